@@ -1,0 +1,29 @@
+# Build options, and the compiler settings that all of restride's own targets share.
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" OFF)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+option(RESTRIDE_BUILD_CLI "Build the restride command" ${PROJECT_IS_TOP_LEVEL})
+option(RESTRIDE_WERROR "Treat warnings as errors" OFF)
+set(RESTRIDE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF or AUTO")
+set(RESTRIDE_OPENCL AUTO CACHE STRING "Build the OpenCL back end: ON, OFF or AUTO")
+set(RESTRIDE_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
+
+function(restride_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  # Contraction would fuse a multiply and an add on some processors only, and change the bits.
+  set(flags -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+  if(RESTRIDE_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  if(RESTRIDE_SANITIZE)
+    list(APPEND flags -fsanitize=${RESTRIDE_SANITIZE} -fno-sanitize-recover=all
+         -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${RESTRIDE_SANITIZE})
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+endfunction()

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <restride/any_view.hpp>
+#include <restride/stream.hpp>
+
+namespace restride {
+
+/// How a fraction becomes an integer. Either way the result saturates, and NaN gives 0.
+enum class rounding : std::uint8_t {
+  nearest,  ///< Ties go to the even neighbour.
+  zero,     ///< Truncates, as NumPy's `astype` does.
+};
+
+struct copy_options {
+  /// With either of these, each element becomes `fma(x, scale, bias)` before the cast. Each holds
+  /// nothing, one value, or one value per index of `channel_axis`.
+  std::vector<double> scale{};
+  std::vector<double> bias{};
+  /// An axis of the destination. A negative one counts from the last.
+  std::optional<int> channel_axis{};
+  restride::rounding rounding = restride::rounding::nearest;
+};
+
+/// Copies each element of `source` to the same index of `destination`, casting it on the way.
+///
+/// The shapes must be equal. The views may be on different devices, and the stream's device must
+/// be one of theirs. Views that overlap are copied as if through a temporary. A call that is
+/// refused has written nothing.
+void copy(const stream& s, const any_const_view& source, const any_view& destination,
+          const copy_options& options = {});
+
+/// Copies planes of shape (channels, ...) into interlaced elements of shape (..., channels).
+void interlace(const stream& s, const any_const_view& planes, const any_view& interlaced,
+               const copy_options& options = {});
+
+/// Copies interlaced elements of shape (..., channels) into planes of shape (channels, ...).
+void deinterlace(const stream& s, const any_const_view& interlaced, const any_view& planes,
+                 const copy_options& options = {});
+
+/// The device's own plain copy, and so the speed to compare `copy` with. Both views are dense,
+/// disjoint, on the stream's device, and hold the same number of bytes.
+void device_memcpy(const stream& s, const any_const_view& source, const any_view& destination);
+
+namespace detail {
+class planned_copy;
+}
+
+/// A copy planned once and run many times. Copies share the plan, and any thread may run it.
+class copy_plan {
+ public:
+  /// Plans for these types, shapes, strides and devices. No element is touched. Throws
+  /// `overlap_error` if the views overlap.
+  copy_plan(restride::device where, const any_const_view& source, const any_view& destination,
+            const copy_options& options = {});
+  // Moving copies, so that no handle is ever empty.
+  copy_plan(const copy_plan&) = default;
+  copy_plan& operator=(const copy_plan&) = default;
+  ~copy_plan() = default;
+
+  /// Runs on any views with the planned types, shapes, strides and devices that do not overlap.
+  /// Within one GPU it never allocates or blocks. It is fastest on addresses that are aligned as
+  /// the planned ones were.
+  void operator()(const stream& s, const any_const_view& source, const any_view& destination) const;
+
+  [[nodiscard]] restride::device device() const noexcept;
+  /// What was chosen and why, for people to read. The wording may change.
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  std::shared_ptr<const detail::planned_copy> plan_;
+};
+
+std::ostream& operator<<(std::ostream& out, const copy_plan& plan);
+
+}  // namespace restride

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace restride {
+
+/// Base of every exception that restride throws. The message starts with the operation's name.
+class error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An argument is malformed, or the arguments do not fit each other.
+class argument_error : public error {
+ public:
+  using error::error;
+};
+
+/// Shapes differ, an axis is repeated, a size overflows, or a reshape would need a copy.
+class shape_error : public argument_error {
+ public:
+  using argument_error::argument_error;
+};
+
+/// An axis, an index or a slice lies outside the view.
+class range_error : public argument_error {
+ public:
+  using argument_error::argument_error;
+};
+
+/// An element type is unknown, or the conversion asked for does not exist.
+class type_error : public argument_error {
+ public:
+  using argument_error::argument_error;
+};
+
+/// A destination overlaps itself, or overlaps the source of a plan.
+class overlap_error : public argument_error {
+ public:
+  using argument_error::argument_error;
+};
+
+/// A device is absent, is not the one that the call needs, or reported a failure.
+class device_error : public error {
+ public:
+  using error::error;
+};
+
+/// The device, or the state that its stream is in, cannot do what the request needs.
+class unsupported_error : public device_error {
+ public:
+  using device_error::device_error;
+};
+
+/// An allocation failed.
+class memory_error : public error {
+ public:
+  using error::error;
+};
+
+/// A file is missing, damaged, or cannot be written.
+class io_error : public error {
+ public:
+  using error::error;
+};
+
+}  // namespace restride

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <restride/device.hpp>
+
+namespace restride {
+
+namespace detail {
+class event_backend;
+class stream_backend;
+struct access;
+}  // namespace detail
+
+/// A point in a stream's work, made by `stream::record`. Copies share it.
+class event {
+ public:
+  // Moving copies, so that no handle is ever empty.
+  event(const event&) = default;
+  event& operator=(const event&) = default;
+  ~event() = default;
+
+  [[nodiscard]] restride::device device() const noexcept;
+  /// Whether the work before the event has finished.
+  [[nodiscard]] bool ready() const;
+  void synchronize() const;
+  /// Waits for both events, and gives the time between them by their device's clock.
+  [[nodiscard]] double seconds_since(const event& start) const;
+
+ private:
+  friend struct detail::access;
+  explicit event(std::shared_ptr<detail::event_backend> backend) : backend_{std::move(backend)} {}
+
+  std::shared_ptr<detail::event_backend> backend_;
+};
+
+/// An ordered queue of work on one device. Copies share the queue, and any thread may use it.
+/// On the CPU each call finishes before it returns.
+class stream {
+ public:
+  explicit stream(restride::device where);
+  // Moving copies, so that no handle is ever empty.
+  stream(const stream&) = default;
+  stream& operator=(const stream&) = default;
+  ~stream() = default;
+
+  [[nodiscard]] restride::device device() const noexcept;
+  /// Waits for everything queued so far.
+  void synchronize() const;
+  [[nodiscard]] event record() const;
+  /// Holds later work back until `done`. For an event of another back end, the caller waits.
+  void wait(const event& done) const;
+
+  friend bool operator==(const stream&, const stream&) = default;
+
+ private:
+  friend struct detail::access;
+  explicit stream(std::shared_ptr<detail::stream_backend> backend) : backend_{std::move(backend)} {}
+
+  std::shared_ptr<detail::stream_backend> backend_;
+};
+
+}  // namespace restride
