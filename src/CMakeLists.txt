@@ -1,0 +1,19 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(restride SHARED)
+add_library(restride::restride ALIAS restride)
+restride_configure_target(restride)
+set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR} VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(restride
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(restride PRIVATE fmt::fmt Threads::Threads)
+target_compile_options(restride PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+
+add_subdirectory(api)
+add_subdirectory(plan)
+add_subdirectory(io)
+add_subdirectory(backend/cpu)
