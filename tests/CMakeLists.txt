@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(Threads REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+foreach(part IN ITEMS api plan backend io cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    if(RESTRIDE_BUILD_CLI OR NOT part STREQUAL "cli")
+      add_subdirectory(${part})
+    endif()
+  endif()
+endforeach()
