@@ -8,6 +8,7 @@
 #include <restride/dtype.hpp>
 #include <restride/error.hpp>
 #include <restride/layout.hpp>
+#include <restride/npy.hpp>
 #include <restride/stream.hpp>
 #include <restride/version.hpp>
 #include <restride/view.hpp>

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include <restride/array.hpp>
+
+namespace restride {
+
+struct npy_options {
+  /// What the elements are. A file of plain bytes (`V2`, which is how bfloat16 is stored) takes
+  /// any type of their size. Any other file must hold this very type, or `type_error` is thrown.
+  std::optional<dtype> type{};
+};
+
+/// Reads a NumPy file, of either order and either byte order, into a dense row-major array on the
+/// stream's device.
+///
+/// Throws `type_error` for objects, strings and structures, and `io_error` if the file is damaged,
+/// ends early, or goes on after its array. Both come before the elements are allocated.
+[[nodiscard]] any_array load_npy(const stream& s, const std::filesystem::path& path,
+                                 const npy_options& options = {});
+
+/// Reads row-major little-endian elements, which must fill the file from byte `offset` to its end.
+/// One extent may be -1.
+[[nodiscard]] any_array load_raw(const stream& s, const std::filesystem::path& path, dtype type,
+                                 const dims& shape, std::int64_t offset = 0);
+
+/// Waits for the stream, and writes a row-major little-endian NumPy file. The source is on the
+/// stream's device or the CPU. An existing file is replaced only once the new one is whole.
+void save_npy(const stream& s, const any_const_view& source, const std::filesystem::path& path);
+
+/// As `save_npy`, with no header.
+void save_raw(const stream& s, const any_const_view& source, const std::filesystem::path& path);
+
+}  // namespace restride

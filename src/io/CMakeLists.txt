@@ -1,0 +1,7 @@
+target_sources(restride PRIVATE
+  elements.cpp
+  file.cpp
+  npy.cpp
+  npy_descr.cpp
+  npy_header.cpp
+  raw.cpp)
