@@ -1,0 +1,133 @@
+#pragma once
+
+// The casts of single values, by the rules that every back end shares.
+
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include <restride/copy.hpp>
+#include <restride/dtype.hpp>
+
+namespace restride::detail::cpu {
+
+/// A stored bool. Unlike `bool`, it may hold any byte.
+struct bool_byte {
+  std::uint8_t bits;
+};
+
+/// The exact value of a stored element, as a built-in type.
+template <class T>
+T value_of(T stored) {
+  return stored;
+}
+
+inline std::uint8_t value_of(bool_byte stored) {
+  return stored.bits != 0 ? 1 : 0;
+}
+
+inline float value_of(bfloat16 stored) {
+  return std::bit_cast<float>(std::uint32_t{stored.bits} << 16);
+}
+
+inline float value_of(float16 stored) {
+  const std::uint32_t sign = (stored.bits & 0x8000U) << 16;
+  const std::uint32_t rest = stored.bits & 0x7fffU;
+  std::uint32_t bits = (rest << 13) + ((127U - 15U) << 23);
+  if (rest >= 0x7c00U) bits |= 0x7f800000U;  // Infinity or NaN.
+  if (rest < 0x0400U) bits = std::bit_cast<std::uint32_t>(static_cast<float>(rest) * 0x1p-24F);
+  return std::bit_cast<float>(sign | bits);
+}
+
+/// Truncates to float32, and sets the last bit if that lost anything. Rounding the result to a type
+/// at least two bits narrower is then the same as rounding the exact value once.
+inline float round_to_odd(float value) {
+  return value;
+}
+
+inline float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(value)) return nearest;
+  const std::uint32_t overshoot = std::abs(nearest) > std::abs(value) ? 1 : 0;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1U);
+}
+
+inline float round_to_odd(std::uint64_t value) {
+  const int excess = 64 - std::countl_zero(value) - std::numeric_limits<float>::digits;
+  if (excess <= 0) return static_cast<float>(value);
+  const std::uint64_t last_kept = std::uint64_t{1} << excess;
+  const std::uint64_t lost = value & (last_kept - 1);
+  return static_cast<float>((value - lost) | (lost != 0 ? last_kept : 0));
+}
+
+inline float round_to_odd(std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  return value < 0 ? -round_to_odd(0 - bits) : round_to_odd(bits);
+}
+
+/// Shifts right, rounding to nearest even.
+inline std::uint32_t drop_bits(std::uint32_t value, int count) {
+  return (value + ((1U << (count - 1)) - 1) + ((value >> count) & 1U)) >> count;
+}
+
+inline bfloat16 to_bfloat16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return {
+      static_cast<std::uint16_t>(std::isnan(value) ? (bits >> 16) | 0x40U : drop_bits(bits, 16))};
+}
+
+inline float16 to_float16(float value) {
+  const std::uint32_t sign = (std::bit_cast<std::uint32_t>(value) >> 16) & 0x8000U;
+  const float size = std::abs(value);
+  std::uint32_t rest = 0x7e00U;  // NaN fails every comparison.
+  if (size >= 65520.0F) {
+    rest = 0x7c00U;
+  } else if (size >= 0x1p-14F) {
+    rest = drop_bits(std::bit_cast<std::uint32_t>(size) - ((127U - 15U) << 23), 13);
+  } else if (size >= 0.0F) {
+    // The floats next to a half are as far apart as the subnormals, so the addition rounds.
+    rest = std::bit_cast<std::uint32_t>(size + 0.5F) - std::bit_cast<std::uint32_t>(0.5F);
+  }
+  return {static_cast<std::uint16_t>(sign | rest)};
+}
+
+template <std::integral To, rounding Mode, class From>
+To to_integer(From value) {
+  constexpr To lowest = std::numeric_limits<To>::min();
+  constexpr To highest = std::numeric_limits<To>::max();
+  if constexpr (std::is_integral_v<From>) {
+    if (std::cmp_less(value, lowest)) return lowest;
+    return std::cmp_greater(value, highest) ? highest : static_cast<To>(value);
+  } else {
+    // Where `From` cannot hold `highest`, it rounds up to the first value out of range.
+    if (value >= static_cast<From>(highest)) return highest;
+    if (value <= static_cast<From>(lowest)) return lowest;
+    if (std::isnan(value)) return 0;
+    return static_cast<To>(Mode == rounding::nearest ? std::rint(value) : value);
+  }
+}
+
+/// `From` is float, double, or a 64-bit integer.
+template <class To, rounding Mode, class From>
+To cast(From value) {
+  if constexpr (std::is_same_v<To, bool_byte>) {
+    return {static_cast<std::uint8_t>(value != 0)};
+  } else if constexpr (std::is_integral_v<To>) {
+    return to_integer<To, Mode>(value);
+  } else if constexpr (std::is_same_v<To, float16>) {
+    return to_float16(round_to_odd(value));
+  } else if constexpr (std::is_same_v<To, bfloat16>) {
+    return to_bfloat16(round_to_odd(value));
+  } else if constexpr (std::is_floating_point_v<To>) {
+    return static_cast<To>(value);
+  } else {
+    return To{static_cast<typename To::value_type>(value), 0};
+  }
+}
+
+}  // namespace restride::detail::cpu
