@@ -8,6 +8,10 @@
 
 namespace restride {
 
+namespace detail {
+struct access;
+}
+
 enum class device_kind : std::uint8_t { cpu, cuda, opencl };
 
 struct device_info {
@@ -47,6 +51,8 @@ class device {
   friend constexpr bool operator==(device, device) = default;
 
  private:
+  friend struct detail::access;
+
   device_kind kind_ = device_kind::cpu;
   int index_ = 0;
 };

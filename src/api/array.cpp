@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cstring>
+#include <exception>
+
+#include <fmt/core.h>
+#include <restride/array.hpp>
+#include <restride/error.hpp>
+
+#include "api/access.hpp"
+#include "api/device_buffer.hpp"
+#include "api/live_arrays.hpp"
+
+namespace restride {
+
+/// The memory of an array that has elements.
+class detail::owned_block {
+ public:
+  owned_block(const stream& s, std::int64_t bytes, allocation how)
+      : stream_{s},
+        pinned_{how.pinned ? backend_of(s.device()).allocate_pinned(bytes) : nullptr},
+        buffer_{access::backend(s), how.pinned ? 0 : bytes} {
+    if (!how.uninitialized) zero(bytes);
+    if (!s.device().is_cpu()) register_array(base(), s);
+  }
+  owned_block(const owned_block&) = delete;
+  owned_block& operator=(const owned_block&) = delete;
+
+  ~owned_block() {
+    if (stream_.device().is_cpu()) return;
+    try {
+      retire_array(base());
+      if (pinned_) stream_.synchronize();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // The device has failed, or its driver is gone at exit. Either way its work is over.
+    }
+  }
+
+  [[nodiscard]] void* base() const noexcept {
+    return pinned_ ? pinned_.get() : buffer_.begin().base;
+  }
+
+ private:
+  void zero(std::int64_t bytes) {
+    if (pinned_) {
+      std::memset(pinned_.get(), 0, bytes);
+    } else {
+      access::backend(stream_).zero(buffer_.begin(), bytes);
+    }
+  }
+
+  stream stream_;
+  std::shared_ptr<void> pinned_;
+  device_buffer buffer_;
+};
+
+namespace {
+
+layout with_aligned_rows(const layout& dense, std::int64_t alignment) {
+  const int last = dense.rank() - 1;
+  if (last < 1 || dense.size() == 0) return dense;
+  dims strides = dense.strides();
+  std::int64_t step = strides[last - 1];
+  bool overflow = __builtin_add_overflow(step, (alignment - step % alignment) % alignment, &step);
+  for (int i = last - 1; i >= 0; --i) {
+    strides[i] = step;
+    overflow |= __builtin_mul_overflow(step, dense.shape()[i], &step);
+  }
+  if (overflow) {
+    throw shape_error{fmt::format("array: the size of shape {} of {}, pitched, overflows 64 bits",
+                                  dense.shape().to_string(), dense.dtype().name())};
+  }
+  return {dense.dtype(), dense.shape(), strides};
+}
+
+/// A view that has its layout, and no memory yet.
+any_view lay_out(const stream& s, dtype type, const dims& shape, allocation how) {
+  const device where = how.pinned ? device::cpu() : s.device();
+  const layout dense{type, shape};
+  return {{.device = where},
+          how.pitched ? with_aligned_rows(dense, where.info().row_alignment) : dense};
+}
+
+/// It keeps the rank where it can, so that a typed array still has a view.
+any_view without_elements(const any_view& old) {
+  dims zeros = old.shape();
+  std::ranges::fill(zeros, 0);
+  if (zeros.empty()) zeros.push_back(0);
+  return {{.device = old.device()}, layout{old.dtype(), zeros}};
+}
+
+}  // namespace
+
+any_array::any_array(const restride::stream& s, restride::dtype type, const dims& shape,
+                     allocation how)
+    : stream_{s}, view_{lay_out(s, type, shape, how)} {
+  if (view_.size() == 0) return;
+  // The last row has its padding too, as code that works in whole pitches expects.
+  const std::int64_t bytes = shape.empty() ? type.size() : shape[0] * view_.strides()[0];
+  block_ = std::make_unique<detail::owned_block>(s, bytes, how);
+  view_ = {{view_.device(), block_->base(), detail::access::backend(s).id()}, view_.layout()};
+}
+
+any_array::any_array(any_array&& other) noexcept
+    : stream_{other.stream_},
+      block_{std::move(other.block_)},
+      view_{std::exchange(other.view_, without_elements(other.view_))} {}
+
+any_array& any_array::operator=(any_array&& other) noexcept {
+  if (this != &other) {
+    block_ = std::move(other.block_);
+    stream_ = other.stream_;
+    view_ = std::exchange(other.view_, without_elements(other.view_));
+  }
+  return *this;
+}
+
+any_array::~any_array() = default;
+
+}  // namespace restride

@@ -1,0 +1,74 @@
+#include "api/copy_checks.hpp"
+
+#include <fmt/core.h>
+#include <restride/error.hpp>
+
+#include "plan/simplify.hpp"
+
+namespace restride::detail {
+namespace {
+
+void check_types(std::string_view operation, dtype source, dtype destination, bool affine) {
+  const auto refusal = [&](std::string_view reason) {
+    return type_error{fmt::format("{}: cannot convert {} to {}: {}", operation, source.name(),
+                                  destination.name(), reason)};
+  };
+  if (source.is_opaque() || destination.is_opaque()) {
+    if (source != destination) throw refusal("opaque elements are only moved; use reinterpret");
+    if (affine) throw refusal("scale and bias do not apply to opaque elements");
+  }
+  if (source.is_complex() && !destination.is_complex()) {
+    throw refusal("the imaginary part would be lost; view it as pairs with components");
+  }
+}
+
+void check_channels(std::string_view operation, const dims& shape, const copy_options& options) {
+  const int axis = options.channel_axis.value_or(0);
+  if (options.channel_axis && (axis < -shape.size() || axis >= shape.size())) {
+    throw range_error{fmt::format("{}: channel_axis {} is out of range for shape {}", operation,
+                                  axis, shape.to_string())};
+  }
+  const auto check_count = [&](std::string_view name, std::int64_t count) {
+    if (count <= 1) return;
+    if (!options.channel_axis) {
+      throw argument_error{fmt::format("{}: {} has {} values, but no channel_axis is given",
+                                       operation, name, count)};
+    }
+    const std::int64_t extent = shape[axis < 0 ? axis + shape.size() : axis];
+    if (count != extent) {
+      throw shape_error{fmt::format("{}: {} has {} values, but channel_axis {} of shape {} has {}",
+                                    operation, name, count, axis, shape.to_string(), extent)};
+    }
+  };
+  check_count("scale", std::ssize(options.scale));
+  check_count("bias", std::ssize(options.bias));
+}
+
+void check_devices(std::string_view operation, device where, device source, device destination) {
+  if (where == source || where == destination || (source.is_cpu() && destination.is_cpu())) return;
+  throw device_error{
+      fmt::format("{}: cannot run on {}, with the source on {} and the destination on {}",
+                  operation, where.to_string(), source.to_string(), destination.to_string())};
+}
+
+}  // namespace
+
+void check_copy(std::string_view operation, device where, const any_const_view& source,
+                const any_view& destination, const copy_options& options) {
+  if (source.shape() != destination.shape()) {
+    throw shape_error{fmt::format("{}: the source has shape {} but the destination has shape {}",
+                                  operation, source.shape().to_string(),
+                                  destination.shape().to_string())};
+  }
+  check_types(operation, source.dtype(), destination.dtype(), is_affine(options));
+  check_channels(operation, destination.shape(), options);
+  check_devices(operation, where, source.device(), destination.device());
+}
+
+std::string describe(const layout& elements, device where) {
+  return fmt::format("{} {} with strides {} on {}", elements.dtype().name(),
+                     elements.shape().to_string(), elements.strides().to_string(),
+                     where.to_string());
+}
+
+}  // namespace restride::detail

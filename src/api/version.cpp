@@ -1,0 +1,9 @@
+#include <restride/version.hpp>
+
+namespace restride {
+
+std::string_view version() noexcept {
+  return RESTRIDE_VERSION;
+}
+
+}  // namespace restride
