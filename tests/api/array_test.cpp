@@ -5,6 +5,7 @@
 
 #include <restride/restride.hpp>
 
+#include "support/buffer.hpp"
 #include "support/devices.hpp"
 #include "support/refusal.hpp"
 #include "support/test_data.hpp"
@@ -20,13 +21,15 @@ static_assert(!std::is_convertible_v<const array<float, 2>&, any_view>);
 
 bytes download(const stream& s, const any_const_view& elements) {
   bytes contents(elements.size_bytes());
-  copy(s, elements, host_view(contents.data(), layout{elements.dtype(), elements.shape()}));
+  copy(stream_for(elements, s), elements,
+       host_view(contents.data(), layout{elements.dtype(), elements.shape()}));
   return contents;
 }
 
 bytes upload_noise(const stream& s, const any_view& elements) {
   bytes contents = random_bytes(elements.size_bytes(), 1);
-  copy(s, host_view(contents.data(), layout{elements.dtype(), elements.shape()}), elements);
+  copy(stream_for(elements, s),
+       host_view(contents.data(), layout{elements.dtype(), elements.shape()}), elements);
   return contents;
 }
 
@@ -86,10 +89,10 @@ TEST_P(arrays, moving_hands_over_the_elements_and_leaves_none) {
   any_array second{std::move(first)};
   any_array third{s, dtype::int8, {9}};
   third = std::move(second);
-  // NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  // NOLINTBEGIN(bugprone-use-after-move)
   EXPECT_EQ(first.size(), 0);
   EXPECT_EQ(second.size(), 0);
-  // NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  // NOLINTEND(bugprone-use-after-move)
   EXPECT_TRUE(download(s, third) == uploaded);
   EXPECT_TRUE(download(s, earlier_view) == uploaded);
 }
@@ -97,7 +100,7 @@ TEST_P(arrays, moving_hands_over_the_elements_and_leaves_none) {
 TEST_P(arrays, a_moved_from_typed_array_still_gives_an_empty_view) {
   array<float, 2> first{s, {4, 5}};
   const array<float, 2> second{std::move(first)};
-  // NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
   EXPECT_EQ(first.view().size(), 0);
   EXPECT_EQ(second.size(), 20);
 }

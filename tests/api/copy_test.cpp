@@ -18,18 +18,16 @@ RESTRIDE_SUITE_ON_EVERY_DEVICE(transfers);
 
 TEST(example, the_design_compiles_and_runs_as_written) {
   namespace rs = restride;
-  rs::stream s{rs::device::parse("cpu")};  // NOLINT(misc-const-correctness)
+  rs::stream s{rs::device::parse("cpu")};
   rs::array<std::uint8_t, 3> hwc{s, {1080, 1920, 3}};
   rs::array<float, 3> chw{s, {3, 1080, 1920}, rs::pitched};
 
-  // NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result)
   std::vector<std::uint8_t> pixels(1080 * 1920 * 3);
   pixels[(2 * 1920 + 5) * 3 + 0] = 255;
   rs::copy(s, rs::host_view(pixels.data(), {1080, 1920, 3}), hwc);
   rs::copy(s, hwc.view().flip(2).permute({2, 0, 1}), chw, {.scale = {1 / 255.0}});
 
   auto top = chw.view().slice(1, 0, 540);
-  // NOLINTNEXTLINE(misc-const-correctness)
   rs::copy_plan plan{s.device(), top, chw.view().slice(1, 540, 1080)};
   plan(s, top, chw.view().slice(1, 540, 1080));
   s.synchronize();

@@ -130,7 +130,7 @@ TEST_P(streams, arrays_and_events_outlive_the_handle_of_their_stream) {
   static array<float, 2> late{kept, {300, 200}};
   early.emplace(kept, fixed_dims<2>{200, 300});
   copy(kept, late.view().permute({1, 0}), *early);
-  std::exit(0);  // NOLINT(concurrency-mt-unsafe): a normal exit is what is tested.
+  std::exit(0);
 }
 
 TEST_P(streams, static_streams_and_arrays_exit_silently) {

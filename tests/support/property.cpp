@@ -16,7 +16,7 @@ namespace restride::test {
 namespace {
 
 std::string setting(const char* name, const char* absent) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): no test sets any.
+  const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : absent;
 }
 
@@ -64,7 +64,7 @@ testing::AssertionResult for_all(int count,
   parameters.maxSuccess = scaled(count);
   rc::detail::TestListenerAdapter silent;
   const auto result =
-      rc::detail::checkTestable(one_case, rc::detail::TestMetadata{}, parameters, silent);
+      rc::detail::checkProperty(rc::detail::toProperty(one_case), {}, parameters, silent, {});
 
   if (result.is<rc::detail::SuccessResult>()) return testing::AssertionSuccess();
   std::ostringstream message;
