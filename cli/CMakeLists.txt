@@ -1,0 +1,45 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(Threads REQUIRED)
+
+set(default_table_file "${PROJECT_SOURCE_DIR}/bench/layouts.tsv")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${default_table_file}")
+file(READ "${default_table_file}" default_table)
+configure_file(bench/default_table.hpp.in generated/default_table.hpp @ONLY)
+
+# Everything but main(), so that tests and tuning tools can link it.
+add_library(restride_cli_core STATIC
+  command_line.cpp
+  convert.cpp
+  devices.cpp
+  json.cpp
+  slices.cpp
+  text.cpp
+  bench/command.cpp
+  bench/copy_case.cpp
+  bench/measure.cpp
+  bench/numbers.cpp
+  bench/parallel.cpp
+  bench/random_data.cpp
+  bench/report.cpp
+  bench/table.cpp
+  bench/timing.cpp
+  bench/verify.cpp)
+restride_configure_target(restride_cli_core)
+target_include_directories(restride_cli_core
+  PUBLIC "${PROJECT_SOURCE_DIR}"
+  PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_link_libraries(restride_cli_core
+  PUBLIC restride::restride
+  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+
+# These two hold large header-only libraries and run once, so optimising them only slows the build.
+set_source_files_properties(command_line.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(restride_cli main.cpp)
+restride_configure_target(restride_cli)
+target_link_libraries(restride_cli PRIVATE restride_cli_core)
+set_target_properties(restride_cli PROPERTIES
+  OUTPUT_NAME restride
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include <restride/array.hpp>
+
+#include "cli/bench/copy_case.hpp"
+#include "cli/bench/results.hpp"
+
+namespace restride::cli::bench {
+
+/// Measures copies on one device. Its buffers serve every case, since allocating and pinning them
+/// takes far longer than measuring does.
+class copy_bench {
+ public:
+  /// Makes room for any one of `jobs`, and warms the device with a shape of its own.
+  copy_bench(device where, std::span<const copy_case> jobs);
+
+  /// Times and verifies one of the constructor's jobs.
+  [[nodiscard]] case_result measure(const copy_case& job);
+  /// The description of the job's plan.
+  [[nodiscard]] std::string explain(const copy_case& job);
+
+ private:
+  /// Bytes on the device, and as many on the host.
+  class mirrored_bytes {
+   public:
+    mirrored_bytes(const stream& s, std::int64_t size);
+
+    [[nodiscard]] std::byte* host() { return static_cast<std::byte*>(host_.data()); }
+    /// Elements on the device, whose offset counts from byte `start`.
+    [[nodiscard]] any_view on_device(const layout& elements, std::int64_t start = 0);
+    /// These move the first `size` bytes, and wait.
+    void upload(std::int64_t size);
+    void download(std::int64_t size);
+
+   private:
+    any_array device_;
+    any_array host_;
+  };
+
+  void warm_up();
+  [[nodiscard]] any_const_view source_of(const copy_case& job);
+  [[nodiscard]] any_view destination_of(const copy_case& job);
+
+  stream stream_;
+  mirrored_bytes input_;
+  mirrored_bytes output_;
+};
+
+}  // namespace restride::cli::bench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace restride::cli::bench {
+
+/// Tab-separated text under a header line. It knows nothing of what the columns mean.
+class table {
+ public:
+  struct row {
+    int line = 0;
+    std::vector<std::string> cells;
+  };
+
+  /// Skips blank lines. Throws `argument_error` if a row's cells don't match the header's.
+  /// `origin` names the text in messages.
+  table(std::string_view text, std::string origin);
+
+  /// Throws `io_error` too.
+  static table load(const std::string& path);
+  static table built_in();
+
+  [[nodiscard]] const std::string& origin() const noexcept { return origin_; }
+  [[nodiscard]] const std::vector<row>& rows() const noexcept { return rows_; }
+  /// The index of a column's cell in each row. Throws `argument_error` if there is none.
+  [[nodiscard]] std::size_t column(std::string_view name) const;
+  /// Throws an `argument_error` that says where the row is.
+  [[noreturn]] void refuse(const row& culprit, std::string_view cause) const;
+
+ private:
+  std::string origin_;
+  std::vector<std::string> header_;
+  std::vector<row> rows_;
+};
+
+}  // namespace restride::cli::bench

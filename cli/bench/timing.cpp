@@ -1,0 +1,63 @@
+#include "cli/bench/timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <vector>
+
+namespace restride::cli::bench {
+namespace {
+
+constexpr int batches = 7;
+/// A thousand times the resolution of a GPU's events.
+constexpr double batch_seconds = 2e-3;
+/// Well short of what fills a driver's queue.
+constexpr double most_launches_in_batch = 100;
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+double time_batch(const stream& s, const launcher& launch, int launches) {
+  // The device works on this one while the rest are queued, so it never waits for the host inside
+  // the timed span. A CPU stream has no queue.
+  if (!s.device().is_cpu()) launch();
+  const event start = s.record();
+  for (int i = 0; i < launches; ++i) launch();
+  return s.record().seconds_since(start) / launches;
+}
+
+/// Warms up, and returns how many launches make a batch.
+int size_batch(const stream& s, const launcher& launch) {
+  const double wanted = std::ceil(batch_seconds / time_batch(s, launch, 1));
+  return static_cast<int>(std::clamp(wanted, 1.0, most_launches_in_batch));
+}
+
+}  // namespace
+
+device_times time_on_device(const stream& s, const launcher& operation, const launcher& baseline) {
+  const int baseline_launches = size_batch(s, baseline);
+  const int operation_launches = size_batch(s, operation);
+  std::vector<double> baseline_seconds(batches);
+  std::vector<double> operation_seconds(batches);
+  for (int batch = 0; batch < batches; ++batch) {
+    baseline_seconds[batch] = time_batch(s, baseline, baseline_launches);
+    operation_seconds[batch] = time_batch(s, operation, operation_launches);
+  }
+  return {.operation = median(operation_seconds), .baseline = median(baseline_seconds)};
+}
+
+double time_on_host(const stream& s, const launcher& operation, int calls) {
+  using clock = std::chrono::steady_clock;
+  std::vector<double> seconds(calls);
+  s.synchronize();
+  for (double& taken : seconds) {
+    const auto start = clock::now();
+    operation();
+    taken = std::chrono::duration<double>(clock::now() - start).count();
+  }
+  return median(seconds);
+}
+
+}  // namespace restride::cli::bench

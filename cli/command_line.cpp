@@ -1,0 +1,184 @@
+// The only file that knows CLI11: it turns arguments into each command's request.
+
+#include "cli/command_line.hpp"
+
+#include <exception>
+#include <memory>
+#include <new>
+#include <ostream>
+#include <string>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <restride/error.hpp>
+#include <restride/version.hpp>
+
+#include "cli/bench/command.hpp"
+#include "cli/convert.hpp"
+#include "cli/devices.hpp"
+#include "cli/text.hpp"
+
+namespace restride::cli {
+namespace {
+
+constexpr const char* main_examples = R"(Examples:
+  restride devices
+  restride convert photo.npy planes.npy --permute 2,0,1 --to float32
+  restride bench --filter hwc
+
+'restride COMMAND --help' describes a command.
+Exit status: 0 done, 1 bad input or a failure, 2 bad usage.)";
+
+constexpr const char* devices_examples = R"(Examples:
+  restride devices
+  restride devices --device auto --json)";
+
+constexpr const char* convert_examples =
+    R"(The steps run in this order: slice, permute, scale and bias, cast.
+Types: bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64,
+complex64, complex128.
+
+Examples:
+  Fortran order or big-endian, to C order and little-endian:
+    restride convert matlab.npy plain.npy
+  Interleaved BGR bytes to normalised planar RGB halves:
+    restride convert bgr.npy chw.npy --slice ...,::-1 --permute 2,0,1 --to float16 \
+        --scale 0.0171,0.0175,0.0174 --bias -2.118,-2.036,-1.804 --channel-axis 0
+  The last 1000 samples of a raw 4-channel recording, one channel a row:
+    restride convert ecg.raw leads.npy --shape -1,4 --dtype int16 --slice -1000: --permute 1,0)";
+
+constexpr const char* bench_examples =
+    R"(A ratio of 1 is the speed of the device's own plain copy of the same traffic.
+A table is tab-separated, with the columns name, shape, dtype, slice, axes, to and
+affine_axis, where '-' means none.
+
+Examples:
+  restride bench
+  restride bench --filter t2d --explain
+  restride bench mine.tsv --device cpu --json)";
+
+/// Adds an option whose value `parse` reads into `target`. A value it refuses is bad usage.
+template <class Target, class Parse>
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value_name,
+                        Target& target, Parse parse, const std::string& help) {
+  const auto store = [name, &target, parse](const std::string& text) {
+    try {
+      target = parse(text);
+    } catch (const argument_error& problem) {
+      throw CLI::ValidationError{name, problem.what()};
+    }
+  };
+  return command.add_option_function<std::string>(name, store, help)->type_name(value_name);
+}
+
+void add_device(CLI::App& command, std::optional<device>& target, const std::string& help) {
+  add_parsed(command, "--device", "DEVICE", target, device::parse,
+             help + ": cpu, cuda:N, opencl:N or auto");
+}
+
+rounding parse_rounding(const std::string& text) {
+  if (text == "nearest") return rounding::nearest;
+  if (text == "zero") return rounding::zero;
+  throw argument_error{"'" + text + "' is neither 'nearest' nor 'zero'"};
+}
+
+void add_input(CLI::App& command, input_description& input) {
+  auto* shape = add_parsed(command, "--shape", "N,N,...", input.shape, parse_integers,
+                           "Read the input as raw data of this shape; one extent may be -1");
+  auto* type = add_parsed(command, "--dtype", "TYPE", input.type, dtype::parse,
+                          "The type of raw data, or bfloat16 for a .npy file of type V2");
+  auto* offset = add_parsed(command, "--offset", "BYTES", input.offset, parse_integer,
+                            "Bytes to skip before raw data");
+  shape->needs(type);
+  offset->needs(shape);
+}
+
+void add_devices_command(CLI::App& app, std::ostream& out) {
+  auto* command = app.add_subcommand("devices", "List the devices present");
+  const auto request = std::make_shared<devices_request>();
+  command->add_flag("--json", request->json, "Print one JSON object");
+  add_device(*command, request->only, "List only this one");
+  command->footer(devices_examples);
+  command->callback([request, &out] { list_devices(*request, out); });
+}
+
+void add_convert_command(CLI::App& app) {
+  auto* command = app.add_subcommand("convert", "Slice, permute, scale and cast an array file");
+  const auto request = std::make_shared<convert_request>();
+  command->add_option("IN", request->input_path, "A .npy file, or raw data")
+      ->type_name("FILE")
+      ->required();
+  command->add_option("OUT", request->output_path, "Written as .npy by that ending, else raw")
+      ->type_name("FILE")
+      ->required();
+  add_parsed(*command, "--slice", "SLICES", request->slices, parse_slices,
+             "As in NumPy's brackets, such as :,10:20,::-1 or ...,0");
+  add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
+             "The order of the axes, as in NumPy's transpose");
+  add_parsed(*command, "--to", "TYPE", request->output_type, dtype::parse,
+             "The output's type; by default the input's");
+  add_parsed(*command, "--scale", "A,B,...", request->options.scale, parse_reals,
+             "Multiply by one value, or one per channel");
+  add_parsed(*command, "--bias", "A,B,...", request->options.bias, parse_reals,
+             "Then add one value, or one per channel");
+  add_parsed(*command, "--channel-axis", "N", request->options.channel_axis, parse_axis,
+             "The axis of the output that holds the channels");
+  add_parsed(*command, "--rounding", "MODE", request->options.rounding, parse_rounding,
+             "To an integer: nearest (the default) or zero");
+  add_input(*command, request->input);
+  add_device(*command, request->where, "Where to convert");
+  command->footer(convert_examples);
+  command->callback([request] { convert(*request); });
+}
+
+void add_bench_command(CLI::App& app, std::ostream& out) {
+  auto* command = app.add_subcommand("bench", "Time and verify copies, beside memcpy");
+  const auto request = std::make_shared<bench::request>();
+  command->add_option("TABLE", request->table_path, "The cases; by default the built-in layouts")
+      ->type_name("FILE");
+  command->add_option("--filter", request->filter, "Run only cases whose name contains this");
+  command->add_flag("--explain", request->explain, "Print each case's plan");
+  command->add_flag("--json", request->json, "Print one JSON object");
+  add_device(*command, request->where, "What to measure");
+  command->footer(bench_examples);
+  command->callback([request, &out] { bench::run(*request, out); });
+}
+
+void parse_and_run(int argc, const char* const* argv, std::ostream& out) {
+  CLI::App app{"Copies any array layout to any layout at memcpy speed.", "restride"};
+  app.set_version_flag("--version", "restride " + std::string{version()});
+  app.footer(main_examples);
+  // Requiring one would answer a misspelt command without naming it.
+  app.require_subcommand(0, 1);
+  add_devices_command(app, out);
+  add_convert_command(app);
+  add_bench_command(app, out);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError{"A command"};
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version, out);
+  }
+}
+
+}  // namespace
+
+exit_status run(int argc, const char* const* argv, std::ostream& out, std::ostream& err) {
+  try {
+    parse_and_run(argc, argv, out);
+    if (out.flush()) return exit_status::done;
+    err << "restride: standard output cannot be written\n";
+  } catch (const CLI::ParseError& problem) {
+    err << "restride: " << problem.what() << "\nAdd --help for the usage, with examples.\n";
+    return exit_status::bad_usage;
+  } catch (const std::bad_alloc&) {
+    err << "restride: out of host memory\n";
+  } catch (const std::exception& problem) {
+    err << "restride: " << problem.what() << '\n';
+  }
+  return exit_status::failure;
+}
+
+}  // namespace restride::cli

@@ -1,0 +1,40 @@
+#include "cli/devices.hpp"
+
+#include <algorithm>
+#include <ostream>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "cli/json.hpp"
+
+namespace restride::cli {
+namespace {
+
+void print_table(const std::vector<device>& devices, device best, std::ostream& out) {
+  std::size_t name_width = 0;
+  for (const auto where : devices) name_width = std::max(name_width, where.info().name.size());
+
+  constexpr auto row = "{:<9} {:<{}}  {:>10}  {:>5}  {}\n";
+  out << fmt::format(row, "device", "name", name_width, "memory", "units", "platform");
+  for (const auto where : devices) {
+    const device_info& info = where.info();
+    const auto memory = fmt::format("{:.1f} GiB", static_cast<double>(info.memory_bytes) / 0x1p30);
+    out << fmt::format(row, where.to_string(), info.name, name_width, memory, info.compute_units,
+                       info.platform);
+  }
+  out << fmt::format("\nauto is {}\n", best.to_string());
+}
+
+}  // namespace
+
+void list_devices(const devices_request& request, std::ostream& out) {
+  const auto devices = request.only ? std::vector{*request.only} : device::all();
+  if (request.json) {
+    print_json(devices, device::best(), out);
+  } else {
+    print_table(devices, device::best(), out);
+  }
+}
+
+}  // namespace restride::cli
