@@ -28,12 +28,11 @@ any_const_view rotate_axes(std::string_view operation, const any_const_view& sou
   return source.permute(axes);
 }
 
-}  // namespace
-
-void copy(const stream& s, const any_const_view& source, const any_view& destination,
-          const copy_options& options) {
-  detail::copy_request request{"copy", s.device(), source, destination, options};
-  detail::check_copy(request.operation, request.where, source, destination, options);
+/// `copy`, with errors in the name of `operation`.
+void copy_as(std::string_view operation, const stream& s, const any_const_view& source,
+             const any_view& destination, const copy_options& options) {
+  detail::copy_request request{operation, s.device(), source, destination, options};
+  detail::check_copy(operation, request.where, source, destination, options);
   if (destination.size() == 0) return;
 
   auto plan = detail::cached_plan(request);
@@ -42,17 +41,24 @@ void copy(const stream& s, const any_const_view& source, const any_view& destina
     request.through_temporary = true;
     plan = detail::cached_plan(request);
   }
-  plan->run({request.operation, s, source, destination, detail::coefficient_at(options, 0)});
+  plan->run({operation, s, source, destination, detail::coefficient_at(options, 0)});
+}
+
+}  // namespace
+
+void copy(const stream& s, const any_const_view& source, const any_view& destination,
+          const copy_options& options) {
+  copy_as("copy", s, source, destination, options);
 }
 
 void interlace(const stream& s, const any_const_view& planes, const any_view& interlaced,
                const copy_options& options) {
-  copy(s, rotate_axes("interlace", planes, 1), interlaced, options);
+  copy_as("interlace", s, rotate_axes("interlace", planes, 1), interlaced, options);
 }
 
 void deinterlace(const stream& s, const any_const_view& interlaced, const any_view& planes,
                  const copy_options& options) {
-  copy(s, rotate_axes("deinterlace", interlaced, -1), planes, options);
+  copy_as("deinterlace", s, rotate_axes("deinterlace", interlaced, -1), planes, options);
 }
 
 }  // namespace restride
