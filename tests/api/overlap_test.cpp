@@ -48,7 +48,7 @@ bool share_a_byte(const copy_case& c) {
 
 // Slides one side along the other, from the same start to just clear of it.
 copy_case random_nearby_case(dice& roll, case_size size) {
-  const copy_case c = random_case(roll, size);
+  copy_case c = random_case(roll, size);
   if (c.source.size() == 0 || roll.one_in(4)) return c;
   const bool source_first = roll.one_in(2);
   const auto clear = source_first ? c.source_bytes : c.destination_bytes;

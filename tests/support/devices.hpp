@@ -24,7 +24,9 @@ inline std::string device_test_name(const testing::TestParamInfo<device>& info) 
 
 /// Declares a suite whose `TEST_P`s run on every device present. Their names end in the device's,
 /// so `--gtest_filter='*/cuda_0'` picks one.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define RESTRIDE_SUITE_ON_EVERY_DEVICE(suite)                                       \
   using suite = ::restride::test::device_test;                                      \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(::restride::device::all()), \
                            ::restride::test::device_test_name)
+// NOLINTEND(bugprone-macro-parentheses)
