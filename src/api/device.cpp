@@ -59,9 +59,10 @@ device device::parse(std::string_view name) {
   if (name == "auto") return best();
   const std::size_t colon = name.find(':');
   const std::string_view digits = colon == std::string_view::npos ? "0" : name.substr(colon + 1);
-  const char* const end = digits.data() + digits.size();
+  const char* const begin = digits.data();
+  const char* const end = begin + digits.size();
   int number = 0;
-  const auto [stop, failure] = std::from_chars(digits.data(), end, number);
+  const auto [stop, failure] = std::from_chars(begin, end, number);
   if (failure == std::errc{} && stop == end) {
     for (const device_kind candidate : kinds) {
       if (name.substr(0, colon) == name_of(candidate)) return {candidate, number};
