@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "plan/gpu/gpu_plan.hpp"
+
+namespace restride::detail {
+
+/// A device that runs the shared kernels from the shared planner's plans.
+class gpu_device : public device_backend {
+ public:
+  [[nodiscard]] virtual const gpu::device_traits& traits() const noexcept = 0;
+  /// Takes the plan's tables to the device. Tests and tuning come here with plans of their own.
+  virtual std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) = 0;
+
+  std::unique_ptr<prepared_copy> prepare(const copy_problem& problem,
+                                         copy_alignment alignment) final {
+    return load({problem, traits(), alignment.source, alignment.destination});
+  }
+};
+
+}  // namespace restride::detail

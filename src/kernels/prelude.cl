@@ -1,0 +1,89 @@
+// What the kernel bodies need of OpenCL C 1.2. prelude.cuh gives CUDA the same names.
+
+#pragma OPENCL FP_CONTRACT OFF
+#if RS_HAS_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+
+#define RS_FUNCTION static inline __attribute__((always_inline))
+#define RS_GLOBAL __global
+#define RS_LOCAL __local
+#define RS_UNROLL _Pragma("unroll")
+#define RS_NO_UNROLL _Pragma("unroll 1")
+// An argument that is indexed by a variable would be copied to each thread's private memory.
+#define RS_UNROLL_OVER_ARGUMENTS RS_UNROLL
+
+// clang-format off
+RS_FUNCTION u32 thread_index(void) { return (u32)get_local_id(0); }
+RS_FUNCTION u32 block_index(void) { return (u32)get_group_id(0); }
+RS_FUNCTION u32 block_size(void) { return (u32)get_local_size(0); }
+RS_FUNCTION void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+
+RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return mul_hi(a, b); }
+RS_FUNCTION i32 leading_zeros(u64 x) { return (i32)clz(x); }
+RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return (u32)(upsample(high, low) >> bits); }
+RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return (low & 0xff) | (high << 8); }
+RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high << 16); }
+
+RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
+RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
+RS_FUNCTION void store_vector(__global u8* to, uint4 value) { *(__global uint4*)to = value; }
+
+RS_FUNCTION float float_from_bits(u32 bits) { return as_float(bits); }
+RS_FUNCTION u32 bits_of_float(float x) { return as_uint(x); }
+RS_FUNCTION float fused_multiply_add(float a, float b, float c) { return fma(a, b, c); }
+RS_FUNCTION float truncate_float(float x) { return trunc(x); }
+
+// These round to nearest even, and are never given a NaN.
+RS_FUNCTION i32 saturate_to_i32(float x) { return convert_int_sat_rte(x); }
+RS_FUNCTION u32 saturate_to_u32(float x) { return convert_uint_sat_rte(x); }
+RS_FUNCTION i64 saturate_to_i64(float x) { return convert_long_sat_rte(x); }
+RS_FUNCTION u64 saturate_to_u64(float x) { return convert_ulong_sat_rte(x); }
+
+#if RS_HAS_FLOAT64
+RS_FUNCTION double double_from_bits(u64 bits) { return as_double(bits); }
+RS_FUNCTION u64 bits_of_double(double x) { return as_ulong(x); }
+RS_FUNCTION i64 saturate_double_to_i64(double x) { return convert_long_sat_rte(x); }
+RS_FUNCTION u64 saturate_double_to_u64(double x) { return convert_ulong_sat_rte(x); }
+#endif
+// clang-format on
+
+// Loading and storing a half need no extension.
+RS_FUNCTION float float_from_half(u16 bits) {
+  return vload_half(0, (const half*)&bits);
+}
+
+RS_FUNCTION u16 half_from_float(float x) {
+  u16 bits;
+  vstore_half_rte(x, 0, (half*)&bits);
+  return bits;
+}
+
+RS_FUNCTION u16 bfloat_from_float(float x) {
+  const u32 bits = as_uint(x);
+  return x == x ? (u16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16) : (u16)0x7fff;
+}
+
+// A constant here, because compilers for CPUs handle a barrier under a condition badly.
+RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
+  return SHIFTS_STORES;
+}
+
+// The next thread's value. All threads call it. The last lane of a warp gets nothing useful.
+RS_FUNCTION uint4 next_lane(uint4 value, __local u8* exchange) {
+  __local uint4* values = (__local uint4*)exchange;
+  values[thread_index()] = value;
+  block_barrier();
+  const uint4 next = values[min(thread_index() + 1, block_size() - 1)];
+  block_barrier();
+  return next;
+}

@@ -1,0 +1,90 @@
+#pragma once
+
+// What the kernel bodies need of CUDA. prelude.cl gives OpenCL the same names.
+
+#include <cuda_runtime.h>
+
+#include "kernels/types.hpp"
+
+#define RS_FUNCTION static __device__ __forceinline__
+#define RS_GLOBAL
+#define RS_LOCAL
+#define RS_UNROLL _Pragma("unroll")
+#define RS_NO_UNROLL _Pragma("unroll 1")
+#define RS_UNROLL_OVER_ARGUMENTS RS_NO_UNROLL
+#define RS_HAS_FLOAT64 1
+
+namespace restride::detail::kernels {
+
+// clang-format off
+RS_FUNCTION u32 thread_index() { return threadIdx.x; }
+RS_FUNCTION u32 block_index() { return blockIdx.x; }
+RS_FUNCTION u32 block_size() { return blockDim.x; }
+RS_FUNCTION void block_barrier() { __syncthreads(); }
+
+RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
+RS_FUNCTION i32 leading_zeros(u64 x) { return __clzll(x); }
+RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
+RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return __byte_perm(low, high, 0x0040); }
+RS_FUNCTION u32 join_halves(u32 low, u32 high) { return __byte_perm(low, high, 0x5410); }
+
+RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return make_uint4(x, y, z, w); }
+RS_FUNCTION uint4 load_vector(const u8* from) { return __ldg(reinterpret_cast<const uint4*>(from)); }
+
+RS_FUNCTION float float_from_bits(u32 bits) { return __uint_as_float(bits); }
+RS_FUNCTION u32 bits_of_float(float x) { return __float_as_uint(x); }
+RS_FUNCTION double double_from_bits(u64 bits) { return __longlong_as_double(bits); }
+RS_FUNCTION u64 bits_of_double(double x) { return __double_as_longlong(x); }
+RS_FUNCTION float fused_multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+RS_FUNCTION float truncate_float(float x) { return truncf(x); }
+
+// These round to nearest even, and are never given a NaN.
+RS_FUNCTION i32 saturate_to_i32(float x) { return __float2int_rn(x); }
+RS_FUNCTION u32 saturate_to_u32(float x) { return __float2uint_rn(x); }
+RS_FUNCTION i64 saturate_to_i64(float x) { return __float2ll_rn(x); }
+RS_FUNCTION u64 saturate_to_u64(float x) { return __float2ull_rn(x); }
+RS_FUNCTION i64 saturate_double_to_i64(double x) { return __double2ll_rn(x); }
+RS_FUNCTION u64 saturate_double_to_u64(double x) { return __double2ull_rn(x); }
+// clang-format on
+
+// A plain assignment may be split up, to share code with the narrow stores beside it.
+RS_FUNCTION void store_vector(u8* to, uint4 value) {
+  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(to)),
+               "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w));
+}
+
+RS_FUNCTION float float_from_half(u16 bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+RS_FUNCTION u16 half_from_float(float x) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+
+RS_FUNCTION u16 bfloat_from_float(float x) {
+#if __CUDA_ARCH__ >= 800
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+#else
+  const u32 bits = __float_as_uint(x);
+  return x == x ? (bits + 0x7fff + ((bits >> 16) & 1)) >> 16 : 0x7fff;
+#endif
+}
+
+RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
+  return destination_unaligned != 0;
+}
+
+// The next thread's value. All threads call it. The last lane of a warp gets nothing useful.
+RS_FUNCTION uint4 next_lane(uint4 value, u8* /*exchange*/) {
+  const u32 all = 0xffffffff;
+  return make_uint4(__shfl_down_sync(all, value.x, 1), __shfl_down_sync(all, value.y, 1),
+                    __shfl_down_sync(all, value.z, 1), __shfl_down_sync(all, value.w, 1));
+}
+
+}  // namespace restride::detail::kernels

@@ -1,0 +1,9 @@
+target_sources(restride PRIVATE
+  bank_padding.cpp
+  gpu_plan.cpp
+  tile_candidates.cpp
+  tile_choice.cpp
+  tile_geometry.cpp
+  tile_tables.cpp
+  variant.cpp
+  walk.cpp)

@@ -1,0 +1,92 @@
+#pragma once
+
+// A GPU copy is one of three things. Bytes that are consecutive on both sides go to the driver's
+// memcpy. Arrays large enough to be limited by memory go to the tile kernel: the planner lists
+// candidate tiles, estimates the cost of each, and writes the tables for the cheapest. The rest go
+// to the plain kernel, which every plan also keeps for addresses that its tables do not suit.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/gpu/bank_padding.hpp"
+#include "plan/gpu/launch.hpp"
+#include "plan/gpu/tile_choice.hpp"
+
+namespace restride::detail::gpu {
+
+/// Queues a plan's work on a device.
+class launcher {
+ public:
+  virtual void launch(const kernel_launch& kernel) = 0;
+
+ protected:
+  ~launcher() = default;
+};
+
+class gpu_plan {
+ public:
+  /// Offsets here and below are those of each view's first element, from a base that is aligned to
+  /// 128 bytes.
+  gpu_plan(copy_problem problem, const device_traits& traits, std::int64_t source_offset,
+           std::int64_t destination_offset);
+  /// With a given tile, or else the plain kernel: for tuning and for tests.
+  gpu_plan(copy_problem problem, const device_traits& traits, std::int64_t source_offset,
+           std::int64_t destination_offset, const std::optional<tile_choice>& choice);
+
+  [[nodiscard]] const copy_problem& problem() const { return problem_; }
+  /// If this is not zero, the plan is a memcpy of so many bytes, after the problem's shifts.
+  [[nodiscard]] std::int64_t memcpy_bytes() const { return memcpy_bytes_; }
+  /// The kernel that runs at the planned alignment.
+  [[nodiscard]] const kernel_launch& planned_kernel() const {
+    return tiled_ ? tiled_->kernel : plain_.kernel;
+  }
+  /// What the kernels expect behind their third pointer. The back end takes them to the device.
+  std::vector<std::byte> take_tables() { return std::move(tables_); }
+
+  /// Makes the launches, almost always one, for these offsets.
+  void run(launcher& device, std::int64_t source_offset, std::int64_t destination_offset,
+           const coefficient& uniform) const;
+
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  struct tiled {
+    tile_choice choice;
+    tile_geometry geometry;
+    bank_padding padding;
+    double cost = 0;
+    kernel_launch kernel;
+    // Where the tables assume aligned runs, the offsets must equal these modulo 16.
+    std::int64_t source_offset = 0;
+    std::int64_t destination_offset = 0;
+  };
+
+  struct plain {
+    kernel_launch kernel;
+    std::int64_t source_strides = 0;  // All of them, or-ed together.
+    std::int64_t destination_strides = 0;
+    // What one launch cannot number, the host loops over. The first of these axes may be the rest
+    // of the kernel's last, and then its last launch is shorter.
+    std::vector<copy_axis> outer_axes;
+    std::uint32_t last_elements = 0;
+  };
+
+  void plan_coefficients();
+  void plan_plain(const device_traits& traits, std::int64_t source, std::int64_t destination);
+  void plan_tiles(const tiling_problem& tiling, const device_traits& traits,
+                  const tile_choice& choice);
+  void run_plain(launcher& device, kernel_launch kernel, std::size_t outer_axes) const;
+
+  copy_problem problem_;
+  byte_range source_footprint_;
+  std::int64_t memcpy_bytes_ = 0;
+  std::vector<std::byte> tables_;
+  plain plain_;
+  std::optional<tiled> tiled_;
+  const char* why_plain_ = "it was asked for";
+};
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,72 @@
+#include "plan/gpu/tile_choice.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/types.hpp"
+#include "plan/gpu/tile_candidates.hpp"
+#include "plan/gpu/tuning.hpp"
+
+namespace restride::detail::gpu {
+namespace {
+
+// The mean number of aligned blocks of this size that one run touches.
+double blocks_per_run(const tile_side& side, std::int64_t block) {
+  const std::int64_t grain = std::min(side.alignment, block);
+  const std::int64_t end = (side.misalignment & (grain - 1)) + side.run_bytes;
+  const std::int64_t covered = ((end + grain - 1) & -grain) + block - grain;
+  return static_cast<double>(covered) / static_cast<double>(block);
+}
+
+}  // namespace
+
+std::array<double, 10> cost_terms(const tiling_problem&, const tile_geometry& g) {
+  return {double(g.source.run_bytes), double(g.source.runs),
+          double(g.source.alignment), double(g.source.misalignment),
+          g.source.run_fill,          double(g.destination.run_bytes),
+          double(g.destination.runs), double(g.destination.alignment),
+          g.destination.run_fill,     g.fill};
+}
+
+tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
+                            const tile_extents& extents) {
+  return {extents, block_threads(measure_tile(tiling, extents), traits, tuning::slots_per_thread)};
+}
+
+double estimate_cost(const tiling_problem& tiling, const tile_geometry& g) {
+  const double bytes = double(g.elements * (tiling.source_size + tiling.destination_size));
+  double cost = (blocks_per_run(g.source, 64) * 64 * double(g.source.runs) +
+                 blocks_per_run(g.destination, 64) * 64 * double(g.destination.runs)) /
+                bytes;
+  cost += (8 * double(g.source.runs) + 12 * double(g.destination.runs)) / bytes / g.fill;
+  cost += 0.2 * (1 / g.fill - 1) + 400 / bytes + bytes / 1.2e6;
+  return cost;
+}
+
+int block_threads(const tile_geometry& geometry, const device_traits& traits,
+                  std::int64_t slots_per_thread) {
+  using kernels::WARP_LANES;
+  const std::int64_t most =
+      std::min<int>(traits.max_block_threads, kernels::MAX_TILE_THREADS) / WARP_LANES * WARP_LANES;
+  const std::int64_t slots = std::max(geometry.source.slots, geometry.destination.slots);
+  const std::int64_t rounds = std::max(slots_per_thread, divide_up(slots, most));
+  return static_cast<int>(round_up(divide_up(slots, rounds), WARP_LANES));
+}
+
+std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const device_traits& traits) {
+  if (traits.max_block_threads < kernels::WARP_LANES) return std::nullopt;
+  tile_choice best;
+  double least_cost = std::numeric_limits<double>::infinity();
+  for_each_tile_candidate(tiling, traits, [&](const auto& extents, const auto& geometry) {
+    const double cost = estimate_cost(tiling, geometry);
+    if (cost >= least_cost) return;
+    least_cost = cost;
+    best.extents = extents;
+    best.threads = block_threads(geometry, traits, tuning::slots_per_thread);
+  });
+  if (best.extents.empty()) return std::nullopt;
+  return best;
+}
+
+}  // namespace restride::detail::gpu

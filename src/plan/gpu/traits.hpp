@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+namespace restride::detail::gpu {
+
+/// All that the planner knows of a device. The defaults are an H100's under CUDA.
+struct device_traits {
+  int compute_units = 132;
+  int max_block_threads = 1024;
+  std::int64_t shared_bytes = std::int64_t{48} * 1024;  ///< What one block may use.
+  /// Blocks of the tile kernel, or threads of the plain one. Division by multiplying needs < 2^31.
+  std::int64_t max_launch_items = (std::int64_t{1} << 31) - 1024;
+  bool lanes_can_shuffle = true;  ///< If not, they exchange values through shared memory.
+};
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,21 @@
+#pragma once
+
+// Every constant of the GPU planner that comes from a measurement. docs/planner.md says how they
+// are measured.
+
+#include <array>
+#include <cstdint>
+
+namespace restride::detail::gpu::tuning {
+
+// Sizes of tiles and arrays count the wider of the two element types.
+inline constexpr std::int64_t smallest_tiled_array_bytes = 64 << 10;
+inline constexpr std::int64_t largest_tile_bytes = 32 << 10;
+inline constexpr std::int64_t small_tile_bytes = 4 << 10;
+inline constexpr std::int64_t tile_size_range = 8;  // The largest candidate over the smallest.
+inline constexpr std::int64_t most_destination_slots = 4096;
+inline constexpr std::int64_t shortest_run_bytes = 32;
+inline constexpr std::int64_t short_axis_tiles = 16;  // Longer axes are cut at powers of two only.
+inline constexpr std::int64_t slots_per_thread = 4;
+
+}  // namespace restride::detail::gpu::tuning

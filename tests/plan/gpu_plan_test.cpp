@@ -1,0 +1,154 @@
+// The GPU planner's decisions, with no device. tests/backend runs its tables through the kernels.
+
+#include <algorithm>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "plan/gpu/gpu_plan.hpp"
+#include "plan/gpu/tile_candidates.hpp"
+#include "plan/gpu/walk.hpp"
+#include "support/random_case.hpp"
+
+namespace restride::detail::gpu {
+namespace {
+
+using test::dice;
+using testing::AssertionFailure;
+using testing::AssertionResult;
+using testing::AssertionSuccess;
+
+struct recorder final : launcher {
+  void launch(const kernel_launch& kernel) override { launches.push_back(kernel); }
+  std::vector<kernel_launch> launches;
+};
+
+gpu_plan plan_for(const layout& source, dtype to, const device_traits& traits = {}) {
+  return {simplify(source, {to, source.shape()}, {}), traits, source.offset(), 0};
+}
+
+gpu_plan plan_transpose(dtype type, const dims& shape, const device_traits& traits = {}) {
+  return plan_for(layout{type, shape}.permute({1, 0}), type, traits);
+}
+
+std::vector<kernel_launch> launches_of(const gpu_plan& plan, std::int64_t source = 0,
+                                       std::int64_t destination = 0) {
+  recorder device;
+  plan.run(device, source, destination, {});
+  return device.launches;
+}
+
+bool mentions(const gpu_plan& plan, std::string_view words) {
+  return plan.describe().find(words) != std::string::npos;
+}
+
+TEST(gpu_plan, consecutive_bytes_are_a_memcpy) {
+  const gpu_plan plan = plan_for({dtype::int16, {30, 7, 11}}, dtype::int16);
+  EXPECT_EQ(plan.memcpy_bytes(), 30 * 7 * 11 * 2);
+  EXPECT_TRUE(mentions(plan, "memcpy")) << plan.describe();
+}
+
+TEST(gpu_plan, a_small_array_needs_no_tables) {
+  gpu_plan plan = plan_transpose(dtype::float32, {20, 30});
+  EXPECT_EQ(plan.planned_kernel().variant.family, kernel_family::plain);
+  EXPECT_TRUE(plan.take_tables().empty());
+  EXPECT_TRUE(mentions(plan, "because the array is small")) << plan.describe();
+}
+
+TEST(gpu_plan, over_four_billion_elements_take_one_launch_and_small_tables) {
+  gpu_plan plan = plan_transpose(dtype::uint8, {65536, 65537});
+  const auto launches = launches_of(plan);
+  ASSERT_EQ(launches.size(), 1U);
+  const kernel_launch& kernel = launches.front();
+  EXPECT_EQ(kernel.variant.family, kernel_family::tile);
+  EXPECT_EQ(kernel.args.source_end, std::int64_t{65536} * 65537);
+  EXPECT_GE(kernel.blocks * kernel.args.destination_slots * 16, std::int64_t{65536} * 65537);
+  EXPECT_LT(plan.take_tables().size(), 256U << 10);
+}
+
+TEST(gpu_plan, a_transpose_is_padded_until_its_gathers_hardly_conflict) {
+  for (const dtype type : {dtype::uint8, dtype::float16}) {
+    const gpu_plan plan = plan_transpose(type, {4096, 8192});
+    EXPECT_TRUE(mentions(plan, "a gather takes 1.0 passes")) << plan.describe();
+  }
+}
+
+TEST(gpu_plan, other_alignments_get_a_kernel_that_suits_them) {
+  const gpu_plan plan = plan_transpose(dtype::float32, {1024, 2048});
+  EXPECT_FALSE(launches_of(plan, 16, 32).front().variant.shifts_loads);
+
+  const kernel_launch shifted = launches_of(plan, 4, 0).front();
+  EXPECT_TRUE(shifted.variant.shifts_loads);
+  EXPECT_EQ(shifted.args.source_unaligned, 1U);
+
+  const kernel_launch by_bytes = launches_of(plan, 0, 2).front();
+  EXPECT_EQ(by_bytes.variant.family, kernel_family::plain);
+  EXPECT_EQ(by_bytes.args.destination_unaligned, 1U);
+}
+
+TEST(gpu_plan, launches_of_the_plain_kernel_add_up_to_the_array) {
+  const device_traits no_tiles{.max_block_threads = 16, .max_launch_items = 1000};
+  const layout source = layout{dtype::uint8, {5, 77, 31}}.permute({2, 0, 1}).flip(1);
+  std::int64_t elements = 0;
+  for (const kernel_launch& kernel : launches_of(plan_for(source, dtype::float32, no_tiles))) {
+    EXPECT_LE(kernel.args.elements, 1000U);
+    EXPECT_LE(kernel.threads, 16);
+    elements += kernel.args.elements;
+  }
+  EXPECT_EQ(elements, source.size());
+}
+
+TEST(gpu_plan, multiplying_and_shifting_divides_exactly) {
+  dice roll{test::test_seed()};
+  constexpr std::int64_t limit = (std::int64_t{1} << 31) - 1;
+  for (int i = 0; i < 20'000; ++i) {
+    const std::int64_t divisor = roll.between(1, limit >> roll.below(31));
+    const kernels::walk_axis axis = encode(walk_step{{.extent = divisor}});
+    const std::int64_t last_multiple = limit / divisor * divisor;
+    for (const std::int64_t n : {divisor - 1, divisor, last_multiple - 1, last_multiple, limit}) {
+      const auto high =
+          static_cast<std::uint32_t>(static_cast<std::uint64_t>(n) * axis.multiplier >> 32);
+      ASSERT_EQ((high + static_cast<std::uint32_t>(n)) >> axis.shift, n / divisor) << divisor;
+    }
+  }
+}
+
+TEST(gpu_plan, every_launch_fits_its_device) {
+  EXPECT_TRUE(test::for_all(400, [](dice& roll) -> AssertionResult {
+    const test::copy_case c = test::random_case(roll, {100'000, 2'000'000'000});
+    const device_traits traits{.compute_units = roll.pick({132, 1, 20}),
+                               .max_block_threads = roll.pick({1024, 256, 100, 32, 8}),
+                               .shared_bytes = roll.pick({49152, 31744, 15360, 4096, 0}),
+                               .lanes_can_shuffle = roll.one_in(2)};
+    if (c.source.size() == 0) return AssertionSuccess();
+    const gpu_plan plan{simplify(c.source, c.destination, c.options), traits, c.source.offset(),
+                        c.destination.offset()};
+    const kernel_launch& kernel = plan.planned_kernel();
+    if (kernel.threads <= traits.max_block_threads && kernel.shared_bytes <= traits.shared_bytes &&
+        kernel.args.source_slots % kernel.threads == 0 &&
+        kernel.args.destination_slots % kernel.threads == 0) {
+      return AssertionSuccess();
+    }
+    return AssertionFailure() << c << '\n' << plan.describe();
+  }));
+}
+
+TEST(gpu_plan, candidates_cut_at_most_two_axes) {
+  EXPECT_TRUE(test::for_all(200, [](dice& roll) -> AssertionResult {
+    const test::copy_case c = test::random_case(roll, {100'000, 2'000'000'000});
+    if (c.source.size() == 0) return AssertionSuccess();
+    const copy_problem problem = simplify(c.source, c.destination, c.options);
+    int most_cuts = 0;
+    for_each_tile_candidate({problem, 0, 0}, {}, [&](const tile_extents& tile, const auto&) {
+      int cuts = 0;
+      for (std::size_t i = 0; i < tile.size(); ++i) {
+        if (tile[i] != 1 && tile[i] != problem.axes[i].extent) ++cuts;
+      }
+      most_cuts = std::max(most_cuts, cuts);
+    });
+    return most_cuts <= 2 ? AssertionSuccess() : AssertionFailure() << c;
+  }));
+}
+
+}  // namespace
+}  // namespace restride::detail::gpu
