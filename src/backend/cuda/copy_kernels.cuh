@@ -1,0 +1,56 @@
+#pragma once
+
+// Makes CUDA kernels of the shared bodies. Each is included in a template whose parameters are the
+// names that OpenCL gets as -D options.
+
+#include "backend/cuda/kernel_list.hpp"
+#include "kernels/prelude.cuh"
+
+namespace restride::detail::kernels {
+
+#include "kernels/vector_bytes.h"
+#include "kernels/walk.h"
+
+template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, bool SHIFTS_LOADS>
+struct tile_body {
+  static constexpr int LANES = VECTOR_BYTES / DESTINATION_SIZE;
+#include "kernels/convert.h"
+#include "kernels/tile_copy.h"
+};
+
+template <int CONVERSION, int SOURCE_SIZE>
+struct plain_body {
+  static constexpr int LANES = 1;
+#include "kernels/convert.h"
+#include "kernels/plain_copy.h"
+};
+
+// Two of the largest blocks must fit a multiprocessor, which caps the registers at 64.
+template <class Body>
+__global__ void __launch_bounds__(MAX_TILE_THREADS, 2)
+    tile_kernel(const u8* __restrict__ source, u8* __restrict__ destination,
+                const u8* __restrict__ tables, const __grid_constant__ copy_args args) {
+  extern __shared__ uint4 staging[];
+  Body::copy_tile(source, destination, tables, &args, reinterpret_cast<u8*>(staging));
+}
+
+template <class Body>
+__global__ void plain_kernel(const u8* __restrict__ source, u8* __restrict__ destination,
+                             const u8* __restrict__ tables,
+                             const __grid_constant__ copy_args args) {
+  Body::copy_element(source, destination, tables, &args);
+}
+
+template <int Conversion, int From, int To, bool ShiftsLoads = true>
+cuda::compiled_kernel tile() {
+  return {{gpu::kernel_family::tile, Conversion, From, To, ShiftsLoads},
+          reinterpret_cast<const void*>(tile_kernel<tile_body<Conversion, From, To, ShiftsLoads>>)};
+}
+
+template <int Conversion, int Size>
+cuda::compiled_kernel plain() {
+  return {{gpu::kernel_family::plain, Conversion, Size, Size},
+          reinterpret_cast<const void*>(plain_kernel<plain_body<Conversion, Size>>)};
+}
+
+}  // namespace restride::detail::kernels

@@ -1,0 +1,143 @@
+#include "backend/cuda/device.hpp"
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+#include "api/access.hpp"
+#include "backend/cuda/kernel_list.hpp"
+#include "backend/cuda/stream.hpp"
+
+namespace restride::detail::cuda {
+namespace {
+
+constexpr std::int64_t row_alignment = 128;  // A cache line.
+// Freed arrays are kept for reuse up to this share of the device's memory.
+constexpr std::int64_t kept_memory_divisor = 16;
+constexpr std::int64_t kept_table_bytes = std::int64_t{64} << 20;
+
+// The driver would otherwise load each on its first launch, which takes far longer than planning,
+// and may not be possible during a capture.
+void load_all_kernels() {
+  for (const compiled_kernel& kernel : all_kernels()) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel.function), "device");
+  }
+}
+
+std::string why_no_devices(cudaError_t status) {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  if (version == 0 || status == cudaErrorStubLibrary) return "no NVIDIA driver is installed";
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}",
+                       version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
+  }
+  return cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status);
+}
+
+}  // namespace
+
+cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::cuda, ordinal)} {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal), "device");
+  int version = 0;
+  check(cudaDriverGetVersion(&version), "device");
+  info_.name = properties.name;
+  info_.platform = fmt::format("CUDA {}.{}, sm_{}{}", version / 1000, version % 1000 / 10,
+                               properties.major, properties.minor);
+  info_.memory_bytes = info_.max_allocation_bytes =
+      static_cast<std::int64_t>(properties.totalGlobalMem);
+  info_.row_alignment = row_alignment;
+  info_.compute_units = properties.multiProcessorCount;
+  info_.is_gpu = true;
+  traits_.compute_units = properties.multiProcessorCount;
+  traits_.max_block_threads = properties.maxThreadsPerBlock;
+  traits_.shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock);
+}
+
+device_state& cuda_device::state() {
+  std::call_once(started_, [this] {
+    CUcontext context = retain_primary_context(where_.index());
+    const context_scope scope{context};
+    const relaxed_capture_scope relaxed;
+    load_all_kernels();
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "device");
+    state_ = new device_state{context,
+                              {where_.index(), info_.memory_bytes / kept_memory_divisor},
+                              {where_.index(), kept_table_bytes},
+                              stream};
+    // A pool's first allocation maps memory, which no copy should wait for.
+    if (void* first = state_->tables.allocate(1, stream)) state_->tables.deallocate(first, stream);
+  });
+  return *state_;
+}
+
+std::shared_ptr<stream_backend> cuda_device::make_stream() {
+  return std::make_shared<cuda_stream>(*this);
+}
+
+resource cuda_device::upload_table(std::span<const std::byte> bytes) {
+  device_state& shared = state();
+  if (bytes.empty()) return nullptr;
+  const context_scope scope{shared.context};
+  const relaxed_capture_scope relaxed;
+  shared.held.release_finished();
+
+  void* block = shared.tables.allocate(std::ssize(bytes), shared.table_stream);
+  if (block == nullptr) {
+    throw memory_error{fmt::format("copy: {} has no room for {} bytes of tables",
+                                   where_.to_string(), bytes.size())};
+  }
+  resource table{block, [&shared](void* unused) {
+                   const context_scope current{shared.context};
+                   const relaxed_capture_scope allowed;
+                   shared.tables.deallocate(unused, shared.table_stream);
+                 }};
+  check(cudaMemcpyAsync(block, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
+                        shared.table_stream),
+        "copy");
+  check(cudaStreamSynchronize(shared.table_stream), "copy");
+  return table;
+}
+
+std::shared_ptr<void> cuda_device::allocate_pinned(std::int64_t bytes) {
+  CUcontext context = state().context;
+  const context_scope scope{context};
+  const relaxed_capture_scope relaxed;
+  void* block = nullptr;
+  const cudaError_t status = cudaHostAlloc(&block, static_cast<std::size_t>(bytes),
+                                           cudaHostAllocPortable | cudaHostAllocMapped);
+  if (status != cudaSuccess) {
+    throw_failure(status, fmt::format("allocate: {} bytes of pinned memory", bytes).c_str());
+  }
+  return {block, [context](void* unused) {
+            const context_scope current{context};
+            const relaxed_capture_scope allowed;
+            if (cudaFreeHost(unused) != cudaSuccess) cudaGetLastError();
+          }};
+}
+
+}  // namespace restride::detail::cuda
+
+namespace restride::detail {
+
+const device_list& cuda_devices() {
+  static const device_list* const list = [] {
+    auto found = std::make_unique<device_list>();
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status != cudaSuccess || count == 0) {
+      found->why_none = cuda::why_no_devices(status);
+      count = 0;
+    }
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      found->devices.push_back(new cuda::cuda_device{ordinal});
+    }
+    return found.release();
+  }();
+  return *list;
+}
+
+}  // namespace restride::detail

@@ -1,0 +1,58 @@
+#include "backend/cuda/retention.hpp"
+
+#include <utility>
+
+#include "backend/cuda/runtime.hpp"
+
+namespace restride::detail::cuda {
+
+void retention::hold_until_done(cudaStream_t stream, std::vector<resource> resources) {
+  if (resources.empty()) return;
+  cudaEvent_t done = nullptr;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const bool recorded = cudaStreamIsCapturing(stream, &capture) == cudaSuccess &&
+                        capture == cudaStreamCaptureStatusNone &&
+                        cudaEventCreateWithFlags(&done, cudaEventDisableTiming) == cudaSuccess &&
+                        cudaEventRecord(done, stream) == cudaSuccess;
+  if (!recorded) cudaGetLastError();
+  // With no way to learn when the work ends, a small leak is the safe choice.
+  const std::lock_guard lock{mutex_};
+  (recorded ? waiting_ : kept_for_good_).push_back({done, std::move(resources)});
+}
+
+void retention::hold_with_graph(cudaGraph_t graph, resource needed) {
+  auto held = std::make_unique<graph_batch>(graph_batch{this, {{nullptr, {std::move(needed)}}}});
+  cudaUserObject_t object = nullptr;
+  check(cudaUserObjectCreate(&object, held.get(), on_graph_destroyed, 1,
+                             cudaUserObjectNoDestructorSync),
+        "capture");
+  static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): the object owns it.
+  const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
+  if (status != cudaSuccess) cudaUserObjectRelease(object);
+  check(status, "capture");
+}
+
+// CUDA forbids its own calls here, so the resources are only handed over.
+void retention::on_graph_destroyed(void* held) {
+  const std::unique_ptr<graph_batch> graph{static_cast<graph_batch*>(held)};
+  const std::lock_guard lock{graph->owner->orphans_mutex_};
+  graph->owner->orphans_.splice(graph->owner->orphans_.end(), graph->node);
+}
+
+void retention::release_finished() {
+  const relaxed_capture_scope relaxed;
+  std::list<batch> finished;
+  {
+    const std::lock_guard lock{orphans_mutex_};
+    finished.swap(orphans_);
+  }
+  const std::lock_guard lock{mutex_};
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    const auto entry = next++;
+    if (cudaEventQuery(entry->done) == cudaErrorNotReady) continue;
+    cudaEventDestroy(entry->done);
+    finished.splice(finished.end(), waiting_, entry);
+  }
+}
+
+}  // namespace restride::detail::cuda

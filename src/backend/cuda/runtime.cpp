@@ -1,0 +1,72 @@
+#include "backend/cuda/runtime.hpp"
+
+#include <dlfcn.h>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+namespace restride::detail::cuda {
+namespace {
+
+// Looked up, not linked, so that the library loads with no driver. None has a second version.
+struct driver_functions {
+  decltype(&cuDeviceGet) get_device = nullptr;
+  decltype(&cuDevicePrimaryCtxRetain) retain_context = nullptr;
+  decltype(&cuCtxGetCurrent) get_context = nullptr;
+  decltype(&cuCtxSetCurrent) set_context = nullptr;
+};
+
+template <class Function>
+void look_up(void* library, const char* name, Function& function) {
+  if (library != nullptr) function = reinterpret_cast<Function>(dlsym(library, name));
+}
+
+const driver_functions& driver() noexcept {
+  static const driver_functions functions = [] {
+    driver_functions found;
+    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    look_up(library, "cuDeviceGet", found.get_device);
+    look_up(library, "cuDevicePrimaryCtxRetain", found.retain_context);
+    look_up(library, "cuCtxGetCurrent", found.get_context);
+    look_up(library, "cuCtxSetCurrent", found.set_context);
+    return found;
+  }();
+  return functions;
+}
+
+}  // namespace
+
+void throw_failure(cudaError_t status, const char* operation) {
+  cudaGetLastError();  // Otherwise a later call would report it again.
+  const std::string message = fmt::format("{}: CUDA reports {} ({})", operation,
+                                          cudaGetErrorString(status), cudaGetErrorName(status));
+  if (status == cudaErrorMemoryAllocation) throw memory_error{message};
+  throw device_error{message};
+}
+
+CUcontext retain_primary_context(int ordinal) {
+  const driver_functions& call = driver();
+  if (call.get_device == nullptr || call.retain_context == nullptr || call.get_context == nullptr ||
+      call.set_context == nullptr) {
+    throw device_error{"device: libcuda.so.1 lacks the functions that manage contexts"};
+  }
+  CUdevice handle = 0;
+  CUcontext context = nullptr;
+  CUresult status = call.get_device(&handle, ordinal);
+  if (status == CUDA_SUCCESS) status = call.retain_context(&context, handle);
+  // The driver and the runtime number their errors alike.
+  check(static_cast<cudaError_t>(status), "device");
+  return context;
+}
+
+context_scope::context_scope(CUcontext context) noexcept {
+  switched_ = driver().get_context(&previous_) == CUDA_SUCCESS && previous_ != context;
+  if (switched_) driver().set_context(context);
+}
+
+context_scope::~context_scope() {
+  if (switched_) driver().set_context(previous_);
+}
+
+}  // namespace restride::detail::cuda

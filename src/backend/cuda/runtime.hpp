@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+#include "backend/backend.hpp"
+
+namespace restride::detail::cuda {
+
+[[noreturn]] void throw_failure(cudaError_t status, const char* operation);
+
+/// Throws the typed error for a failure, naming `operation`.
+inline void check(cudaError_t status, const char* operation) {
+  if (status != cudaSuccess) throw_failure(status, operation);
+}
+
+inline std::byte* pointer_to(address at) {
+  return static_cast<std::byte*>(at.base) + at.offset;
+}
+
+/// The context that the runtime API, and so every other library, uses. It is never released.
+CUcontext retain_primary_context(int ordinal);
+
+/// Makes a context current, and leaves the thread as it was found. `cudaSetDevice` cannot do that
+/// for a thread with no context: it would start one on device 0.
+class context_scope {
+ public:
+  explicit context_scope(CUcontext context) noexcept;
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+  ~context_scope();
+
+ private:
+  CUcontext previous_ = nullptr;
+  bool switched_ = false;
+};
+
+/// Allows calls that have nothing to do with any capture while some stream is being captured.
+class relaxed_capture_scope {
+ public:
+  relaxed_capture_scope() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  relaxed_capture_scope(const relaxed_capture_scope&) = delete;
+  relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
+  ~relaxed_capture_scope() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+}  // namespace restride::detail::cuda

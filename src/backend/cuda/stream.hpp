@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "backend/cuda/device.hpp"
+
+namespace restride::detail::cuda {
+
+class cuda_stream final : public stream_backend {
+ public:
+  explicit cuda_stream(cuda_device& gpu);
+  ~cuda_stream() override;
+
+  [[nodiscard]] device_backend& owner() const noexcept override { return device_; }
+  void synchronize() override;
+  std::shared_ptr<event_backend> record() override;
+  void wait(const event_backend& done) override;
+  [[nodiscard]] bool is_capturing() const override;
+  void* allocate(std::int64_t bytes) override;
+  void deallocate(void* base) noexcept override;
+  void zero(address begin, std::int64_t bytes) override;
+  void copy_bytes(address source, address destination, std::int64_t bytes) override;
+  void upload(const void* source, address destination, std::int64_t bytes) override;
+  void download(address source, void* destination, std::int64_t bytes) override;
+
+  [[nodiscard]] cudaStream_t handle() const noexcept { return handle_; }
+  [[nodiscard]] CUcontext context() const noexcept { return state_.context; }
+  /// Keeps `needed` for the work queued so far. The context must be current.
+  void keep(const resource& needed);
+
+ private:
+  void queue_memcpy(const void* source, void* destination, std::int64_t bytes, cudaMemcpyKind kind);
+
+  cuda_device& device_;
+  device_state& state_;
+  cudaStream_t handle_ = nullptr;
+  std::mutex mutex_;
+  std::vector<resource> kept_;
+};
+
+}  // namespace restride::detail::cuda
