@@ -1,0 +1,30 @@
+# Joins the prelude and these kernel files into one program's source, as ${name}.inc.
+function(restride_embed_program name)
+  set(inputs prelude.cl ${ARGN})
+  list(TRANSFORM inputs PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} "-DINPUTS=${inputs}" -DOUTPUT=${output} -P ${script}
+    DEPENDS ${inputs} ${script} VERBATIM)
+  add_custom_target(restride_${name}_source DEPENDS ${output})
+  add_dependencies(restride restride_${name}_source)
+endfunction()
+
+restride_embed_program(plain_copy copy_args.h walk.h convert.h plain_copy.h copy_entry.cl)
+restride_embed_program(tile_copy
+  copy_args.h walk.h vector_bytes.h convert.h tile_copy.h copy_entry.cl)
+
+target_sources(restride PRIVATE
+  binary_cache.cpp
+  copy.cpp
+  device.cpp
+  discovery.cpp
+  interop.cpp
+  loader.cpp
+  program.cpp
+  stream.cpp)
+target_compile_definitions(restride PRIVATE RESTRIDE_HAS_OPENCL)
+target_include_directories(restride PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(restride SYSTEM PRIVATE ${RESTRIDE_OPENCL_INCLUDE_DIR})
+target_link_libraries(restride PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,109 @@
+#include "backend/opencl/device.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+#include "api/access.hpp"
+#include "backend/opencl/stream.hpp"
+
+namespace restride::detail::opencl {
+namespace {
+
+// Users often borrow a queue for one call, so its context and programs outlive the stream.
+constexpr std::size_t kept_borrowed_contexts = 4;
+
+}  // namespace
+
+opencl_device::opencl_device(cl_device_id handle, int index, capabilities offered)
+    : handle_{handle},
+      where_{access::make_device(device_kind::opencl, index)},
+      offered_{std::move(offered)} {}
+
+std::shared_ptr<context> opencl_device::own_context() {
+  const std::lock_guard lock{mutex_};
+  if (!own_context_) {
+    cl_int status = CL_SUCCESS;
+    owned<cl_context> made{cl().clCreateContext(nullptr, 1, &handle_, nullptr, nullptr, &status)};
+    check(status, "device");
+    own_context_ = std::make_shared<context>(std::move(made), handle_);
+    watch_for_exit();
+  }
+  return own_context_;
+}
+
+std::shared_ptr<context> opencl_device::find_context(cl_context handle) {
+  const std::lock_guard lock{mutex_};
+  if (own_context_ && own_context_->handle() == handle) return own_context_;
+  auto& known = borrowed_contexts_;
+  const auto found = std::ranges::find(known, handle, &context::handle);
+  if (found != known.end()) {
+    known.splice(known.begin(), known, found);
+  } else {
+    check(cl().clRetainContext(handle), "borrow_stream");
+    known.push_front(std::make_shared<context>(owned<cl_context>{handle}, handle_));
+    if (known.size() > kept_borrowed_contexts) known.pop_back();
+  }
+  return known.front();
+}
+
+owned<cl_command_queue> opencl_device::make_queue() {
+  cl_int status = CL_SUCCESS;
+  owned<cl_command_queue> queue{cl().clCreateCommandQueue(own_context()->handle(), handle_,
+                                                          CL_QUEUE_PROFILING_ENABLE, &status)};
+  check(status, "stream");
+  return queue;
+}
+
+std::shared_ptr<stream_backend> opencl_device::make_stream() {
+  return std::make_shared<opencl_stream>(*this, own_context(), make_queue());
+}
+
+std::shared_ptr<stream_backend> opencl_device::borrow_stream(cl_command_queue queue) {
+  auto home = find_context(query<cl_context>(cl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT));
+  check(cl().clRetainCommandQueue(queue), "borrow_stream");
+  return std::make_shared<opencl_stream>(*this, std::move(home), owned<cl_command_queue>{queue});
+}
+
+void opencl_device::require_room(std::int64_t bytes) const {
+  if (bytes <= info().max_allocation_bytes) return;
+  throw memory_error{fmt::format("allocate: {} bytes do not fit {}, whose largest buffer has {}",
+                                 bytes, where_.to_string(), info().max_allocation_bytes)};
+}
+
+// OpenCL has no call for pinned memory. A mapped host buffer is what drivers pin.
+std::shared_ptr<void> opencl_device::allocate_pinned(std::int64_t bytes) {
+  struct mapping {
+    mapping() = default;
+    mapping(const mapping&) = delete;
+    mapping& operator=(const mapping&) = delete;
+    ~mapping() {
+      if (data == nullptr || is_exiting()) return;
+      cl().clEnqueueUnmapMemObject(queue.get(), buffer.get(), data, 0, nullptr, nullptr);
+      cl().clFinish(queue.get());
+    }
+
+    owned<cl_command_queue> queue;
+    owned<cl_mem> buffer;
+    void* data = nullptr;
+  };
+
+  require_room(bytes);
+  const auto size = static_cast<std::size_t>(bytes);
+  const auto mapped = std::make_shared<mapping>();
+  mapped->queue = make_queue();
+  cl_int status = CL_SUCCESS;
+  mapped->buffer.reset(
+      cl().clCreateBuffer(own_context()->handle(), CL_MEM_ALLOC_HOST_PTR, size, nullptr, &status));
+  check(status, "allocate");
+  mapped->data =
+      cl().clEnqueueMapBuffer(mapped->queue.get(), mapped->buffer.get(), CL_TRUE,
+                              CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, nullptr, nullptr, &status);
+  check(status, "allocate");
+  return {mapped, mapped->data};
+}
+
+}  // namespace restride::detail::opencl

@@ -1,0 +1,115 @@
+#include "backend/opencl/loader.hpp"
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+namespace restride::detail::opencl {
+namespace {
+
+std::atomic<bool> exiting{false};
+
+template <class Function>
+bool look_up(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  return function != nullptr;
+}
+
+functions load() noexcept {
+  functions found;
+  // A tool such as Oclgrind stands in for the loader by preloading its own functions.
+  void* library = RTLD_DEFAULT;
+  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") == nullptr) {
+    library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) {
+      found.why_missing = "the OpenCL loader, libOpenCL.so.1, is not installed";
+      return found;
+    }
+  }
+  bool complete = true;
+#define RESTRIDE_LOOK_UP(name) complete = look_up(library, #name, found.name) && complete;
+  RESTRIDE_OPENCL_FUNCTIONS(RESTRIDE_LOOK_UP)
+#undef RESTRIDE_LOOK_UP
+  if (!complete) found.why_missing = "the OpenCL loader is older than version 1.2";
+  return found;
+}
+
+const char* name_of(cl_int status) {
+  switch (status) {
+#define RESTRIDE_NAME(code) \
+  case code:                \
+    return #code;
+    RESTRIDE_NAME(CL_DEVICE_NOT_AVAILABLE)
+    RESTRIDE_NAME(CL_COMPILER_NOT_AVAILABLE)
+    RESTRIDE_NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE)
+    RESTRIDE_NAME(CL_OUT_OF_RESOURCES)
+    RESTRIDE_NAME(CL_OUT_OF_HOST_MEMORY)
+    RESTRIDE_NAME(CL_BUILD_PROGRAM_FAILURE)
+    RESTRIDE_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    RESTRIDE_NAME(CL_INVALID_VALUE)
+    RESTRIDE_NAME(CL_INVALID_CONTEXT)
+    RESTRIDE_NAME(CL_INVALID_COMMAND_QUEUE)
+    RESTRIDE_NAME(CL_INVALID_MEM_OBJECT)
+    RESTRIDE_NAME(CL_INVALID_WORK_GROUP_SIZE)
+    RESTRIDE_NAME(CL_INVALID_OPERATION)
+    RESTRIDE_NAME(CL_INVALID_BUFFER_SIZE)
+#undef RESTRIDE_NAME
+    default:
+      return "an error";
+  }
+}
+
+}  // namespace
+
+const functions& cl() noexcept {
+  static const functions all = load();
+  return all;
+}
+
+void throw_failure(cl_int status, const char* operation) {
+  const std::string message =
+      fmt::format("{}: OpenCL reports {} ({})", operation, name_of(status), status);
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+    throw memory_error{message};
+  }
+  throw device_error{message};
+}
+
+void watch_for_exit() {
+  static_cast<void>(std::atexit([] { exiting = true; }));
+}
+
+bool is_exiting() noexcept {
+  return exiting;
+}
+
+void releaser::operator()(cl_command_queue queue) const noexcept {
+  if (!exiting) cl().clReleaseCommandQueue(queue);
+}
+
+void releaser::operator()(cl_context context) const noexcept {
+  if (!exiting) cl().clReleaseContext(context);
+}
+
+void releaser::operator()(cl_event done) const noexcept {
+  if (!exiting) cl().clReleaseEvent(done);
+}
+
+void releaser::operator()(cl_kernel kernel) const noexcept {
+  if (!exiting) cl().clReleaseKernel(kernel);
+}
+
+void releaser::operator()(cl_mem buffer) const noexcept {
+  if (!exiting) cl().clReleaseMemObject(buffer);
+}
+
+void releaser::operator()(cl_program program) const noexcept {
+  if (!exiting) cl().clReleaseProgram(program);
+}
+
+}  // namespace restride::detail::opencl

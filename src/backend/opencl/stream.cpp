@@ -1,0 +1,140 @@
+#include "backend/opencl/stream.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+namespace restride::detail::opencl {
+namespace {
+
+std::size_t to_size(std::int64_t bytes) {
+  return static_cast<std::size_t>(bytes);
+}
+
+class opencl_event final : public event_backend {
+ public:
+  opencl_event(device gpu, owned<cl_event> marker) : where_{gpu}, marker_{std::move(marker)} {}
+
+  [[nodiscard]] device where() const noexcept override { return where_; }
+  [[nodiscard]] cl_event handle() const noexcept { return marker_.get(); }
+
+  [[nodiscard]] bool ready() const override {
+    const auto status =
+        query<cl_int>(cl().clGetEventInfo, handle(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    if (status < 0) throw_failure(status, "event");
+    return status == CL_COMPLETE;
+  }
+
+  void synchronize() const override {
+    cl_event marker = handle();
+    check(cl().clWaitForEvents(1, &marker), "synchronize");
+  }
+
+  [[nodiscard]] double seconds_since(const event_backend& start) const override {
+    const cl_ulong begin = static_cast<const opencl_event&>(start).nanoseconds();
+    return static_cast<double>(static_cast<std::int64_t>(nanoseconds() - begin)) * 1e-9;
+  }
+
+ private:
+  [[nodiscard]] cl_ulong nanoseconds() const {
+    cl_ulong time = 0;
+    const cl_int status = cl().clGetEventProfilingInfo(handle(), CL_PROFILING_COMMAND_END,
+                                                       sizeof time, &time, nullptr);
+    if (status == CL_PROFILING_INFO_NOT_AVAILABLE) {
+      throw unsupported_error{
+          "seconds_since: the queue was made without CL_QUEUE_PROFILING_ENABLE"};
+    }
+    check(status, "seconds_since");
+    return time;
+  }
+
+  device where_;
+  owned<cl_event> marker_;
+};
+
+}  // namespace
+
+opencl_stream::opencl_stream(opencl_device& gpu, std::shared_ptr<context> home,
+                             owned<cl_command_queue> queue)
+    : device_{gpu}, home_{std::move(home)}, queue_{std::move(queue)} {}
+
+cl_mem opencl_stream::buffer_of(address at) const {
+  auto* const buffer = static_cast<cl_mem>(at.base);
+  if (query<cl_context>(cl().clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != home_->handle()) {
+    throw device_error{
+        "copy: a buffer belongs to another OpenCL context than the stream's queue; make arrays on "
+        "the stream that will use them"};
+  }
+  return buffer;
+}
+
+void opencl_stream::submit(cl_int status, const char* operation) const {
+  check(status, operation);
+  check(cl().clFlush(handle()), operation);
+}
+
+void opencl_stream::synchronize() {
+  if (!is_exiting()) check(cl().clFinish(handle()), "synchronize");
+}
+
+std::shared_ptr<event_backend> opencl_stream::record() {
+  if (is_exiting()) throw device_error{"record: the process is exiting"};
+  cl_event marker = nullptr;
+  const cl_int status = cl().clEnqueueMarkerWithWaitList(handle(), 0, nullptr, &marker);
+  owned<cl_event> held{marker};
+  submit(status, "record");
+  return std::make_shared<opencl_event>(device_.where(), std::move(held));
+}
+
+void opencl_stream::wait(const event_backend& done) {
+  cl_event marker = static_cast<const opencl_event&>(done).handle();
+  if (query<cl_context>(cl().clGetEventInfo, marker, CL_EVENT_CONTEXT) == home_->handle()) {
+    submit(cl().clEnqueueBarrierWithWaitList(handle(), 1, &marker, nullptr), "wait");
+  } else {
+    done.synchronize();  // Queues cannot wait across contexts.
+  }
+}
+
+void* opencl_stream::allocate(std::int64_t bytes) {
+  device_.require_room(bytes);
+  cl_int status = CL_SUCCESS;
+  cl_mem buffer =
+      cl().clCreateBuffer(home_->handle(), CL_MEM_READ_WRITE, to_size(bytes), nullptr, &status);
+  if (status != CL_SUCCESS) throw_failure(status, fmt::format("allocate: {} bytes", bytes).c_str());
+  return buffer;
+}
+
+void opencl_stream::deallocate(void* base) noexcept {
+  releaser{}(static_cast<cl_mem>(base));
+}
+
+void opencl_stream::zero(address begin, std::int64_t bytes) {
+  const cl_uchar nothing = 0;
+  submit(cl().clEnqueueFillBuffer(handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset),
+                                  to_size(bytes), 0, nullptr, nullptr),
+         "array");
+}
+
+void opencl_stream::copy_bytes(address source, address destination, std::int64_t bytes) {
+  submit(cl().clEnqueueCopyBuffer(handle(), buffer_of(source), buffer_of(destination),
+                                  to_size(source.offset), to_size(destination.offset),
+                                  to_size(bytes), 0, nullptr, nullptr),
+         "copy");
+}
+
+void opencl_stream::upload(const void* source, address destination, std::int64_t bytes) {
+  submit(cl().clEnqueueWriteBuffer(handle(), buffer_of(destination), CL_FALSE,
+                                   to_size(destination.offset), to_size(bytes), source, 0, nullptr,
+                                   nullptr),
+         "copy");
+}
+
+void opencl_stream::download(address source, void* destination, std::int64_t bytes) {
+  submit(cl().clEnqueueReadBuffer(handle(), buffer_of(source), CL_FALSE, to_size(source.offset),
+                                  to_size(bytes), destination, 0, nullptr, nullptr),
+         "copy");
+}
+
+}  // namespace restride::detail::opencl

@@ -1,0 +1,44 @@
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "backend/cuda/kernel_list.hpp"
+#include "plan/gpu/variant.hpp"
+#include "support/numbers.hpp"
+
+namespace restride::detail {
+namespace {
+
+std::vector<element_operation> every_operation() {
+  std::vector<element_operation> all;
+  const auto add = [&](dtype from, dtype to, const copy_options& options) {
+    all.push_back(simplify({from, {1}}, {to, {1}}, options).operation);
+  };
+  for (std::int64_t size = 1; size <= 64; ++size) add(dtype::opaque(size), dtype::opaque(size), {});
+  for (const dtype from : test::numeric_types) {
+    for (const dtype to : test::numeric_types) {
+      if (!test::can_cast(from, to)) continue;
+      add(from, to, {});
+      add(from, to, {.scale = {2.0}});
+    }
+  }
+  return all;
+}
+
+TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
+  std::set<const void*> asked_for;
+  for (const element_operation& operation : every_operation()) {
+    for (const auto& variant :
+         {std::optional{gpu::plain_variant(operation)}, gpu::tile_variant(operation, false),
+          gpu::tile_variant(operation, true)}) {
+      if (!variant) continue;
+      const void* function = cuda::find_kernel(*variant);
+      EXPECT_NE(function, nullptr) << to_string(*variant);
+      asked_for.insert(function);
+    }
+  }
+  EXPECT_EQ(asked_for.size(), cuda::all_kernels().size());
+}
+
+}  // namespace
+}  // namespace restride::detail
