@@ -5,6 +5,7 @@ project(restride VERSION 0.1.0 LANGUAGES C CXX
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
 include(RestrideOptions)
+include(RestrideBackends)
 
 add_subdirectory(src)
 if(RESTRIDE_BUILD_CLI)
@@ -16,6 +17,9 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
+  if(RESTRIDE_BUILD_CLI)
+    add_subdirectory(bench)
+  endif()
 endif()
 
 include(RestrideInstall)

@@ -22,6 +22,7 @@ add_library(restride_cli_core STATIC
   bench/numbers.cpp
   bench/parallel.cpp
   bench/random_data.cpp
+  bench/random_table.cpp
   bench/report.cpp
   bench/table.cpp
   bench/timing.cpp

@@ -138,6 +138,13 @@ void add_bench_command(CLI::App& app, std::ostream& out) {
   const auto request = std::make_shared<bench::request>();
   command->add_option("TABLE", request->table_path, "The cases; by default the built-in layouts")
       ->type_name("FILE");
+  auto* random =
+      command->add_option("--random", request->random_cases, "Run N random cases instead")
+          ->type_name("N")
+          ->check(CLI::Range(1, 100'000))
+          ->excludes("TABLE");
+  command->add_option("--seed", request->seed, "Picks the random cases; 1 by default")
+      ->needs(random);
   command->add_option("--filter", request->filter, "Run only cases whose name contains this");
   command->add_flag("--explain", request->explain, "Print each case's plan");
   command->add_flag("--json", request->json, "Print one JSON object");

@@ -9,6 +9,7 @@
 
 #include "cli/bench/copy_case.hpp"
 #include "cli/bench/measure.hpp"
+#include "cli/bench/random_table.hpp"
 #include "cli/bench/report.hpp"
 #include "cli/devices.hpp"
 #include "cli/json.hpp"
@@ -16,8 +17,13 @@
 namespace restride::cli::bench {
 namespace {
 
+table select_table(const request& wanted) {
+  if (wanted.random_cases) return random_table(*wanted.random_cases, wanted.seed);
+  return wanted.table_path ? table::load(*wanted.table_path) : table::built_in();
+}
+
 std::vector<copy_case> select_cases(const request& wanted) {
-  const table cases = wanted.table_path ? table::load(*wanted.table_path) : table::built_in();
+  const table cases = select_table(wanted);
   auto jobs = read_copy_cases(cases);
   if (jobs.empty()) throw argument_error{fmt::format("bench: {} has no cases", cases.origin())};
   std::erase_if(jobs,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@ namespace restride::cli::bench {
 
 struct request {
   std::optional<std::string> table_path;
+  std::optional<int> random_cases;
+  std::uint64_t seed = 1;
   std::string filter;
   std::optional<device> where;
   bool explain = false;

@@ -1,0 +1,10 @@
+# Tools for those who work on restride. They reach inside the library, and are not installed.
+
+find_package(fmt REQUIRED)
+
+add_executable(restride_tile_sweep tile_sweep.cpp)
+restride_configure_target(restride_tile_sweep)
+target_include_directories(restride_tile_sweep PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(restride_tile_sweep PRIVATE restride_cli_core fmt::fmt)
+set_target_properties(restride_tile_sweep PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
