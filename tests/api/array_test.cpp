@@ -21,15 +21,13 @@ static_assert(!std::is_convertible_v<const array<float, 2>&, any_view>);
 
 bytes download(const stream& s, const any_const_view& elements) {
   bytes contents(elements.size_bytes());
-  copy(stream_for(elements, s), elements,
-       host_view(contents.data(), layout{elements.dtype(), elements.shape()}));
+  copy(s, elements, host_view(contents.data(), layout{elements.dtype(), elements.shape()}));
   return contents;
 }
 
 bytes upload_noise(const stream& s, const any_view& elements) {
   bytes contents = random_bytes(elements.size_bytes(), 1);
-  copy(stream_for(elements, s),
-       host_view(contents.data(), layout{elements.dtype(), elements.shape()}), elements);
+  copy(s, host_view(contents.data(), layout{elements.dtype(), elements.shape()}), elements);
   return contents;
 }
 

@@ -84,8 +84,9 @@ TEST_P(refusals, the_stream_and_the_plan_must_be_for_the_device_of_the_views) {
   const stream elsewhere{s.device().is_cpu() ? all[1] : device::cpu()};
   const any_array foreign{elsewhere, from.dtype(), from.shape()};
   const copy_plan plan{s.device(), from, to};
-  EXPECT_REFUSED(copy(elsewhere, from, to), device_error, s.device().to_string(),
-                 elsewhere.device().to_string());
+  if (!s.device().is_cpu()) {  // Any stream may copy within the host.
+    EXPECT_REFUSED(copy(elsewhere, from, to), device_error, s.device().to_string(), "cpu");
+  }
   EXPECT_REFUSED(plan(elsewhere, from, to), device_error, elsewhere.device().to_string());
   EXPECT_REFUSED(plan(s, foreign, to), device_error, elsewhere.device().to_string());
 }

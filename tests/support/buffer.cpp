@@ -16,7 +16,7 @@ buffer::buffer(const stream& s, const bytes& contents, placement where) : stream
   }
   array_.emplace(s, dtype::uint8, dims{contents.size()},
                  where == placement::pinned ? uninitialized | pinned : uninitialized);
-  copy(stream_for(*array_, s), host_view(contents.data(), as_plain_bytes(contents)), *array_);
+  copy(s, host_view(contents.data(), as_plain_bytes(contents)), *array_);
 }
 
 any_view buffer::view(const layout& elements) {
@@ -29,14 +29,8 @@ bytes buffer::download() const {
   // Pageable memory must be readable as soon as a copy returns, so no wait may hide a fault.
   if (!array_) return pageable_;
   bytes contents(array_->size());
-  copy(stream_for(*array_, stream_), *array_, host_view(contents.data(), as_plain_bytes(contents)));
+  copy(stream_, *array_, host_view(contents.data(), as_plain_bytes(contents)));
   return contents;
-}
-
-stream stream_for(const any_const_view& elements, const stream& s) {
-  if (elements.device() == s.device()) return s;
-  s.synchronize();
-  return stream{elements.device()};
 }
 
 layout shifted(const layout& elements, std::int64_t distance) {

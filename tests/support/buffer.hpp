@@ -27,10 +27,6 @@ class buffer {
   std::optional<any_array> array_;
 };
 
-/// The stream that moves `elements` to and from pageable memory after the work on `s`. That is `s`,
-/// unless they are pinned: only a CPU stream copies within the host.
-stream stream_for(const any_const_view& elements, const stream& s);
-
 /// The same elements, `distance` bytes further on.
 layout shifted(const layout& elements, std::int64_t distance);
 
