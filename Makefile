@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev \
-                  opencl-headers
+                  libhwy-dev libtbb-dev opencl-headers
 TEST_PACKAGES := libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 pocl-opencl-icd \
                  oclgrind
 

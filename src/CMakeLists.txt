@@ -1,4 +1,6 @@
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(restride SHARED)
@@ -10,7 +12,7 @@ target_include_directories(restride
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(restride PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(restride PRIVATE fmt::fmt hwy::hwy TBB::tbb Threads::Threads)
 target_compile_options(restride PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 
 add_subdirectory(api)

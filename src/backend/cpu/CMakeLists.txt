@@ -1,1 +1,1 @@
-target_sources(restride PRIVATE blocked_copy.cpp cpu_device.cpp rows.cpp)
+target_sources(restride PRIVATE blocked_copy.cpp cpu_device.cpp rows.cpp threads.cpp)
