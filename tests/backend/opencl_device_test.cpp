@@ -33,6 +33,10 @@ struct opencl_limits : opencl_test {
     });
   }
 
+  void prepare(dtype from, dtype to, const copy_options& options = {}) {
+    lesser->prepare(detail::simplify({from, {8}}, {to, {8}}, options), {});
+  }
+
   std::optional<opencl_device> lesser;
 };
 
@@ -43,9 +47,9 @@ TEST_F(opencl_limits, without_float64_wide_elements_still_move_and_integers_stil
   EXPECT_TRUE(copies(dtype::float64, dtype::float64));
   EXPECT_TRUE(copies(dtype::int64, dtype::bfloat16));
   EXPECT_TRUE(copies(dtype::uint8, dtype::float16, {.scale = {0.3}}));
-  EXPECT_REFUSED(copies(dtype::float64, dtype::float32), unsupported_error, "cl_khr_fp64",
+  EXPECT_REFUSED(prepare(dtype::float64, dtype::float32), unsupported_error, "cl_khr_fp64",
                  "float64 to float32");
-  EXPECT_REFUSED(copies(dtype::int32, dtype::float32, {.scale = {0.3}}), unsupported_error,
+  EXPECT_REFUSED(prepare(dtype::int32, dtype::float32, {.scale = {0.3}}), unsupported_error,
                  "cl_khr_fp64", "scale");
 }
 
@@ -54,7 +58,7 @@ TEST_F(opencl_limits, without_subnormals_only_arithmetic_on_them_is_refused) {
   offered.has_float32_subnormals = false;
   limit_to(offered);
   EXPECT_TRUE(copies(dtype::uint8, dtype::float16));
-  EXPECT_REFUSED(copies(dtype::uint8, dtype::float16, {.scale = {0.3}}), unsupported_error,
+  EXPECT_REFUSED(prepare(dtype::uint8, dtype::float16, {.scale = {0.3}}), unsupported_error,
                  "subnormal");
 }
 

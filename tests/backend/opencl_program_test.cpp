@@ -82,8 +82,8 @@ TEST_F(opencl_programs, a_cache_that_cannot_be_written_costs_only_time) {
 
 TEST_F(opencl_programs, a_failed_build_reports_the_compilers_log) {
   EXPECT_REFUSED((program{gpu->own_context()->handle(), gpu->handle(), source,
-                          "-DANSWER=never_declared + 1", binary_cache{folder}}),
-                 device_error, "build:", "error");
+                          "-DANSWER=never_declared", binary_cache{folder}}),
+                 device_error, "build:", "undeclared identifier");
 }
 
 TEST(opencl_cache_folder, follows_the_environment) {

@@ -90,6 +90,16 @@ TEST(Devices, AnAbsentOneIsAFailureThatListsThosePresent) {
   EXPECT_TRUE(ends_with(run_tool({"devices", "--device", "cuda:99"}), 1, {"cuda:99", "cpu"}));
 }
 
+TEST(Devices, WithNoOpenClPlatformTheRestWorksAndAskingSaysWhatIsMissing) {
+  const scratch_folder no_drivers;
+  const words settings{"OCL_ICD_VENDORS=" + no_drivers.path(""), "OCL_ICD_FILENAMES="};
+  const auto listed = run_tool({"devices"}, settings);
+  EXPECT_TRUE(ends_with(listed, 0, {"cpu"}));
+  EXPECT_EQ(listed.out.find("opencl:"), std::string::npos) << listed.out;
+  EXPECT_TRUE(ends_with(run_tool({"devices", "--device", "opencl:0"}, settings), 1,
+                        {"opencl:0", "OpenCL", "cpu"}));
+}
+
 struct Convert : testing::Test {
   scratch_folder folder;
   std::string input =

@@ -12,7 +12,8 @@ struct tool_outcome {
 };
 
 /// Runs the `restride` command in a process of its own. The environment variable RESTRIDE_CLI
-/// gives its path where it is no longer in the build tree.
-tool_outcome run_tool(std::vector<std::string> arguments);
+/// gives its path where it is no longer in the build tree. `settings`, as NAME=VALUE, override the
+/// environment.
+tool_outcome run_tool(std::vector<std::string> arguments, std::vector<std::string> settings = {});
 
 }  // namespace restride::test

@@ -115,7 +115,7 @@ TEST(gpu_plan, multiplying_and_shifting_divides_exactly) {
 
 TEST(gpu_plan, every_launch_fits_its_device) {
   EXPECT_TRUE(test::for_all(400, [](dice& roll) -> AssertionResult {
-    const test::copy_case c = test::random_case(roll, {100'000, 2'000'000'000});
+    const test::copy_case c = test::random_case(roll, test::large_cases);
     const device_traits traits{.compute_units = roll.pick({132, 1, 20}),
                                .max_block_threads = roll.pick({1024, 256, 100, 32, 8}),
                                .shared_bytes = roll.pick({49152, 31744, 15360, 4096, 0}),
@@ -135,7 +135,7 @@ TEST(gpu_plan, every_launch_fits_its_device) {
 
 TEST(gpu_plan, candidates_cut_at_most_two_axes) {
   EXPECT_TRUE(test::for_all(200, [](dice& roll) -> AssertionResult {
-    const test::copy_case c = test::random_case(roll, {100'000, 2'000'000'000});
+    const test::copy_case c = test::random_case(roll, test::large_cases);
     if (c.source.size() == 0) return AssertionSuccess();
     const copy_problem problem = simplify(c.source, c.destination, c.options);
     int most_cuts = 0;
