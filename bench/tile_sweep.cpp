@@ -128,7 +128,7 @@ class sweep {
       }
       std::set<int> sizes;
       const gpu::tile_geometry geometry = gpu::measure_tile(tiling, usual.extents);
-      for (const int slots : {2, 3, 4, 8}) {
+      for (const int slots : {2, 3, 4, 6, 8, 12}) {
         sizes.insert(gpu::block_threads(geometry, device_.traits(), slots));
       }
       sizes.erase(usual.threads);

@@ -1,7 +1,13 @@
 // What the host tells the copy kernels. It is read as C++, CUDA and OpenCL C, so it holds only
 // integers of fixed width, and stays under the 1,024 bytes of arguments that OpenCL guarantees.
 
-enum { VECTOR_BYTES = 16, WARP_LANES = 32, MAX_WALK_AXES = 24, MAX_TILE_THREADS = 512 };
+enum {
+  VECTOR_BYTES = 16,
+  WARP_LANES = 32,
+  MAX_WALK_AXES = 24,
+  MAX_TILE_THREADS = 256,
+  MAX_LOADS_IN_FLIGHT = 4
+};
 
 // How much conversion code a variant holds. NARROW is for types that float32 holds exactly, and
 // leaves out the 64-bit arithmetic that would cost it registers.
@@ -70,10 +76,12 @@ typedef struct {
   u32 destination_unaligned;
   u32 elements;  // The plain kernel's, in this launch.
 
-  // The tile kernel's. Each count is a multiple of the block size. The tables lie at these byte
-  // offsets in one buffer, which starts with the scale and bias of each channel.
-  u32 source_slots;
+  // The tile kernel's. Its tables of slots are padded with dead ones, to whole rounds of a block.
+  u32 source_slots;            // Before padding.
+  u32 live_destination_slots;  // Padded to whole warps only.
   u32 destination_slots;
+  // Byte offsets in the one buffer of tables, which starts with each channel's scale and bias.
+  u32 reach_table;  // For each edge, the offsets of its first window and just past its last.
   u32 source_table;
   u32 destination_table;
   u32 cell_table;

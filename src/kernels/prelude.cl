@@ -19,8 +19,13 @@ typedef ulong u64;
 #define RS_LOCAL __local
 #define RS_UNROLL _Pragma("unroll")
 #define RS_NO_UNROLL _Pragma("unroll 1")
-// An argument that is indexed by a variable would be copied to each thread's private memory.
+// A GPU would copy an argument that is indexed by a variable to each thread's private memory. For
+// a CPU, unrolling only makes the build slow.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define RS_UNROLL_OVER_ARGUMENTS RS_NO_UNROLL
+#else
 #define RS_UNROLL_OVER_ARGUMENTS RS_UNROLL
+#endif
 
 // clang-format off
 RS_FUNCTION u32 thread_index(void) { return (u32)get_local_id(0); }
@@ -30,12 +35,15 @@ RS_FUNCTION void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return mul_hi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return (i32)clz(x); }
-RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return (u32)(upsample(high, low) >> bits); }
+RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return (u32)(upsample(high, low) >> (bits & 31)); }
 RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return (low & 0xff) | (high << 8); }
 RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high << 16); }
 
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
 RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
+RS_FUNCTION u32 low_bits_of(__global const u8* byte) { return (u32)(uintptr_t)byte; }
+RS_FUNCTION __global const u8* vector_around(__global const u8* byte) { return byte - (low_bits_of(byte) & 15); }
+RS_FUNCTION __global u8* byte_of_vector(__global u8* vector, u32 byte) { return vector + byte; }
 RS_FUNCTION void store_vector(__global u8* to, uint4 value) { *(__global uint4*)to = value; }
 
 RS_FUNCTION float float_from_bits(u32 bits) { return as_float(bits); }
@@ -72,6 +80,8 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
   const u32 bits = as_uint(x);
   return x == x ? (u16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16) : (u16)0x7fff;
 }
+
+RS_FUNCTION bool exchanges_at_barriers(void) { return SHIFTS_STORES; }
 
 // A constant here, because compilers for CPUs handle a barrier under a condition badly.
 RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {

@@ -11,7 +11,7 @@
 #define RS_LOCAL
 #define RS_UNROLL _Pragma("unroll")
 #define RS_NO_UNROLL _Pragma("unroll 1")
-#define RS_UNROLL_OVER_ARGUMENTS RS_NO_UNROLL
+#define RS_UNROLL_OVER_ARGUMENTS RS_UNROLL
 #define RS_HAS_FLOAT64 1
 
 namespace restride::detail::kernels {
@@ -29,7 +29,6 @@ RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return __byte_perm(low, high, 0x
 RS_FUNCTION u32 join_halves(u32 low, u32 high) { return __byte_perm(low, high, 0x5410); }
 
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return make_uint4(x, y, z, w); }
-RS_FUNCTION uint4 load_vector(const u8* from) { return __ldg(reinterpret_cast<const uint4*>(from)); }
 
 RS_FUNCTION float float_from_bits(u32 bits) { return __uint_as_float(bits); }
 RS_FUNCTION u32 bits_of_float(float x) { return __float_as_uint(x); }
@@ -46,6 +45,27 @@ RS_FUNCTION u64 saturate_to_u64(float x) { return __float2ull_rn(x); }
 RS_FUNCTION i64 saturate_double_to_i64(double x) { return __double2ll_rn(x); }
 RS_FUNCTION u64 saturate_double_to_u64(double x) { return __double2ull_rn(x); }
 // clang-format on
+
+// Fetching the whole line into L2 serves the tile that shares it: up to 7 points on unaligned rows
+// on an H100. It is volatile so that it is not sunk into a branch, behind other loads' results.
+RS_FUNCTION uint4 load_vector(const u8* from) {
+  uint4 value;
+  asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+      : "l"(__cvta_generic_to_global(from)));
+  return value;
+}
+
+RS_FUNCTION u32 low_bits_of(const u8* byte) { return static_cast<u32>(__cvta_generic_to_global(byte)); }
+
+RS_FUNCTION const u8* vector_around(const u8* byte) {
+  return static_cast<u8*>(__cvta_global_to_generic(__cvta_generic_to_global(byte) & ~u64{15}));
+}
+
+// An aligned address needs no carry.
+RS_FUNCTION u8* byte_of_vector(u8* vector, u32 byte) {
+  return static_cast<u8*>(__cvta_global_to_generic(__cvta_generic_to_global(vector) | byte));
+}
 
 // A plain assignment may be split up, to share code with the narrow stores beside it.
 RS_FUNCTION void store_vector(u8* to, uint4 value) {
@@ -75,6 +95,8 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
   return x == x ? (bits + 0x7fff + ((bits >> 16) & 1)) >> 16 : 0x7fff;
 #endif
 }
+
+RS_FUNCTION bool exchanges_at_barriers() { return false; }
 
 RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
   return destination_unaligned != 0;

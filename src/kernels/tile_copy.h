@@ -9,8 +9,11 @@
 // The variant: SOURCE_SIZE and DESTINATION_SIZE in bytes; LANES, the elements in a destination
 // slot; CONVERSION; and SHIFTS_LOADS, whether the source may be unaligned.
 
-// A widening copy has fewer source slots than destination slots, and can spare the registers.
-enum { LOADS_IN_FLIGHT = SOURCE_SIZE < DESTINATION_SIZE ? 2 : 4 };
+// A widening copy has few source slots, and a shifted load takes twice the registers.
+enum {
+  LOADS_IN_FLIGHT = SOURCE_SIZE < DESTINATION_SIZE ? 2 : MAX_LOADS_IN_FLIGHT,
+  SHIFTED_LOADS_IN_FLIGHT = SOURCE_SIZE < DESTINATION_SIZE ? 2 : 3
+};
 
 RS_FUNCTION i64 slot_offset(u64 entry) {
   return (i64)entry >> SLOT_OFFSET_SHIFT;
@@ -35,65 +38,85 @@ RS_FUNCTION void stage_window(RS_LOCAL u8* cell, uint4 window) {
   }
 }
 
-// For the few windows whose vectors would reach past the source's first or last byte.
-RS_FUNCTION void stage_window_by_bytes(RS_LOCAL u8* cell, RS_GLOBAL const u8* source, i64 start,
-                                       const copy_args* args) {
+RS_FUNCTION bool is_needed(u64 entry, u32 edge) { return ((u32)entry & (1 << edge)) != 0; }
+
+// The usual way. Every vector that a window touches lies within the source. A slot that is not
+// needed loads the window at `any_window` instead, which costs less than a branch.
+RS_FUNCTION void load_windows(RS_GLOBAL const u8* source, RS_GLOBAL const u64* entries, u32 slots,
+                              position tile, i64 any_window, bool shifts, RS_LOCAL u8* staging) {
+  const u32 threads = block_size();
+  const int count = shifts ? SHIFTED_LOADS_IN_FLIGHT : LOADS_IN_FLIGHT;
   RS_NO_UNROLL
-  for (int i = 0; i < VECTOR_BYTES; ++i) {
-    const i64 offset = start + i;
-    if (offset >= args->source_begin && offset < args->source_end) cell[i] = source[offset];
+  for (u32 first = thread_index(); first < slots; first += count * threads) {
+    // The table ends with enough dead slots for a whole round.
+    u64 entry[LOADS_IN_FLIGHT];
+    RS_UNROLL
+    for (int i = 0; i < count; ++i) entry[i] = entries[first + i * threads];
+
+    // All loads are issued before the first is used.
+    uint4 low[LOADS_IN_FLIGHT];
+    uint4 high[LOADS_IN_FLIGHT];
+    u32 skip[LOADS_IN_FLIGHT];
+    RS_UNROLL
+    for (int i = 0; i < count; ++i) {
+      const i64 offset = is_needed(entry[i], tile.edge) ? slot_offset(entry[i]) : any_window;
+      RS_GLOBAL const u8* window = source + (tile.source + offset);
+      if (shifts) {
+        const u32 last_byte = ((u32)entry[i] >> SLOT_LAST_BYTE_SHIFT) & 15;
+        skip[i] = low_bits_of(window);
+        low[i] = load_vector(vector_around(window));
+        high[i] = load_vector(vector_around(window + last_byte));
+      } else {
+        low[i] = load_vector(window);
+      }
+    }
+
+    RS_UNROLL
+    for (int i = 0; i < count; ++i) {
+      if (shifts) low[i] = shift_bytes(low[i], high[i], skip[i]);
+      if (is_needed(entry[i], tile.edge)) stage_window(staging + slot_cell(entry[i]), low[i]);
+    }
+  }
+}
+
+// For the few tiles whose vectors would reach past the source's first or last byte.
+RS_FUNCTION void load_windows_with_care(RS_GLOBAL const u8* source, RS_GLOBAL const u64* entries,
+                                        const copy_args* args, position tile,
+                                        RS_LOCAL u8* staging) {
+  RS_NO_UNROLL
+  for (u32 slot = thread_index(); slot < args->source_slots; slot += block_size()) {
+    const u64 entry = entries[slot];
+    if (!is_needed(entry, tile.edge)) continue;
+    RS_LOCAL u8* cell = staging + slot_cell(entry);
+    const i64 start = tile.source + slot_offset(entry);
+    const i64 aligned = start & ~(i64)15;
+    if (aligned >= args->source_begin && aligned + 2 * VECTOR_BYTES <= args->source_end) {
+      stage_window(cell, shift_bytes(load_vector(source + aligned),
+                                     load_vector(source + aligned + VECTOR_BYTES), (u32)start));
+      continue;
+    }
+    RS_NO_UNROLL
+    for (int i = 0; i < VECTOR_BYTES; ++i) {
+      const i64 offset = start + i;
+      if (offset >= args->source_begin && offset < args->source_end) cell[i] = source[offset];
+    }
   }
 }
 
 RS_FUNCTION void load_tile(RS_GLOBAL const u8* source, RS_GLOBAL const u8* tables,
                            const copy_args* args, position tile, RS_LOCAL u8* staging) {
   RS_GLOBAL const u64* entries = (RS_GLOBAL const u64*)(tables + args->source_table);
+  RS_GLOBAL const i64* reach = (RS_GLOBAL const i64*)(tables + args->reach_table) + 2 * tile.edge;
   const bool shifts = SHIFTS_LOADS && args->source_unaligned;
-  const u32 threads = block_size();
-
-  RS_NO_UNROLL
-  for (u32 first = thread_index(); first < args->source_slots; first += LOADS_IN_FLIGHT * threads) {
-    u64 entry[LOADS_IN_FLIGHT];
-    RS_UNROLL
-    for (int i = 0; i < LOADS_IN_FLIGHT; ++i) {
-      const u32 slot = first + i * threads;
-      entry[i] = slot < args->source_slots ? entries[slot] : 0;
-    }
-
-    // All loads are issued before the first is used.
-    uint4 low[LOADS_IN_FLIGHT];
-    uint4 high[LOADS_IN_FLIGHT];
-    bool loaded[LOADS_IN_FLIGHT];
-    u32 by_bytes = 0;
-    RS_UNROLL
-    for (int i = 0; i < LOADS_IN_FLIGHT; ++i) {
-      const i64 start = tile.source + slot_offset(entry[i]);
-      const u32 skip = shifts ? (u32)start & 15 : 0;
-      const bool straddles = shifts && skip + (((u32)entry[i] >> SLOT_LAST_BYTE_SHIFT) & 15) > 15;
-      const i64 aligned = start - skip;
-      const bool needed = (((u32)entry[i] >> tile.edge) & 1) != 0;
-      const bool inside =
-          aligned >= args->source_begin && aligned + (straddles ? 32 : 16) <= args->source_end;
-      loaded[i] = needed && inside;
-      if (needed && !inside) by_bytes |= 1 << i;
-      low[i] = high[i] = make_vector(0, 0, 0, 0);
-      if (loaded[i]) low[i] = load_vector(source + aligned);
-      if (loaded[i] && straddles) high[i] = load_vector(source + aligned + VECTOR_BYTES);
-    }
-
-    RS_UNROLL
-    for (int i = 0; i < LOADS_IN_FLIGHT; ++i) {
-      if (shifts) {
-        low[i] = shift_bytes(low[i], high[i], (u32)(tile.source + slot_offset(entry[i])) & 15);
-      }
-      if (loaded[i]) stage_window(staging + slot_cell(entry[i]), low[i]);
-    }
-
-    for (u32 slot = first; by_bytes != 0; by_bytes >>= 1, slot += threads) {
-      if ((by_bytes & 1) == 0) continue;
-      stage_window_by_bytes(staging + slot_cell(entries[slot]), source,
-                            tile.source + slot_offset(entries[slot]), args);
-    }
+  const i64 margin = shifts ? VECTOR_BYTES - 1 : 0;
+  const i64 first = reach[0];
+  const i64 end = reach[1];
+  if ((tile.source + first - margin < args->source_begin) | (tile.source + end + margin > args->source_end)) {
+    load_windows_with_care(source, entries, args, tile, staging);
+  } else if (shifts) {
+    load_windows(source, entries, args->source_slots, tile, first, true, staging);
+  } else {
+    load_windows(source, entries, args->source_slots, tile, first, false, staging);
   }
 }
 
@@ -160,10 +183,8 @@ RS_FUNCTION uint4 pack_lanes(const u64* bits) {
   return make_vector(words[0], words[1], words[2], words[3]);
 }
 
-RS_FUNCTION uint4 gather_slot(RS_LOCAL const u8* staging, RS_GLOBAL const u8* tables,
+RS_FUNCTION uint4 gather_slot(RS_LOCAL const u8* staging, const u32* cells, RS_GLOBAL const u8* tables,
                               const copy_args* args, position tile, u32 slot) {
-  u32 cells[LANES];
-  read_lane_table(tables + args->cell_table, slot, args->destination_slots, cells);
   if (SOURCE_SIZE == 16) return *(RS_LOCAL const uint4*)(staging + cells[0]);
 
   u64 bits[LANES];
@@ -180,24 +201,30 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
                             const copy_args* args, position tile, RS_LOCAL u8* staging) {
   RS_GLOBAL const u64* entries = (RS_GLOBAL const u64*)(tables + args->destination_table);
 
-  RS_NO_UNROLL
-  for (u32 first = 0; first < args->destination_slots; first += block_size()) {
-    const u32 slot = first + thread_index();
-    const u64 entry = entries[slot];
-    const i64 start = tile.destination + slot_offset(entry);
-    const i32 remaining = ((u32)entry >> (tile.edge * SLOT_REMAINING_BITS)) & SLOT_MAX_REMAINING;
-    uint4 value = gather_slot(staging, tables, args, tile, slot);
 
-    // In an unaligned row, a slot writes the aligned vector that starts within it. The rest of
-    // that vector is the next lane's.
-    i32 skip = 0;
+  // Lanes that meet at a barrier must all go round as often.
+  const u32 ahead = exchanges_at_barriers() ? thread_index() : 0;
+  RS_NO_UNROLL
+  for (u32 turn = thread_index() - ahead; turn < args->live_destination_slots; turn += block_size()) {
+    const u32 slot = turn + ahead;
+    const u64 entry = entries[slot];
+    u32 cells[LANES];
+    read_lane_table(tables + args->cell_table, slot, args->destination_slots, cells);
+    uint4 value = gather_slot(staging, cells, tables, args, tile, slot);
+
+    RS_GLOBAL u8* start = destination + (tile.destination + slot_offset(entry));
     i32 begin = 0;
+    i32 end = ((u32)entry >> (tile.edge * SLOT_REMAINING_BITS)) & SLOT_MAX_REMAINING;
     if (shifts_stores(args->destination_unaligned)) {
-      skip = (0 - (u32)start) & 15;
-      if ((((u32)entry >> SLOT_LEADS_ROW_SHIFT) & 1) != 0) begin = VECTOR_BYTES - skip;
+      // In an unaligned row, a slot writes the aligned vector that starts within it. The rest of
+      // that vector is the next lane's.
+      const i32 skip = (0 - low_bits_of(start)) & 15;
       value = shift_bytes(value, next_lane(value, staging + args->exchange_cell), skip);
+      if ((((u32)entry >> SLOT_LEADS_ROW_SHIFT) & 1) != 0) begin = VECTOR_BYTES - skip;
+      start += skip;
+      end -= skip;
     }
-    store_bytes(destination + (start + skip), value, begin, remaining - skip);
+    store_bytes(start, value, begin, end);
   }
 }
 

@@ -1,6 +1,6 @@
 // Treats 16-byte vectors as runs of bytes, so that unaligned rows still move in aligned vectors.
 
-// Bytes `skip` to `skip + 15` of `low` followed by `high`. `skip` is under 16.
+// Bytes `skip` to `skip + 15` of `low` followed by `high`. Only its low 4 bits count.
 RS_FUNCTION uint4 shift_bytes(uint4 low, uint4 high, u32 skip) {
   const bool two = (skip & 8) != 0;
   const u32 a0 = two ? low.z : low.x;
@@ -15,44 +15,45 @@ RS_FUNCTION uint4 shift_bytes(uint4 low, uint4 high, u32 skip) {
   const u32 b2 = one ? a3 : a2;
   const u32 b3 = one ? a4 : a3;
   const u32 b4 = one ? a5 : a4;
-  const u32 bits = (skip & 3) * 8;
+  const u32 bits = skip * 8;
   return make_vector(funnel_right(b0, b1, bits), funnel_right(b1, b2, bits),
                      funnel_right(b2, b3, bits), funnel_right(b3, b4, bits));
 }
 
-// Stores bytes `begin` to `end - 1` of `value`: at most three, all within one of its words.
-RS_FUNCTION void store_part_of_word(RS_GLOBAL u8* to, uint4 value, u32 begin, u32 end) {
-  const u32 pair_first = (begin & 8) != 0 ? value.z : value.x;
-  const u32 pair_second = (begin & 8) != 0 ? value.w : value.y;
-  u32 word = ((begin & 4) != 0 ? pair_second : pair_first) >> ((begin & 3) * 8);
-  if ((begin & 1) != 0) {
-    to[begin++] = (u8)word;
-    word >>= 8;
-  }
-  if (begin + 2 <= end) {
-    *(RS_GLOBAL u16*)(to + begin) = (u16)word;
-    word >>= 16;
-    begin += 2;
-  }
-  if (begin < end) to[begin] = (u8)word;
+// Only the low 2 bits of `count` count.
+RS_FUNCTION u32 skip_bytes(u32 word, u32 count) { return funnel_right(word, word, count * 8); }
+
+// Stores the bytes of `value` after byte `split`, or else those before it, in the aligned vector at
+// `to`. It halves the vector four times, stores the half on the wanted side if that is the half
+// without `split`, and goes on with the other. Most warps of an unaligned tile come here, so it has
+// no branches.
+RS_FUNCTION void store_one_side(RS_GLOBAL u8* to, uint4 value, u32 split, bool after) {
+  const u32 stored = after ? ~split : split;
+  uint2 eight;
+  eight.x = after ? value.z : value.x;
+  eight.y = after ? value.w : value.y;
+  if ((stored & 8) != 0) *(RS_GLOBAL uint2*)byte_of_vector(to, (split & 8) ^ 8) = eight;
+
+  const u32 low = (split & 8) != 0 ? value.z : value.x;
+  const u32 high = (split & 8) != 0 ? value.w : value.y;
+  if ((stored & 4) != 0) *(RS_GLOBAL u32*)byte_of_vector(to, (split & 12) ^ 4) = after ? high : low;
+
+  const u32 word = (split & 4) != 0 ? high : low;
+  const u32 two_at = (split & 14) ^ 2;
+  if ((stored & 2) != 0) *(RS_GLOBAL u16*)byte_of_vector(to, two_at) = (u16)skip_bytes(word, two_at);
+  if ((stored & 1) != 0) *byte_of_vector(to, split ^ 1) = (u8)skip_bytes(word, split ^ 1);
 }
 
 // Stores bytes `begin` to `end - 1` of `value`, if any, in the aligned vector at `to`.
 RS_FUNCTION void store_bytes(RS_GLOBAL u8* to, uint4 value, i32 begin, i32 end) {
-  if (begin == 0 && end >= VECTOR_BYTES) {
+  const bool has_start = begin > 0;
+  const bool has_end = end < VECTOR_BYTES;
+  if (!has_start && !has_end) {
     store_vector(to, value);
-    return;
+  } else if (has_start && has_end) {
+    RS_NO_UNROLL
+    for (i32 i = begin; i < end; ++i) to[i] = (u8)shift_bytes(value, value, i).x;
+  } else if (end > 0) {
+    store_one_side(to, value, has_start ? begin - 1 : end, has_start);
   }
-  end = min(end, (i32)VECTOR_BYTES);
-  if (begin >= end) return;
-
-  RS_GLOBAL u32* words = (RS_GLOBAL u32*)to;
-  if (begin <= 0 && end >= 4) words[0] = value.x;
-  if (begin <= 4 && end >= 8) words[1] = value.y;
-  if (begin <= 8 && end >= 12) words[2] = value.z;
-  if (begin <= 12 && end >= 16) words[3] = value.w;
-  const i32 head_end = min((begin + 3) & ~3, end);
-  const i32 tail_begin = max(end & ~3, head_end);
-  if (begin < head_end) store_part_of_word(to, value, begin, head_end);
-  if (tail_begin < end) store_part_of_word(to, value, tail_begin, end);
 }

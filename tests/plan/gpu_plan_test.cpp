@@ -125,7 +125,6 @@ TEST(gpu_plan, every_launch_fits_its_device) {
                         c.destination.offset()};
     const kernel_launch& kernel = plan.planned_kernel();
     if (kernel.threads <= traits.max_block_threads && kernel.shared_bytes <= traits.shared_bytes &&
-        kernel.args.source_slots % kernel.threads == 0 &&
         kernel.args.destination_slots % kernel.threads == 0) {
       return AssertionSuccess();
     }

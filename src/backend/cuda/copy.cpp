@@ -18,23 +18,35 @@ address with_aligned_base(address at) {
   return {pointer - offset, offset};
 }
 
+CUfunction function_for(const gpu::kernel_variant& variant) {
+  const void* kernel = find_kernel(variant);
+  if (kernel == nullptr) throw unsupported_error{"copy: this build has no " + to_string(variant)};
+  cudaFunction_t function = nullptr;
+  check(cudaGetFuncBySymbol(&function, kernel), "copy");
+  return function;
+}
+
+// The kernel that a plan expects to run, looked up once.
+struct planned_function {
+  gpu::kernel_variant variant;
+  CUfunction function = nullptr;
+};
+
 struct cuda_launcher final : gpu::launcher {
-  cuda_launcher(cudaStream_t queue, void* from, void* to, const void* plan_tables)
-      : stream{queue}, source{from}, destination{to}, tables{plan_tables} {}
+  cuda_launcher(cudaStream_t queue, const planned_function& expected, void* from, void* to,
+                const void* plan_tables)
+      : stream{queue}, planned{expected}, source{from}, destination{to}, tables{plan_tables} {}
 
   void launch(const gpu::kernel_launch& kernel) override {
-    const void* function = find_kernel(kernel.variant);
-    if (function == nullptr) {
-      throw unsupported_error{"copy: this build has no " + to_string(kernel.variant)};
-    }
+    const bool as_planned = kernel.variant.key() == planned.variant.key();
     std::array<void*, 4> arguments{&source, &destination, &tables,
                                    const_cast<kernels::copy_args*>(&kernel.args)};
-    check(cudaLaunchKernel(function, dim3(kernel.blocks), dim3(kernel.threads), arguments.data(),
-                           static_cast<std::size_t>(kernel.shared_bytes), stream),
-          "copy");
+    launch_kernel(as_planned ? planned.function : function_for(kernel.variant), kernel.blocks,
+                  kernel.threads, kernel.shared_bytes, stream, arguments.data());
   }
 
   cudaStream_t stream;
+  const planned_function& planned;
   void* source;
   void* destination;
   const void* tables;
@@ -43,7 +55,11 @@ struct cuda_launcher final : gpu::launcher {
 class cuda_copy final : public prepared_copy {
  public:
   cuda_copy(cuda_device& gpu, gpu::gpu_plan plan)
-      : plan_{std::move(plan)}, tables_{gpu.upload_table(plan_.take_tables())} {}
+      : plan_{std::move(plan)}, tables_{gpu.upload_table(plan_.take_tables())} {
+    const context_scope scope{gpu.state().context};
+    planned_.variant = plan_.planned_kernel().variant;
+    planned_.function = function_for(planned_.variant);
+  }
 
   void run(stream_backend& queue, address source, address destination,
            const coefficient& uniform) const override {
@@ -56,7 +72,7 @@ class cuda_copy final : public prepared_copy {
     const context_scope scope{stream.context()};
     source = with_aligned_base(source);
     destination = with_aligned_base(destination);
-    cuda_launcher launcher{stream.handle(), source.base, destination.base, tables_.get()};
+    cuda_launcher launcher{stream.handle(), planned_, source.base, destination.base, tables_.get()};
     plan_.run(launcher, source.offset, destination.offset, uniform);
     if (tables_) stream.keep(tables_);
   }
@@ -66,6 +82,7 @@ class cuda_copy final : public prepared_copy {
  private:
   gpu::gpu_plan plan_;
   resource tables_;
+  planned_function planned_;
 };
 
 }  // namespace

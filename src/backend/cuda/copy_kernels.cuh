@@ -14,6 +14,7 @@ namespace restride::detail::kernels {
 template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, bool SHIFTS_LOADS>
 struct tile_body {
   static constexpr int LANES = VECTOR_BYTES / DESTINATION_SIZE;
+  static constexpr bool is_wide = CONVERSION == CONVERSION_WIDE && LANES > 4;
 #include "kernels/convert.h"
 #include "kernels/tile_copy.h"
 };
@@ -25,9 +26,15 @@ struct plain_body {
 #include "kernels/plain_copy.h"
 };
 
-// Two of the largest blocks must fit a multiprocessor, which caps the registers at 64.
+// Loads in flight hide the memory's latency, so registers are capped to fit this many blocks.
+#if __CUDA_ARCH__ >= 800
+constexpr int most_resident_blocks = 5;
+#else
+constexpr int most_resident_blocks = 4;
+#endif
+
 template <class Body>
-__global__ void __launch_bounds__(MAX_TILE_THREADS, 2)
+__global__ void __launch_bounds__(MAX_TILE_THREADS, Body::is_wide ? 4 : most_resident_blocks)
     tile_kernel(const u8* __restrict__ source, u8* __restrict__ destination,
                 const u8* __restrict__ tables, const __grid_constant__ copy_args args) {
   extern __shared__ uint4 staging[];

@@ -15,6 +15,7 @@ struct driver_functions {
   decltype(&cuDevicePrimaryCtxRetain) retain_context = nullptr;
   decltype(&cuCtxGetCurrent) get_context = nullptr;
   decltype(&cuCtxSetCurrent) set_context = nullptr;
+  decltype(&cuLaunchKernel) launch = nullptr;
 };
 
 template <class Function>
@@ -30,6 +31,7 @@ const driver_functions& driver() noexcept {
     look_up(library, "cuDevicePrimaryCtxRetain", found.retain_context);
     look_up(library, "cuCtxGetCurrent", found.get_context);
     look_up(library, "cuCtxSetCurrent", found.set_context);
+    look_up(library, "cuLaunchKernel", found.launch);
     return found;
   }();
   return functions;
@@ -48,8 +50,8 @@ void throw_failure(cudaError_t status, const char* operation) {
 CUcontext retain_primary_context(int ordinal) {
   const driver_functions& call = driver();
   if (call.get_device == nullptr || call.retain_context == nullptr || call.get_context == nullptr ||
-      call.set_context == nullptr) {
-    throw device_error{"device: libcuda.so.1 lacks the functions that manage contexts"};
+      call.set_context == nullptr || call.launch == nullptr) {
+    throw device_error{"device: libcuda.so.1 lacks functions that every driver has"};
   }
   CUdevice handle = 0;
   CUcontext context = nullptr;
@@ -58,6 +60,13 @@ CUcontext retain_primary_context(int ordinal) {
   // The driver and the runtime number their errors alike.
   check(static_cast<cudaError_t>(status), "device");
   return context;
+}
+
+void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int64_t shared_bytes,
+                   cudaStream_t stream, void** arguments) {
+  check(static_cast<cudaError_t>(driver().launch(kernel, blocks, 1, 1, threads, 1, 1, shared_bytes,
+                                                 stream, arguments, nullptr)),
+        "launch");
 }
 
 context_scope::context_scope(CUcontext context) noexcept {

@@ -23,6 +23,10 @@ inline std::byte* pointer_to(address at) {
 /// The context that the runtime API, and so every other library, uses. It is never released.
 CUcontext retain_primary_context(int ordinal);
 
+/// Goes straight to the driver, which spares the runtime's look-up of the kernel on every call.
+void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int64_t shared_bytes,
+                   cudaStream_t stream, void** arguments);
+
 /// Makes a context current, and leaves the thread as it was found. `cudaSetDevice` cannot do that
 /// for a thread with no context: it would start one on device 0.
 class context_scope {

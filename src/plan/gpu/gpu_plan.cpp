@@ -165,11 +165,12 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
   for (const walk_step& step : walk) args.axes[args.rank++] = encode(step);
   args.source_unaligned = geometry.source.is_unaligned() ? 1 : 0;
   args.destination_unaligned = geometry.destination.is_unaligned() ? 1 : 0;
-  args.source_slots = static_cast<u32>(tables.source_slots.size());
+  args.source_slots = static_cast<u32>(geometry.source.slots);
+  args.live_destination_slots = static_cast<u32>(tables.live_destination_slots);
   args.destination_slots = static_cast<u32>(tables.destination_slots.size());
-  tables_.reserve(tables_.size() + 512 +
-                  8 * std::size_t{args.source_slots + args.destination_slots} +
+  tables_.reserve(tables_.size() + 1024 + 8 * (tables.source_slots.size() + args.destination_slots) +
                   2 * (tables.cells.size() + tables.channels.size()));
+  args.reach_table = append_table(tables_, tables.reach);
   args.source_table = append_table(tables_, tables.source_slots);
   args.destination_table = append_table(tables_, tables.destination_slots);
   args.cell_table = append_table(tables_, tables.cells);

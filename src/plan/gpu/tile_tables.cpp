@@ -99,15 +99,19 @@ class table_builder {
 
   tile_tables build() {
     const std::vector<run_start> rows = list_runs(across_rows_);
-    const std::vector<row_slot> slots = lay_out_destination_slots(rows.size());
+    std::vector<row_slot> slots = lay_out_destination_slots(rows.size());
+    const i64 live_slots = round_up(std::ssize(slots), WARP_LANES);
+    slots.resize(round_up(live_slots, threads_));
     const std::vector<i32> column_cells = list_columns(along_rows_, &tile_axis::cell_stride);
 
     tile_tables tables;
+    tables.live_destination_slots = live_slots;
     tables.padding = choose_padding(sample_gathers(slots, rows, column_cells), tiling_.source_size,
                                     VECTOR_BYTES / tiling_.source_size);
     const auto last_window = static_cast<u32>((geometry_.source.slots - 1) * VECTOR_BYTES);
     tables.staging_bytes = round_up(tables.padding(last_window) + VECTOR_BYTES, VECTOR_BYTES);
     tables.source_slots = encode_source_slots(tables.padding);
+    tables.reach = measure_reach();
     tables.destination_slots = encode_destination_slots(slots, rows);
     tables.cells = tabulate_lanes(slots, [&, pad = tables.padding](u32 row, i32 column) {
       return pad(static_cast<u32>(first_cell_ + rows[row].cell + column_cells[column]));
@@ -159,11 +163,26 @@ class table_builder {
     return live;
   }
 
+  [[nodiscard]] std::vector<i64> measure_reach() const {
+    std::vector<i64> reach;
+    for (int edge = 0; edge < EDGE_KINDS; ++edge) {
+      const byte_range live = live_part_of_run(edge);
+      i64 begin = live.begin / VECTOR_BYTES * VECTOR_BYTES - first_cell_;
+      i64 end = round_up(live.end, VECTOR_BYTES) - first_cell_;
+      for (const tile_axis& axis : across_runs_) {
+        const i64 distance = axis.source_stride * (axis.extent_at_edge[edge] - 1);
+        (distance < 0 ? begin : end) += distance;
+      }
+      reach.insert(reach.end(), {begin, end});
+    }
+    return reach;
+  }
+
   [[nodiscard]] std::vector<u64> encode_source_slots(const bank_padding& padding) const {
     std::array<byte_range, EDGE_KINDS> live;
     for (int edge = 0; edge < EDGE_KINDS; ++edge) live[edge] = live_part_of_run(edge);
 
-    std::vector<u64> entries(round_up(geometry_.source.slots, threads_));
+    std::vector<u64> entries(geometry_.source.slots + (MAX_LOADS_IN_FLIGHT - 1) * threads_);
     auto entry = entries.begin();
     for (const run_start& run : list_runs(across_runs_)) {
       for (i64 start = 0; start < run_pitch_; start += VECTOR_BYTES) {
@@ -197,7 +216,6 @@ class table_builder {
         slots.push_back({row, column, true});
       }
     }
-    slots.resize(round_up(static_cast<i64>(slots.size()), threads_));
     return slots;
   }
 

@@ -10,11 +10,13 @@ namespace restride::detail::gpu {
 
 /// What the tile kernel reads. kernels/copy_args.h gives the format.
 struct tile_tables {
+  std::vector<std::int64_t> reach;
   std::vector<std::uint64_t> source_slots;
   std::vector<std::uint64_t> destination_slots;
   std::vector<std::uint16_t> cells;
   std::vector<std::uint16_t> channels;  ///< Empty, one for each slot, or one for each cell.
   bank_padding padding;
+  std::int64_t live_destination_slots = 0;
   std::int64_t staging_bytes = 0;
 };
 
@@ -24,7 +26,6 @@ std::uint16_t edge_bit(const copy_problem& problem, const tile_extents& extents,
 /// Whether every offset within the tile fits its field of the tables.
 bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents);
 
-/// Both lists of slots are padded with dead ones to a multiple of `threads`.
 tile_tables build_tile_tables(const tiling_problem& tiling, const tile_extents& extents,
                               const tile_geometry& geometry, int threads);
 
