@@ -72,7 +72,8 @@ class sweep {
       fmt::print(R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"terms":[{:.6g}]}})"
                  "\n",
                  fmt::join(choice.extents, ","), choice.threads, static_cast<int>(choice.order),
-                 ratio_with(choice), fmt::join(gpu::cost_terms(tiling, geometry), ","));
+                 ratio_with(choice),
+                 fmt::join(gpu::cost_terms(tiling, choice.extents, geometry), ","));
     }
   }
 

@@ -21,22 +21,28 @@ enum { VIA_FLOAT32, VIA_INTEGER, VIA_FLOAT64 };
 // Where scale and bias come from.
 enum { AFFINE_NONE, AFFINE_UNIFORM, AFFINE_PER_SLOT, AFFINE_PER_ELEMENT };
 
-// A slot is 16 bytes of a tile. Its 64-bit table entry holds a signed byte offset from the tile's
-// origin, above these fields. A tile is cut short along at most two axes, which makes four kinds of
-// edge, and a field that depends on the edge is there four times.
-enum {
-  EDGE_KINDS = 4,
-  SLOT_OFFSET_SHIFT = 22,
+// Each side of a tile is a number of runs of equal length, cut into slots of 16 bytes. A run's
+// 64-bit table entry holds, from the lowest bit: its cell in shared memory, one bit for each kind
+// of edge at which it is needed, and its signed byte offset from the tile's origin. A tile is cut
+// short along at most two axes, which makes four kinds of edge.
+enum { EDGE_KINDS = 4, RUN_EDGES_SHIFT = 16, RUN_OFFSET_SHIFT = 20 };
 
-  // Source slots. Bits 0 to 3 say at which edges the slot is needed.
-  SLOT_LAST_BYTE_SHIFT = 4,  // 4 bits: the last of its bytes that is ever needed.
-  SLOT_CELL_SHIFT = 8,       // 14 bits: its place in shared memory, in 4-byte words.
+// What is left of a tile at one kind of edge.
+typedef struct {
+  i64 source_begin;  // From the tile's origin to its lowest window, and to the end of its highest.
+  i64 source_end;
+  u32 first_window;  // Of each source run.
+  u32 windows;
+  u32 row_bytes;  // Of each destination run.
+  u32 unused;
+} edge_limits;
 
-  // Destination slots. Four fields give the bytes from the slot's start to the end of its row.
-  SLOT_REMAINING_BITS = 5,
-  SLOT_MAX_REMAINING = 31,
-  SLOT_LEADS_ROW_SHIFT = 20  // 1 bit: it lies just before a row, to write the row's unaligned head.
-};
+typedef struct {
+  u32 table;  // Of runs. It ends with dead ones, enough for the last round of a block.
+  u32 turns;  // How many slots the block's threads take between them.
+  u32 slots_per_run;
+  u32 reciprocal;  // Of `slots_per_run`, for `divide_small`.
+} side_args;
 
 // One digit of a block's or a thread's number. Division is by multiply and shift.
 typedef struct {
@@ -76,16 +82,16 @@ typedef struct {
   u32 destination_unaligned;
   u32 elements;  // The plain kernel's, in this launch.
 
-  // The tile kernel's. Its tables of slots are padded with dead ones, to whole rounds of a block.
-  u32 source_slots;            // Before padding.
-  u32 live_destination_slots;  // Padded to whole warps only.
-  u32 destination_slots;
-  // Byte offsets in the one buffer of tables, which starts with each channel's scale and bias.
-  u32 reach_table;  // For each edge, the offsets of its first window and just past its last.
-  u32 source_table;
-  u32 destination_table;
-  u32 cell_table;
-  u32 channel_table;
+  // The tile kernel's. A table is a byte offset in one buffer, which starts with each channel's
+  // scale and bias.
+  side_args source;
+  side_args destination;
+  u32 source_run_bytes;
+  u32 padding_reciprocal;  // Of the number of windows between paddings within a run; 0 for none.
+  u32 edge_table;
+  u32 cell_table;     // For each element of a destination run, to add to the run's own cell.
+  u32 channel_table;  // Likewise, or for each slot.
+  u32 row_channel_table;
   u32 exchange_cell;  // Shared memory for `next_lane`, on devices whose lanes have no faster way.
 
   walk_axis axes[MAX_WALK_AXES];

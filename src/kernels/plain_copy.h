@@ -39,7 +39,7 @@ RS_FUNCTION void move_element(RS_GLOBAL const u8* from, RS_GLOBAL u8* to, const 
     return;
   }
   const u32 piece = SOURCE_SIZE < 8 ? SOURCE_SIZE : 8;
-  for (u32 done = 0; done < SOURCE_SIZE; done += piece) {
+  for (u32 done = 0; done != SOURCE_SIZE; done += piece) {
     const u64 bits = load_element(from + done, piece, args->source_unaligned);
     store_element(to + done, bits, piece, args->destination_unaligned);
   }

@@ -36,6 +36,8 @@ RS_FUNCTION void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return mul_hi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return (i32)clz(x); }
 RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return (u32)(upsample(high, low) >> (bits & 31)); }
+RS_FUNCTION u32 add_low_half(u32 base, u32 halves) { return base + (halves & 0xffff); }
+RS_FUNCTION u32 add_high_half(u32 base, u32 halves) { return base + (halves >> 16); }
 RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return (low & 0xff) | (high << 8); }
 RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high << 16); }
 
@@ -81,7 +83,9 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
   return x == x ? (u16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16) : (u16)0x7fff;
 }
 
-RS_FUNCTION bool exchanges_at_barriers(void) { return SHIFTS_STORES; }
+RS_FUNCTION bool exchanges_at_barriers(void) {
+  return SHIFTS_STORES;
+}
 
 // A constant here, because compilers for CPUs handle a barrier under a condition badly.
 RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {

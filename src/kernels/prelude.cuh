@@ -25,6 +25,9 @@ RS_FUNCTION void block_barrier() { __syncthreads(); }
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return __clzll(x); }
 RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
+// A dot product picks a half and adds in one instruction.
+RS_FUNCTION u32 add_low_half(u32 base, u32 halves) { return __dp2a_lo(halves, 0x0001U, base); }
+RS_FUNCTION u32 add_high_half(u32 base, u32 halves) { return __dp2a_lo(halves, 0x0100U, base); }
 RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return __byte_perm(low, high, 0x0040); }
 RS_FUNCTION u32 join_halves(u32 low, u32 high) { return __byte_perm(low, high, 0x5410); }
 
@@ -51,12 +54,14 @@ RS_FUNCTION u64 saturate_double_to_u64(double x) { return __double2ull_rn(x); }
 RS_FUNCTION uint4 load_vector(const u8* from) {
   uint4 value;
   asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-      : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
-      : "l"(__cvta_generic_to_global(from)));
+               : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+               : "l"(__cvta_generic_to_global(from)));
   return value;
 }
 
-RS_FUNCTION u32 low_bits_of(const u8* byte) { return static_cast<u32>(__cvta_generic_to_global(byte)); }
+RS_FUNCTION u32 low_bits_of(const u8* byte) {
+  return static_cast<u32>(__cvta_generic_to_global(byte));
+}
 
 RS_FUNCTION const u8* vector_around(const u8* byte) {
   return static_cast<u8*>(__cvta_global_to_generic(__cvta_generic_to_global(byte) & ~u64{15}));
@@ -96,7 +101,9 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
 #endif
 }
 
-RS_FUNCTION bool exchanges_at_barriers() { return false; }
+RS_FUNCTION bool exchanges_at_barriers() {
+  return false;
+}
 
 RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
   return destination_unaligned != 0;

@@ -21,7 +21,9 @@ RS_FUNCTION uint4 shift_bytes(uint4 low, uint4 high, u32 skip) {
 }
 
 // Only the low 2 bits of `count` count.
-RS_FUNCTION u32 skip_bytes(u32 word, u32 count) { return funnel_right(word, word, count * 8); }
+RS_FUNCTION u32 skip_bytes(u32 word, u32 count) {
+  return funnel_right(word, word, count * 8);
+}
 
 // Stores the bytes of `value` after byte `split`, or else those before it, in the aligned vector at
 // `to`. It halves the vector four times, stores the half on the wanted side if that is the half
@@ -40,7 +42,8 @@ RS_FUNCTION void store_one_side(RS_GLOBAL u8* to, uint4 value, u32 split, bool a
 
   const u32 word = (split & 4) != 0 ? high : low;
   const u32 two_at = (split & 14) ^ 2;
-  if ((stored & 2) != 0) *(RS_GLOBAL u16*)byte_of_vector(to, two_at) = (u16)skip_bytes(word, two_at);
+  if ((stored & 2) != 0)
+    *(RS_GLOBAL u16*)byte_of_vector(to, two_at) = (u16)skip_bytes(word, two_at);
   if ((stored & 1) != 0) *byte_of_vector(to, split ^ 1) = (u8)skip_bytes(word, split ^ 1);
 }
 

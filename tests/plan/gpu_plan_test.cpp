@@ -62,8 +62,8 @@ TEST(gpu_plan, over_four_billion_elements_take_one_launch_and_small_tables) {
   const kernel_launch& kernel = launches.front();
   EXPECT_EQ(kernel.variant.family, kernel_family::tile);
   EXPECT_EQ(kernel.args.source_end, std::int64_t{65536} * 65537);
-  EXPECT_GE(kernel.blocks * kernel.args.destination_slots * 16, std::int64_t{65536} * 65537);
-  EXPECT_LT(plan.take_tables().size(), 256U << 10);
+  EXPECT_GE(kernel.blocks * kernel.args.destination.turns * 16, std::int64_t{65536} * 65537);
+  EXPECT_LT(plan.take_tables().size(), 64U << 10);
 }
 
 TEST(gpu_plan, a_transpose_is_padded_until_its_gathers_hardly_conflict) {
@@ -124,8 +124,7 @@ TEST(gpu_plan, every_launch_fits_its_device) {
     const gpu_plan plan{simplify(c.source, c.destination, c.options), traits, c.source.offset(),
                         c.destination.offset()};
     const kernel_launch& kernel = plan.planned_kernel();
-    if (kernel.threads <= traits.max_block_threads && kernel.shared_bytes <= traits.shared_bytes &&
-        kernel.args.destination_slots % kernel.threads == 0) {
+    if (kernel.threads <= traits.max_block_threads && kernel.shared_bytes <= traits.shared_bytes) {
       return AssertionSuccess();
     }
     return AssertionFailure() << c << '\n' << plan.describe();

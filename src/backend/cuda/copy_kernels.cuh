@@ -8,6 +8,7 @@
 
 namespace restride::detail::kernels {
 
+#include "kernels/tile_slots.h"
 #include "kernels/vector_bytes.h"
 #include "kernels/walk.h"
 
@@ -15,8 +16,12 @@ template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, bool SHIFTS_LOA
 struct tile_body {
   static constexpr int LANES = VECTOR_BYTES / DESTINATION_SIZE;
   static constexpr bool is_wide = CONVERSION == CONVERSION_WIDE && LANES > 4;
+  // clang-format off
 #include "kernels/convert.h"
+#include "kernels/tile_load.h"
+#include "kernels/tile_store.h"
 #include "kernels/tile_copy.h"
+  // clang-format on
 };
 
 template <int CONVERSION, int SOURCE_SIZE>

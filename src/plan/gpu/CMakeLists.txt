@@ -1,6 +1,7 @@
 target_sources(restride PRIVATE
   bank_padding.cpp
   gpu_plan.cpp
+  neighbours.cpp
   tile_candidates.cpp
   tile_choice.cpp
   tile_geometry.cpp

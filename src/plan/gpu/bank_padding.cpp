@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <limits>
 
 #include "kernels/types.hpp"
@@ -15,19 +16,18 @@ using kernels::WARP_LANES;
 
 constexpr std::uint32_t line_bytes = 128;
 
-// Shared memory serves one line's worth of lanes at a time. They take as many passes as the most
-// distinct words that they want of one bank.
-std::uint32_t count_passes(std::span<const std::uint32_t> offsets, const bank_padding& padding,
-                           std::uint32_t word_bytes) {
-  const std::uint32_t banks = line_bytes / word_bytes;
-  const int word_shift = std::countr_zero(word_bytes);
+// The mean passes of a warp's access. Shared memory serves one line's worth of lanes at a time,
+// and they take as many passes as the most distinct words that they want of one bank.
+double mean_conflicts(std::span<const staged_place> places, const bank_padding& padding) {
+  const std::uint32_t banks = line_bytes / padding.word_bytes;
+  const int word_shift = std::countr_zero(padding.word_bytes);
   std::uint32_t passes = 0;
-  for (std::size_t first = 0; first < offsets.size(); first += banks) {
+  for (std::size_t first = 0; first < places.size(); first += banks) {
     std::array<std::uint8_t, WARP_LANES> wanted{};
     std::array<std::array<std::uint16_t, WARP_LANES>, WARP_LANES> words;
     std::uint8_t worst = 0;
-    for (const std::uint32_t offset : offsets.subspan(first, banks)) {
-      const auto word = static_cast<std::uint16_t>(padding(offset) >> word_shift);
+    for (const staged_place& place : places.subspan(first, banks)) {
+      const auto word = static_cast<std::uint16_t>(padding.cell_of(place) >> word_shift);
       const std::uint32_t bank = word & (banks - 1);
       auto* const end = words[bank].data() + wanted[bank];
       if (std::find(words[bank].data(), end, word) != end) continue;
@@ -36,38 +36,52 @@ std::uint32_t count_passes(std::span<const std::uint32_t> offsets, const bank_pa
     }
     passes += worst;
   }
-  return passes;
+  return static_cast<double>(passes * banks) / static_cast<double>(places.size());
+}
+
+bank_padding make_padding(const staging_shape& shape, std::int64_t window_period,
+                          std::uint32_t words_per_run, std::uint32_t group_shift) {
+  bank_padding padding{.word_bytes = static_cast<std::uint32_t>(std::max(shape.element_size, 4)),
+                       .window_reciprocal = window_period == 0 ? 0 : reciprocal_of(window_period),
+                       .group_shift = group_shift};
+  padding.run_pitch = padding.cell_of({.byte = (shape.windows_per_run - 1) * VECTOR_BYTES}) +
+                      VECTOR_BYTES + words_per_run * padding.word_bytes;
+  padding.outer_pitch = padding.cell_of({.inner_run = shape.inner_runs});
+  return padding;
 }
 
 }  // namespace
 
-bank_padding choose_padding(std::span<const std::uint32_t> gathers, std::int64_t element_size,
-                            std::int64_t gathers_per_window) {
-  const auto word_bytes = static_cast<std::uint32_t>(std::max<std::int64_t>(element_size, 4));
-  const double ideal_passes = static_cast<double>(gathers.size() * word_bytes) / line_bytes;
-  // What a warp's staging of one window each takes at best, and its gathering of those.
+bank_padding choose_padding(const staging_shape& shape,
+                            std::span<const std::int64_t> window_periods,
+                            std::span<const staged_place> stagings,
+                            std::span<const staged_place> gathers) {
+  bank_padding best = make_padding(shape, 0, 0, 31);
+  const std::uint32_t longest_pitch = best.outer_pitch + best.outer_pitch / 4;
+  // What a warp takes, at best, to stage one window each and to gather those.
   constexpr double staging_passes = double{WARP_LANES} * double{VECTOR_BYTES} / line_bytes;
-  const double gather_passes = static_cast<double>(gathers_per_window) * word_bytes / 4;
+  const double gather_passes = double{VECTOR_BYTES} / std::min(shape.element_size, 4);
   // Below this, shared memory has time to spare while a tile's bytes cross from DRAM.
-  const double good_enough = std::max(staging_passes + 1.2 * gather_passes, 4 * staging_passes);
+  const double good_enough = std::max(2 * staging_passes + gather_passes, 4 * staging_passes);
 
-  bank_padding best;
   double fewest = std::numeric_limits<double>::infinity();
-  for (const std::uint32_t per_line : {1U, 0U, 3U, 2U}) {
-    for (const std::uint32_t group_shift : {0U, 12U, 11U, 10U, 13U, 9U, 8U}) {
-      bank_padding padding{per_line * word_bytes, group_shift == 0 ? 0 : word_bytes, group_shift};
-      if (padding(1 << 16) > (5 << 14)) continue;
-      padding.conflicts = count_passes(gathers, padding, word_bytes) / ideal_passes;
-      // Windows are staged a word at a time, and clash unless successive lines are staggered.
-      const std::uint32_t words = VECTOR_BYTES / word_bytes;
-      const std::uint32_t clash = per_line % 2 == 1 ? 1 : std::min(per_line == 0 ? 4U : 2U, words);
-      const double passes = staging_passes * clash + gather_passes * padding.conflicts;
-      if (passes < fewest) {
+  for (const std::uint32_t words_per_run : {1U, 0U, 2U}) {
+    for (const std::int64_t period : window_periods) {
+      for (const std::uint32_t group_shift : {31U, 5U, 4U, 3U}) {
+        if (group_shift != 31 && (shape.inner_runs - 1) >> group_shift == 0) continue;
+        bank_padding padding = make_padding(shape, period, words_per_run, group_shift);
+        if (padding.outer_pitch > longest_pitch) continue;
+        padding.conflicts = mean_conflicts(gathers, padding);
+        if (staging_passes + gather_passes * padding.conflicts >= fewest) continue;
+        const double passes =
+            staging_passes * mean_conflicts(stagings, padding) + gather_passes * padding.conflicts;
+        if (passes >= fewest) continue;
         fewest = passes;
         best = padding;
+        if (fewest <= good_enough) return best;
       }
-      if (fewest <= good_enough) return best;
     }
+    if (shape.inner_runs * shape.outer_runs == 1 && std::isfinite(fewest)) break;
   }
   return best;
 }

@@ -5,22 +5,55 @@
 
 namespace restride::detail::gpu {
 
-/// Spreads a tile over the banks of shared memory, by adding bytes after each line of 128 and after
-/// each larger group. A 16-byte window is never split.
-struct bank_padding {
-  std::uint32_t per_line = 0;
-  std::uint32_t per_group = 0;
-  std::uint32_t group_shift = 0;  ///< The logarithm of a group's size.
-  double conflicts = 1;           ///< The mean number of passes that a warp's gather takes.
+/// Where a source element is staged, before padding. Its cell is the sum of those of its
+/// destination row and of its column, so padding must not depend on the two together.
+struct staged_place {
+  std::int32_t byte = 0;       ///< Within its source run.
+  std::int32_t inner_run = 0;  ///< Its run's number among those that one destination row crosses.
+  std::int32_t outer_run = 0;  ///< Which such set of runs.
 
-  [[nodiscard]] constexpr std::uint32_t operator()(std::uint32_t offset) const {
-    return offset + (offset >> 7) * per_line + (offset >> group_shift) * per_group;
+  friend staged_place operator+(const staged_place& a, const staged_place& b) {
+    return {a.byte + b.byte, a.inner_run + b.inner_run, a.outer_run + b.outer_run};
+  }
+};
+
+/// What is staged.
+struct staging_shape {
+  std::int32_t element_size = 0;
+  std::int32_t windows_per_run = 0;
+  std::int32_t inner_runs = 1;
+  std::int32_t outer_runs = 1;
+};
+
+/// `divide_small`'s multiplier.
+constexpr std::uint32_t reciprocal_of(std::int64_t divisor) {
+  return static_cast<std::uint32_t>(((std::int64_t{1} << 31) + divisor - 1) / divisor);
+}
+
+/// Spreads a tile over the banks of shared memory, with a word of padding after every so many
+/// windows of a run, some words after each run, and one after every so many runs.
+struct bank_padding {
+  std::uint32_t word_bytes = 4;
+  std::uint32_t window_reciprocal = 0;  ///< Of the windows between paddings; 0 for none.
+  std::uint32_t run_pitch = 0;
+  std::uint32_t group_shift = 31;  ///< The logarithm of the runs between paddings.
+  std::uint32_t outer_pitch = 0;
+  double conflicts = 1;  ///< The mean number of passes that a warp's gather takes.
+
+  [[nodiscard]] std::uint32_t cell_of(const staged_place& at) const {
+    const auto window = static_cast<std::uint64_t>(at.byte >> 4);
+    const auto words = static_cast<std::uint32_t>(window * window_reciprocal >> 31) +
+                       (at.inner_run >> group_shift);
+    return at.byte + words * word_bytes + at.inner_run * run_pitch + at.outer_run * outer_pitch;
   }
 };
 
 /// Finds the padding with the fewest bank conflicts, of those that add at most a quarter.
-/// `gathers` holds the unpadded offsets that some warps read, 32 for each read.
-bank_padding choose_padding(std::span<const std::uint32_t> gathers, std::int64_t element_size,
-                            std::int64_t gathers_per_window);
+/// `window_periods` are the numbers of windows after which a run may be padded. `stagings` and
+/// `gathers` hold what some warps write and read, 32 places for each access.
+bank_padding choose_padding(const staging_shape& shape,
+                            std::span<const std::int64_t> window_periods,
+                            std::span<const staged_place> stagings,
+                            std::span<const staged_place> gathers);
 
 }  // namespace restride::detail::gpu

@@ -27,6 +27,11 @@ u32 append_table(std::vector<std::byte>& tables, const std::vector<T>& table) {
   return offset;
 }
 
+side_args encode_side(const tile_side& side, u32 table) {
+  return {table, static_cast<u32>(side.slots), static_cast<u32>(side.slots_per_run),
+          reciprocal_of(side.slots_per_run)};
+}
+
 i64 consecutive_bytes(const copy_problem& problem) {
   const i64 unit = problem.operation.source.size();
   if (!problem.operation.is_move() || problem.axes.size() > 1) return 0;
@@ -158,23 +163,22 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
   copy_args& args = kernel.args;
   args.element = encode(problem_.operation);
   if (!problem_.channels.empty()) {
-    const bool per_slot = tables.channels.size() == tables.destination_slots.size();
+    const bool per_slot = std::ssize(tables.channels) == geometry.destination.slots_per_run;
     args.element.affine = per_slot ? AFFINE_PER_SLOT : AFFINE_PER_ELEMENT;
     args.element.last_channel = static_cast<u32>(problem_.channels.size() - 1);
   }
   for (const walk_step& step : walk) args.axes[args.rank++] = encode(step);
   args.source_unaligned = geometry.source.is_unaligned() ? 1 : 0;
   args.destination_unaligned = geometry.destination.is_unaligned() ? 1 : 0;
-  args.source_slots = static_cast<u32>(geometry.source.slots);
-  args.live_destination_slots = static_cast<u32>(tables.live_destination_slots);
-  args.destination_slots = static_cast<u32>(tables.destination_slots.size());
-  tables_.reserve(tables_.size() + 1024 + 8 * (tables.source_slots.size() + args.destination_slots) +
-                  2 * (tables.cells.size() + tables.channels.size()));
-  args.reach_table = append_table(tables_, tables.reach);
-  args.source_table = append_table(tables_, tables.source_slots);
-  args.destination_table = append_table(tables_, tables.destination_slots);
+  args.source = encode_side(geometry.source, append_table(tables_, tables.source_runs));
+  args.destination =
+      encode_side(geometry.destination, append_table(tables_, tables.destination_runs));
+  args.source_run_bytes = static_cast<u32>(geometry.source.run_bytes);
+  args.padding_reciprocal = tables.padding.window_reciprocal;
+  args.edge_table = append_table(tables_, tables.edges);
   args.cell_table = append_table(tables_, tables.cells);
   args.channel_table = append_table(tables_, tables.channels);
+  args.row_channel_table = append_table(tables_, tables.row_channels);
   if (geometry.destination.is_unaligned() && !traits.lanes_can_shuffle) {
     args.exchange_cell = static_cast<u32>(tables.staging_bytes);
     kernel.shared_bytes += i64{choice.threads} * VECTOR_BYTES;

@@ -5,28 +5,29 @@
 #include <limits>
 
 #include "kernels/types.hpp"
+#include "plan/gpu/neighbours.hpp"
 #include "plan/gpu/tile_candidates.hpp"
 #include "plan/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
-namespace {
 
-// The mean number of aligned blocks of this size that one run touches.
-double blocks_per_run(const tile_side& side, std::int64_t block) {
-  const std::int64_t grain = std::min(side.alignment, block);
-  const std::int64_t end = (side.misalignment & (grain - 1)) + side.run_bytes;
-  const std::int64_t covered = ((end + grain - 1) & -grain) + block - grain;
-  return static_cast<double>(covered) / static_cast<double>(block);
-}
-
-}  // namespace
-
-std::array<double, 10> cost_terms(const tiling_problem&, const tile_geometry& g) {
-  return {double(g.source.run_bytes), double(g.source.runs),
-          double(g.source.alignment), double(g.source.misalignment),
-          g.source.run_fill,          double(g.destination.run_bytes),
-          double(g.destination.runs), double(g.destination.alignment),
-          g.destination.run_fill,     g.fill};
+std::array<double, 14> cost_terms(const tiling_problem& t, const tile_extents& e,
+                                  const tile_geometry& g) {
+  auto w = walk_to_neighbours(t, e, g);
+  return {double(g.source.run_bytes),
+          double(g.source.runs),
+          double(g.source.alignment),
+          double(g.source.misalignment),
+          g.source.run_fill,
+          double(g.destination.run_bytes),
+          double(g.destination.runs),
+          double(g.destination.alignment),
+          g.destination.run_fill,
+          g.fill,
+          w.far_in_source,
+          w.far_in_destination,
+          double(g.source.slots),
+          double(g.destination.slots)};
 }
 
 tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
@@ -36,8 +37,8 @@ tile_choice complete_choice(const tiling_problem& tiling, const device_traits& t
 
 double estimate_cost(const tiling_problem& tiling, const tile_geometry& g) {
   const double bytes = double(g.elements * (tiling.source_size + tiling.destination_size));
-  double cost = (blocks_per_run(g.source, 64) * 64 * double(g.source.runs) +
-                 blocks_per_run(g.destination, 64) * 64 * double(g.destination.runs)) /
+  double cost = (g.source.bytes_touched(64) * double(g.source.runs) +
+                 g.destination.bytes_touched(64) * double(g.destination.runs)) /
                 bytes;
   cost += (8 * double(g.source.runs) + 12 * double(g.destination.runs)) / bytes / g.fill;
   cost += 0.2 * (1 / g.fill - 1) + 400 / bytes + bytes / 1.2e6;

@@ -11,19 +11,20 @@ namespace restride::detail::gpu {
 
 /// Which tiles get neighbouring block numbers, and so run at about the same time.
 enum class walk_order : std::uint8_t {
-  destination,  ///< As they lie in the destination.
-  both_runs,    ///< Along the destination's runs, then the source's, then by smallest stride.
+  neighbours_first,  ///< Along the axes that carry runs on, and then by smallest stride.
+  destination,       ///< As they lie in the destination.
   smallest_stride,
-  source,
+  neighbours_then_destination,
 };
 
-inline constexpr std::array all_walk_orders{walk_order::destination, walk_order::both_runs,
-                                            walk_order::smallest_stride, walk_order::source};
+inline constexpr std::array all_walk_orders{walk_order::neighbours_first, walk_order::destination,
+                                            walk_order::smallest_stride,
+                                            walk_order::neighbours_then_destination};
 
 struct tile_choice {
   tile_extents extents;
   int threads = 0;
-  walk_order order = walk_order::destination;
+  walk_order order = walk_order::neighbours_first;
 };
 
 /// The candidate of least estimated cost, or nothing if none fits the device.
@@ -33,7 +34,8 @@ std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const devic
 tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
                             const tile_extents& extents);
 
-std::array<double, 10> cost_terms(const tiling_problem& tiling, const tile_geometry& geometry);
+std::array<double, 14> cost_terms(const tiling_problem& tiling, const tile_extents& extents,
+                                  const tile_geometry& geometry);
 
 /// Estimated time, relative to a memcpy of the same bytes.
 double estimate_cost(const tiling_problem& tiling, const tile_geometry& geometry);

@@ -59,7 +59,8 @@ tile_side measure_source(const tiling_problem& tiling, const tile_extents& exten
     }
   }
   spacing.apply(side, first_run);
-  side.slots = side.runs * divide_up(side.run_bytes, VECTOR_BYTES);
+  side.slots_per_run = divide_up(side.run_bytes, VECTOR_BYTES);
+  side.slots = side.runs * side.slots_per_run;
   return side;
 }
 
@@ -84,16 +85,20 @@ tile_side measure_destination(const tiling_problem& tiling, const tile_extents& 
     }
   }
   spacing.apply(side, tiling.destination_address);
-  side.slots = side.runs * divide_up(side.run_bytes, VECTOR_BYTES);
-  if (side.is_unaligned()) {
-    // Each run gains a leading slot, and each warp's last lane only supplies its neighbour.
-    side.slots += side.runs;
-    side.slots += side.slots / (WARP_LANES - 1);
-  }
+  // If it is unaligned, each run gains a leading slot, and each warp repeats one.
+  const std::int64_t extra = side.is_unaligned() ? 1 : 0;
+  side.slots_per_run = divide_up(side.run_bytes, VECTOR_BYTES) + extra;
+  side.slots = divide_up(side.runs * side.slots_per_run, WARP_LANES - extra) * WARP_LANES;
   return side;
 }
 
 }  // namespace
+
+double tile_side::bytes_touched(std::int64_t block) const {
+  const std::int64_t grain = std::min(alignment, block);
+  const std::int64_t end = (misalignment & (grain - 1)) + run_bytes;
+  return static_cast<double>(((end + grain - 1) & -grain) + block - grain);
+}
 
 tiling_problem::tiling_problem(const copy_problem& whole, std::int64_t source_start,
                                std::int64_t destination_start)

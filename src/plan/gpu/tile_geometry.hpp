@@ -35,8 +35,11 @@ struct tile_side {
   /// power of two up to 128.
   std::int64_t alignment = 0;
   std::int64_t misalignment = 0;
-  std::int64_t slots = 0;
+  std::int64_t slots_per_run = 0;
+  std::int64_t slots = 0;  ///< What the threads take between them, repeated ones included.
 
+  /// The mean bytes of the aligned blocks of this size that one run touches.
+  [[nodiscard]] double bytes_touched(std::int64_t block) const;
   [[nodiscard]] bool is_unaligned() const { return (alignment | misalignment) % 16 != 0; }
 };
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-
-#include "kernels/types.hpp"
+#include <numeric>
 
 namespace restride::detail::gpu {
 namespace {
@@ -20,7 +19,7 @@ struct tile_axis {
   i64 source_stride;
   i64 destination_stride;
   i64 channel_stride;
-  i64 cell_stride = 0;  // In shared memory, before padding.
+  staged_place step{};
 };
 
 // The first element of a run.
@@ -28,20 +27,21 @@ struct run_start {
   i64 source = 0;
   i64 destination = 0;
   i64 channel = 0;
-  i64 cell = 0;
+  staged_place place{};
   u32 live_edges = all_edges;
 };
 
-// A destination slot, before it is encoded. `column` counts elements from the start of its row.
-struct row_slot {
-  u32 row = 0;
-  i32 column = 0;
-  bool stores = false;
-};
+// From the lowest byte that these axes reach in a source run to their index zero. Counting each
+// side's part from there keeps both from being negative.
+i32 backward_reach(const std::vector<tile_axis>& axes) {
+  i64 bytes = 0;
+  for (const tile_axis& axis : axes) bytes += std::max(-axis.step.byte, 0) * (axis.extent - 1);
+  return static_cast<i32>(bytes);
+}
 
 // Every combination of indices of `axes`, the first varying fastest.
 std::vector<run_start> list_runs(const std::vector<tile_axis>& axes) {
-  std::vector<run_start> runs(1);
+  std::vector<run_start> runs{{.place = {.byte = backward_reach(axes)}}};
   for (const tile_axis& axis : axes) {
     const std::size_t inner = runs.size();
     runs.reserve(inner * axis.extent);
@@ -51,38 +51,40 @@ std::vector<run_start> list_runs(const std::vector<tile_axis>& axes) {
         if (index < axis.extent_at_edge[edge]) live |= 1U << edge;
       }
       for (std::size_t i = 0; i < inner; ++i) {
-        const run_start& from = runs[i];
-        runs.push_back({from.source + index * axis.source_stride,
-                        from.destination + index * axis.destination_stride,
-                        from.channel + index * axis.channel_stride,
-                        from.cell + index * axis.cell_stride, from.live_edges & live});
+        const run_start& from = runs[runs.size() - inner];
+        runs.push_back(
+            {from.source + axis.source_stride, from.destination + axis.destination_stride,
+             from.channel + axis.channel_stride, from.place + axis.step, from.live_edges & live});
       }
     }
   }
   return runs;
 }
 
-// The value of `stride` summed over every combination of indices of `axes`, then a vector's worth
-// of copies of the last, so that a short slot needs no special case.
-std::vector<i32> list_columns(const std::vector<tile_axis>& axes, i64 tile_axis::* stride) {
+// The same for one quantity, which `step_of` an axis changes.
+template <class Value, class Step>
+std::vector<Value> list_columns(const std::vector<tile_axis>& axes, Value first, Step step_of) {
   i64 count = 1;
   for (const tile_axis& axis : axes) count *= axis.extent;
-  std::vector<i32> columns(count + VECTOR_BYTES);
+  std::vector<Value> columns(count, first);
   i64 inner = 1;
   for (const tile_axis& axis : axes) {
-    const auto step = static_cast<i32>(axis.*stride);
-    for (i64 i = inner; i < inner * axis.extent; ++i) {
-      // The first axis is spelled out, since reading the last store back would be slow.
-      columns[i] = inner == 1 ? static_cast<i32>(i) * step : columns[i - inner] + step;
-    }
+    const Value step = step_of(axis);
+    for (i64 i = inner; i < inner * axis.extent; ++i) columns[i] = columns[i - inner] + step;
     inner *= axis.extent;
   }
-  std::fill(columns.begin() + count, columns.end(), columns[count - 1]);
   return columns;
 }
 
-u64 encode_offset(i64 offset) {
-  return static_cast<u64>(offset) << SLOT_OFFSET_SHIFT;
+// At least the highest remainder, modulo `period`, of the bytes of a run that these axes reach.
+i64 highest_remainder(const std::vector<tile_axis>& axes, i64 period) {
+  i64 reach = 0;
+  i64 divisor = period;
+  for (const tile_axis& axis : axes) {
+    reach += std::abs(axis.step.byte) * (axis.extent - 1);
+    divisor = std::gcd(divisor, axis.step.byte);
+  }
+  return std::min(reach, period - divisor);
 }
 
 class table_builder {
@@ -92,31 +94,33 @@ class table_builder {
       : tiling_{tiling},
         geometry_{geometry},
         threads_{threads},
-        lanes_{static_cast<i32>(VECTOR_BYTES / tiling.destination_size)},
-        run_pitch_{round_up(geometry.source.run_bytes, VECTOR_BYTES)} {
+        lanes_{VECTOR_BYTES / tiling.destination_size},
+        shape_{static_cast<i32>(tiling.source_size),
+               static_cast<i32>(geometry.source.slots_per_run)} {
     describe_axes(extents);
+    source_runs_ = list_runs(across_runs_);
+    rows_ = list_runs(across_rows_);
+    columns_ = list_columns(along_rows_, staged_place{.byte = backward_reach(along_rows_)},
+                            [](const tile_axis& axis) { return axis.step; });
   }
 
-  tile_tables build() {
-    const std::vector<run_start> rows = list_runs(across_rows_);
-    std::vector<row_slot> slots = lay_out_destination_slots(rows.size());
-    const i64 live_slots = round_up(std::ssize(slots), WARP_LANES);
-    slots.resize(round_up(live_slots, threads_));
-    const std::vector<i32> column_cells = list_columns(along_rows_, &tile_axis::cell_stride);
-
+  [[nodiscard]] tile_tables build() const {
     tile_tables tables;
-    tables.live_destination_slots = live_slots;
-    tables.padding = choose_padding(sample_gathers(slots, rows, column_cells), tiling_.source_size,
-                                    VECTOR_BYTES / tiling_.source_size);
-    const auto last_window = static_cast<u32>((geometry_.source.slots - 1) * VECTOR_BYTES);
-    tables.staging_bytes = round_up(tables.padding(last_window) + VECTOR_BYTES, VECTOR_BYTES);
-    tables.source_slots = encode_source_slots(tables.padding);
-    tables.reach = measure_reach();
-    tables.destination_slots = encode_destination_slots(slots, rows);
-    tables.cells = tabulate_lanes(slots, [&, pad = tables.padding](u32 row, i32 column) {
-      return pad(static_cast<u32>(first_cell_ + rows[row].cell + column_cells[column]));
-    });
-    if (!tiling_.problem.channels.empty()) tables.channels = tabulate_channels(slots, rows);
+    const bank_padding padding =
+        choose_padding(shape_, window_periods(), sample_stagings(), sample_gathers());
+    tables.padding = padding;
+    tables.staging_bytes =
+        round_up(padding.cell_of({.outer_run = shape_.outer_runs}), VECTOR_BYTES);
+    for (int edge = 0; edge < EDGE_KINDS; ++edge) tables.edges.push_back(limits_at(edge));
+
+    const i64 lowest_byte = -backward_reach(along_runs_);
+    tables.source_runs =
+        encode_runs(source_runs_, padding, geometry_.source, MAX_LOADS_IN_FLIGHT * threads_,
+                    [&](const run_start& run) { return run.source + lowest_byte; });
+    tables.destination_runs = encode_runs(rows_, padding, geometry_.destination, 2 * threads_,
+                                          [](const run_start& run) { return run.destination; });
+    tables.cells = tabulate_lanes([&](i64 column) { return padding.cell_of(columns_[column]); });
+    if (!tiling_.problem.channels.empty()) tabulate_channels(tables);
     return tables;
   }
 
@@ -135,178 +139,158 @@ class table_builder {
       }
     }
 
-    i64 pitch = run_pitch_;
-    int position = 0;
-    for (const int index : tiling_.source_order) {
+    const auto run_order = std::span{tiling_.source_order}.first(geometry_.source.run_axes);
+    for (int index = 0; index < std::ssize(axes); ++index) {
       tile_axis& axis = axes[index];
-      if (position++ < geometry_.source.run_axes) {
-        axis.cell_stride = axis.source_stride;
-        first_cell_ += std::max<i64>(-axis.source_stride, 0) * (axis.extent - 1);
+      if (axis.extent == 1) continue;
+      const bool is_along_rows = index < geometry_.destination.run_axes;
+      if (std::ranges::find(run_order, index) != run_order.end()) {
+        axis.step.byte = static_cast<i32>(axis.source_stride);
         along_runs_.push_back(axis);
-      } else {
-        axis.cell_stride = pitch;
-        pitch *= axis.extent;
-        across_runs_.push_back(axis);
+      } else if (axis.source_stride != 0) {
+        i32& runs = is_along_rows ? shape_.inner_runs : shape_.outer_runs;
+        (is_along_rows ? axis.step.inner_run : axis.step.outer_run) = runs;
+        runs *= static_cast<i32>(axis.extent);
       }
+      (is_along_rows ? along_rows_ : across_rows_).push_back(axis);
     }
-    along_rows_.assign(axes.begin(), axes.begin() + geometry_.destination.run_axes);
-    across_rows_.assign(axes.begin() + geometry_.destination.run_axes, axes.end());
+    // Runs are loaded in address order.
+    for (const int index : std::span{tiling_.source_order}.subspan(run_order.size())) {
+      if (axes[index].extent > 1) across_runs_.push_back(axes[index]);
+    }
   }
 
-  // The part of a source run that holds elements at this edge, from the run's lowest byte.
-  [[nodiscard]] byte_range live_part_of_run(int edge) const {
-    byte_range live{first_cell_, first_cell_ + tiling_.source_size};
+  // Padding within a run keeps a cell the sum of a row's and a column's only if the two parts of an
+  // element's byte never carry into the next period.
+  [[nodiscard]] std::vector<i64> window_periods() const {
+    std::vector<i64> periods;
+    const auto consider = [&](i64 bytes) {
+      const bool never_carries =
+          highest_remainder(along_rows_, bytes) + highest_remainder(across_rows_, bytes) < bytes;
+      const i64 windows = bytes / VECTOR_BYTES;
+      if (never_carries && windows >= 2 && windows < shape_.windows_per_run &&
+          std::ranges::find(periods, windows) == periods.end()) {
+        periods.push_back(windows);
+      }
+    };
+    consider(128);
     for (const tile_axis& axis : along_runs_) {
-      const i64 reach = axis.source_stride * (axis.extent_at_edge[edge] - 1);
-      (reach < 0 ? live.begin : live.end) += reach;
-    }
-    return live;
-  }
-
-  [[nodiscard]] std::vector<i64> measure_reach() const {
-    std::vector<i64> reach;
-    for (int edge = 0; edge < EDGE_KINDS; ++edge) {
-      const byte_range live = live_part_of_run(edge);
-      i64 begin = live.begin / VECTOR_BYTES * VECTOR_BYTES - first_cell_;
-      i64 end = round_up(live.end, VECTOR_BYTES) - first_cell_;
-      for (const tile_axis& axis : across_runs_) {
-        const i64 distance = axis.source_stride * (axis.extent_at_edge[edge] - 1);
-        (distance < 0 ? begin : end) += distance;
-      }
-      reach.insert(reach.end(), {begin, end});
-    }
-    return reach;
-  }
-
-  [[nodiscard]] std::vector<u64> encode_source_slots(const bank_padding& padding) const {
-    std::array<byte_range, EDGE_KINDS> live;
-    for (int edge = 0; edge < EDGE_KINDS; ++edge) live[edge] = live_part_of_run(edge);
-
-    std::vector<u64> entries(geometry_.source.slots + (MAX_LOADS_IN_FLIGHT - 1) * threads_);
-    auto entry = entries.begin();
-    for (const run_start& run : list_runs(across_runs_)) {
-      for (i64 start = 0; start < run_pitch_; start += VECTOR_BYTES) {
-        u64 needed = 0;
-        for (int edge = 0; edge < EDGE_KINDS; ++edge) {
-          if (start < live[edge].end && start + VECTOR_BYTES > live[edge].begin) {
-            needed |= 1U << edge;
-          }
-        }
-        const u64 last_byte = std::min<i64>(geometry_.source.run_bytes - start, VECTOR_BYTES) - 1;
-        const u64 word = padding(static_cast<u32>(run.cell + start)) / 4;
-        *entry++ = encode_offset(run.source - first_cell_ + start) | word << SLOT_CELL_SHIFT |
-                   last_byte << SLOT_LAST_BYTE_SHIFT | (needed & run.live_edges);
+      const i64 shortest = std::lcm(i64{VECTOR_BYTES}, axis.source_stride);
+      for (i64 bytes = shortest; bytes <= std::max<i64>(shortest, 512); bytes *= 2) {
+        if (periods.size() < 5) consider(bytes);
       }
     }
+    periods.push_back(0);
+    return periods;
+  }
+
+  [[nodiscard]] edge_limits limits_at(int edge) const {
+    const i64 origin = backward_reach(along_runs_);
+    byte_range live{origin, origin + tiling_.source_size};
+    for (const tile_axis& axis : along_runs_) {
+      const i64 distance = axis.source_stride * (axis.extent_at_edge[edge] - 1);
+      (distance < 0 ? live.begin : live.end) += distance;
+    }
+    edge_limits limits{};
+    limits.first_window = static_cast<u32>(live.begin / VECTOR_BYTES);
+    limits.windows = static_cast<u32>(divide_up(live.end, VECTOR_BYTES)) - limits.first_window;
+    limits.source_begin = i64{limits.first_window} * VECTOR_BYTES - origin;
+    limits.source_end = limits.source_begin + i64{limits.windows} * VECTOR_BYTES;
+    for (const tile_axis& axis : across_runs_) {
+      const i64 distance = axis.source_stride * (axis.extent_at_edge[edge] - 1);
+      (distance < 0 ? limits.source_begin : limits.source_end) += distance;
+    }
+    limits.row_bytes = static_cast<u32>(tiling_.destination_size);
+    for (const tile_axis& axis : along_rows_) limits.row_bytes *= axis.extent_at_edge[edge];
+    return limits;
+  }
+
+  template <class Offset>
+  static std::vector<u64> encode_runs(const std::vector<run_start>& runs,
+                                      const bank_padding& padding, const tile_side& side,
+                                      i64 spare_slots, Offset offset_of) {
+    std::vector<u64> entries(runs.size() + divide_up(spare_slots, side.slots_per_run));
+    std::ranges::transform(runs, entries.begin(), [&](const run_start& run) {
+      return static_cast<u64>(offset_of(run)) << RUN_OFFSET_SHIFT |
+             u64{run.live_edges} << RUN_EDGES_SHIFT | padding.cell_of(run.place);
+    });
     return entries;
   }
 
-  [[nodiscard]] std::vector<row_slot> lay_out_destination_slots(std::size_t rows) const {
-    const bool shifts = geometry_.destination.is_unaligned();
-    const i64 columns = geometry_.destination.run_bytes / tiling_.destination_size;
-    std::vector<row_slot> slots;
-    slots.reserve(geometry_.destination.slots + threads_);
-    for (u32 row = 0; row < rows; ++row) {
-      for (i32 column = shifts ? -lanes_ : 0; column < columns; column += lanes_) {
-        // A warp's last lane has no next lane. It only supplies its neighbour, and the slot is
-        // repeated in the next warp.
-        if (shifts && slots.size() % WARP_LANES == WARP_LANES - 1) {
-          slots.push_back({row, column, false});
-        }
-        slots.push_back({row, column, true});
-      }
-    }
-    return slots;
+  // The column that a lane of a slot reads. One that lies outside its row reads the nearest.
+  [[nodiscard]] i64 column_of(i64 slot, i64 lane) const {
+    const i64 lead = geometry_.destination.is_unaligned() ? 1 : 0;
+    return std::clamp<i64>((slot - lead) * lanes_ + lane, 0, std::ssize(columns_) - 1);
   }
 
-  [[nodiscard]] std::vector<u64> encode_destination_slots(
-      const std::vector<row_slot>& slots, const std::vector<run_start>& rows) const {
-    std::array<i64, EDGE_KINDS> row_bytes;
-    for (int edge = 0; edge < EDGE_KINDS; ++edge) {
-      row_bytes[edge] = tiling_.destination_size;
-      for (const tile_axis& axis : along_rows_) row_bytes[edge] *= axis.extent_at_edge[edge];
+  // One or two warps stand for the whole tile, whose pattern repeats.
+  [[nodiscard]] std::vector<staged_place> sample_stagings() const {
+    std::vector<staged_place> places;
+    for (i64 thread = 0; thread < WARP_LANES; ++thread) {
+      const i64 slot = thread % geometry_.source.slots;
+      const auto byte = static_cast<i32>(slot % shape_.windows_per_run * VECTOR_BYTES);
+      places.push_back(source_runs_[slot / shape_.windows_per_run].place + staged_place{byte});
     }
-
-    std::vector<u64> entries(slots.size());
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (!slots[i].stores) continue;
-      const run_start& row = rows[slots[i].row];
-      const i64 start = slots[i].column * tiling_.destination_size;
-      u64 entry = encode_offset(row.destination + start);
-      if (start < 0) entry |= u64{1} << SLOT_LEADS_ROW_SHIFT;
-      for (int edge = 0; edge < EDGE_KINDS; ++edge) {
-        if ((row.live_edges >> edge & 1) == 0) continue;
-        const u64 remaining = std::clamp<i64>(row_bytes[edge] - start, 0, SLOT_MAX_REMAINING);
-        entry |= remaining << (edge * SLOT_REMAINING_BITS);
-      }
-      entries[i] = entry;
-    }
-    return entries;
+    return places;
   }
 
-  // A few lanes of two warps stand for the whole tile, whose pattern repeats.
-  [[nodiscard]] std::vector<u32> sample_gathers(const std::vector<row_slot>& slots,
-                                                const std::vector<run_start>& rows,
-                                                const std::vector<i32>& column_cells) const {
-    std::vector<u32> offsets;
-    const i64 later_warp = geometry_.destination.slots / WARP_LANES / 3;
-    for (const i64 warp : {i64{0}, later_warp}) {
-      for (const i32 lane : {0, lanes_ - 1}) {
-        for (i64 thread = 0; thread < WARP_LANES; ++thread) {
-          const row_slot& slot = slots[warp * WARP_LANES + thread];
-          const i32 column = std::max(slot.column, 0) + lane;
-          offsets.push_back(first_cell_ + rows[slot.row].cell + column_cells[column]);
-        }
+  [[nodiscard]] std::vector<staged_place> sample_gathers() const {
+    const i64 per_row = geometry_.destination.slots_per_run;
+    const i64 slots = per_row * std::ssize(rows_);
+    std::vector<staged_place> places;
+    for (const auto& [warp, lane] :
+         {std::pair<i64, i64>{0, 0}, {slots / WARP_LANES / 3, lanes_ - 1}}) {
+      for (i64 thread = 0; thread < WARP_LANES; ++thread) {
+        const i64 slot = (warp * WARP_LANES + thread) % slots;
+        places.push_back(rows_[slot / per_row].place + columns_[column_of(slot % per_row, lane)]);
       }
     }
-    return offsets;
+    return places;
   }
 
-  // One number for each lane of each slot, in the order that `read_lane_table` reads them.
+  // One number for each lane of each slot of a row, in the order that `read_lane_table` reads them.
   template <class Number>
-  [[nodiscard]] std::vector<u16> tabulate_lanes(const std::vector<row_slot>& slots,
-                                                Number number) const {
-    std::vector<u16> table(slots.size() * lanes_);
-    const i32 together = std::min(lanes_, 8);
+  [[nodiscard]] std::vector<u16> tabulate_lanes(Number number) const {
+    const i64 slots = geometry_.destination.slots_per_run;
+    const i64 together = std::min<i64>(lanes_, 8);
+    std::vector<u16> table(slots * lanes_);
     u16* out = table.data();
-    for (i32 part = 0; part < lanes_; part += together) {
-      for (const row_slot& slot : slots) {
-        const i32 column = std::max(slot.column, 0) + part;
-        for (i32 lane = 0; lane < together; ++lane) {
-          out[lane] = static_cast<u16>(number(slot.row, column + lane));
+    for (i64 part = 0; part < lanes_; part += together) {
+      for (i64 slot = 0; slot < slots; ++slot) {
+        for (i64 lane = part; lane < part + together; ++lane) {
+          *out++ = static_cast<u16>(number(column_of(slot, lane)));
         }
-        out += together;
       }
     }
     return table;
   }
 
-  [[nodiscard]] std::vector<u16> tabulate_channels(const std::vector<row_slot>& slots,
-                                                   const std::vector<run_start>& rows) const {
-    const std::vector<i32> columns = list_columns(along_rows_, &tile_axis::channel_stride);
-    bool varies_within_slots = false;
-    for (std::size_t i = 0; i < columns.size() && !varies_within_slots; ++i) {
-      varies_within_slots = columns[i] != columns[i & -static_cast<std::size_t>(lanes_)];
-    }
-    const auto channel = [&](u32 row, i32 column) { return rows[row].channel + columns[column]; };
-    if (varies_within_slots) return tabulate_lanes(slots, channel);
+  void tabulate_channels(tile_tables& tables) const {
+    for (const run_start& row : rows_) tables.row_channels.push_back(static_cast<u16>(row.channel));
+    tables.row_channels.resize(tables.destination_runs.size());
 
-    std::vector<u16> table;
-    table.reserve(slots.size());
-    for (const row_slot& slot : slots) {
-      table.push_back(static_cast<u16>(channel(slot.row, std::max(slot.column, 0))));
+    const std::vector<i64> channels = list_columns(
+        along_rows_, i64{0}, [](const tile_axis& axis) { return axis.channel_stride; });
+    for (i64 column = 0; column < std::ssize(channels); ++column) {
+      if (channels[column] == channels[column & -lanes_]) continue;
+      tables.channels = tabulate_lanes([&](i64 any) { return channels[any]; });
+      return;
     }
-    return table;
+    for (i64 slot = 0; slot < geometry_.destination.slots_per_run; ++slot) {
+      tables.channels.push_back(static_cast<u16>(channels[column_of(slot, 0)]));
+    }
   }
 
   const tiling_problem& tiling_;
   const tile_geometry& geometry_;
   i64 threads_;
-  i32 lanes_;
-  i64 run_pitch_;
-  i64 first_cell_ = 0;  // Of the tile's first element. Axes that run backwards come before it.
-  std::vector<tile_axis> along_runs_, across_runs_;  // In the source's order.
-  std::vector<tile_axis> along_rows_, across_rows_;  // In the destination's order.
+  i64 lanes_;
+  staging_shape shape_;
+  // Runs are the source's, and rows the destination's.
+  std::vector<tile_axis> along_runs_, across_runs_;
+  std::vector<tile_axis> along_rows_, across_rows_;
+  std::vector<run_start> source_runs_, rows_;
+  std::vector<staged_place> columns_;
 };
 
 }  // namespace
@@ -321,7 +305,7 @@ std::uint16_t edge_bit(const copy_problem& problem, const tile_extents& extents,
 }
 
 bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents) {
-  constexpr i64 limit = i64{1} << (62 - SLOT_OFFSET_SHIFT);
+  constexpr i64 limit = i64{1} << (62 - RUN_OFFSET_SHIFT);
   i64 source = 0;
   i64 destination = 0;
   i64 channel = 0;

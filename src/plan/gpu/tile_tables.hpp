@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/types.hpp"
 #include "plan/gpu/bank_padding.hpp"
 #include "plan/gpu/tile_geometry.hpp"
 
@@ -10,13 +11,13 @@ namespace restride::detail::gpu {
 
 /// What the tile kernel reads. kernels/copy_args.h gives the format.
 struct tile_tables {
-  std::vector<std::int64_t> reach;
-  std::vector<std::uint64_t> source_slots;
-  std::vector<std::uint64_t> destination_slots;
+  std::vector<kernels::edge_limits> edges;
+  std::vector<std::uint64_t> source_runs;
+  std::vector<std::uint64_t> destination_runs;
   std::vector<std::uint16_t> cells;
-  std::vector<std::uint16_t> channels;  ///< Empty, one for each slot, or one for each cell.
+  std::vector<std::uint16_t> channels;  ///< Empty, one for each slot of a run, or like `cells`.
+  std::vector<std::uint16_t> row_channels;
   bank_padding padding;
-  std::int64_t live_destination_slots = 0;
   std::int64_t staging_bytes = 0;
 };
 

@@ -16,6 +16,11 @@ inline constexpr std::int64_t tile_size_range = 8;  // The largest candidate ove
 inline constexpr std::int64_t most_destination_slots = 4096;
 inline constexpr std::int64_t shortest_run_bytes = 32;
 inline constexpr std::int64_t short_axis_tiles = 16;  // Longer axes are cut at powers of two only.
-inline constexpr std::int64_t slots_per_thread = 4;
+inline constexpr std::int64_t slots_per_thread = 6;
+
+// After this much traffic, a line is as likely to have left the cache as not.
+inline constexpr double cache_reach_bytes = 24e6;
+// What a near neighbour is worth to a run that shares no line with it, only a page of DRAM.
+inline constexpr double page_locality_bytes = 16;
 
 }  // namespace restride::detail::gpu::tuning

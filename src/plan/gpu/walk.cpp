@@ -3,33 +3,40 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <span>
 
+#include "plan/gpu/neighbours.hpp"
 #include "plan/gpu/tile_tables.hpp"
 
 namespace restride::detail::gpu {
 
 std::vector<walk_step> order_tiles(const tiling_problem& tiling, const tile_choice& choice) {
-  std::vector<walk_step> steps;
-  for (std::size_t index = 0; index < choice.extents.size(); ++index) {
+  const auto step_along = [&](int index) -> walk_step {
     const copy_axis& axis = tiling.problem.axes[index];
     const std::int64_t extent = choice.extents[index];
-    if (extent == axis.extent) continue;
-    steps.push_back({{divide_up(axis.extent, extent), axis.source_stride * extent,
-                      axis.destination_stride * extent, axis.channel_stride * extent},
-                     edge_bit(tiling.problem, choice.extents, index)});
-  }
-  if (steps.empty() || choice.order == walk_order::destination) return steps;
-
-  const auto source_distance = [](const walk_step& s) { return std::abs(s.axis.source_stride); };
-  const auto shorter_distance = [&](const walk_step& s) {
-    return std::min(source_distance(s), s.axis.destination_stride);
+    return {{divide_up(axis.extent, extent), axis.source_stride * extent,
+             axis.destination_stride * extent, axis.channel_stride * extent},
+            edge_bit(tiling.problem, choice.extents, index)};
   };
-  if (choice.order == walk_order::source) {
-    std::ranges::stable_sort(steps, {}, source_distance);
-  } else if (choice.order == walk_order::smallest_stride) {
-    std::ranges::stable_sort(steps, {}, shorter_distance);
-  } else {
-    std::ranges::stable_sort(steps.begin() + 1, steps.end(), {}, shorter_distance);
+  neighbour_walk near;
+  if (choice.order == walk_order::neighbours_first ||
+      choice.order == walk_order::neighbours_then_destination) {
+    near = walk_to_neighbours(tiling, choice.extents, measure_tile(tiling, choice.extents));
+  }
+  const auto first = std::span{near.axes}.first(near.count);
+
+  std::vector<walk_step> steps;
+  std::ranges::transform(first, std::back_inserter(steps), step_along);
+  for (int index = 0; index < std::ssize(choice.extents); ++index) {
+    const bool is_whole = choice.extents[index] == tiling.problem.axes[index].extent;
+    if (!is_whole && std::ranges::find(first, index) == first.end())
+      steps.push_back(step_along(index));
+  }
+  if (choice.order == walk_order::neighbours_first || choice.order == walk_order::smallest_stride) {
+    std::ranges::stable_sort(
+        steps.begin() + near.count, steps.end(), {}, [](const walk_step& step) {
+          return std::min(std::abs(step.axis.source_stride), step.axis.destination_stride);
+        });
   }
   return steps;
 }

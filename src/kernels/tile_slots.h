@@ -1,0 +1,32 @@
+// Finds a slot of a tile from its number. copy_args.h describes the table.
+
+typedef struct {
+  u64 entry;  // Its run's.
+  u32 run;
+  u32 index;  // Within the run.
+} slot;
+
+// `reciprocal` is 2^31 over the divisor, rounded up. Exact for numbers and divisors below 2^15.
+RS_FUNCTION u32 divide_small(u32 number, u32 reciprocal) {
+  return multiply_high(2 * number, reciprocal);
+}
+
+RS_FUNCTION slot find_slot(RS_GLOBAL const u8* tables, const side_args* side, u32 number) {
+  slot at;
+  at.run = divide_small(number, side->reciprocal);
+  at.index = number - at.run * side->slots_per_run;
+  at.entry = ((RS_GLOBAL const u64*)(tables + side->table))[at.run];
+  return at;
+}
+
+RS_FUNCTION i64 run_offset(u64 entry) {
+  return (i64)entry >> RUN_OFFSET_SHIFT;
+}
+
+RS_FUNCTION u32 run_cell(u64 entry) {
+  return (u32)entry & 0xffff;
+}
+
+RS_FUNCTION bool is_needed(u64 entry, u32 edge) {
+  return ((u32)entry & (1 << RUN_EDGES_SHIFT << edge)) != 0;
+}
