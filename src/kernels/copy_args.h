@@ -3,6 +3,7 @@
 
 enum {
   VECTOR_BYTES = 16,
+  SECTOR_BYTES = 32,
   WARP_LANES = 32,
   MAX_WALK_AXES = 24,
   MAX_TILE_THREADS = 256,
@@ -34,7 +35,7 @@ typedef struct {
   u32 first_window;  // Of each source run.
   u32 windows;
   u32 row_bytes;  // Of each destination run.
-  u32 unused;
+  u32 tail_mask;  // SECTOR_BYTES - 1 if it goes on to the next sector boundary, and otherwise 0.
 } edge_limits;
 
 typedef struct {
@@ -52,7 +53,8 @@ typedef struct {
   u32 multiplier;
   u32 channel_step;
   u16 shift;
-  u16 edge;  // The bit that marks a tile at the last index as cut short, or 0.
+  u8 edge;      // The bit that marks a tile at the last index as cut short, or 0.
+  u8 overlaps;  // Whether tiles overlap along this axis.
 } walk_axis;
 
 typedef struct {

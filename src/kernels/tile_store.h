@@ -88,7 +88,9 @@ RS_FUNCTION uint4 gather_slot(RS_LOCAL const u8* staging, RS_GLOBAL const u8* ta
 
 // Where runs are unaligned, a slot writes the aligned vector that starts within it, and the rest of
 // that vector is the next lane's. So each run begins with an extra slot that lies just before it,
-// and a warp's last lane only supplies its neighbour: the next warp takes that slot again.
+// and a warp's last lane only supplies its neighbour: the next warp takes that slot again. Tiles
+// may overlap along such runs, and then hand over at a sector boundary, since part of a sector is
+// slow to write.
 RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* tables,
                             const copy_args* args, position tile, const edge_limits* limits,
                             RS_LOCAL u8* staging) {
@@ -97,6 +99,8 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
   const u32 ahead = exchanges_at_barriers() ? thread_index() : 0;
   const bool only_supplies = shifts && thread_index() % WARP_LANES == WARP_LANES - 1;
   const i32 row_bytes = only_supplies ? -VECTOR_BYTES : (i32)limits->row_bytes;
+  const u32 head_mask = tile.overlapped != 0 ? SECTOR_BYTES - 1 : 0;
+  const u32 tail_mask = only_supplies ? 0 : limits->tail_mask;
   const i32 lead = shifts ? VECTOR_BYTES : 0;
   u32 number = thread_index() - (shifts ? thread_index() / WARP_LANES : 0);
   const u32 step = block_size() - (shifts ? block_size() / WARP_LANES : 0);
@@ -109,11 +113,17 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
 
     RS_GLOBAL u8* const row = destination + (tile.destination + run_offset(at.entry));
     i32 start = (i32)at.index * VECTOR_BYTES - lead;
+    i32 begin = 0;
+    i32 end = row_bytes;
     if (shifts) {
-      const i32 skip = (0 - low_bits_of(row)) & (VECTOR_BYTES - 1);
-      value = shift_bytes(value, next_lane(value, staging + args->exchange_cell), skip);
-      start += skip;
+      const u32 to_boundary = 0 - low_bits_of(row);
+      value = shift_bytes(value, next_lane(value, staging + args->exchange_cell), to_boundary);
+      start += to_boundary & (VECTOR_BYTES - 1);
+      begin = to_boundary & head_mask;
+      end += (to_boundary - row_bytes) & tail_mask;
     }
-    if (is_needed(at.entry, tile.edge)) store_bytes(row + start, value, -start, row_bytes - start);
+    if (is_needed(at.entry, tile.edge) && begin - start < VECTOR_BYTES && end > start) {
+      store_bytes(row + start, value, begin - start, end - start);
+    }
   }
 }

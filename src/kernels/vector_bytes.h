@@ -47,7 +47,8 @@ RS_FUNCTION void store_one_side(RS_GLOBAL u8* to, uint4 value, u32 split, bool a
   if ((stored & 1) != 0) *byte_of_vector(to, split ^ 1) = (u8)skip_bytes(word, split ^ 1);
 }
 
-// Stores bytes `begin` to `end - 1` of `value`, if any, in the aligned vector at `to`.
+// Stores bytes `begin` to `end - 1` of `value` in the aligned vector at `to`. `begin` is under 16
+// and `end` over 0, and either may lie outside the vector.
 RS_FUNCTION void store_bytes(RS_GLOBAL u8* to, uint4 value, i32 begin, i32 end) {
   const bool has_start = begin > 0;
   const bool has_end = end < VECTOR_BYTES;
@@ -56,7 +57,7 @@ RS_FUNCTION void store_bytes(RS_GLOBAL u8* to, uint4 value, i32 begin, i32 end) 
   } else if (has_start && has_end) {
     RS_NO_UNROLL
     for (i32 i = begin; i < end; ++i) to[i] = (u8)shift_bytes(value, value, i).x;
-  } else if (end > 0) {
+  } else {
     store_one_side(to, value, has_start ? begin - 1 : end, has_start);
   }
 }

@@ -5,6 +5,7 @@ typedef struct {
   i64 destination;
   u32 channel;
   u32 edge;
+  u32 overlapped;  // Whether an earlier tile overlaps this one.
 } position;
 
 RS_FUNCTION position locate(const copy_args* args, u32 number) {
@@ -13,6 +14,7 @@ RS_FUNCTION position locate(const copy_args* args, u32 number) {
   at.destination = args->destination_origin;
   at.channel = args->channel_origin;
   at.edge = 0;
+  at.overlapped = 0;
   RS_UNROLL_OVER_ARGUMENTS
   for (u32 i = 0; i < MAX_WALK_AXES; ++i) {
     if (i >= args->rank) break;
@@ -23,6 +25,7 @@ RS_FUNCTION position locate(const copy_args* args, u32 number) {
     at.destination += (i64)index * axis.destination_step;
     at.channel += index * axis.channel_step;
     if (index + 1 == axis.count) at.edge |= axis.edge;
+    if (index != 0) at.overlapped |= axis.overlaps;
     number = rest;
   }
   return at;

@@ -15,7 +15,9 @@ if(RESTRIDE_WITH_OPENCL)
   target_include_directories(restride_backend_tests SYSTEM PRIVATE ${RESTRIDE_OPENCL_INCLUDE_DIR})
 
   find_program(RESTRIDE_OCLGRIND oclgrind)
-  if(RESTRIDE_OCLGRIND)
+  if(RESTRIDE_SANITIZE)
+    # Oclgrind and ASan must each be the first library loaded. The other builds run it.
+  elseif(RESTRIDE_OCLGRIND)
     add_test(NAME kernels_under_oclgrind
       COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${RESTRIDE_OCLGRIND}
               -DTESTS=$<TARGET_FILE:restride_backend_tests>

@@ -85,6 +85,16 @@ TEST_P(kernels, conversions_are_right_at_all_four_kinds_of_edge) {
   }
 }
 
+TEST_P(kernels, overlapping_tiles_hand_over_at_every_alignment) {
+  // Odd rows take every alignment in turn. The last tile is full, or holds one new element.
+  for (const std::int64_t rows : {256 + 2 * 224 + 1, 256 + 224 + 111}) {
+    EXPECT_TRUE(
+        check_copy(s, transpose(dtype::uint8, dtype::uint8, rows, 35), with_tile({256, 32})));
+  }
+  const copy_case full = transpose(dtype::float32, dtype::float32, 64 + 56, 9);
+  EXPECT_TRUE(check_copy(s, {full.source, shifted(full.destination, 3)}, with_tile({64, 8})));
+}
+
 TEST_P(kernels, any_candidate_tile_in_any_order_is_right) {
   EXPECT_TRUE(for_all(150, [&](dice& roll) {
     const copy_case c = random_case(roll, {2'000, 40'000});

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <span>
 
+#include "kernels/types.hpp"
 #include "plan/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
@@ -75,7 +76,11 @@ neighbour_walk walk_to_neighbours(const tiling_problem& tiling, const tile_exten
   // An axis multiplies the distance to the neighbours along all later ones by its count. So the
   // most gain for the least delay goes first, as in scheduling by Smith's rule.
   const double in_source = bytes_at_stake(geometry.source);
-  const double in_destination = bytes_at_stake(geometry.destination);
+  const bool splits_sectors = geometry.destination.alignment < kernels::SECTOR_BYTES;
+  const double in_destination =
+      bytes_at_stake(geometry.destination) +
+      (splits_sectors ? tuning::split_sector_bytes * static_cast<double>(geometry.destination.runs)
+                      : 0);
   for (leading_axis& entry : leading.all()) {
     entry.priority = (entry.source_share * in_source + entry.destination_share * in_destination) /
                      std::log2(static_cast<float>(entry.tiles));

@@ -11,7 +11,7 @@
 
 namespace restride::detail::gpu {
 
-std::array<double, 14> cost_terms(const tiling_problem& t, const tile_extents& e,
+std::array<double, 15> cost_terms(const tiling_problem& t, const tile_extents& e,
                                   const tile_geometry& g) {
   auto w = walk_to_neighbours(t, e, g);
   return {double(g.source.run_bytes),
@@ -27,7 +27,8 @@ std::array<double, 14> cost_terms(const tiling_problem& t, const tile_extents& e
           w.far_in_source,
           w.far_in_destination,
           double(g.source.slots),
-          double(g.destination.slots)};
+          double(g.destination.slots),
+          g.overlap ? 1.0 / double(g.cut(t.problem, e, g.overlap_axis).tiles) : 1.0};
 }
 
 tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
@@ -37,12 +38,13 @@ tile_choice complete_choice(const tiling_problem& tiling, const device_traits& t
 
 double estimate_cost(const tiling_problem& tiling, const tile_geometry& g) {
   const double bytes = double(g.elements * (tiling.source_size + tiling.destination_size));
-  double cost = (g.source.bytes_touched(64) * double(g.source.runs) +
-                 g.destination.bytes_touched(64) * double(g.destination.runs)) /
-                bytes;
-  cost += (8 * double(g.source.runs) + 12 * double(g.destination.runs)) / bytes / g.fill;
-  cost += 0.2 * (1 / g.fill - 1) + 400 / bytes + bytes / 1.2e6;
-  return cost;
+  double cost = 0.06 * (g.source.bytes_touched(128) - double(g.source.run_bytes)) *
+                    double(g.source.runs) / bytes +
+                (g.overlap ? 0.1 : 2.0) *
+                    (g.destination.bytes_touched(32) - double(g.destination.run_bytes)) *
+                    double(g.destination.runs) / bytes;
+  cost += (8 * double(g.source.runs) + 4 * double(g.destination.runs)) / bytes / g.fill;
+  return cost + 0.2 * (1 / g.fill - 1) + 400 / bytes + bytes / 1e6;
 }
 
 int block_threads(const tile_geometry& geometry, const device_traits& traits,

@@ -11,15 +11,13 @@ namespace restride::detail::gpu {
 
 /// Which tiles get neighbouring block numbers, and so run at about the same time.
 enum class walk_order : std::uint8_t {
-  neighbours_first,  ///< Along the axes that carry runs on, and then by smallest stride.
+  neighbours_first,  ///< Along the axes that carry runs on, and then as the next.
   destination,       ///< As they lie in the destination.
   smallest_stride,
-  neighbours_then_destination,
 };
 
 inline constexpr std::array all_walk_orders{walk_order::neighbours_first, walk_order::destination,
-                                            walk_order::smallest_stride,
-                                            walk_order::neighbours_then_destination};
+                                            walk_order::smallest_stride};
 
 struct tile_choice {
   tile_extents extents;
@@ -34,7 +32,7 @@ std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const devic
 tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
                             const tile_extents& extents);
 
-std::array<double, 14> cost_terms(const tiling_problem& tiling, const tile_extents& extents,
+std::array<double, 15> cost_terms(const tiling_problem& tiling, const tile_extents& extents,
                                   const tile_geometry& geometry);
 
 /// Estimated time, relative to a memcpy of the same bytes.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
 
 #include "kernels/types.hpp"
+#include "plan/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
 namespace {
@@ -21,51 +23,43 @@ class run_spacing {
  public:
   void add(std::int64_t distance) { bits_ |= distance; }
 
-  void apply(tile_side& side, std::int64_t first_run) const {
+  void apply(tile_side& side) const {
     side.alignment = bits_ & -bits_;
-    side.misalignment = first_run & (side.alignment - 1);
+    side.misalignment &= side.alignment - 1;
   }
 
  private:
   std::int64_t bits_ = line_bytes;
 };
 
-double axis_fill(std::int64_t extent, std::int64_t tile_extent) {
-  if (tile_extent == 1 || tile_extent == extent) return 1;
-  return static_cast<double>(extent) / static_cast<double>(round_up(extent, tile_extent));
-}
-
-tile_side measure_source(const tiling_problem& tiling, const tile_extents& extents) {
-  tile_side side{.run_bytes = tiling.source_size};
-  run_spacing spacing;
-  std::int64_t first_run = tiling.source_address;
+// Leaves the spacing of the tiles themselves to the caller.
+tile_side measure_source(const tiling_problem& tiling, const tile_extents& extents,
+                         run_spacing& spacing) {
+  tile_side side{.run_bytes = tiling.source_size, .misalignment = tiling.source_address};
   bool run_is_open = true;
   for (const int index : tiling.source_order) {
     const copy_axis& axis = tiling.problem.axes[index];
     const std::int64_t extent = extents[index];
     const std::int64_t distance = std::abs(axis.source_stride);
-    if (extent < axis.extent) spacing.add(distance * extent);
     // Elements of one run are staged as they lie, so each must stay aligned to its own size.
     run_is_open = run_is_open && distance <= side.run_bytes + longest_gap &&
                   (distance & (tiling.source_size - 1)) == 0;
     if (run_is_open) {
       ++side.run_axes;
       side.run_bytes += distance * (extent - 1);
-      side.run_fill *= axis_fill(axis.extent, extent);
-      if (axis.source_stride < 0) first_run -= distance * (extent - 1);
+      if (axis.source_stride < 0) side.misalignment -= distance * (extent - 1);
     } else if (extent > 1) {
       side.runs *= extent;
       spacing.add(distance);
     }
   }
-  spacing.apply(side, first_run);
   side.slots_per_run = divide_up(side.run_bytes, VECTOR_BYTES);
   side.slots = side.runs * side.slots_per_run;
   return side;
 }
 
 tile_side measure_destination(const tiling_problem& tiling, const tile_extents& extents) {
-  tile_side side{.run_bytes = tiling.destination_size};
+  tile_side side{.run_bytes = tiling.destination_size, .misalignment = tiling.destination_address};
   run_spacing spacing;
   bool run_is_open = true;
   for (std::size_t index = 0; index < extents.size(); ++index) {
@@ -75,7 +69,6 @@ tile_side measure_destination(const tiling_problem& tiling, const tile_extents& 
     if (run_is_open && axis.destination_stride == side.run_bytes) {
       ++side.run_axes;
       side.run_bytes *= extent;
-      side.run_fill *= axis_fill(axis.extent, extent);
       // At an edge only a prefix of a run may be left, so a cut axis is the run's last.
       run_is_open = extent == axis.extent;
     } else {
@@ -84,12 +77,24 @@ tile_side measure_destination(const tiling_problem& tiling, const tile_extents& 
       if (extent > 1) spacing.add(axis.destination_stride);
     }
   }
-  spacing.apply(side, tiling.destination_address);
+  spacing.apply(side);
   // If it is unaligned, each run gains a leading slot, and each warp repeats one.
   const std::int64_t extra = side.is_unaligned() ? 1 : 0;
   side.slots_per_run = divide_up(side.run_bytes, VECTOR_BYTES) + extra;
   side.slots = divide_up(side.runs * side.slots_per_run, WARP_LANES - extra) * WARP_LANES;
   return side;
+}
+
+void choose_overlap(const tiling_problem& tiling, const tile_extents& extents,
+                    tile_geometry& geometry) {
+  const int last = geometry.destination.run_axes - 1;
+  if (!geometry.destination.is_unaligned() || last < 0) return;
+  const copy_axis& axis = tiling.problem.axes[last];
+  const std::int64_t overlap = divide_up(kernels::SECTOR_BYTES, axis.destination_stride);
+  if (extents[last] == axis.extent || extents[last] < overlap * tuning::least_extent_over_overlap)
+    return;
+  geometry.overlap_axis = last;
+  geometry.overlap = overlap;
 }
 
 }  // namespace
@@ -114,15 +119,36 @@ tiling_problem::tiling_problem(const copy_problem& whole, std::int64_t source_st
                            [&](int index) { return std::abs(whole.axes[index].source_stride); });
 }
 
+axis_cut tile_geometry::cut(const copy_problem& problem, const tile_extents& extents,
+                            int axis) const {
+  const std::int64_t whole = problem.axes[axis].extent;
+  const std::int64_t extent = extents[axis];
+  if (extent == whole) return {whole, 1, whole};
+  if (extent == 1) return {1, whole, 1};
+  const std::int64_t step = extent - (axis == overlap_axis ? overlap : 0);
+  const std::int64_t count = 1 + divide_up(whole - extent, step);
+  return {step, count, whole - (count - 1) * step,
+          static_cast<double>(whole) / static_cast<double>(count * extent)};
+}
+
 tile_geometry measure_tile(const tiling_problem& tiling, const tile_extents& extents) {
-  tile_geometry geometry{measure_source(tiling, extents), measure_destination(tiling, extents)};
-  for (std::size_t index = 0; index < extents.size(); ++index) {
-    const std::int64_t whole = tiling.problem.axes[index].extent;
-    const std::int64_t extent = extents[index];
-    geometry.elements *= extent;
-    if (extent != whole) geometry.tiles *= extent == 1 ? whole : divide_up(whole, extent);
-    geometry.fill *= axis_fill(whole, extent);
+  run_spacing source_spacing;
+  tile_geometry geometry{measure_source(tiling, extents, source_spacing),
+                         measure_destination(tiling, extents)};
+  choose_overlap(tiling, extents, geometry);
+  const auto source_run = std::span{tiling.source_order}.first(geometry.source.run_axes);
+  for (int axis = 0; axis < std::ssize(extents); ++axis) {
+    const axis_cut cut = geometry.cut(tiling.problem, extents, axis);
+    geometry.elements *= extents[axis];
+    if (cut.tiles == 1) continue;
+    geometry.tiles *= cut.tiles;
+    geometry.fill *= cut.fill;
+    source_spacing.add(tiling.problem.axes[axis].source_stride * cut.step);
+    if (std::ranges::find(source_run, axis) != source_run.end())
+      geometry.source.run_fill *= cut.fill;
+    if (axis < geometry.destination.run_axes) geometry.destination.run_fill *= cut.fill;
   }
+  source_spacing.apply(geometry.source);
   return geometry;
 }
 

@@ -43,12 +43,27 @@ struct tile_side {
   [[nodiscard]] bool is_unaligned() const { return (alignment | misalignment) % 16 != 0; }
 };
 
+/// How one axis is covered with tiles.
+struct axis_cut {
+  std::int64_t step = 1;  ///< From one tile to the next; less than its extent if they overlap.
+  std::int64_t tiles = 1;
+  std::int64_t last_extent = 1;
+  double fill = 1;  ///< The axis's extent over the sum of its tiles' full ones.
+};
+
 struct tile_geometry {
   tile_side source;  ///< Its runs may have small gaps, such as a dropped alpha channel.
   tile_side destination;
   std::int64_t elements = 1;
   std::int64_t tiles = 1;
-  double fill = 1;  ///< The share of all tiles' elements that lie inside the array.
+  double fill = 1;  ///< The array's elements over those of all tiles.
+  /// Where the destination's runs are unaligned, tiles may overlap by a sector along their last
+  /// axis, so that each writes whole sectors.
+  int overlap_axis = -1;
+  std::int64_t overlap = 0;
+
+  [[nodiscard]] axis_cut cut(const copy_problem& problem, const tile_extents& extents,
+                             int axis) const;
 };
 
 tile_geometry measure_tile(const tiling_problem& tiling, const tile_extents& extents);

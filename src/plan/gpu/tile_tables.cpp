@@ -128,14 +128,16 @@ class table_builder {
   // Shared memory holds the source's runs one after another, each as it lies in memory.
   void describe_axes(const tile_extents& extents) {
     std::vector<tile_axis> axes;
-    for (std::size_t index = 0; index < extents.size(); ++index) {
+    for (int index = 0; index < std::ssize(extents); ++index) {
       const copy_axis& whole = tiling_.problem.axes[index];
       const i64 extent = extents[index];
       tile_axis& axis = axes.emplace_back(tile_axis{
           extent, {}, whole.source_stride, whole.destination_stride, whole.channel_stride});
-      const int bit = edge_bit(tiling_.problem, extents, index);
+      const int bit = edge_bit(tiling_.problem, extents, geometry_, index);
+      const i64 last_extent = geometry_.cut(tiling_.problem, extents, index).last_extent;
+      if (index == geometry_.overlap_axis) overlap_edge_ = bit;
       for (int edge = 0; edge < EDGE_KINDS; ++edge) {
-        axis.extent_at_edge[edge] = (edge & bit) != 0 ? whole.extent % extent : extent;
+        axis.extent_at_edge[edge] = (edge & bit) != 0 ? last_extent : extent;
       }
     }
 
@@ -202,6 +204,10 @@ class table_builder {
     }
     limits.row_bytes = static_cast<u32>(tiling_.destination_size);
     for (const tile_axis& axis : along_rows_) limits.row_bytes *= axis.extent_at_edge[edge];
+    if (overlap_edge_ != 0 && (edge & overlap_edge_) == 0) {
+      limits.row_bytes -= geometry_.overlap * along_rows_.back().destination_stride;
+      limits.tail_mask = SECTOR_BYTES - 1;
+    }
     return limits;
   }
 
@@ -286,6 +292,7 @@ class table_builder {
   i64 threads_;
   i64 lanes_;
   staging_shape shape_;
+  int overlap_edge_ = 0;
   // Runs are the source's, and rows the destination's.
   std::vector<tile_axis> along_runs_, across_runs_;
   std::vector<tile_axis> along_rows_, across_rows_;
@@ -295,10 +302,14 @@ class table_builder {
 
 }  // namespace
 
-std::uint16_t edge_bit(const copy_problem& problem, const tile_extents& extents, std::size_t axis) {
-  const auto is_ragged = [&](std::size_t i) { return problem.axes[i].extent % extents[i] != 0; };
+std::uint8_t edge_bit(const copy_problem& problem, const tile_extents& extents,
+                      const tile_geometry& geometry, int axis) {
+  const auto is_ragged = [&](int i) {
+    return i == geometry.overlap_axis ||
+           geometry.cut(problem, extents, i).last_extent != extents[i];
+  };
   if (!is_ragged(axis)) return 0;
-  for (std::size_t earlier = 0; earlier < axis; ++earlier) {
+  for (int earlier = 0; earlier < axis; ++earlier) {
     if (is_ragged(earlier)) return 2;
   }
   return 1;

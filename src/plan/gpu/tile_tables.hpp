@@ -21,8 +21,9 @@ struct tile_tables {
   std::int64_t staging_bytes = 0;
 };
 
-/// The bit that marks a tile as cut short along this axis, or 0 if none ever is.
-std::uint16_t edge_bit(const copy_problem& problem, const tile_extents& extents, std::size_t axis);
+/// The bit that marks the last tile along this axis, or 0 if it is like the others.
+std::uint8_t edge_bit(const copy_problem& problem, const tile_extents& extents,
+                      const tile_geometry& geometry, int axis);
 
 /// Whether every offset within the tile fits its field of the tables.
 bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents);

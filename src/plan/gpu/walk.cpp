@@ -11,18 +11,18 @@
 namespace restride::detail::gpu {
 
 std::vector<walk_step> order_tiles(const tiling_problem& tiling, const tile_choice& choice) {
+  const tile_geometry geometry = measure_tile(tiling, choice.extents);
   const auto step_along = [&](int index) -> walk_step {
     const copy_axis& axis = tiling.problem.axes[index];
-    const std::int64_t extent = choice.extents[index];
-    return {{divide_up(axis.extent, extent), axis.source_stride * extent,
-             axis.destination_stride * extent, axis.channel_stride * extent},
-            edge_bit(tiling.problem, choice.extents, index)};
+    const axis_cut cut = geometry.cut(tiling.problem, choice.extents, index);
+    return {{cut.tiles, axis.source_stride * cut.step, axis.destination_stride * cut.step,
+             axis.channel_stride * cut.step},
+            edge_bit(tiling.problem, choice.extents, geometry, index),
+            index == geometry.overlap_axis};
   };
   neighbour_walk near;
-  if (choice.order == walk_order::neighbours_first ||
-      choice.order == walk_order::neighbours_then_destination) {
-    near = walk_to_neighbours(tiling, choice.extents, measure_tile(tiling, choice.extents));
-  }
+  if (choice.order == walk_order::neighbours_first)
+    near = walk_to_neighbours(tiling, choice.extents, geometry);
   const auto first = std::span{near.axes}.first(near.count);
 
   std::vector<walk_step> steps;
@@ -32,11 +32,10 @@ std::vector<walk_step> order_tiles(const tiling_problem& tiling, const tile_choi
     if (!is_whole && std::ranges::find(first, index) == first.end())
       steps.push_back(step_along(index));
   }
-  if (choice.order == walk_order::neighbours_first || choice.order == walk_order::smallest_stride) {
-    std::ranges::stable_sort(
-        steps.begin() + near.count, steps.end(), {}, [](const walk_step& step) {
-          return std::min(std::abs(step.axis.source_stride), step.axis.destination_stride);
-        });
+  if (choice.order == walk_order::smallest_stride) {
+    std::ranges::stable_sort(steps, {}, [](const walk_step& step) {
+      return std::min(std::abs(step.axis.source_stride), step.axis.destination_stride);
+    });
   }
   return steps;
 }
@@ -54,7 +53,8 @@ kernels::walk_axis encode(const walk_step& step) {
           .multiplier = static_cast<u32>(multiplier),
           .channel_step = static_cast<u32>(step.axis.channel_stride),
           .shift = shift,
-          .edge = step.edge};
+          .edge = step.edge,
+          .overlaps = static_cast<kernels::u8>(step.overlaps)};
 }
 
 }  // namespace restride::detail::gpu

@@ -11,7 +11,8 @@ namespace restride::detail::gpu {
 /// An axis along which tiles, or the plain kernel's elements, are numbered.
 struct walk_step {
   copy_axis axis;  ///< Its extent is a number of tiles, and its strides lead to the next.
-  std::uint16_t edge = 0;
+  std::uint8_t edge = 0;
+  bool overlaps = false;
 };
 
 /// The axes that have more than one tile, the fastest first.
