@@ -50,7 +50,9 @@ class event_backend : public interface {
   [[nodiscard]] virtual double seconds_since(const event_backend& start) const = 0;
 };
 
+class pinned_bus;
 class stream_backend;
+class stream_loan;
 
 /// A copy within one device, with its tables in place.
 class prepared_copy : public interface {
@@ -74,6 +76,8 @@ class device_backend : public interface {
   /// Host memory, aligned to at least 64 bytes, that this device transfers asynchronously. It is
   /// freed with the last reference, so work on it must have finished by then.
   virtual std::shared_ptr<void> allocate_pinned(std::int64_t bytes) = 0;
+  /// Null unless the device can work on pinned host memory where it lies.
+  virtual pinned_bus* bus() { return nullptr; }
 };
 
 class stream_backend : public interface {
@@ -88,6 +92,8 @@ class stream_backend : public interface {
   virtual void wait(const event_backend& done) = 0;
   /// Whether work is being recorded into a graph, not run.
   [[nodiscard]] virtual bool is_capturing() const { return false; }
+  /// Null unless the stream is borrowed from an owner who may destroy it.
+  virtual stream_loan* loan() noexcept { return nullptr; }
 
   /// At least one byte, aligned to `row_alignment`, and usable in this stream's order.
   virtual void* allocate(std::int64_t bytes) = 0;

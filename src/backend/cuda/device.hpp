@@ -30,6 +30,7 @@ class cuda_device final : public gpu_device {
   std::shared_ptr<stream_backend> make_stream() override;
   std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) override;
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
+  pinned_bus* bus() override;
 
   device_state& state();
   /// Device memory that holds `bytes` by the time this returns, even while a stream is captured.
