@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cassert>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <restride/array.hpp>
+
+#ifdef __CUDACC__
+#define RESTRIDE_HOST_DEVICE __host__ __device__
+#else
+#define RESTRIDE_HOST_DEVICE
+#endif
+
+namespace restride::detail {
+
+/// Throws `device_error` unless the view is on a device of the `wanted` kind, and `argument_error`
+/// unless every element is aligned.
+void require_accessible(const char* operation, const any_const_view& elements, device_kind wanted,
+                        std::size_t alignment);
+
+/// What the host's accessor and CUDA's share.
+template <class T, std::size_t N>
+class basic_accessor {
+ public:
+  using element_type = T;
+
+  /// Unless NDEBUG is defined, an index out of range fails an assertion.
+  template <std::integral... Index>
+    requires(sizeof...(Index) == N)
+  RESTRIDE_HOST_DEVICE T& operator()(Index... index) const {
+    byte* element = first_;
+    [[maybe_unused]] int axis = 0;
+    ((element += offset_along(axis++, static_cast<std::int64_t>(index))), ...);
+    return *reinterpret_cast<T*>(element);
+  }
+
+  RESTRIDE_HOST_DEVICE static constexpr int rank() noexcept { return N; }
+  /// A negative axis counts from the last.
+  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t extent(int axis) const {
+    return extents_[position_of(axis)];
+  }
+  /// In bytes.
+  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t stride(int axis) const {
+    return strides_[position_of(axis)];
+  }
+  [[nodiscard]] RESTRIDE_HOST_DEVICE T* data() const { return reinterpret_cast<T*>(first_); }
+
+ protected:
+  basic_accessor(const view<T, N>& elements, device_kind wanted) {
+    require_accessible(wanted == device_kind::cpu ? "host_accessor" : "accessor", elements, wanted,
+                       alignof(T));
+    first_ = reinterpret_cast<byte*>(elements.data());
+    for (int axis = 0; axis < rank(); ++axis) {
+      extents_[axis] = elements.shape()[axis];
+      strides_[axis] = elements.strides()[axis];
+    }
+  }
+
+  template <class Writable>
+  RESTRIDE_HOST_DEVICE explicit basic_accessor(const basic_accessor<Writable, N>& other)
+      : first_{reinterpret_cast<byte*>(other.data())} {
+    for (int axis = 0; axis < rank(); ++axis) {
+      extents_[axis] = other.extent(axis);
+      strides_[axis] = other.stride(axis);
+    }
+  }
+
+ private:
+  using byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+
+  RESTRIDE_HOST_DEVICE static int position_of(int axis) {
+    assert(-rank() <= axis && axis < rank() && "restride: the axis is out of range");
+    return axis < 0 ? axis + rank() : axis;
+  }
+
+  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t offset_along(int axis, std::int64_t index) const {
+    assert(0 <= index && index < extents_[axis] && "restride: the index is out of range");
+    return index * strides_[axis];
+  }
+
+  byte* first_ = nullptr;
+  // Device code cannot call std::array's functions.
+  std::int64_t extents_[N == 0 ? 1 : N]{};
+  std::int64_t strides_[N == 0 ? 1 : N]{};
+};
+
+}  // namespace restride::detail

@@ -1,0 +1,29 @@
+#include <fmt/core.h>
+#include <restride/detail/accessor.hpp>
+#include <restride/error.hpp>
+
+#include "api/copy_checks.hpp"
+#include "api/placement.hpp"
+
+namespace restride::detail {
+
+void require_accessible(const char* operation, const any_const_view& elements, device_kind wanted,
+                        std::size_t alignment) {
+  const bool on_host = wanted == device_kind::cpu;
+  if (elements.device().kind() != wanted) {
+    throw device_error{fmt::format("{}: the view is on {}, not on {}", operation,
+                                   elements.device().to_string(),
+                                   on_host ? "the cpu" : "a CUDA device")};
+  }
+  std::uint64_t low_bits = position_of(elements);
+  for (int axis = 0; axis < elements.rank(); ++axis) {
+    if (elements.shape()[axis] > 1) low_bits |= elements.strides()[axis];
+  }
+  if (elements.size() > 0 && low_bits % alignment != 0) {
+    throw argument_error{fmt::format("{}: the elements of {} at {} are not all aligned to {} bytes",
+                                     operation, describe(elements.layout(), elements.device()),
+                                     elements.data(), alignment)};
+  }
+}
+
+}  // namespace restride::detail
