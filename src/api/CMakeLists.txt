@@ -1,4 +1,5 @@
 target_sources(restride PRIVATE
+  accessor.cpp
   array.cpp
   copy.cpp
   copy_checks.cpp
@@ -7,6 +8,8 @@ target_sources(restride PRIVATE
   device_memcpy.cpp
   dims.cpp
   dtype.cpp
+  element_text.cpp
+  host_route.cpp
   layout.cpp
   layout_operations.cpp
   live_arrays.cpp
@@ -14,8 +17,13 @@ target_sources(restride PRIVATE
   memory.cpp
   plan_cache.cpp
   planned_copy.cpp
+  print.cpp
   staging.cpp
   stream.cpp
+  trace.cpp
   transfer_route.cpp
   version.cpp)
 target_compile_definitions(restride PRIVATE RESTRIDE_VERSION="${PROJECT_VERSION}")
+if(NOT RESTRIDE_WITH_CUDA)
+  target_sources(restride PRIVATE without_cuda.cpp)
+endif()

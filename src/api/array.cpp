@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <cstring>
-#include <exception>
 
 #include <fmt/core.h>
 #include <restride/array.hpp>
 #include <restride/error.hpp>
 
 #include "api/access.hpp"
-#include "api/device_buffer.hpp"
 #include "api/live_arrays.hpp"
+#include "api/trace.hpp"
 
 namespace restride {
 
@@ -16,41 +15,28 @@ namespace restride {
 class detail::owned_block {
  public:
   owned_block(const stream& s, std::int64_t bytes, allocation how)
-      : stream_{s},
-        pinned_{how.pinned ? backend_of(s.device()).allocate_pinned(bytes) : nullptr},
-        buffer_{access::backend(s), how.pinned ? 0 : bytes} {
-    if (!how.uninitialized) zero(bytes);
-    if (!s.device().is_cpu()) register_array(base(), s);
+      : memory_{allocate(s, bytes, how)}, base_{memory_.get()} {
+    if (!how.uninitialized && how.pinned) std::memset(base_, 0, bytes);
+    if (!how.uninitialized && !how.pinned) access::backend(s).zero({base_}, bytes);
+    if (!s.device().is_cpu()) register_array(std::move(memory_), s, how.pinned);
   }
   owned_block(const owned_block&) = delete;
   owned_block& operator=(const owned_block&) = delete;
-
   ~owned_block() {
-    if (stream_.device().is_cpu()) return;
-    try {
-      retire_array(base());
-      if (pinned_) stream_.synchronize();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // The device has failed, or its driver is gone at exit. Either way its work is over.
-    }
+    if (!memory_) retire_array(base_);
   }
 
-  [[nodiscard]] void* base() const noexcept {
-    return pinned_ ? pinned_.get() : buffer_.begin().base;
-  }
+  [[nodiscard]] void* base() const noexcept { return base_; }
 
  private:
-  void zero(std::int64_t bytes) {
-    if (pinned_) {
-      std::memset(pinned_.get(), 0, bytes);
-    } else {
-      access::backend(stream_).zero(buffer_.begin(), bytes);
-    }
+  static std::shared_ptr<void> allocate(const stream& s, std::int64_t bytes, allocation how) {
+    if (how.pinned) return backend_of(s.device()).allocate_pinned(bytes);
+    return {access::backend(s).allocate(bytes),
+            [s](void* unused) { access::backend(s).deallocate(unused); }};
   }
 
-  stream stream_;
-  std::shared_ptr<void> pinned_;
-  device_buffer buffer_;
+  std::shared_ptr<void> memory_;  ///< Null where queued work can reach it, and so it is registered.
+  void* base_;
 };
 
 namespace {
@@ -92,11 +78,12 @@ any_view without_elements(const any_view& old) {
 
 any_array::any_array(const restride::stream& s, restride::dtype type, const dims& shape,
                      allocation how)
-    : stream_{s}, view_{lay_out(s, type, shape, how)} {
+    : stream_{detail::lasting_handle(s)}, view_{lay_out(s, type, shape, how)} {
   if (view_.size() == 0) return;
+  const detail::trace_range traced{"array"};
   // The last row has its padding too, as code that works in whole pitches expects.
   const std::int64_t bytes = shape.empty() ? type.size() : shape[0] * view_.strides()[0];
-  block_ = std::make_unique<detail::owned_block>(s, bytes, how);
+  block_ = std::make_unique<detail::owned_block>(stream_, bytes, how);
   view_ = {{view_.device(), block_->base(), detail::access::backend(s).id()}, view_.layout()};
 }
 

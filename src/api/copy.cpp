@@ -5,6 +5,7 @@
 #include "api/copy_checks.hpp"
 #include "api/placement.hpp"
 #include "api/plan_cache.hpp"
+#include "api/trace.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride {
@@ -31,6 +32,7 @@ any_const_view rotate_axes(std::string_view operation, const any_const_view& sou
 /// `copy`, with errors in the name of `operation`.
 void copy_as(std::string_view operation, const stream& s, const any_const_view& source,
              const any_view& destination, const copy_options& options) {
+  const detail::trace_range traced{operation};
   detail::copy_request request{operation, s.device(), source, destination, options};
   detail::check_copy(operation, request.where, source, destination, options);
   if (destination.size() == 0) return;

@@ -7,6 +7,7 @@
 #include "api/copy_checks.hpp"
 #include "api/placement.hpp"
 #include "api/planned_copy.hpp"
+#include "api/trace.hpp"
 
 namespace restride {
 namespace {
@@ -36,6 +37,7 @@ copy_plan::copy_plan(restride::device where, const any_const_view& source,
 
 void copy_plan::operator()(const stream& s, const any_const_view& source,
                            const any_view& destination) const {
+  const detail::trace_range traced{operation};
   const detail::copy_call call{operation, s, source, destination, plan_->uniform()};
   plan_->require_match(call);
   refuse_overlap(*plan_, source, destination);

@@ -1,11 +1,14 @@
 #include "api/live_arrays.hpp"
 
 #include <algorithm>
+#include <exception>
+#include <map>
 #include <mutex>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "api/access.hpp"
+#include "backend/stream_loan.hpp"
 
 namespace restride::detail {
 namespace {
@@ -15,12 +18,18 @@ constexpr std::size_t max_users = 8;
 
 struct live_array {
   stream owner;
-  std::vector<stream> users;
+  std::shared_ptr<void> allocated;
+  bool is_pinned = false;
+  std::vector<stream> users{};
 };
+
+// Entries move between these with no allocation, which a destructor could not survive the lack of.
+using array_map = std::map<void*, live_array>;
 
 struct registry {
   std::mutex mutex;
-  std::unordered_map<void*, live_array> arrays;
+  array_map arrays;
+  array_map put_off;
 };
 
 /// Never destroyed: a static array may outlive any other static.
@@ -29,47 +38,110 @@ registry& live() {
   return *instance;
 }
 
+/// Null unless the stream may no longer exist.
+const stream_loan* ended_loan(const stream& s) {
+  const stream_loan* loan = access::backend(s).loan();
+  return loan != nullptr && loan->has_ended() ? loan : nullptr;
+}
+
+bool is_capturing(const stream& s) {
+  return ended_loan(s) == nullptr && access::backend(s).is_capturing();
+}
+
+/// `second` exists, and neither is being captured.
 void order(const stream& first, const stream& second) {
-  // An event recorded during a capture would draw `second` into the graph.
-  if (!access::backend(first).is_capturing()) second.wait(first.record());
+  if (const stream_loan* loan = ended_loan(first)) {
+    if (auto done = loan->last_use()) second.wait(access::make_event(std::move(done)));
+  } else {
+    second.wait(first.record());
+  }
+}
+
+void wait_on_host(const stream& s) {
+  if (const stream_loan* loan = ended_loan(s)) {
+    loan->wait_for_device();
+  } else {
+    s.synchronize();
+  }
+}
+
+/// Holds the owner's later work, the freeing too, back until `user` has done its present work.
+void order_before_owner(const stream& user, const stream& owner) {
+  if (ended_loan(owner) == nullptr) {
+    order(user, owner);
+  } else if (user.device() != owner.device()) {
+    wait_on_host(user);  // On its own device, an owner that is gone outwaits everything.
+  }
+}
+
+/// Whether the memory may now be dropped.
+bool prepare_to_free(const live_array& array) noexcept {
+  try {
+    if (is_capturing(array.owner) || std::ranges::any_of(array.users, is_capturing)) return false;
+    for (const stream& user : array.users) order_before_owner(user, array.owner);
+    if (array.is_pinned) wait_on_host(array.owner);
+    return true;
+  } catch (const std::exception&) {
+    // Memory is short, the device has failed, or its driver is gone at exit.
+    return false;
+  }
+}
+
+void free_or_put_off(array_map::node_type entry) noexcept {
+  if (entry.empty() || prepare_to_free(entry.mapped())) return;
+  const std::lock_guard lock{live().mutex};
+  live().put_off.insert(std::move(entry));
+}
+
+void free_what_was_put_off() noexcept {
+  array_map waiting;
+  {
+    const std::lock_guard lock{live().mutex};
+    waiting.swap(live().put_off);
+  }
+  while (!waiting.empty()) free_or_put_off(waiting.extract(waiting.begin()));
 }
 
 }  // namespace
 
-void register_array(void* base, const stream& owner) {
-  live_array entry{owner, {}};
-  entry.users.reserve(max_users);  // So that running a plan never allocates.
+stream lasting_handle(const stream& s) {
+  stream_loan* loan = access::backend(s).loan();
+  return loan == nullptr ? s : access::make_stream(loan->lasting_handle());
+}
+
+void register_array(std::shared_ptr<void> allocated, const stream& owner, bool is_pinned) {
+  free_what_was_put_off();
+  void* const base = allocated.get();
+  live_array entry{owner, std::move(allocated), is_pinned};
+  entry.users.reserve(max_users + 1);  // So that running a plan never allocates.
   const std::lock_guard lock{live().mutex};
   live().arrays.insert_or_assign(base, std::move(entry));
 }
 
-void retire_array(void* base) {
+void retire_array(void* base) noexcept {
+  free_what_was_put_off();
   std::unique_lock lock{live().mutex};
-  const auto entry = live().arrays.extract(base);
+  auto entry = live().arrays.extract(base);
   lock.unlock();
-  if (entry.empty()) return;
-  for (const stream& user : entry.mapped().users) order(user, entry.mapped().owner);
+  free_or_put_off(std::move(entry));
 }
 
 void note_use(const memory& block, const stream& user) {
   if (block.owner == 0 || block.owner == access::backend(user).id() || user.device().is_cpu()) {
     return;
   }
-  std::unique_lock lock{live().mutex};
+  const stream remembered = lasting_handle(user);
+  const std::lock_guard lock{live().mutex};
   const auto found = live().arrays.find(block.base);
   if (found == live().arrays.end()) return;
-  std::vector<stream>& users = found->second.users;
-  if (std::ranges::find(users, user) != users.end()) return;
-  if (users.size() < max_users) {
-    users.push_back(user);
-    return;
-  }
-  const stream owner = found->second.owner;
-  const stream oldest = users.front();
-  users.erase(users.begin());
-  users.push_back(user);
-  lock.unlock();
-  order(oldest, owner);
+  live_array& array = found->second;
+  if (std::ranges::find(array.users, user) != array.users.end()) return;
+  array.users.push_back(remembered);
+  if (array.users.size() <= max_users) return;
+  // An event recorded during a capture would draw the other stream into the graph.
+  if (is_capturing(array.users.front()) || is_capturing(array.owner)) return;
+  order_before_owner(array.users.front(), array.owner);
+  array.users.erase(array.users.begin());
 }
 
 void wait_for_owner(const memory& block, const stream& user) {
@@ -79,7 +151,7 @@ void wait_for_owner(const memory& block, const stream& user) {
   if (found == live().arrays.end()) return;
   const stream owner = found->second.owner;
   lock.unlock();
-  order(owner, user);
+  if (!is_capturing(owner)) order(owner, user);
 }
 
 }  // namespace restride::detail

@@ -2,15 +2,24 @@
 
 // Which streams have used each array that queued work can reach, so that it is freed after them.
 
+#include <memory>
+
 #include <restride/detail/memory.hpp>
 #include <restride/stream.hpp>
 
 namespace restride::detail {
 
-void register_array(void* base, const stream& owner);
+/// The same stream, by a handle that may be stored: it does not prolong the loan of a borrowed one.
+/// The stream is known to exist now.
+stream lasting_handle(const stream& s);
 
-/// Forgets the array, and makes its owner wait for the other streams that used it.
-void retire_array(void* base);
+/// Takes over an array's memory. Dropping device memory frees it in the order of `owner`, which is
+/// a lasting handle. Dropping pinned memory frees it at once.
+void register_array(std::shared_ptr<void> allocated, const stream& owner, bool is_pinned);
+
+/// Frees the array after the work of every stream that used it. While one of them is being
+/// captured, that is put off until another array is made or retired.
+void retire_array(void* base) noexcept;
 
 /// Call this after queueing work on `block` that outlasts the call. It does nothing for borrowed
 /// memory, or on the stream that owns it.

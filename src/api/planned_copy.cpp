@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <restride/error.hpp>
 
+#include "api/access.hpp"
 #include "api/copy_checks.hpp"
 #include "api/placement.hpp"
+#include "api/trace.hpp"
 #include "plan/overlap.hpp"
 #include "plan/simplify.hpp"
 
@@ -15,7 +17,13 @@ std::unique_ptr<route> choose_route(const copy_request& request, const copy_prob
   const device from = request.source.device();
   const device to = request.destination.device();
   const copy_alignment alignment = alignment_of(request.source, request.destination);
-  if (from != to) return make_transfer_route(from, to, problem, alignment);
+  if (from != to) {
+    const bool has_host_end = from.is_cpu() || to.is_cpu();
+    if (has_host_end && backend_of(from.is_cpu() ? to : from).bus() != nullptr) {
+      return make_host_route(request.source, request.destination, problem, alignment);
+    }
+    return make_transfer_route(from, to, problem, alignment);
+  }
   if (request.through_temporary) return make_temporary_route(from, problem, alignment);
   return make_direct_route(from, problem, alignment);
 }
@@ -45,6 +53,7 @@ planned_copy::planned_copy(const copy_request& request)
     throw overlap_error{fmt::format("{}: the destination, {}, overlaps itself", request.operation,
                                     detail::describe(destination_, destination_device_))};
   }
+  const trace_range traced{"plan"};
   problem_ = simplify(source_, destination_, request.options);
   route_ = choose_route(request, problem_);
 }

@@ -32,8 +32,8 @@ struct box_steps {
   std::optional<prepared_step> unpack;
   std::int64_t bytes = 0;
   std::int64_t buffer_origin = 0;
-  std::int64_t source_run =
-      0;  ///< With no `pack`: from the box's first element to the run's start.
+  /// With no `pack`: from the box's first element to the run's start.
+  std::int64_t source_run = 0;
   std::int64_t destination_run = 0;
 };
 
@@ -124,17 +124,15 @@ class transfer_route final : public route {
   }
 
   void run(const copy_call& call) const override {
-    refuse_capture(call, "a transfer between devices, which needs staging,");
-    // Unless the caller's stream reads the source itself, its earlier work must finish first. So it
-    // must before another GPU writes the destination.
-    if (call.queue.device() != from_ || !to_.is_cpu()) call.queue.synchronize();
+    refuse_capture(call, "a transfer that needs staging, as pageable host memory does,");
+    if (must_wait_for(call.queue)) call.queue.synchronize();
 
     const transfer_end sender{call, call.source.memory(), source_scratch_bytes_};
     const transfer_end receiver{call, call.destination.memory(), destination_scratch_bytes_};
     const device gpu = from_.is_cpu() ? to_ : from_;
-    staging_buffer first{gpu};
+    staging_buffer first{gpu, call.queue};
     std::optional<staging_buffer> second;
-    std::array turns{&first, box_count_ > 1 ? &second.emplace(gpu) : &first};
+    std::array turns{&first, box_count_ > 1 ? &second.emplace(gpu, call.queue) : &first};
 
     std::optional<parcel> on_the_bus;
     for_each_box(extents_, box_, order_, [&](const box& part) {
@@ -148,7 +146,6 @@ class transfer_route final : public route {
     });
     if (on_the_bus) receiver.receive(*on_the_bus);
 
-    for (staging_buffer* buffer : turns) buffer->await();
     sender.finish();
     receiver.finish();
   }
@@ -165,6 +162,12 @@ class transfer_route final : public route {
   }
 
  private:
+  /// Whether the stream's earlier work may touch an end that the stream does not handle itself.
+  [[nodiscard]] bool must_wait_for(const stream& s) const {
+    if (to_.is_cpu()) return false;
+    return !from_.is_cpu() || access::backend(s).owner().bus() == nullptr;
+  }
+
   /// The extents and the first channel, which are all that a box's steps depend on.
   using box_kind = std::pair<std::vector<std::int64_t>, std::int64_t>;
 

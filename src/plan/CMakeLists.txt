@@ -1,1 +1,1 @@
-target_sources(restride PRIVATE boxes.cpp copy_problem.cpp overlap.cpp simplify.cpp split_copy.cpp)
+target_sources(restride PRIVATE boxes.cpp copy_problem.cpp overlap.cpp row_copy.cpp simplify.cpp split_copy.cpp)

@@ -12,10 +12,14 @@ target_compile_options(restride_cuda_kernels PRIVATE
   --fmad=false -diag-suppress=128 -Xfatbin=-compress-all)
 
 target_sources(restride PRIVATE
+  borrowed_stream.cpp
   copy.cpp
   device.cpp
+  interop.cpp
   kernel_list.cpp
   memory_pool.cpp
+  pinned_bus.cpp
+  pointers.cpp
   retention.cpp
   runtime.cpp
   stream.cpp

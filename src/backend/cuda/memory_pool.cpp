@@ -19,6 +19,7 @@ memory_pool::memory_pool(int ordinal, std::int64_t kept_bytes) {
 }
 
 void* memory_pool::allocate(std::int64_t bytes, cudaStream_t stream) const {
+  if (until_failure_ >= 0 && until_failure_-- == 0) return nullptr;
   void* block = nullptr;
   const auto size = static_cast<std::size_t>(bytes);
   const cudaError_t status = pool_ != nullptr ? cudaMallocFromPoolAsync(&block, size, pool_, stream)

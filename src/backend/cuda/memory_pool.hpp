@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstdint>
 
 namespace restride::detail::cuda {
@@ -17,9 +18,12 @@ class memory_pool {
   [[nodiscard]] void* allocate(std::int64_t bytes, cudaStream_t stream) const;
   void deallocate(void* block, cudaStream_t stream) const noexcept;
   [[nodiscard]] std::int64_t bytes_in_use() const;
+  /// For tests: the allocation after the next `count` finds no memory. A negative count is never.
+  void fail_after(int count) noexcept { until_failure_ = count; }
 
  private:
   cudaMemPool_t pool_ = nullptr;  // Stays null where the driver has no pools.
+  mutable std::atomic<int> until_failure_{-1};
 };
 
 }  // namespace restride::detail::cuda

@@ -1,23 +1,33 @@
 #include "backend/cuda/retention.hpp"
 
+#include <new>
 #include <utility>
 
 #include "backend/cuda/runtime.hpp"
 
 namespace restride::detail::cuda {
 
-void retention::hold_until_done(cudaStream_t stream, std::vector<resource> resources) {
-  if (resources.empty()) return;
-  cudaEvent_t done = nullptr;
+void retention::hold_until_done(cudaStream_t stream, std::vector<resource>& resources) noexcept {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  const bool recorded = cudaStreamIsCapturing(stream, &capture) == cudaSuccess &&
-                        capture == cudaStreamCaptureStatusNone &&
-                        cudaEventCreateWithFlags(&done, cudaEventDisableTiming) == cudaSuccess &&
-                        cudaEventRecord(done, stream) == cudaSuccess;
-  if (!recorded) cudaGetLastError();
-  // With no way to learn when the work ends, a small leak is the safe choice.
-  const std::lock_guard lock{mutex_};
-  (recorded ? waiting_ : kept_for_good_).push_back({done, std::move(resources)});
+  const bool is_running = cudaStreamIsCapturing(stream, &capture) == cudaSuccess &&
+                          capture == cudaStreamCaptureStatusNone;
+  try {
+    std::list<batch> node{{nullptr, resources}};
+    cudaEvent_t& done = node.front().done;
+    const bool recorded = is_running &&
+                          cudaEventCreateWithFlags(&done, cudaEventDisableTiming) == cudaSuccess &&
+                          cudaEventRecord(done, stream) == cudaSuccess;
+    if (!recorded) cudaGetLastError();
+    // With no way to learn when the work ends, a small leak is the safe choice.
+    const std::lock_guard lock{mutex_};
+    std::list<batch>& held = recorded ? waiting_ : kept_for_good_;
+    held.splice(held.end(), node);
+  } catch (const std::bad_alloc&) {
+    const relaxed_capture_scope relaxed;
+    if (is_running) cudaStreamSynchronize(stream);
+  }
+  resources.clear();
+  release_finished();
 }
 
 void retention::hold_with_graph(cudaGraph_t graph, resource needed) {

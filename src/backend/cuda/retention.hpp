@@ -15,8 +15,9 @@ using resource = std::shared_ptr<const void>;
 /// One serves a whole device, whose context must be current, and it is never destroyed.
 class retention {
  public:
-  /// Holds `resources` until `stream` has finished its present work.
-  void hold_until_done(cudaStream_t stream, std::vector<resource> resources);
+  /// Takes `resources`, and holds them until `stream` has finished its present work. The vector
+  /// keeps its capacity.
+  void hold_until_done(cudaStream_t stream, std::vector<resource>& resources) noexcept;
   /// Holds `needed` for as long as `graph`, or anything made of it, exists.
   void hold_with_graph(cudaGraph_t graph, resource needed);
   /// Lets go of whatever is no longer needed. It never waits.

@@ -15,7 +15,8 @@ constexpr std::size_t kept_per_batch = 32;
 
 class cuda_event final : public event_backend {
  public:
-  cuda_event(device gpu, CUcontext context) : where_{gpu}, context_{context} {
+  cuda_event(device gpu, CUcontext context, bool captured)
+      : where_{gpu}, context_{context}, captured_{captured} {
     check(cudaEventCreate(&handle_), "record");
   }
   ~cuda_event() override {
@@ -25,8 +26,10 @@ class cuda_event final : public event_backend {
 
   [[nodiscard]] device where() const noexcept override { return where_; }
   [[nodiscard]] cudaEvent_t handle() const noexcept { return handle_; }
+  [[nodiscard]] bool is_captured() const noexcept { return captured_; }
 
   [[nodiscard]] bool ready() const override {
+    refuse_if_captured("ready");
     const context_scope scope{context_};
     const relaxed_capture_scope relaxed;
     const cudaError_t status = cudaEventQuery(handle_);
@@ -35,6 +38,7 @@ class cuda_event final : public event_backend {
   }
 
   void synchronize() const override {
+    refuse_if_captured("synchronize");
     const context_scope scope{context_};
     const relaxed_capture_scope relaxed;
     check(cudaEventSynchronize(handle_), "synchronize");
@@ -42,6 +46,7 @@ class cuda_event final : public event_backend {
 
   [[nodiscard]] double seconds_since(const event_backend& start) const override {
     const context_scope scope{context_};
+    const relaxed_capture_scope relaxed;
     float milliseconds = 0;
     check(
         cudaEventElapsedTime(&milliseconds, static_cast<const cuda_event&>(start).handle_, handle_),
@@ -50,23 +55,35 @@ class cuda_event final : public event_backend {
   }
 
  private:
+  void refuse_if_captured(const char* operation) const {
+    if (!captured_) return;
+    throw unsupported_error{fmt::format(
+        "{}: the event was recorded during a capture, so it only orders the graph", operation)};
+  }
+
   device where_;
   CUcontext context_;
+  bool captured_;
   cudaEvent_t handle_ = nullptr;
 };
 
 }  // namespace
 
-cuda_stream::cuda_stream(cuda_device& gpu) : device_{gpu}, state_{gpu.state()} {
+cuda_stream::cuda_stream(cuda_device& gpu, cudaStream_t foreign)
+    : device_{gpu}, state_{gpu.state()}, handle_{foreign} {
   kept_.reserve(kept_per_batch);
+}
+
+cuda_stream::cuda_stream(cuda_device& gpu) : cuda_stream{gpu, nullptr} {
   const context_scope scope{context()};
   check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "stream");
+  owns_handle_ = true;
 }
 
 cuda_stream::~cuda_stream() {
+  if (!owns_handle_) return;
+  hand_over_kept();
   const context_scope scope{context()};
-  state_.held.hold_until_done(handle_, std::move(kept_));
-  state_.held.release_finished();
   // The driver lets queued work finish.
   if (cudaStreamDestroy(handle_) != cudaSuccess) cudaGetLastError();
 }
@@ -80,14 +97,20 @@ void cuda_stream::synchronize() {
 
 std::shared_ptr<event_backend> cuda_stream::record() {
   const context_scope scope{context()};
-  auto done = std::make_shared<cuda_event>(device_.where(), context());
+  auto done = std::make_shared<cuda_event>(device_.where(), context(), is_capturing());
   check(cudaEventRecord(done->handle(), handle_), "record");
   return done;
 }
 
 void cuda_stream::wait(const event_backend& done) {
+  const auto& point = static_cast<const cuda_event&>(done);
+  if (!point.is_captured() && is_capturing()) {
+    if (point.ready()) return;
+    throw unsupported_error{
+        "wait: the stream is being captured, and the event is unfinished work outside the graph"};
+  }
   const context_scope scope{context()};
-  check(cudaStreamWaitEvent(handle_, static_cast<const cuda_event&>(done).handle()), "wait");
+  check(cudaStreamWaitEvent(handle_, point.handle()), "wait");
 }
 
 bool cuda_stream::is_capturing() const {
@@ -152,11 +175,14 @@ void cuda_stream::keep(const resource& needed) {
   const std::lock_guard lock{mutex_};
   if (std::ranges::find(kept_, needed) != kept_.end()) return;
   kept_.push_back(needed);
-  if (kept_.size() == kept_per_batch) {
-    state_.held.hold_until_done(handle_, std::exchange(kept_, {}));
-    kept_.reserve(kept_per_batch);
-    state_.held.release_finished();
-  }
+  if (kept_.size() == kept_per_batch) state_.held.hold_until_done(handle_, kept_);
+}
+
+void cuda_stream::hand_over_kept() noexcept {
+  const std::lock_guard lock{mutex_};
+  if (kept_.empty()) return;
+  const context_scope scope{context()};
+  state_.held.hold_until_done(handle_, kept_);
 }
 
 }  // namespace restride::detail::cuda

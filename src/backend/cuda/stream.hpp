@@ -7,9 +7,11 @@
 
 namespace restride::detail::cuda {
 
-class cuda_stream final : public stream_backend {
+class cuda_stream : public stream_backend {
  public:
   explicit cuda_stream(cuda_device& gpu);
+  /// On a stream that something else destroys, if anything does.
+  cuda_stream(cuda_device& gpu, cudaStream_t foreign);
   ~cuda_stream() override;
 
   [[nodiscard]] device_backend& owner() const noexcept override { return device_; }
@@ -27,7 +29,12 @@ class cuda_stream final : public stream_backend {
   [[nodiscard]] cudaStream_t handle() const noexcept { return handle_; }
   [[nodiscard]] CUcontext context() const noexcept { return state_.context; }
   /// Keeps `needed` for the work queued so far. The context must be current.
-  void keep(const resource& needed);
+  virtual void keep(const resource& needed);
+
+ protected:
+  [[nodiscard]] device_state& state() const noexcept { return state_; }
+  /// Hands what is kept to the device, so that this object need not touch the stream again.
+  void hand_over_kept() noexcept;
 
  private:
   void queue_memcpy(const void* source, void* destination, std::int64_t bytes, cudaMemcpyKind kind);
@@ -35,6 +42,7 @@ class cuda_stream final : public stream_backend {
   cuda_device& device_;
   device_state& state_;
   cudaStream_t handle_ = nullptr;
+  bool owns_handle_ = false;
   std::mutex mutex_;
   std::vector<resource> kept_;
 };
