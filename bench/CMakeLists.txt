@@ -8,3 +8,15 @@ target_include_directories(restride_tile_sweep PRIVATE ${PROJECT_SOURCE_DIR}/src
 target_link_libraries(restride_tile_sweep PRIVATE restride_cli_core fmt::fmt)
 set_target_properties(restride_tile_sweep PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(RESTRIDE_WITH_CUDA)
+  add_executable(restride_transfer_bench transfers.cpp)
+  restride_configure_target(restride_transfer_bench)
+  target_include_directories(restride_transfer_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(restride_transfer_bench PRIVATE restride::restride fmt::fmt CUDA::cudart_static)
+
+  add_executable(restride_stencil_bench stencil.cu)
+  restride_configure_cuda_program(restride_stencil_bench)
+  set_target_properties(restride_transfer_bench restride_stencil_bench PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
