@@ -6,6 +6,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
 include(RestrideOptions)
 include(RestrideBackends)
+include(RestrideCudaProgram)
 
 add_subdirectory(src)
 if(RESTRIDE_BUILD_CLI)

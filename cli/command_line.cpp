@@ -18,6 +18,7 @@
 #include "cli/bench/command.hpp"
 #include "cli/convert.hpp"
 #include "cli/devices.hpp"
+#include "cli/show.hpp"
 #include "cli/text.hpp"
 
 namespace restride::cli {
@@ -133,6 +134,21 @@ void add_convert_command(CLI::App& app) {
   command->callback([request] { convert(*request); });
 }
 
+void add_show_command(CLI::App& app, std::ostream& out) {
+  auto* command = app.add_subcommand("show", "Print an array file as NumPy would");
+  const auto request = std::make_shared<show_request>();
+  command->add_option("IN", request->input_path, "A .npy file, or raw data")
+      ->type_name("FILE")
+      ->required();
+  add_parsed(*command, "--slice", "SLICES", request->slices, parse_slices,
+             "As in NumPy's brackets, such as :,10:20,::-1 or ...,0");
+  add_input(*command, request->input);
+  add_device(*command, request->where, "Where to load it, by default the CPU");
+  command->footer(
+      "Examples:\n  restride show volume.npy\n  restride show volume.npy --slice 0,:4,-4:");
+  command->callback([request, &out] { show(*request, out); });
+}
+
 void add_bench_command(CLI::App& app, std::ostream& out) {
   auto* command = app.add_subcommand("bench", "Time and verify copies, beside memcpy");
   const auto request = std::make_shared<bench::request>();
@@ -161,6 +177,7 @@ void parse_and_run(int argc, const char* const* argv, std::ostream& out) {
   app.require_subcommand(0, 1);
   add_devices_command(app, out);
   add_convert_command(app);
+  add_show_command(app, out);
   add_bench_command(app, out);
   try {
     app.parse(argc, argv);

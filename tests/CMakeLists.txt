@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(support)
-foreach(part IN ITEMS api plan backend io cli)
+foreach(part IN ITEMS api arrays plan backend io cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     if(RESTRIDE_BUILD_CLI OR NOT part STREQUAL "cli")
       add_subdirectory(${part})

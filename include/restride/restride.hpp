@@ -3,12 +3,16 @@
 #include <restride/any_view.hpp>
 #include <restride/array.hpp>
 #include <restride/copy.hpp>
+#include <restride/cuda/accessor.hpp>
+#include <restride/cuda/interop.hpp>
 #include <restride/device.hpp>
 #include <restride/dims.hpp>
 #include <restride/dtype.hpp>
 #include <restride/error.hpp>
+#include <restride/host_accessor.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
+#include <restride/print.hpp>
 #include <restride/stream.hpp>
 #include <restride/version.hpp>
 #include <restride/view.hpp>
