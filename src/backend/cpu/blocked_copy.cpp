@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "backend/cpu/rows.hpp"
+#include "backend/cpu/threads.hpp"
 #include "plan/boxes.hpp"
 
 namespace restride::detail::cpu {
@@ -16,6 +17,8 @@ namespace {
 constexpr std::int64_t block_bytes = std::int64_t{16} << 10;
 // A run this long uses its cache lines fully, whatever is visited next.
 constexpr std::int64_t long_run_bytes = 1024;
+// Less work than this does not pay for waking a thread.
+constexpr std::int64_t task_bytes = std::int64_t{128} << 10;
 // A shorter row costs more to start than to copy.
 constexpr std::int64_t shortest_row = 16;
 
@@ -45,7 +48,23 @@ class blocked_copy final : public prepared_copy {
         static_cast<std::byte*>(destination.base) +
             (destination.offset + problem_.destination_shift),
         problem_.channels.empty() ? &uniform : problem_.channels.data()};
-    for_each_box(extents_, block_, order_, [&](const box& block) { copy_block(first, block); });
+    std::int64_t blocks = 1;
+    for (int i = 0; i < extents_.size(); ++i) blocks *= (extents_[i] + block_[i] - 1) / block_[i];
+    const std::int64_t bytes = problem_.element_count() * problem_.operation.destination.size();
+    const std::int64_t tasks = std::clamp<std::int64_t>(bytes / task_bytes, 1, blocks);
+    parallel_for(tasks, [&](std::int64_t task) {
+      box block{extents_, extents_};
+      for (auto n = blocks * task / tasks; n < blocks * (task + 1) / tasks; ++n) {
+        std::int64_t rest = n;
+        for (const std::int64_t axis : order_) {
+          const std::int64_t count = (extents_[axis] + block_[axis] - 1) / block_[axis];
+          block.origin[axis] = rest % count * block_[axis];
+          block.extents[axis] = std::min(block_[axis], extents_[axis] - block.origin[axis]);
+          rest /= count;
+        }
+        copy_block(first, block);
+      }
+    });
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -64,7 +83,9 @@ class blocked_copy final : public prepared_copy {
     const element_operation& operation = problem_.operation;
     const std::int64_t size = std::max(operation.source.size(), operation.destination.size());
     const dims source_order = innermost_first(problem_, &copy_axis::source_stride);
-    if (source_order[0] == 0 && extents_[0] >= long_run_bytes / size) return extents_;
+    if (source_order[0] == 0 && extents_[0] >= long_run_bytes / size) {
+      return choose_box(extents_, order_, order_, task_bytes / size, 1);
+    }
     return choose_box(extents_, order_, source_order, block_bytes / size, 1);
   }
 

@@ -6,7 +6,7 @@
 
 namespace restride::detail::cpu {
 
-/// A copy that runs on the calling thread, in blocks that fit the cache.
+/// A copy that runs on all threads, in blocks that fit the cache.
 std::unique_ptr<prepared_copy> prepare_blocked_copy(const copy_problem& problem);
 
 }  // namespace restride::detail::cpu

@@ -1,16 +1,93 @@
 #include "backend/cpu/threads.hpp"
 
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+#include <vector>
+
+#include <fmt/core.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <restride/error.hpp>
+#include <restride/threads.hpp>
 
-namespace restride::detail::cpu {
+namespace restride {
+namespace {
+
+std::atomic<int> chosen_count{0};
+std::atomic<bool> workers_are_gone{false};
+
+int core_count() {
+  static const int count = tbb::info::default_concurrency();
+  return count;
+}
+
+int read_default_count() {
+  const char* const variable = std::getenv("RESTRIDE_NUM_THREADS");
+  const std::string_view text = variable != nullptr ? variable : "";
+  if (text.empty()) return core_count();
+  int count = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, count);
+  if (parsed.ec != std::errc{} || parsed.ptr != end || count < 0) {
+    throw argument_error{
+        fmt::format("cpu_threads: RESTRIDE_NUM_THREADS is '{}', not a number of threads", text)};
+  }
+  return count == 0 ? core_count() : count;
+}
+
+/// Arenas of our own leave the rest of the program's use of oneTBB alone. Each starts on first use,
+/// and is never destroyed, so that static destructors can still copy.
+tbb::task_arena& arena_of(int threads) {
+  static auto* const arenas = [] {
+    // A child has none of the workers, and one of them may have held a lock of oneTBB's.
+    pthread_atfork(nullptr, nullptr, [] { workers_are_gone = true; });
+    auto* const list = new std::vector<tbb::task_arena>;
+    list->reserve(core_count());
+    for (int count = 1; count <= core_count(); ++count) list->emplace_back(count);
+    return list;
+  }();
+  return (*arenas)[threads - 1];
+}
+
+}  // namespace
+
+int cpu_threads() {
+  if (workers_are_gone) return 1;
+  if (const int count = chosen_count; count != 0) return std::min(count, core_count());
+  static const int default_count = read_default_count();
+  return std::min(default_count, core_count());
+}
+
+void set_cpu_threads(int count) {
+  if (count < 0) {
+    throw argument_error{fmt::format("set_cpu_threads: the count, {}, is negative", count)};
+  }
+  chosen_count = count;
+}
+
+namespace detail::cpu {
 
 int thread_count() {
-  return tbb::this_task_arena::max_concurrency();
+  return cpu_threads();
 }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& work) {
-  tbb::parallel_for(std::int64_t{0}, count, work);
+  const int threads = count > 1 ? thread_count() : 1;
+  if (threads == 1) {
+    for (std::int64_t i = 0; i < count; ++i) work(i);
+    return;
+  }
+  arena_of(threads).execute([&] {
+    // While it waits, the caller must not pick up the work of another, perhaps much longer, call.
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, work); });
+  });
 }
 
-}  // namespace restride::detail::cpu
+}  // namespace detail::cpu
+}  // namespace restride
