@@ -10,5 +10,6 @@
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
 #include <restride/stream.hpp>
+#include <restride/threads.hpp>
 #include <restride/version.hpp>
 #include <restride/view.hpp>
