@@ -14,5 +14,6 @@
 #include <restride/npy.hpp>
 #include <restride/print.hpp>
 #include <restride/stream.hpp>
+#include <restride/threads.hpp>
 #include <restride/version.hpp>
 #include <restride/view.hpp>
