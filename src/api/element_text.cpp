@@ -132,7 +132,7 @@ texts float_texts(const any_const_view& elements, int precision, bool always_sig
       numeral n =
           scientific ? with_decimals(values[i], true, static_cast<int>(decimals)) : numerals[i];
       n.fraction.resize(decimals, ' ');
-      if (n.exponent.size() < exponent_width) n.exponent.insert(2, "0");
+      if (n.exponent.size() < exponent_width) n.exponent.insert(2, 1, '0');
       text = n.whole + '.' + n.fraction + n.exponent;
     }
     column.push_back(always_signed ? with_sign(text) : text);
@@ -151,7 +151,7 @@ texts complex_texts(const any_const_view& elements, int precision) {
   texts column = float_texts(part_of(elements, 0), precision, false);
   texts imaginary = float_texts(part_of(elements, 1), precision, true);
   for (std::size_t i = 0; i < column.size(); ++i) {
-    column[i] += imaginary[i].insert(imaginary[i].find_last_not_of(' ') + 1, "j");
+    column[i] += imaginary[i].insert(imaginary[i].find_last_not_of(' ') + 1, 1, 'j');
   }
   return column;
 }

@@ -19,7 +19,8 @@ class memory_pool {
   void deallocate(void* block, cudaStream_t stream) const noexcept;
   [[nodiscard]] std::int64_t bytes_in_use() const;
   /// For tests: the allocation after the next `count` finds no memory. A negative count is never.
-  void fail_after(int count) noexcept { until_failure_ = count; }
+  /// Gives what was left of the count before.
+  int fail_after(int count) noexcept { return until_failure_.exchange(count); }
 
  private:
   cudaMemPool_t pool_ = nullptr;  // Stays null where the driver has no pools.
