@@ -5,7 +5,8 @@ JOBS ?= $(shell nproc)
 BUILD_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev \
                   libhwy-dev libtbb-dev opencl-headers
 TEST_PACKAGES := libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 pocl-opencl-icd \
-                 oclgrind
+                 oclgrind libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri \
+                 libopengl-dev
 
 ifneq ($(shell command -v ccache),)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
@@ -19,7 +20,7 @@ build_preset = cmake --preset $(1) && cmake --build --preset $(1) --parallel $(J
 
 # Each step uses every core itself.
 .NOTPARALLEL:
-.PHONY: build demo test test-release test-sanitize lint format check-format clean \
+.PHONY: build demo test test-release test-sanitize test-threads lint format check-format clean \
         build-dev build-packages test-packages
 
 # The library, build/release/bin/restride and the examples.
@@ -29,7 +30,7 @@ build: build-packages
 demo: build
 	@build/release/bin/restride_demo
 
-test: check-format test-release test-sanitize lint
+test: check-format test-release test-sanitize test-threads lint
 
 test-release: build-dev
 	ctest --preset dev --parallel $(JOBS)
@@ -37,6 +38,11 @@ test-release: build-dev
 test-sanitize: test-packages
 	$(call build_preset,sanitize)
 	ctest --preset sanitize --parallel $(JOBS)
+
+# oneTBB is not instrumented, so the CPU's own threads stay out of it.
+test-threads: test-packages
+	$(call build_preset,threads)
+	RESTRIDE_NUM_THREADS=1 build/threads/tests/arrays/restride_threads_tests
 
 # It follows the build, which generates some headers.
 lint: build-dev
@@ -49,7 +55,7 @@ check-format: test-packages
 	@clang-format-19 --dry-run --Werror $(SOURCES) || { echo "Run 'make format'." >&2; exit 1; }
 
 clean:
-	rm -rf build/release build/dev build/sanitize
+	rm -rf build/release build/dev build/sanitize build/threads
 
 build-dev: test-packages
 	$(call build_preset,dev)
