@@ -33,7 +33,7 @@ class basic_accessor {
   RESTRIDE_HOST_DEVICE T& operator()(Index... index) const {
     byte* element = first_;
     [[maybe_unused]] int axis = 0;
-    ((element += offset_along(axis++, static_cast<std::int64_t>(index))), ...);
+    ((element += offset_along(axis++, index)), ...);
     return *reinterpret_cast<T*>(element);
   }
 
@@ -76,9 +76,15 @@ class basic_accessor {
     return axis < 0 ? axis + rank() : axis;
   }
 
-  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t offset_along(int axis, std::int64_t index) const {
-    assert(0 <= index && index < extents_[axis] && "restride: the index is out of range");
-    return index * strides_[axis];
+  template <class Index>
+  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t offset_along(int axis, Index index) const {
+    const auto wide = static_cast<std::int64_t>(index);
+    assert(0 <= wide && wide < extents_[axis] && "restride: the index is out of range");
+#ifdef __CUDA_ARCH__
+    // An index is not negative, and saying so halves the instructions of the product.
+    if (sizeof(Index) <= 4) return static_cast<std::uint32_t>(index) * strides_[axis];
+#endif
+    return wide * strides_[axis];
   }
 
   byte* first_ = nullptr;
