@@ -23,10 +23,18 @@ namespace {
 // A kernel's tables depend on the addresses modulo this.
 constexpr std::int64_t vector_bytes = 16;
 
-std::optional<row_copy> rows_for_copy_engine(const copy_problem& problem) {
+// The limits are from restride_transfer_bench on an H100. An engine is the faster on rows, except
+// that it splits a dense host array at each row's end, into pieces of cache lines.
+std::optional<row_copy> rows_for_copy_engine(const copy_problem& problem, bool is_upload) {
   constexpr std::int64_t shortest_row_bytes = 256;
+  constexpr std::int64_t line_bytes = 128;
+  constexpr std::int64_t long_row_bytes = 4096;
   const auto rows = as_row_copy(problem);
-  return rows && (rows->rows == 1 || rows->row_bytes >= shortest_row_bytes) ? rows : std::nullopt;
+  if (!rows || rows->rows == 1) return rows;
+  const std::int64_t row = rows->row_bytes;
+  const bool is_dense_on_host = (is_upload ? rows->source : rows->destination).pitch == row;
+  const bool splits_lines = is_dense_on_host && row % line_bytes != 0 && row < long_row_bytes;
+  return row < shortest_row_bytes || splits_lines ? std::nullopt : rows;
 }
 
 class host_route final : public route {
@@ -38,7 +46,7 @@ class host_route final : public route {
         bus_{backend_of(gpu()).bus()},
         problem_{problem},
         alignment_{alignment},
-        rows_{rows_for_copy_engine(problem)} {
+        rows_{rows_for_copy_engine(problem, from_.is_cpu())} {
     const host_location host = locate(source, destination);
     if (host.kind != host_memory::pinned) {
       planned_staging_ = &staged();
