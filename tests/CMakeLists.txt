@@ -5,6 +5,7 @@ include(GoogleTest)
 
 add_subdirectory(support)
 add_subdirectory(api)
+add_subdirectory(arrays)
 add_subdirectory(backend)
 add_subdirectory(io)
 add_subdirectory(plan)
