@@ -1,0 +1,90 @@
+// What the host tells the statistics kernels. It is read as C++, CUDA and OpenCL C.
+//
+// The source is a set of runs: lines of elements along its innermost axis. A thread loads a batch
+// of vectors from them at a time. Along a row, all of a vector's elements belong to one result.
+// Down columns, each of its lanes belongs to another. A slot is one result, or one vector's worth
+// of columns, and a team of threads shares the slot's steps, each of which is one vector.
+
+enum {
+  STATS_THREADS = 256,
+  STATS_MAX_AXES = 28,
+  BATCH_WORDS = 16,
+  ROW_VECTOR_BYTES = 16,
+  COLUMN_VECTOR_BYTES = 8,  // Each lane needs registers for sums of its own.
+  ROW_BLOCKS_PER_UNIT = 4,
+  COLUMN_BLOCKS_PER_UNIT = 3,
+  MAX_BATCHES = 512,  // For one thread. It keeps 32-bit sums exact, and rounding errors small.
+  READ_VECTORS = 4    // For one thread of the plain read.
+};
+
+enum { NUMBER_BOOL, NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_FLOAT };
+
+enum { FIELD_COUNT, FIELD_MEAN, FIELD_VAR, FIELD_STD, FIELD_MIN, FIELD_MAX, FIELDS };
+
+// All that is kept of a set of numbers. The sums are of the numbers times `scale_for(low, high)`.
+typedef struct {
+  i64 count;
+  double sum;
+  double residual;  // What `sum` lost by rounding.
+  double squares;   // Of the distances from the mean.
+  double low;       // NaN if any number is.
+  double high;
+} moments;
+
+// One digit of a step's or a slot's number. Below 2^31, division is by multiply and shift.
+typedef struct {
+  i64 stride;
+  u64 count;
+  u32 multiplier;
+  u32 shift;
+} stats_axis;
+
+typedef struct {
+  i64 offsets[FIELDS];  // In bytes, from each field's pointer.
+  i64 ddof;
+  i64 repeats;  // How many times each element counts, for axes with a stride of zero.
+  u32 wanted;   // A bit for each field. With none, whole `moments` go to the first.
+  u32 parts;    // For each result. More than one go to scratch memory, and are merged from there.
+} output_args;
+
+typedef struct {
+  // Byte offsets from the source pointer, which is aligned to 16 bytes.
+  i64 origin;
+  i64 source_begin;  // Nothing outside these two may be read.
+  i64 source_end;
+
+  i64 run_length;
+  i64 run_stride;
+  stats_axis run_steps;
+  u64 steps;
+  u64 slots;
+  u64 width;         // Slots side by side in a run.
+  i64 channels;      // The extent of the kept axis that the columns lie along.
+  u64 channel_step;  // Results from one channel to the next.
+  u64 no_data;       // The bits of an element.
+
+  u32 across;  // Slots in a block.
+  u32 down;    // Threads in a team.
+  u32 splits;  // Blocks that share a slot.
+  u32 reduced_rank;
+  u32 kept_rank;
+  u32 number;
+  u32 skips_nan;
+  u32 skips_no_data;
+  u32 gathers;     // Vectors are put together from single elements,
+  u32 misaligned;  // and those from single bytes.
+  u32 wraps;       // A run holds many rows of channels, end to end.
+  u32 reversed;    // The first channel in memory is the last in the results.
+  u32 huge;        // Numbers reach 2^31.
+  u32 unused;
+
+  output_args output;
+  stats_axis axes[STATS_MAX_AXES];  // The reduced ones, then the kept ones, each fastest first.
+} stats_args;
+
+typedef struct {
+  u64 results;
+  u32 down;
+  u32 unused;
+  output_args output;
+} merge_args;

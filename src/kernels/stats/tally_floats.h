@@ -1,0 +1,108 @@
+// Sums of float32 and narrower floats. BFLOAT tells the two 16-bit types apart.
+//
+// A group of at most 16 elements is summed in float32 about its own mean, where nothing cancels.
+// Only its sums go on in float64, about the lane's first element: the 29 further bits cover
+// whatever cancels there. A group that float32 cannot do, because of its magnitude or because some
+// of it is skipped, goes to float64 element by element.
+
+enum { GROUP = LANE_ELEMENTS < 16 ? (int)LANE_ELEMENTS : 16 };
+
+typedef struct {
+  double sum;
+  double squares;
+  float pivot;  // NaN if any element is.
+  float low;
+  float high;
+  u32 count;
+} tally;
+
+typedef tally share;
+
+RS_FUNCTION tally no_tally(void) {
+  const tally none = {0, 0, 0, INFINITY, -INFINITY, 0};
+  return none;
+}
+
+RS_FUNCTION float value_of(u32 bits) {
+  if (SIZE == 4) return float_from_bits(bits);
+  return BFLOAT ? float_from_bits(bits << 16) : float_from_half((u16)bits);
+}
+
+RS_FUNCTION tally merge_shares(tally a, tally b) {
+  if (a.count == 0 || b.pivot != b.pivot) a.pivot = b.pivot;
+  const double shift = (double)b.pivot - (double)a.pivot;
+  const double sum = fma((double)b.count, shift, b.sum);
+  a.sum += sum;
+  a.squares += fma(shift, sum + b.sum, b.squares);
+  a.low = fmin(a.low, b.low);
+  a.high = fmax(a.high, b.high);
+  a.count += b.count;
+  return a;
+}
+
+RS_FUNCTION bool add_in_float32(tally* t, const float* x, float no_data) {
+  float low = x[0];
+  float high = x[0];
+  float total = x[0];
+  RS_UNROLL
+  for (u32 i = 1; i < GROUP; ++i) {
+    low = fmin(low, x[i]);
+    high = fmax(high, x[i]);
+    total += x[i];
+  }
+  const float pivot = fmin(fmax(total * (1.0f / GROUP), low), high);
+  float sum = 0;
+  float squares = 0;
+  RS_UNROLL
+  for (u32 i = 0; i < GROUP; ++i) {
+    const float distance = x[i] - pivot;
+    sum += distance;
+    squares = fused_multiply_add(distance, distance, squares);
+  }
+  const bool in_range = squares < INFINITY && (squares > 0x1p-90f || low == high);
+  if (!in_range || (low <= no_data && no_data <= high)) return false;
+  const tally group = {sum, squares, pivot, low, high, GROUP};
+  *t = merge_shares(*t, group);
+  return true;
+}
+
+RS_FUNCTION void add_in_float64(tally* t, float x) {
+  if (t->count == 0 || x != x) t->pivot = x;
+  const double distance = (double)x - (double)t->pivot;
+  t->sum += distance;
+  t->squares = fma(distance, distance, t->squares);
+  t->low = fmin(t->low, x);
+  t->high = fmax(t->high, x);
+  t->count += 1;
+}
+
+RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
+  const float no_data = args->skips_no_data ? value_of((u32)args->no_data) : NAN;
+  RS_UNROLL
+  for (u32 group = 0; group < LANES * LANE_ELEMENTS / GROUP; ++group) {
+    const u32 lane = group % LANES;
+    const u32 first = group / LANES * GROUP * LANES + lane;
+    float x[GROUP];
+    u64 members = 0;
+    RS_UNROLL
+    for (u32 i = 0; i < GROUP; ++i) {
+      x[i] = value_of((u32)element_bits(in, first + i * LANES));
+      members |= (u64)1 << (first + i * LANES);
+    }
+    if ((in->missing & members) == 0 && add_in_float32(lanes + lane, x, no_data)) continue;
+    RS_UNROLL
+    for (u32 i = 0; i < GROUP; ++i) {
+      const bool skipped = x[i] == no_data || (args->skips_nan && x[i] != x[i]);
+      if (is_present(in, first + i * LANES) && !skipped) add_in_float64(lanes + lane, x[i]);
+    }
+  }
+}
+
+RS_FUNCTION share share_of(tally t, const stats_args* args) {
+  return t;
+}
+
+RS_FUNCTION moments moments_of(share s, const stats_args* args) {
+  return moments_about(s.pivot, s.count, s.sum, s.squares, s.pivot == s.pivot ? s.low : s.pivot,
+                       s.high);
+}

@@ -1,0 +1,278 @@
+// Fits a problem to the kernels that kernels/stats/args.h describes: which axis the runs lie along,
+// how many threads share a slot, and how many blocks.
+
+#include "plan/stats/gpu_launch.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+namespace restride::detail::gpu {
+namespace {
+
+using namespace kernels;
+using axes = std::vector<source_axis>;
+
+constexpr i64 fast_division_limit = i64{1} << 31;
+// Batches for a thread that make merging its team cheap beside reading them.
+constexpr i64 ample_batches = 8;
+// Threads side by side then read at least this much in one piece.
+constexpr i64 line_bytes = 128;
+
+i64 knob(const char* name, i64 usual) {  // KNOB
+  const char* text = std::getenv(name);  // KNOB
+  return text ? std::atoi(text) : usual;  // KNOB
+}  // KNOB
+
+i64 ceiling(i64 a, i64 b) {
+  return (a + b - 1) / b;
+}
+
+i64 power_of_two_within(i64 n) {
+  return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));
+}
+
+stats_axis encode(source_axis axis) {
+  const auto count = static_cast<u64>(std::max<i64>(axis.extent, 1));
+  if (axis.extent >= fast_division_limit) return {axis.stride, count, 0, 0};
+  const auto shift = static_cast<u32>(std::bit_width(count - 1));
+  return {axis.stride, count, static_cast<u32>((((u64{1} << shift) - count) << 32) / count + 1),
+          shift};
+}
+
+/// The largest power of two, up to `limit`, that divides every stride.
+i64 common_alignment(const axes& all, i64 limit) {
+  for (const source_axis& axis : all) limit = std::gcd(limit, axis.stride);
+  return limit;
+}
+
+u32 number_kind(dtype type) {
+  if (type == dtype::boolean) return NUMBER_BOOL;
+  if (type.is_float()) return NUMBER_FLOAT;
+  return type.is_signed_integer() ? NUMBER_SIGNED : NUMBER_UNSIGNED;
+}
+
+class planner {
+ public:
+  planner(const stats_problem& problem, const device_traits& traits, i64 offset)
+      : problem_{problem},
+        launch_{.variant = choose_variant(problem)},
+        size_{problem.type.size()},
+        load_bytes_{launch_.variant.columns ? COLUMN_VECTOR_BYTES : ROW_VECTOR_BYTES},
+        reduced_{problem.reduced},
+        kept_{problem.kept} {
+    launch_.threads = static_cast<int>(
+        power_of_two_within(std::min<i64>(STATS_THREADS, traits.max_block_threads)));
+    resident_blocks_ = i64{traits.compute_units} *
+                       (launch_.variant.columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT);
+    args_.origin = offset + problem.shift;
+    args_.source_begin = offset + problem.footprint.begin;
+    args_.source_end = offset + problem.footprint.end;
+    args_.number = number_kind(problem.type);
+    args_.skips_nan = problem.skip_nan;
+    args_.skips_no_data = problem.no_data.has_value();
+    args_.no_data = problem.no_data.value_or(0);
+    args_.misaligned =
+        common_alignment(kept_, common_alignment(reduced_, std::gcd(size_, offset))) != size_;
+  }
+
+  stats_launch plan() {
+    if (launch_.variant.columns) {
+      lay_columns();
+      team_columns();
+    } else {
+      lay_rows();
+      team_rows();
+    }
+    split();
+    encode_axes();
+    plan_merge();
+    launch_.args = args_;
+    return launch_;
+  }
+
+ private:
+  [[nodiscard]] i64 lanes() const { return load_bytes_ / size_; }
+  [[nodiscard]] i64 loads() const { return i64{BATCH_WORDS} * 4 / load_bytes_; }
+
+  /// The most elements that can lie between a run's start and the aligned vector that holds it.
+  [[nodiscard]] i64 longest_head() const {
+    if (args_.gathers != 0) return 0;
+    const i64 period = common_alignment(kept_, common_alignment(reduced_, load_bytes_));
+    return ((args_.origin & (period - 1)) + load_bytes_ - period) / size_;
+  }
+
+  void set_runs(source_axis run, i64 width, i64 run_steps) {
+    args_.run_length = run.extent;
+    args_.run_stride = run.stride;
+    args_.width = width;
+    args_.run_steps = encode({run_steps, 0});
+    args_.steps = steps_ = run.extent == 0 ? 0 : run_steps * product_of_extents(reduced_);
+    args_.slots = slots_ = width * product_of_extents(kept_);
+  }
+
+  void lay_rows() {
+    source_axis run{1, size_};
+    if (!reduced_.empty()) {
+      run = reduced_.front();
+      reduced_.erase(reduced_.begin());
+    }
+    args_.gathers = args_.misaligned != 0 || run.stride != size_;
+    set_runs(run, 1, ceiling(run.extent + longest_head(), lanes()));
+  }
+
+  void lay_columns() {
+    const channel_axis channels = innermost_kept(problem_);
+    const source_axis row = channels.axis;
+    kept_ = channels.others;
+    args_.origin += channels.shift;
+    args_.channels = row.extent;
+    args_.channel_step = channels.result_step;
+    args_.reversed = channels.reversed;
+    args_.gathers = args_.misaligned != 0 || row.stride != size_;
+
+    // Rows that lie end to end are taken several at a time, so that they fill whole vectors. Each
+    // of the several is a part to merge, which pays only if there are many rows.
+    const i64 fold = lanes() / std::gcd(lanes(), row.extent);
+    if (args_.gathers == 0 && !reduced_.empty() && reduced_.front().stride == row.extent * size_ &&
+        (fold == 1 || reduced_.front().extent >= fold * loads() * ample_batches)) {
+      const axes outer{reduced_.begin() + 1, reduced_.end()};
+      if (common_alignment(outer, load_bytes_) == load_bytes_) {
+        const i64 length = reduced_.front().extent * row.extent;
+        reduced_ = outer;
+        fold_ = fold;
+        args_.wraps = 1;
+        set_runs({length, size_}, fold * row.extent / lanes(),
+                 ceiling(length + longest_head(), fold * row.extent));
+        return;
+      }
+    }
+    // A lane must see the same channel in every row.
+    if (common_alignment(reduced_, load_bytes_) != load_bytes_) args_.gathers = 1;
+    set_runs(row, ceiling(row.extent + longest_head(), lanes()), 1);
+  }
+
+  /// The team that gives each thread ample work or, if that leaves the device idle, a larger one.
+  [[nodiscard]] i64 wanted_team() const {
+    const i64 batches = ceiling(steps_, loads());
+    const i64 to_fill = resident_blocks_ * launch_.threads / slots_;
+    return std::clamp<i64>(std::max(batches / knob("RS_AMPLE", ample_batches), std::min(batches, to_fill)), 1,
+                           launch_.threads);
+  }
+
+  void team_rows() {
+    const i64 for_lines = std::min(ceiling(steps_, loads()), line_bytes / load_bytes_);
+    args_.down = power_of_two_within(std::min<i64>(std::max(wanted_team(), for_lines), launch_.threads));
+    args_.across = launch_.threads / args_.down;
+  }
+
+  /// Takes the shape of block that leaves the fewest threads idle, and of those the tallest: its
+  /// team merges in shared memory what would otherwise be parts.
+  void team_columns() {
+    const i64 threads = launch_.threads;
+    const i64 narrowest = std::min({slots_, threads, knob("RS_NARROW", 4 * line_bytes / load_bytes_)});
+    const i64 tallest = wanted_team();
+    double best = 0;
+    for (i64 down = std::min(tallest, threads / narrowest); down >= 1; --down) {
+      const i64 tiles = ceiling(slots_, threads / down);
+      const double busy = static_cast<double>(slots_ * down) / static_cast<double>(tiles);
+      if (busy <= best * 1.03) continue;
+      best = busy;
+      args_.down = down;
+      args_.across = tiles > resident_blocks_ ? threads / down : ceiling(slots_, tiles);
+    }
+  }
+
+  /// One wave of blocks, unless threads would get too many batches.
+  void split() {
+    const i64 tiles = ceiling(slots_, args_.across);
+    const i64 batches = ceiling(steps_, loads() * args_.down);
+    const i64 waves = ceiling(ceiling(batches, MAX_BATCHES) * tiles, resident_blocks_) * knob("RS_WAVES", 1);
+    const i64 splits = std::max({std::min(waves * resident_blocks_ / tiles, batches / 2),
+                                 ceiling(batches, MAX_BATCHES), i64{1}});
+    launch_.blocks = tiles * splits;
+    if (launch_.blocks * fold_ >= fast_division_limit) {
+      throw unsupported_error{
+          fmt::format("stats: {} results of {} elements each are more than a GPU can launch",
+                      problem_.results(), problem_.depth())};
+    }
+    args_.splits = splits;
+    args_.output = {.offsets = {},
+                    .ddof = problem_.ddof,
+                    .repeats = problem_.repeats,
+                    .wanted = 0,
+                    .parts = static_cast<u32>(splits * fold_)};
+  }
+
+  void encode_axes() {
+    if (reduced_.size() + kept_.size() > STATS_MAX_AXES) {
+      throw unsupported_error{fmt::format(
+          "stats: {} axes remain once neighbours are merged, and a GPU takes {}; copy the view "
+          "with its kept axes first",
+          reduced_.size() + kept_.size() + 1, STATS_MAX_AXES + 1)};
+    }
+    args_.reduced_rank = reduced_.size();
+    args_.kept_rank = kept_.size();
+    std::ranges::transform(kept_, std::ranges::transform(reduced_, args_.axes, encode).out, encode);
+    args_.huge = std::max(steps_, slots_) >= fast_division_limit;
+  }
+
+  void plan_merge() {
+    const i64 parts = args_.output.parts;
+    if (parts == 1) return;
+    const i64 results = problem_.results();
+    const i64 down = power_of_two_within(
+        std::min({parts, i64{launch_.threads}, resident_blocks_ * launch_.threads / 2 / results}));
+    launch_.scratch_bytes = results * parts * i64{sizeof(moments)};
+    launch_.merge_blocks = ceiling(results * down, launch_.threads);
+    launch_.merge = {static_cast<u64>(results), static_cast<u32>(down), 0, args_.output};
+  }
+
+  const stats_problem& problem_;
+  stats_launch launch_;
+  stats_args args_{};
+  i64 size_;
+  i64 load_bytes_;
+  axes reduced_;
+  axes kept_;
+  i64 resident_blocks_ = 0;
+  i64 steps_ = 0;
+  i64 slots_ = 0;
+  i64 fold_ = 1;
+};
+
+tally_kind tally_for(dtype type) {
+  if (type == dtype::float64) return tally_kind::wide_floats;
+  if (type == dtype::bfloat16) return tally_kind::bfloats;
+  if (type.is_float()) return tally_kind::floats;
+  return type.size() <= 2 ? tally_kind::integers : tally_kind::wide_integers;
+}
+
+}  // namespace
+
+stats_variant choose_variant(const stats_problem& problem) {
+  const i64 stride = innermost_kept(problem).axis.stride;
+  return {tally_for(problem.type), static_cast<int>(problem.type.size()),
+          stride != 0 && (problem.reduced.empty() || stride < problem.reduced.front().stride)};
+}
+
+stats_launch plan_stats(const stats_problem& problem, const device_traits& traits, i64 offset) {
+  return planner{problem, traits, offset}.plan();
+}
+
+std::string stats_launch::describe() const {
+  return fmt::format(
+      "{}, {}: {} blocks of {} teams of {} threads; {}", variant.columns ? "columns" : "rows",
+      args.gathers != 0 ? "element by element" : "in aligned vectors", blocks, args.across,
+      args.down,
+      scratch_bytes == 0 ? "one kernel"
+                         : fmt::format("a second kernel merges {} parts of each result, {} bytes",
+                                       args.output.parts, scratch_bytes));
+}
+
+}  // namespace restride::detail::gpu
