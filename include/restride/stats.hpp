@@ -131,6 +131,10 @@ class pending_statistics {
 [[nodiscard]] pending_statistics stats(const stream& s, const any_const_view& source,
                                        const stats_options& options = {});
 
+/// A plain read, and so the speed to compare `stats` with. The view is dense and on the stream's
+/// device. Only the aligned 16-byte vectors within it are read.
+void device_read(const stream& s, const any_const_view& source);
+
 /// Where a `stats_plan` writes. Each view is dense, aligned to 8 bytes, on the plan's device and of
 /// the plan's `shape()`. `count` is int64 and the others are float64. Any may be left out.
 struct stats_outputs {

@@ -1,0 +1,183 @@
+// Statistics on the CPU. The results are cut into tiles of channels that are summed side by side,
+// and where there are few tiles, their elements into parts. The cuts do not depend on the number of
+// threads, so neither do the bits of the results.
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "backend/cpu/stats/channel_sums.hpp"
+#include "backend/cpu/threads.hpp"
+#include "backend/stats_backend.hpp"
+
+namespace restride::detail::cpu {
+namespace {
+
+using namespace kernels;
+
+constexpr i64 task_bytes = i64{256} << 10;  // Less is not worth a thread.
+constexpr i64 most_tasks = 256;
+constexpr i64 widest_tile = 1024;
+// Shorter rows are transposed, so many at a time, because summing one's lanes would cost more.
+constexpr i64 shortest_row = 64;
+constexpr i64 transposed_rows = 128;
+
+i64 ceiling(i64 a, i64 b) {
+  return (a + b - 1) / b;
+}
+
+template <class T>
+T* pointer_as(address at) {
+  return reinterpret_cast<T*>(static_cast<std::byte*>(at.base) + at.offset);
+}
+
+class cpu_reduction final : public prepared_stats {
+ public:
+  explicit cpu_reduction(stats_problem problem)
+      : problem_{std::move(problem)}, channels_{innermost_kept(problem_)} {
+    const i64 depth = problem_.depth();
+    const i64 extent = channels_.axis.extent;
+    const bool columns = problem_.reduced.empty() ||
+                         (channels_.axis.stride < problem_.reduced.front().stride && depth > 0);
+    const i64 widest = columns ? widest_tile : (depth < shortest_row ? transposed_rows : 1);
+    tile_width_ = ceiling(extent, ceiling(extent, widest));
+    tiles_in_group_ = ceiling(extent, tile_width_);
+    tiles_ = tiles_in_group_ * product_of_extents(channels_.others);
+    const double bytes = static_cast<double>(problem_.results()) *
+                         (static_cast<double>(depth * problem_.type.size()) + sizeof(moments));
+    tasks_ = static_cast<i64>(std::clamp<double>(bytes / task_bytes, 1, most_tasks));
+    parts_ = std::clamp<i64>(tasks_ / tiles_, 1, std::max<i64>(depth, 1));
+    tasks_ = std::min(tasks_, tiles_ * parts_);
+  }
+
+  void run(stream_backend& /*stream*/, address source, const stats_destination& to) const override {
+    const std::byte* const base =
+        problem_.depth() == 0 ? nullptr
+                              : pointer_as<std::byte>(source + problem_.shift + channels_.shift);
+    std::vector<moments> parts(parts_ > 1 ? tiles_ * parts_ * tile_width_ : 0);
+    const auto task = [&](i64 index) { run_task(index, base, parts, to); };
+    if (tasks_ == 1) {
+      task(0);
+    } else {
+      parallel_for(tasks_, task);
+    }
+    for (i64 tile = 0; parts_ > 1 && tile < tiles_; ++tile) {
+      moments* const first = parts.data() + tile * parts_ * tile_width_;
+      for (i64 part = 1; part < parts_; ++part) {
+        std::transform(first, first + tile_width_, first + part * tile_width_, first, merge_moments);
+      }
+      write(place_of(tile), first, to);
+    }
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return fmt::format("{} tiles of {} results side by side, each in {} parts; {} tasks", tiles_,
+                       tile_width_, parts_, tasks_);
+  }
+
+ private:
+  struct tile_place {
+    i64 group;
+    i64 channel;
+    i64 width;
+  };
+
+  [[nodiscard]] tile_place place_of(i64 tile) const {
+    const i64 channel = tile % tiles_in_group_ * tile_width_;
+    return {tile / tiles_in_group_, channel, std::min(tile_width_, channels_.axis.extent - channel)};
+  }
+
+  [[nodiscard]] bool is_aligned(const std::byte* base) const {
+    auto bits = reinterpret_cast<std::uintptr_t>(base);
+    for (const source_axis& axis : problem_.kept) bits |= axis.stride;
+    for (const source_axis& axis : problem_.reduced) bits |= axis.stride;
+    return bits % problem_.type.size() == 0;
+  }
+
+  void run_task(i64 task, const std::byte* base, std::vector<moments>& parts,
+                const stats_destination& to) const {
+    const auto cut = [](i64 total, i64 pieces, i64 index) {
+      return total / pieces * index + std::min(total % pieces, index);
+    };
+    const i64 depth = problem_.depth();
+    const i64 end = cut(tiles_ * parts_, tasks_, task + 1);
+    std::optional<channel_sums> sums;
+    std::vector<moments> whole(tile_width_);
+    for (i64 job = cut(tiles_ * parts_, tasks_, task); job < end; ++job) {
+      const tile_place at = place_of(job / parts_);
+      if (!sums || sums->channels() != at.width) {
+        sums.emplace(problem_, source_axis{at.width, channels_.axis.stride}, is_aligned(base));
+      }
+      const std::byte* const first =
+          base + offset_at(channels_.others.data(), channels_.others.size(), at.group) +
+          at.channel * channels_.axis.stride;
+      if (parts_ == 1) {
+        sums->compute(first, 0, depth, whole.data());
+        write(at, whole.data(), to);
+      } else {
+        sums->compute(first, cut(depth, parts_, job % parts_), cut(depth, parts_, job % parts_ + 1),
+                      parts.data() + job * tile_width_);
+      }
+    }
+  }
+
+  void write(const tile_place& at, const moments* tile, const stats_destination& to) const {
+    const i64 step = channels_.reversed ? -channels_.result_step : channels_.result_step;
+    i64 result = channels_.result_of(at.group, at.channel);
+    const auto put = [&]<class T>(int field, T value) {
+      if ((to.wanted & (1U << field)) != 0) pointer_as<T>(to.fields[field])[result] = value;
+    };
+    for (i64 i = 0; i < at.width; ++i, result += step) {
+      const moments m = repeat_moments(tile[i], problem_.repeats);
+      if (to.wanted == 0) {
+        pointer_as<moments>(to.fields[0])[result] = m;
+        continue;
+      }
+      const finished out = finish_moments(m, problem_.ddof);
+      put(FIELD_COUNT, m.count);
+      put(FIELD_MEAN, out.mean);
+      put(FIELD_VAR, out.var);
+      put(FIELD_STD, out.std);
+      put(FIELD_MIN, out.min);
+      put(FIELD_MAX, out.max);
+    }
+  }
+
+  stats_problem problem_;
+  channel_axis channels_;
+  i64 tile_width_ = 1;
+  i64 tiles_in_group_ = 1;
+  i64 tiles_ = 1;
+  i64 parts_ = 1;
+  i64 tasks_ = 1;
+};
+
+class cpu_stats_backend final : public stats_backend {
+ public:
+  std::unique_ptr<prepared_stats> prepare(device_backend& /*where*/,
+                                          stats_problem problem) const override {
+    return std::make_unique<cpu_reduction>(std::move(problem));
+  }
+
+  void read(stream_backend& /*stream*/, address source, i64 vectors) const override {
+    const i64 bytes = vectors * ROW_VECTOR_BYTES;
+    const i64 piece = std::max(task_bytes, ceiling(bytes, most_tasks * 64) * 64);
+    std::atomic<u64> seen{0};
+    parallel_for(ceiling(bytes, piece), [&](i64 index) {
+      seen += read_bytes(pointer_as<std::byte>(source + index * piece),
+                         std::min(piece, bytes - index * piece));
+    });
+  }
+};
+
+}  // namespace
+}  // namespace restride::detail::cpu
+
+const restride::detail::stats_backend& restride::detail::cpu_stats() {
+  static const auto* const backend = new cpu::cpu_stats_backend;
+  return *backend;
+}
