@@ -9,6 +9,7 @@
 #include <restride/error.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
+#include <restride/stats.hpp>
 #include <restride/stream.hpp>
 #include <restride/version.hpp>
 #include <restride/view.hpp>

@@ -1,6 +1,7 @@
 add_library(restride_cuda_kernels OBJECT
   move_kernels.cu
   narrow_conversion_kernels.cu
+  stats_kernels.cu
   wide_conversion_kernels.cu)
 target_include_directories(restride_cuda_kernels PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -18,6 +19,7 @@ target_sources(restride PRIVATE
   memory_pool.cpp
   retention.cpp
   runtime.cpp
+  stats.cpp
   stream.cpp
   $<TARGET_OBJECTS:restride_cuda_kernels>)
 target_compile_definitions(restride PRIVATE RESTRIDE_HAS_CUDA)

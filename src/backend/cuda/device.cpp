@@ -6,6 +6,7 @@
 
 #include "api/access.hpp"
 #include "backend/cuda/kernel_list.hpp"
+#include "backend/cuda/stats_kernels.hpp"
 #include "backend/cuda/stream.hpp"
 
 namespace restride::detail::cuda {
@@ -62,6 +63,7 @@ device_state& cuda_device::state() {
     const context_scope scope{context};
     const relaxed_capture_scope relaxed;
     load_all_kernels();
+    load_stats_kernels();
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "device");
     state_ = new device_state{context,

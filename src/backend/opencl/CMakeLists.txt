@@ -14,6 +14,7 @@ endfunction()
 restride_embed_program(plain_copy copy_args.h walk.h convert.h plain_copy.h copy_entry.cl)
 restride_embed_program(tile_copy
   copy_args.h walk.h vector_bytes.h convert.h tile_copy.h copy_entry.cl)
+include(stats.cmake)
 
 target_sources(restride PRIVATE
   binary_cache.cpp
