@@ -15,6 +15,7 @@ add_library(restride_cli_core STATIC
   devices.cpp
   json.cpp
   slices.cpp
+  stats.cpp
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp
@@ -24,6 +25,9 @@ add_library(restride_cli_core STATIC
   bench/random_data.cpp
   bench/random_table.cpp
   bench/report.cpp
+  bench/stats_case.cpp
+  bench/stats_measure.cpp
+  bench/stats_verify.cpp
   bench/table.cpp
   bench/timing.cpp
   bench/verify.cpp)

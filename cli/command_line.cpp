@@ -18,6 +18,7 @@
 #include "cli/bench/command.hpp"
 #include "cli/convert.hpp"
 #include "cli/devices.hpp"
+#include "cli/stats.hpp"
 #include "cli/text.hpp"
 
 namespace restride::cli {
@@ -49,10 +50,20 @@ Examples:
   The last 1000 samples of a raw 4-channel recording, one channel a row:
     restride convert ecg.raw leads.npy --shape -1,4 --dtype int16 --slice -1000: --permute 1,0)";
 
+constexpr const char* stats_examples =
+    R"(Several files give the statistics of them all, as if they were one array.
+
+Examples:
+  Each channel of a set of images:
+    restride stats train/*.npy --axis 0,1
+  Each lead of a raw recording, without the samples that are missing:
+    restride stats ecg.raw --shape -1,4 --dtype int16 --axis 0 --no-data -32768 --json)";
+
 constexpr const char* bench_examples =
     R"(A ratio of 1 is the speed of the device's own plain copy of the same traffic.
 A table is tab-separated, with the columns name, shape, dtype, slice, axes, to and
-affine_axis, where '-' means none.
+affine_axis, where '-' means none. One with the columns name, shape, dtype, slice and
+axis measures statistics, beside a plain read.
 
 Examples:
   restride bench
@@ -133,6 +144,28 @@ void add_convert_command(CLI::App& app) {
   command->callback([request] { convert(*request); });
 }
 
+void add_stats_command(CLI::App& app, std::ostream& out) {
+  auto* command = app.add_subcommand("stats", "Count, mean, deviation, minimum and maximum");
+  const auto request = std::make_shared<stats_request>();
+  command->add_option("IN", request->input_paths, ".npy files, or raw data")
+      ->type_name("FILE")
+      ->required();
+  add_parsed(*command, "--slice", "SLICES", request->slices, parse_slices,
+             "As in NumPy's brackets, such as :,10:20,::-1 or ...,0");
+  add_parsed(*command, "--axis", "AXES", request->options.axis, parse_axes,
+             "The axes of the slice to reduce, or none; all by default");
+  add_parsed(*command, "--ddof", "N", request->options.ddof, parse_integer,
+             "The variance divides by the count less this; 0 by default");
+  command->add_flag("--skip-nan", request->options.skip_nan, "Leave out NaNs");
+  add_parsed(*command, "--no-data", "VALUE", request->options.no_data, parse_scalar,
+             "Leave out elements with this value");
+  command->add_flag("--json", request->json, "Print one JSON object");
+  add_input(*command, request->input);
+  add_device(*command, request->where, "Where to compute");
+  command->footer(stats_examples);
+  command->callback([request, &out] { print_stats(*request, out); });
+}
+
 void add_bench_command(CLI::App& app, std::ostream& out) {
   auto* command = app.add_subcommand("bench", "Time and verify copies, beside memcpy");
   const auto request = std::make_shared<bench::request>();
@@ -161,6 +194,7 @@ void parse_and_run(int argc, const char* const* argv, std::ostream& out) {
   app.require_subcommand(0, 1);
   add_devices_command(app, out);
   add_convert_command(app);
+  add_stats_command(app, out);
   add_bench_command(app, out);
   try {
     app.parse(argc, argv);

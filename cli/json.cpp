@@ -41,6 +41,22 @@ void print_json(const std::vector<device>& devices, device best, std::ostream& o
   print({{"auto", best.to_string()}, {"devices", entries}}, out);
 }
 
+void print_json(const statistics& all, std::ostream& out) {
+  const auto numbers = [](const std::vector<double>& values) {
+    json list = json::array();
+    for (const double value : values) list.push_back(number(value));
+    return list;
+  };
+  print({{"shape", std::vector<std::int64_t>(all.shape.begin(), all.shape.end())},
+         {"count", all.count},
+         {"mean", numbers(all.mean)},
+         {"var", numbers(all.var)},
+         {"std", numbers(all.std)},
+         {"min", numbers(all.min)},
+         {"max", numbers(all.max)}},
+        out);
+}
+
 void print_json(const bench::run_result& run, std::ostream& out) {
   json cases = json::array();
   for (const auto& result : run.cases) {

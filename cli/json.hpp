@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <restride/device.hpp>
+#include <restride/stats.hpp>
 
 #include "cli/bench/results.hpp"
 
@@ -12,6 +13,7 @@
 namespace restride::cli {
 
 void print_json(const std::vector<device>& devices, device best, std::ostream& out);
+void print_json(const statistics& all, std::ostream& out);
 void print_json(const bench::run_result& run, std::ostream& out);
 
 }  // namespace restride::cli

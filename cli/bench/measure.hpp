@@ -15,6 +15,8 @@ namespace restride::cli::bench {
 /// takes far longer than measuring does.
 class copy_bench {
  public:
+  static constexpr operation_names names{"memcpy", "copy"};
+
   /// Makes room for any one of `jobs`, and warms the device with a shape of its own.
   copy_bench(device where, std::span<const copy_case> jobs);
 

@@ -36,6 +36,8 @@ void fill_bits(std::byte* bytes, std::int64_t count) {
   });
 }
 
+}  // namespace
+
 void fill_numbers(dtype type, std::byte* bytes, std::int64_t count) {
   constexpr std::int64_t piece = 4096;
   parallel_for(count, piece, [=](std::int64_t begin, std::int64_t end) {
@@ -44,8 +46,6 @@ void fill_numbers(dtype type, std::byte* bytes, std::int64_t count) {
     encode(type, {values, values + (end - begin)}, bytes + begin * type.size());
   });
 }
-
-}  // namespace
 
 void fill_random(const copy_case& job, std::byte* stored) {
   if (job.converts()) {

@@ -27,10 +27,11 @@ void print_indented(std::string_view text, std::ostream& out) {
 
 }  // namespace
 
-void print_heading(device where, std::size_t name_width, std::ostream& out) {
+void print_heading(device where, operation_names names, std::size_t name_width, std::ostream& out) {
   out << fmt::format("{}: {}\n", where.to_string(), where.info().name)
-      << "A ratio of 1 is memcpy speed. A call's time is the host's, "
-      << (where.is_cpu() ? "and here holds the whole copy" : "to queue the copy") << ".\n\n"
+      << fmt::format("A ratio of 1 is {} speed. A call's time is the host's, {} {}.\n\n",
+                     names.baseline, where.is_cpu() ? "and here holds the whole" : "to queue the",
+                     names.operation)
       << fmt::format(row_format, "case", name_width, "MB", "time", "GB/s", "ratio", "first call",
                      "repeat call", "verified");
 }

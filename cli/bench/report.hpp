@@ -9,7 +9,7 @@
 
 namespace restride::cli::bench {
 
-void print_heading(device where, std::size_t name_width, std::ostream& out);
+void print_heading(device where, operation_names names, std::size_t name_width, std::ostream& out);
 void print_row(const case_result& result, std::size_t name_width, std::ostream& out);
 void print_summary(const run_result& run, std::ostream& out);
 

@@ -11,6 +11,12 @@
 
 namespace restride::cli::bench {
 
+/// For the heading of a report.
+struct operation_names {
+  const char* baseline;
+  const char* operation;
+};
+
 struct case_result {
   std::string name;
   std::int64_t traffic_bytes = 0;  ///< Elements read plus elements written.

@@ -48,6 +48,10 @@ table table::built_in() {
   return {default_table_text, "the built-in table"};
 }
 
+bool table::has_column(std::string_view name) const {
+  return std::find(header_.begin(), header_.end(), name) != header_.end();
+}
+
 std::size_t table::column(std::string_view name) const {
   const auto found = std::find(header_.begin(), header_.end(), name);
   if (found == header_.end()) {

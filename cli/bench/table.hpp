@@ -25,6 +25,7 @@ class table {
 
   [[nodiscard]] const std::string& origin() const noexcept { return origin_; }
   [[nodiscard]] const std::vector<row>& rows() const noexcept { return rows_; }
+  [[nodiscard]] bool has_column(std::string_view name) const;
   /// The index of a column's cell in each row. Throws `argument_error` if there is none.
   [[nodiscard]] std::size_t column(std::string_view name) const;
   /// Throws an `argument_error` that says where the row is.
