@@ -77,7 +77,7 @@ statistics statistics::merge(const statistics& other) const {
   }
   auto both = std::make_shared<detail::summary>(ours);
   std::ranges::transform(ours.sets, theirs.sets, both->sets.begin(), [](moments a, moments b) {
-    if (std::int64_t count = 0; __builtin_add_overflow(a.count, b.count, &count)) {
+    if (std::int64_t total = 0; __builtin_add_overflow(a.count, b.count, &total)) {
       throw shape_error{fmt::format("merge: counts of {} and {} overflow", a.count, b.count)};
     }
     return detail::kernels::merge_moments(a, b);

@@ -65,7 +65,7 @@ class cuda_reduction final : public prepared_stats {
     for (int i = 0; i < FIELDS; ++i) fields[i] = pointer_to(to.fields[i]);
 
     const resource scratch = allocate_scratch(stream, gpu_, plan.scratch_bytes);
-    void* parts = scratch.get();
+    const void* parts = scratch.get();
     launch(stream, find_reduce_kernel(plan.variant), plan.blocks, plan.threads, base, parts, fields,
            plan.args);
     if (scratch) {

@@ -69,7 +69,7 @@ class planner {
     launch_.threads = static_cast<int>(
         power_of_two_within(std::min<i64>(STATS_THREADS, traits.max_block_threads)));
     resident_blocks_ = i64{traits.compute_units} *
-                       (launch_.variant.columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT);
+                       (launch_.variant.columns ? knob("RS_CB", COLUMN_BLOCKS_PER_UNIT) : knob("RS_RB", ROW_BLOCKS_PER_UNIT));
     args_.origin = offset + problem.shift;
     args_.source_begin = offset + problem.footprint.begin;
     args_.source_end = offset + problem.footprint.end;
