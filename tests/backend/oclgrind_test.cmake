@@ -5,7 +5,7 @@ file(REMOVE "${LOG}")
 set(ENV{RESTRIDE_TEST_SCALE} 0.2)
 execute_process(
   COMMAND "${OCLGRIND}" --data-races --check-api --max-errors 10 --local-mem-size 49152
-          --log "${LOG}" "${TESTS}" --gtest_filter=kernels.*/opencl_0
+          --log "${LOG}" "${TESTS}" --gtest_filter=kernels*/opencl_0
   RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
 set(findings "")
 if(EXISTS "${LOG}")
