@@ -36,19 +36,19 @@ program& build(context& home, const char* source, const std::string& names) {
   return home.find_program(source, "-cl-std=CL1.2 -w -DSHIFTS_STORES=0 " + names);
 }
 
-program& reduce_program(context& home, gpu::stats_variant variant) {
+program& reduce_program(context& home, gpu::stats_variant variant, bool on_cpu) {
   const bool is_wide = variant.tally >= tally_kind::wide_integers;
   const char* narrow_source = variant.tally == tally_kind::integers ? integer_source : float_source;
   return build(home, is_wide ? wide_source : narrow_source,
                fmt::format("-DRS_HAS_FLOAT64=1 -DTALLY={} -DSIZE={} -DCOLUMNS={:d} -DBFLOAT={:d} "
-                           "-DINTEGER={:d}",
+                           "-DINTEGER={:d} -DON_CPU={:d}",
                            static_cast<int>(variant.tally), variant.size, variant.columns,
                            variant.tally == tally_kind::bfloats,
-                           variant.tally == tally_kind::wide_integers));
+                           variant.tally == tally_kind::wide_integers, on_cpu));
 }
 
-program& merge_program(context& home) {
-  return build(home, merge_source, "-DRS_HAS_FLOAT64=1 -DSTATS_MERGE");
+program& merge_program(context& home, bool on_cpu) {
+  return build(home, merge_source, fmt::format("-DRS_HAS_FLOAT64=1 -DSTATS_MERGE -DON_CPU={:d}", on_cpu));
 }
 
 void require_support(const opencl_device& gpu, dtype type) {
@@ -92,12 +92,12 @@ class opencl_reduction final : public prepared_stats {
     // Another thread's kernels must not come between these two, which share the scratch memory.
     const std::lock_guard lock{mutex_};
     cl_mem parts = scratch_for(stream, plan.scratch_bytes);
-    reduce_program(home, plan.variant)
+    reduce_program(home, plan.variant, on_cpu())
         .launch(stream.handle(), plan.blocks, plan.threads,
                 {argument::of(from), argument::of(parts), field(0), field(1), field(2), field(3),
                  field(4), field(5), argument::of(plan.args)});
     if (plan.scratch_bytes != 0) {
-      merge_program(home).launch(stream.handle(), plan.merge_blocks, plan.threads,
+      merge_program(home, on_cpu()).launch(stream.handle(), plan.merge_blocks, plan.threads,
                                  {argument::of(parts), field(0), field(1), field(2), field(3),
                                   field(4), field(5), argument::of(plan.merge)});
     }
@@ -107,12 +107,14 @@ class opencl_reduction final : public prepared_stats {
   [[nodiscard]] std::string describe() const override { return description_; }
 
  private:
+  [[nodiscard]] bool on_cpu() const { return !gpu_.info().is_gpu; }
+
   // A kernel may allow fewer threads than its device.
   gpu::stats_launch plan_in(context& home, std::int64_t offset) const {
     gpu::device_traits traits = gpu_.traits();
     traits.max_block_threads =
-        std::min({traits.max_block_threads, merge_program(home).max_block_threads(),
-                  reduce_program(home, gpu::choose_variant(problem_)).max_block_threads()});
+        std::min({on_cpu() ? 1 : traits.max_block_threads, merge_program(home, on_cpu()).max_block_threads(),
+                  reduce_program(home, gpu::choose_variant(problem_), on_cpu()).max_block_threads()});
     return gpu::plan_stats(problem_, traits, offset);
   }
 

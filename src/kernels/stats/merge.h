@@ -14,7 +14,7 @@ RS_FUNCTION void merge_block(RS_GLOBAL const moments* parts, const destinations*
     // The load of the next part overlaps the merge of this one.
     const moments current = next;
     if (part + args->down < count) next = parts[result * count + part + args->down];
-    mine = merge_moments(mine, current);
+    mine = merge_shares(mine, current);
   }
   mine = merge_team(mine, shares, member, args->down, 1);
   if (member == 0 && count != 0) write_result(to, &args->output, result, mine);

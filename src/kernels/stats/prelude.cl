@@ -1,5 +1,17 @@
 // What the statistics kernels need of OpenCL C beyond the common prelude.
 
+// On a CPU a block is one thread, which then walks straight through memory. Compilers for CPUs take
+// minutes over these bodies if they have barriers, and seconds if they are unrolled.
+#if ON_CPU
+#define block_barrier()
+#undef RS_LOCAL
+#define RS_LOCAL
+#undef RS_UNROLL
+#define RS_UNROLL RS_NO_UNROLL
+#undef RS_FUNCTION
+#define RS_FUNCTION static
+#endif
+
 // clang-format off
 RS_FUNCTION uint2 load_pair(__global const u8* from) { return *(__global const uint2*)from; }
 RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return as_uint(min(as_ushort2(a), as_ushort2(b))); }

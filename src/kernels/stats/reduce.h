@@ -22,51 +22,84 @@ RS_FUNCTION lane_place place_column(const stats_args* args, u64 group, i64 posit
   return at;
 }
 
+// A thread's place in the launch.
+typedef struct {
+  u64 group;   // Numbers the kept axes that are not along the run.
+  u64 column;  // Which of the group's slots.
+  i64 origin;
+  u32 member;
+  u32 split;
+  bool has_work;
+} seat;
+
+RS_FUNCTION seat find_seat(const stats_args* args, RS_LOCAL const stats_axis* axes, u32 block,
+                        u32 thread) {
+  // Neighbouring threads and blocks read neighbouring vectors.
+  const u32 fast = COLUMNS ? args->across : args->down;
+  const u64 slot =
+      (u64)(block / args->splits) * args->across + (COLUMNS ? thread % fast : thread / fast);
+  seat me;
+  me.member = COLUMNS ? thread / fast : thread % fast;
+  me.split = block % args->splits;
+  me.has_work = slot < args->slots && me.member < args->down;
+  me.group = COLUMNS ? slot / args->width : slot;
+  me.column = COLUMNS ? slot - me.group * args->width : 0;
+  me.origin = args->origin + offset_of(args, axes + args->reduced_rank, args->kept_rank,
+                                       me.has_work ? me.group : 0);
+  return me;
+}
+
+RS_FUNCTION void add_steps(tally* lanes, RS_GLOBAL const u8* source, const stats_args* args,
+                        RS_LOCAL const stats_axis* axes, const seat* me) {
+  RS_UNROLL
+  for (u32 lane = 0; lane < LANES; ++lane) lanes[lane] = no_tally();
+  if (!me->has_work) return;
+  const u32 team_steps = args->down * LOADS;
+  RS_NO_UNROLL
+  for (u64 step = (u64)me->split * team_steps + me->member; step < args->steps;
+       step += (u64)args->splits * team_steps) {
+    batch in;
+    load_batch(&in, source, args, axes, me->origin, me->column, step);
+    add_batch(lanes, &in, args);
+  }
+}
+
+// Registers cannot be indexed by a variable, so the lanes take turns in the first.
+RS_FUNCTION share take_lane(tally* lanes, const stats_args* args) {
+  const share first = share_of(lanes[0], args);
+  RS_UNROLL
+  for (u32 i = 1; i < LANES; ++i) lanes[i - 1] = lanes[i];
+  return first;
+}
+
+RS_FUNCTION void write_lane(share all, u32 lane, RS_GLOBAL moments* parts, const destinations* to,
+                         const stats_args* args, const seat* me) {
+  if (!me->has_work || me->member != 0) return;
+  lane_place at = {me->group, me->split, true};
+  if (COLUMNS) {
+    const i64 position = (i64)(me->column * LANES + lane) - head_of(args, me->origin);
+    at = place_column(args, me->group, position, me->split);
+  }
+  if (!at.exists) return;
+  const moments m = moments_of(all, args);
+  if (args->output.parts == 1) {
+    write_result(to, &args->output, at.result, m);
+  } else {
+    parts[at.result * args->output.parts + at.part] = m;
+  }
+}
+
 RS_FUNCTION void reduce_block(RS_GLOBAL const u8* source, RS_GLOBAL moments* parts,
                               const destinations* to, const stats_args* args,
                               RS_LOCAL const stats_axis* axes, RS_LOCAL share* shares) {
-  // Neighbouring threads and blocks read neighbouring vectors.
-  const u32 fast = COLUMNS ? args->across : args->down;
-  const u32 member = COLUMNS ? thread_index() / fast : thread_index() % fast;
-  const u32 split = block_index() % args->splits;
-  const u64 slot = (u64)(block_index() / args->splits) * args->across +
-                   (COLUMNS ? thread_index() % fast : thread_index() / fast);
-  const bool has_work = slot < args->slots && member < args->down;
-  const u64 group = COLUMNS ? slot / args->width : slot;
-  const u64 column = COLUMNS ? slot - group * args->width : 0;
-  const i64 origin = args->origin + offset_of(args, axes + args->reduced_rank, args->kept_rank,
-                                              has_work ? group : 0);
-
+  const seat me = find_seat(args, axes, block_index(), thread_index());
   tally lanes[LANES];
-  RS_UNROLL
-  for (u32 lane = 0; lane < LANES; ++lane) lanes[lane] = no_tally();
-  if (has_work) {
-    const u32 team_steps = args->down * LOADS;
-    RS_NO_UNROLL
-    for (u64 step = (u64)split * team_steps + member; step < args->steps;
-         step += (u64)args->splits * team_steps) {
-      batch in;
-      load_batch(&in, source, args, axes, origin, column, step);
-      add_batch(lanes, &in, args);
-    }
-  }
-
+  add_steps(lanes, source, args, axes, &me);
   RS_NO_UNROLL
   for (u32 lane = 0; lane < LANES; ++lane) {
+    const share all = merge_team(take_lane(lanes, args), shares, me.member, args->down,
+                                 COLUMNS ? args->across : 1);
+    write_lane(all, lane, parts, to, args, &me);
     if (LANES > 1) block_barrier();
-    const share all =
-        merge_team(share_of(lanes[0], args), shares, member, args->down, COLUMNS ? fast : 1);
-    // Registers cannot be indexed by a variable, so the lanes take turns in the first.
-    RS_UNROLL
-    for (u32 i = 1; i < LANES; ++i) lanes[i - 1] = lanes[i];
-    if (has_work && member == 0) {
-      lane_place at = {slot, split, true};
-      if (COLUMNS) {
-        at = place_column(args, group, (i64)(column * LANES + lane) - head_of(args, origin), split);
-      }
-      const moments m = moments_of(all, args);
-      if (at.exists && args->output.parts == 1) write_result(to, &args->output, at.result, m);
-      if (at.exists && args->output.parts > 1) parts[at.result * args->output.parts + at.part] = m;
-    }
   }
 }
