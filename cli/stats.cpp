@@ -35,7 +35,8 @@ statistics stats_of_file(const stream& s, const std::string& path, const stats_r
                               ? load_raw(s, path, *input.type, *input.shape, input.offset)
                               : load_npy(s, path, {.type = input.type});
   try {
-    const auto source = whole.view().as_strided(apply_slices(whole.view().layout(), request.slices));
+    const auto source =
+        whole.view().as_strided(apply_slices(whole.view().layout(), request.slices));
     return stats(s, source, request.options).get();
   } catch (const argument_error& problem) {
     throw argument_error{fmt::format("{} (in '{}')", problem.what(), path)};
@@ -57,8 +58,10 @@ void print_table(const statistics& all, std::ostream& out) {
   // Row -1 is the heading. Rows are made twice, since there may be too many to keep.
   const auto row = [&](std::int64_t i) -> table_row {
     if (i < 0) return {"index", "count", "mean", "std", "var", "min", "max"};
-    return {index_name(all.shape, i), std::to_string(all.count[i]), cell(all.mean[i]),
-            cell(all.std[i]), cell(all.var[i]), cell(all.min[i]), cell(all.max[i])};
+    return {index_name(all.shape, i), std::to_string(all.count[i]),
+            cell(all.mean[i]),        cell(all.std[i]),
+            cell(all.var[i]),         cell(all.min[i]),
+            cell(all.max[i])};
   };
   std::array<std::size_t, std::tuple_size_v<table_row>> widths{};
   for (std::int64_t i = -1; i < std::ssize(all.count); ++i) {
@@ -69,7 +72,8 @@ void print_table(const statistics& all, std::ostream& out) {
   for (std::int64_t i = -1; i < std::ssize(all.count); ++i) {
     const table_row cells = row(i);
     out << fmt::format("{:<{}}", cells[0], widths[0]);
-    for (std::size_t c = 1; c < cells.size(); ++c) out << fmt::format("  {:>{}}", cells[c], widths[c]);
+    for (std::size_t c = 1; c < cells.size(); ++c)
+      out << fmt::format("  {:>{}}", cells[c], widths[c]);
     out << '\n';
   }
 }

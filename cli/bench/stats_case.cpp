@@ -32,7 +32,8 @@ stats_case read_case(const std::vector<std::string>& cells, const stats_columns&
   if (stored.size() > most_elements) {
     throw shape_error{fmt::format("shape {} fits no device", stored.shape().to_string())};
   }
-  const axis_list axes = cells[at.axis] == none ? axis_list{std::nullopt} : parse_axes(cells[at.axis]);
+  const axis_list axes =
+      cells[at.axis] == none ? axis_list{std::nullopt} : parse_axes(cells[at.axis]);
   // A plan checks the axes and the type, and touches no element.
   const stats_plan plan{device::cpu(), host_view(&stored, source), {.axis = axes}};
 

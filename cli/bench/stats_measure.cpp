@@ -56,7 +56,8 @@ case_result stats_bench::measure(const stats_case& job) {
   result.name = job.name;
   result.traffic_bytes = job.traffic_bytes();
   result.first_call_seconds = time_on_host(stream_, operation, 1);
-  const device_times times = time_on_device(stream_, operation, [&] { device_read(stream_, plain); });
+  const device_times times =
+      time_on_device(stream_, operation, [&] { device_read(stream_, plain); });
   result.seconds = times.operation;
   result.baseline_seconds = times.baseline;
   // Too few calls to fill a queue. On the CPU each is a whole reduction, and one says enough.

@@ -53,8 +53,8 @@ TEST(stats_files, are_merged_unless_their_kept_shapes_differ) {
   const std::string a = folder.write("a.raw", packed<std::int16_t>({1, -9, 3, -9}));
   const std::string b = folder.write("b.raw", packed<std::int16_t>({5, -9}));
   const auto over = [&](const char* axis) -> words {
-    return {"stats", a, b, "--shape", "-1,2", "--dtype", "int16", "--no-data", "-9", "--ddof", "1",
-            "--axis", axis};
+    return {"stats",     a,    b,        "--shape", "-1,2",   "--dtype", "int16",
+            "--no-data", "-9", "--ddof", "1",       "--axis", axis};
   };
   EXPECT_EQ(json_of(over("0")), json::parse(R"({"shape": [2], "count": [3, 0], "mean": [3, "nan"],
       "var": [4, "nan"], "std": [2, "nan"], "min": [1, "nan"], "max": [5, "nan"]})"));

@@ -66,7 +66,8 @@ TEST_P(stats_accuracy, nothing_cancels) {
 }
 
 TEST_P(stats_accuracy, halves_are_summed_in_something_wider) {
-  const statistics all = run(s, make_case({dtype::float16, {100'000}}, [](auto i) { return i % 2 * 2; }));
+  const statistics all =
+      run(s, make_case({dtype::float16, {100'000}}, [](auto i) { return i % 2 * 2; }));
   EXPECT_EQ(all.mean[0], 1);
   EXPECT_EQ(all.std[0], 1);
 }

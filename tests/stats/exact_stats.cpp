@@ -76,7 +76,8 @@ std::vector<std::vector<exact>> sort_into_sets(const stats_case& job, dims& kept
   std::ranges::reverse(kept);
   exact no_data = not_a_number;
   if (job.options.no_data) {
-    no_data = std::visit([](auto x) { return static_cast<exact>(x); }, job.options.no_data->value());
+    no_data =
+        std::visit([](auto x) { return static_cast<exact>(x); }, job.options.no_data->value());
     if (elements.dtype().is_float()) no_data = rounded(elements.dtype(), no_data);
   }
   std::vector<std::vector<exact>> sets(results);
@@ -98,12 +99,13 @@ std::function<exact(std::int64_t)> random_values(dice& roll, dtype type) {
   const int precision = type.is_float() ? bits * 3 / 4 + 5 : size + 1;
   const int spread = size - (roll.one_in(2) ? static_cast<int>(roll.below(precision)) : 0);
   const exact offset = std::ldexp(roll.pick({0.0L, 0.7L, -0.9L}), size);
-  const exact rare = roll.pick<exact>({offset, offset, std::ldexp(0.9L, top), 0, not_a_number,
-                                       HUGE_VALL, -HUGE_VALL});
+  const exact rare = roll.pick<exact>(
+      {offset, offset, std::ldexp(0.9L, top), 0, not_a_number, HUGE_VALL, -HUGE_VALL});
   const auto rarity = roll.pick<std::uint64_t>({3000, 100, 3});
   return [=, random = std::mt19937_64{static_cast<std::uint64_t>(roll.below(1000))}](auto) mutable {
     if (random() % rarity == 0) return rare;
-    return offset + std::ldexp(static_cast<exact>(static_cast<std::int64_t>(random())), spread - 63);
+    return offset +
+           std::ldexp(static_cast<exact>(static_cast<std::int64_t>(random())), spread - 63);
   };
 }
 
@@ -124,7 +126,8 @@ stats_case make_case(const layout& elements, const std::function<exact(std::int6
 
 stats_case random_stats_case(dice& roll, dtype type, std::int64_t elements) {
   const dims shape = random_shape(roll, elements);
-  stats_case job = make_case(random_layout(roll, type, shape, side::source), random_values(roll, type));
+  stats_case job =
+      make_case(random_layout(roll, type, shape, side::source), random_values(roll, type));
   if (!roll.one_in(5)) {
     dims axes;
     for (const std::int64_t axis : random_permutation(roll, shape.size())) {
@@ -157,9 +160,9 @@ testing::AssertionResult is_accurate(const stats_case& job, const statistics& ac
     const auto& axes = job.options.axis.listed();
     return testing::AssertionFailure()
            << type << ' ' << job.elements.shape() << ", strides " << job.elements.strides()
-           << ", offset " << job.elements.offset() << ", axes " << (axes ? axes->to_string() : "all")
-           << ", skip_nan " << job.options.skip_nan << ", no_data "
-           << job.options.no_data.has_value() << ": ";
+           << ", offset " << job.elements.offset() << ", axes "
+           << (axes ? axes->to_string() : "all") << ", skip_nan " << job.options.skip_nan
+           << ", no_data " << job.options.no_data.has_value() << ": ";
   };
   dims kept;
   const auto sets = sort_into_sets(job, kept);
@@ -182,11 +185,11 @@ testing::AssertionResult is_accurate(const stats_case& job, const statistics& ac
         !is_near(actual.var[i], wanted.var, 2 * bound * wanted.var) ||
         !is_near(actual.min[i], wanted.min, 0) || !is_near(actual.max[i], wanted.max, 0)) {
       return failure() << std::setprecision(17) << "result " << i << " has count "
-                       << actual.count[i] << " for " << sets[i].size() << ", mean " << actual.mean[i]
-                       << " for " << wanted.mean << ", std " << actual.std[i] << " for " << deviation
-                       << ", var " << actual.var[i] << " for " << wanted.var << ", min "
-                       << actual.min[i] << " for " << wanted.min << ", max " << actual.max[i]
-                       << " for " << wanted.max;
+                       << actual.count[i] << " for " << sets[i].size() << ", mean "
+                       << actual.mean[i] << " for " << wanted.mean << ", std " << actual.std[i]
+                       << " for " << deviation << ", var " << actual.var[i] << " for " << wanted.var
+                       << ", min " << actual.min[i] << " for " << wanted.min << ", max "
+                       << actual.max[i] << " for " << wanted.max;
     }
   }
   return testing::AssertionSuccess();

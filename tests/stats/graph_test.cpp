@@ -18,7 +18,8 @@ struct stats_on_cuda : device_test {
 INSTANTIATE_TEST_SUITE_P(, stats_on_cuda, testing::ValuesIn(device::all()), device_test_name);
 
 TEST_P(stats_on_cuda, a_graph_outlives_its_plan_and_reads_new_data) {
-  cudaStream_t handle = static_cast<detail::cuda::cuda_stream&>(detail::access::backend(s)).handle();
+  cudaStream_t handle =
+      static_cast<detail::cuda::cuda_stream&>(detail::access::backend(s)).handle();
   array<float, 1> source{s, {1'000'000}};
   array<double, 1> mean{s, {1}};
   cudaGraph_t graph = nullptr;
@@ -47,7 +48,8 @@ TEST_P(stats_on_cuda, more_than_2_to_the_32_elements_are_counted) {
   const std::uint8_t pair[] = {1, 255};
   copy(s, host_view(pair, {2}).broadcast({line.size() / 2, 2}), line.view().reshape({-1, 2}));
   const any_const_view all = line;
-  const statistics found = stats(s, all.as_strided({dtype::uint8, {side / 2, side}, {32, 1}})).get();
+  const statistics found =
+      stats(s, all.as_strided({dtype::uint8, {side / 2, side}, {32, 1}})).get();
   EXPECT_EQ(found.count[0], side * side / 2);
   EXPECT_EQ(found.mean[0], 128);
   EXPECT_EQ(found.std[0], 127);

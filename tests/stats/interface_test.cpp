@@ -56,7 +56,8 @@ TEST_P(stats_interface, results_outlive_their_stream_and_array) {
   for (const int first : {1, 2}) {
     const pending_statistics pending = [&] {
       const stream brief{s.device()};
-      buffer source{brief, make_case({dtype::float32, {10}}, [&](auto i) { return first + i; }).contents};
+      buffer source{brief,
+                    make_case({dtype::float32, {10}}, [&](auto i) { return first + i; }).contents};
       return stats(brief, source.view({dtype::float32, {10}}));
     }();
     EXPECT_EQ(pending.get().mean[0], first + 4.5);
@@ -79,8 +80,8 @@ TEST_P(stats_interface, each_thread_gets_its_own_results) {
 }
 
 TEST_P(stats_interface, a_plan_writes_the_same_bits_and_only_the_fields_asked_for) {
-  const stats_case job = make_case({dtype::float32, {30'000, 3}}, [](auto i) { return std::sin(i); },
-                                   {.axis = {0}, .ddof = 1});
+  const stats_case job = make_case({dtype::float32, {30'000, 3}},
+                                   [](auto i) { return std::sin(i); }, {.axis = {0}, .ddof = 1});
   const statistics wanted = run(s, job);
   buffer source{s, job.contents};
   buffer output{s, bytes_of(reals(9, -7))};

@@ -48,7 +48,8 @@ program& reduce_program(context& home, gpu::stats_variant variant, bool on_cpu) 
 }
 
 program& merge_program(context& home, bool on_cpu) {
-  return build(home, merge_source, fmt::format("-DRS_HAS_FLOAT64=1 -DSTATS_MERGE -DON_CPU={:d}", on_cpu));
+  return build(home, merge_source,
+               fmt::format("-DRS_HAS_FLOAT64=1 -DSTATS_MERGE -DON_CPU={:d}", on_cpu));
 }
 
 void require_support(const opencl_device& gpu, dtype type) {
@@ -97,9 +98,10 @@ class opencl_reduction final : public prepared_stats {
                 {argument::of(from), argument::of(parts), field(0), field(1), field(2), field(3),
                  field(4), field(5), argument::of(plan.args)});
     if (plan.scratch_bytes != 0) {
-      merge_program(home, on_cpu()).launch(stream.handle(), plan.merge_blocks, plan.threads,
-                                 {argument::of(parts), field(0), field(1), field(2), field(3),
-                                  field(4), field(5), argument::of(plan.merge)});
+      merge_program(home, on_cpu())
+          .launch(stream.handle(), plan.merge_blocks, plan.threads,
+                  {argument::of(parts), field(0), field(1), field(2), field(3), field(4), field(5),
+                   argument::of(plan.merge)});
     }
     stream.submit(CL_SUCCESS, "stats");
   }
@@ -112,9 +114,9 @@ class opencl_reduction final : public prepared_stats {
   // A kernel may allow fewer threads than its device.
   gpu::stats_launch plan_in(context& home, std::int64_t offset) const {
     gpu::device_traits traits = gpu_.traits();
-    traits.max_block_threads =
-        std::min({on_cpu() ? 1 : traits.max_block_threads, merge_program(home, on_cpu()).max_block_threads(),
-                  reduce_program(home, gpu::choose_variant(problem_), on_cpu()).max_block_threads()});
+    traits.max_block_threads = std::min(
+        {on_cpu() ? 1 : traits.max_block_threads, merge_program(home, on_cpu()).max_block_threads(),
+         reduce_program(home, gpu::choose_variant(problem_), on_cpu()).max_block_threads()});
     return gpu::plan_stats(problem_, traits, offset);
   }
 

@@ -100,7 +100,8 @@ RS_FUNCTION void gather(batch* in, RS_GLOBAL const u8* source, const stats_args*
       pieces[load] = 0;
       if (((missing >> (load * LOAD_ELEMENTS)) & 1) != 0) continue;
       RS_GLOBAL const u8* at = from + offsets[load];
-      pieces[load] = piece == 1 ? *at : (SIZE == 2 ? *(RS_GLOBAL const u16*)at : *(RS_GLOBAL const u32*)at);
+      pieces[load] =
+          piece == 1 ? *at : (SIZE == 2 ? *(RS_GLOBAL const u16*)at : *(RS_GLOBAL const u32*)at);
     }
     RS_UNROLL
     for (u32 word = 0; word < BATCH_WORDS; ++word) {

@@ -33,7 +33,7 @@ typedef struct {
 } seat;
 
 RS_FUNCTION seat find_seat(const stats_args* args, RS_LOCAL const stats_axis* axes, u32 block,
-                        u32 thread) {
+                           u32 thread) {
   // Neighbouring threads and blocks read neighbouring vectors.
   const u32 fast = COLUMNS ? args->across : args->down;
   const u64 slot =
@@ -50,7 +50,7 @@ RS_FUNCTION seat find_seat(const stats_args* args, RS_LOCAL const stats_axis* ax
 }
 
 RS_FUNCTION void add_steps(tally* lanes, RS_GLOBAL const u8* source, const stats_args* args,
-                        RS_LOCAL const stats_axis* axes, const seat* me) {
+                           RS_LOCAL const stats_axis* axes, const seat* me) {
   RS_UNROLL
   for (u32 lane = 0; lane < LANES; ++lane) lanes[lane] = no_tally();
   if (!me->has_work) return;
@@ -73,7 +73,7 @@ RS_FUNCTION share take_lane(tally* lanes, const stats_args* args) {
 }
 
 RS_FUNCTION void write_lane(share all, u32 lane, RS_GLOBAL moments* parts, const destinations* to,
-                         const stats_args* args, const seat* me) {
+                            const stats_args* args, const seat* me) {
   if (!me->has_work || me->member != 0) return;
   lane_place at = {me->group, me->split, true};
   if (COLUMNS) {

@@ -11,7 +11,8 @@ namespace {
 using bits = std::optional<std::uint64_t>;
 
 bits integer_bits(dtype type, bool negative, std::uint64_t magnitude) {
-  const std::uint64_t all = type == dtype::boolean ? 1 : ~std::uint64_t{0} >> (64 - 8 * type.size());
+  const std::uint64_t all =
+      type == dtype::boolean ? 1 : ~std::uint64_t{0} >> (64 - 8 * type.size());
   const std::uint64_t highest = type.is_signed_integer() ? all / 2 : all;
   if (magnitude > (negative ? all - highest : highest)) return std::nullopt;
   return (negative ? 0 - magnitude : magnitude) & all;

@@ -44,10 +44,10 @@ struct stats_problem {
 
 /// A kept axis, taken out so that its results can be worked on side by side.
 struct channel_axis {
-  source_axis axis{};            ///< Its stride is never negative.
-  std::int64_t result_step = 1;  ///< Results from one channel to the next.
-  bool reversed = false;         ///< The first channel in memory is the last in the results.
-  std::int64_t shift = 0;        ///< Bytes from its index 0 to the first channel in memory.
+  source_axis axis{};                 ///< Its stride is never negative.
+  std::int64_t result_step = 1;       ///< Results from one channel to the next.
+  bool reversed = false;              ///< The first channel in memory is the last in the results.
+  std::int64_t shift = 0;             ///< Bytes from its index 0 to the first channel in memory.
   std::vector<source_axis> others{};  ///< The other kept axes, whose indices number the groups.
 
   [[nodiscard]] std::int64_t result_of(std::int64_t group, std::int64_t channel) const;

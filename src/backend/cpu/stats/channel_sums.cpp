@@ -38,7 +38,8 @@ channel_sums::channel_sums(const stats_problem& problem, source_axis channels, b
     decode(problem.type, reinterpret_cast<const std::byte*>(&*problem.no_data), 0, 1, &no_data_);
   }
   const std::int64_t count = channels.extent;
-  const bool rows_touch = problem.reduced.empty() || problem.reduced.front().stride == count * size_;
+  const bool rows_touch =
+      problem.reduced.empty() || problem.reduced.front().stride == count * size_;
   const auto is_wasteful = [&](std::int64_t width) {
     return width < sweeper_.strip ||
            (rows_touch && round_up(width, sweeper_.strip) * 8 > width * 9);
@@ -59,7 +60,8 @@ void channel_sums::compute(const std::byte* base, std::int64_t begin, std::int64
     const std::int64_t count = std::min(step, end - at);
     list_runs(problem_, at, at + count, runs_);
     compute_chunk(base, count, at == begin ? out : chunk_.data());
-    if (at != begin) std::transform(out, out + channels(), chunk_.data(), out, kernels::merge_moments);
+    if (at != begin)
+      std::transform(out, out + channels(), chunk_.data(), out, kernels::merge_moments);
   }
 }
 
@@ -67,7 +69,8 @@ void channel_sums::compute_chunk(const std::byte* base, std::int64_t count, mome
   const auto n = static_cast<double>(count);
   if (sweeper_.add != nullptr) {
     if (!is_exact_) {
-      decode(problem_.type, base + runs_.front().offset, channels_.stride, channels(), pivot_.data());
+      decode(problem_.type, base + runs_.front().offset, channels_.stride, channels(),
+             pivot_.data());
     }
     sum_chunk(base);
     bool cancels = false;
@@ -150,7 +153,8 @@ void channel_sums::add_run(const std::byte* first, const run& line) {
 void channel_sums::add_rows(const std::byte* first, std::int64_t count, std::int64_t stride) {
   const lane_sums lanes{pivot_.data(), sum_.data(), squares_.data(), low_.data(), high_.data()};
   for (std::int64_t row = 0; row < count; row += rows_at_once_) {
-    sweeper_.add({first + row * stride, std::min(rows_at_once_, count - row), stride, width_}, lanes);
+    sweeper_.add({first + row * stride, std::min(rows_at_once_, count - row), stride, width_},
+                 lanes);
   }
 }
 

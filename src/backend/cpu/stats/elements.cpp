@@ -82,7 +82,8 @@ moments piece_of_integers(const stats_problem& problem, const std::byte* first, 
   const T base = std::clamp<T>(0, low, high);
   double distances[piece_size];
   for (std::size_t i = 0; i < taken; ++i) distances[i] = static_cast<double>(values[i] - base);
-  moments m = moments_of({distances, taken}, 1, static_cast<double>(low), static_cast<double>(high));
+  moments m =
+      moments_of({distances, taken}, 1, static_cast<double>(low), static_cast<double>(high));
   // Each piece has few enough bits to be exact.
   const auto n = static_cast<double>(taken);
   kernels::add_product_to_sum(&m, n, static_cast<double>(base & ~T{0xffff}));
@@ -120,18 +121,28 @@ void decode(dtype type, const std::byte* first, std::int64_t stride, std::int64_
   };
   const auto cast = [](auto x) { return static_cast<double>(x); };
   switch (type.code()) {
-    case type_code::boolean: return each(std::uint8_t{}, [](auto x) { return x != 0 ? 1.0 : 0.0; });
-    case type_code::int8: return each(std::int8_t{}, cast);
-    case type_code::uint8: return each(std::uint8_t{}, cast);
-    case type_code::int16: return each(std::int16_t{}, cast);
-    case type_code::uint16: return each(std::uint16_t{}, cast);
-    case type_code::int32: return each(std::int32_t{}, cast);
-    case type_code::uint32: return each(std::uint32_t{}, cast);
-    case type_code::float16: return each(std::uint16_t{}, value_of_half);
+    case type_code::boolean:
+      return each(std::uint8_t{}, [](auto x) { return x != 0 ? 1.0 : 0.0; });
+    case type_code::int8:
+      return each(std::int8_t{}, cast);
+    case type_code::uint8:
+      return each(std::uint8_t{}, cast);
+    case type_code::int16:
+      return each(std::int16_t{}, cast);
+    case type_code::uint16:
+      return each(std::uint16_t{}, cast);
+    case type_code::int32:
+      return each(std::int32_t{}, cast);
+    case type_code::uint32:
+      return each(std::uint32_t{}, cast);
+    case type_code::float16:
+      return each(std::uint16_t{}, value_of_half);
     case type_code::bfloat16:
       return each(std::uint16_t{}, [](std::uint32_t x) { return std::bit_cast<float>(x << 16); });
-    case type_code::float32: return each(float{}, cast);
-    default: return each(double{}, cast);
+    case type_code::float32:
+      return each(float{}, cast);
+    default:
+      return each(double{}, cast);
   }
 }
 
@@ -144,10 +155,14 @@ void move_elements(std::int64_t size, const std::byte* from, std::int64_t from_s
     }
   };
   switch (size) {
-    case 1: return each(std::uint8_t{});
-    case 2: return each(std::uint16_t{});
-    case 4: return each(std::uint32_t{});
-    default: return each(std::uint64_t{});
+    case 1:
+      return each(std::uint8_t{});
+    case 2:
+      return each(std::uint16_t{});
+    case 4:
+      return each(std::uint32_t{});
+    default:
+      return each(std::uint64_t{});
   }
 }
 

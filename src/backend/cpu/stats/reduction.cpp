@@ -68,7 +68,8 @@ class cpu_reduction final : public prepared_stats {
     for (i64 tile = 0; parts_ > 1 && tile < tiles_; ++tile) {
       moments* const first = parts.data() + tile * parts_ * tile_width_;
       for (i64 part = 1; part < parts_; ++part) {
-        std::transform(first, first + tile_width_, first + part * tile_width_, first, merge_moments);
+        std::transform(first, first + tile_width_, first + part * tile_width_, first,
+                       merge_moments);
       }
       write(place_of(tile), first, to);
     }
@@ -88,7 +89,8 @@ class cpu_reduction final : public prepared_stats {
 
   [[nodiscard]] tile_place place_of(i64 tile) const {
     const i64 channel = tile % tiles_in_group_ * tile_width_;
-    return {tile / tiles_in_group_, channel, std::min(tile_width_, channels_.axis.extent - channel)};
+    return {tile / tiles_in_group_, channel,
+            std::min(tile_width_, channels_.axis.extent - channel)};
   }
 
   [[nodiscard]] bool is_aligned(const std::byte* base) const {

@@ -191,18 +191,30 @@ sweeper sweeper_of() {
 // NOLINTBEGIN(misc-use-internal-linkage): Highway's tables name them.
 sweeper choose_sweeper(type_code code) {
   switch (code) {
-    case type_code::boolean: return sweeper_of<bool_byte>();
-    case type_code::int8: return sweeper_of<std::int8_t>();
-    case type_code::uint8: return sweeper_of<std::uint8_t>();
-    case type_code::int16: return sweeper_of<std::int16_t>();
-    case type_code::uint16: return sweeper_of<std::uint16_t>();
-    case type_code::int32: return sweeper_of<std::int32_t>();
-    case type_code::uint32: return sweeper_of<std::uint32_t>();
-    case type_code::float16: return sweeper_of<float16>();
-    case type_code::bfloat16: return sweeper_of<bfloat16>();
-    case type_code::float32: return sweeper_of<float>();
-    case type_code::float64: return sweeper_of<double>();
-    default: return {};
+    case type_code::boolean:
+      return sweeper_of<bool_byte>();
+    case type_code::int8:
+      return sweeper_of<std::int8_t>();
+    case type_code::uint8:
+      return sweeper_of<std::uint8_t>();
+    case type_code::int16:
+      return sweeper_of<std::int16_t>();
+    case type_code::uint16:
+      return sweeper_of<std::uint16_t>();
+    case type_code::int32:
+      return sweeper_of<std::int32_t>();
+    case type_code::uint32:
+      return sweeper_of<std::uint32_t>();
+    case type_code::float16:
+      return sweeper_of<float16>();
+    case type_code::bfloat16:
+      return sweeper_of<bfloat16>();
+    case type_code::float32:
+      return sweeper_of<float>();
+    case type_code::float64:
+      return sweeper_of<double>();
+    default:
+      return {};
   }
 }
 
