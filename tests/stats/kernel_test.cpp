@@ -14,7 +14,7 @@ TEST_P(kernels_of_statistics, stay_within_the_source_and_do_not_race) {
     const std::int64_t size = type.size();
     const std::int64_t rows = 12'001 / size;
     const layout pixels{type, {rows, 3}, {3 * size, size}, size};
-    const layout cropped = layout{type, {9, 101}}.slice(1, 1, 101);
+    const layout cropped = layout{type, {5, 1201 / size}}.slice(1, 1, 1201 / size);
     const layout misaligned{type, {20, 5}, {5 * size + 3, size}, 1};
     for (const layout& elements : {pixels, cropped, misaligned}) {
       EXPECT_TRUE(is_accurate_on(s, make_case(elements, value)));

@@ -11,8 +11,9 @@ enum {
   BATCH_WORDS = 16,
   ROW_VECTOR_BYTES = 16,
   COLUMN_VECTOR_BYTES = 8,  // Each lane needs registers for sums of its own.
-  ROW_BLOCKS_PER_UNIT = 4,
-  COLUMN_BLOCKS_PER_UNIT = 3,
+  // On an H100 one more of either spills registers, which halves the speed of byte columns.
+  ROW_BLOCKS_PER_UNIT = 3,
+  COLUMN_BLOCKS_PER_UNIT = 2,
   MAX_BATCHES = 512,  // For one thread. It keeps 32-bit sums exact, and rounding errors small.
   READ_VECTORS = 4    // For one thread of the plain read.
 };
@@ -76,7 +77,9 @@ typedef struct {
   u32 wraps;       // A run holds many rows of channels, end to end.
   u32 reversed;    // The first channel in memory is the last in the results.
   u32 huge;        // Numbers reach 2^31.
-  u32 unused;
+  // Steps between a thread's loads. If it is less than `down`, no batch crosses into another run.
+  u32 pace;
+  i64 ahead;  // Elements from a batch to the one that it prefetches, or 0.
 
   output_args output;
   stats_axis axes[STATS_MAX_AXES];  // The reduced ones, then the kept ones, each fastest first.

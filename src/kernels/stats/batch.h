@@ -118,12 +118,18 @@ RS_FUNCTION void load_ragged(batch* in, RS_GLOBAL const u8* source, const stats_
   const u32 all = (1U << LOAD_ELEMENTS) - 1;
   i64 offsets[LOADS];
   bool gathers = args->gathers != 0;
+  vector_place at = {0, 0};
   RS_UNROLL
-  for (u32 load = 0; load < LOADS; ++load, step += args->down) {
+  for (u32 load = 0; load < LOADS; ++load, step += args->pace) {
     u32 missing = all;
     offsets[load] = 0;
     if (step < args->steps) {
-      const vector_place at = find_vector(args, axes, origin, column, step);
+      if (COLUMNS || load == 0 || args->pace == args->down) {
+        at = find_vector(args, axes, origin, column, step);
+      } else {
+        at.first += args->pace * LOAD_ELEMENTS;
+        at.offset += args->pace * LOAD_BYTES;
+      }
       const i64 left = args->run_length - at.first;
       offsets[load] = at.offset;
       missing = 0;
@@ -143,18 +149,24 @@ RS_FUNCTION void load_ragged(batch* in, RS_GLOBAL const u8* source, const stats_
   if (gathers) gather(in, source, args, offsets);
 }
 
-// Loads the vectors of steps `step`, `step + down` and so on.
+// Loads the vectors of steps `step`, `step + pace` and so on.
 RS_FUNCTION void load_batch(batch* in, RS_GLOBAL const u8* source, const stats_args* args,
                             RS_LOCAL const stats_axis* axes, i64 origin, u64 column, u64 step) {
   in->missing = 0;
-  const i64 apart = (i64)args->down * (COLUMNS ? (i64)args->width : 1) * LOAD_ELEMENTS;
+  const i64 apart = (i64)args->pace * (COLUMNS ? (i64)args->width : 1) * LOAD_ELEMENTS;
   const i64 span = (LOADS - 1) * apart + LOAD_ELEMENTS;
-  if (!args->gathers && span <= args->run_length) {
+  // In a short run most warps meet an end, and would go both ways.
+  if (!args->gathers && span * (args->pace == args->down ? 1 : 32) <= args->run_length) {
     const vector_place at = find_vector(args, axes, origin, column, step);
     if (at.first >= 0 && at.first + span <= args->run_length) {
       RS_GLOBAL const u8* from = source + at.offset;
       RS_UNROLL
       for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) load_into(in, load, from);
+      if (args->ahead != 0 && at.first + span + args->ahead <= args->run_length) {
+        from = source + at.offset + args->ahead * SIZE;
+        RS_UNROLL
+        for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) prefetch_line(from);
+      }
       return;
     }
   }

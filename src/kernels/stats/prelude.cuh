@@ -19,4 +19,8 @@ RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(lo
 RS_FUNCTION float rough_reciprocal(float x) { return __fdividef(1.0F, x); }
 // clang-format on
 
+RS_FUNCTION void prefetch_line(const u8* at) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(at)));
+}
+
 }  // namespace restride::detail::kernels

@@ -55,8 +55,11 @@ RS_FUNCTION void add_steps(tally* lanes, RS_GLOBAL const u8* source, const stats
   for (u32 lane = 0; lane < LANES; ++lane) lanes[lane] = no_tally();
   if (!me->has_work) return;
   const u32 team_steps = args->down * LOADS;
+  // Where `pace` is not `down`, it is a power of two.
+  const u32 leader = args->pace == args->down ? 0 : me->member & ~(args->pace - 1);
+  const u32 first = leader * LOADS + (me->member - leader);
   RS_NO_UNROLL
-  for (u64 step = (u64)me->split * team_steps + me->member; step < args->steps;
+  for (u64 step = (u64)me->split * team_steps + first; step < args->steps;
        step += (u64)args->splits * team_steps) {
     batch in;
     load_batch(&in, source, args, axes, me->origin, me->column, step);

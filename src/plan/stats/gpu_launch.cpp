@@ -90,6 +90,7 @@ class planner {
       lay_rows();
       team_rows();
     }
+    choose_pace();
     split();
     encode_axes();
     plan_merge();
@@ -192,6 +193,19 @@ class planner {
     }
   }
 
+  /// Pads rows to whole batches of a part of the team, so that a batch is located only once.
+  void choose_pace() {
+    args_.pace = args_.down;
+    const auto run_steps = static_cast<i64>(args_.run_steps.count);
+    if (launch_.variant.columns || reduced_.empty() || args_.gathers != 0) return;
+    // At most a fifth of the steps is then padding.
+    const i64 pace = power_of_two_within(std::min<i64>(run_steps / loads() / 4, WARP_LANES));
+    if (pace * load_bytes_ < line_bytes / 2 || pace >= args_.down) return;
+    args_.pace = pace;
+    set_runs({args_.run_length, args_.run_stride}, 1,
+             ceiling(run_steps, pace * loads()) * pace * loads());
+  }
+
   /// One wave of blocks, unless threads would get too many batches.
   void split() {
     const i64 tiles = ceiling(slots_, args_.across);
@@ -207,6 +221,9 @@ class planner {
                       problem_.results(), problem_.depth())};
     }
     args_.splits = splits;
+    if (knob("RS_PF", 1) & (launch_.variant.columns ? 1 : 2)) {
+      args_.ahead = splits * args_.down * loads() * static_cast<i64>(args_.width) * lanes();
+    }
     args_.output = {.offsets = {},
                     .ddof = problem_.ddof,
                     .repeats = problem_.repeats,
