@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
 
 #include <fmt/core.h>
@@ -23,11 +22,6 @@ constexpr i64 fast_division_limit = i64{1} << 31;
 constexpr i64 ample_batches = 8;
 // Threads side by side then read at least this much in one piece.
 constexpr i64 line_bytes = 128;
-
-i64 knob(const char* name, i64 usual) {   // KNOB
-  const char* text = std::getenv(name);   // KNOB
-  return text ? std::atoi(text) : usual;  // KNOB
-}  // KNOB
 
 i64 ceiling(i64 a, i64 b) {
   return (a + b - 1) / b;
@@ -68,9 +62,8 @@ class planner {
         kept_{problem.kept} {
     launch_.threads = static_cast<int>(
         power_of_two_within(std::min<i64>(STATS_THREADS, traits.max_block_threads)));
-    resident_blocks_ =
-        i64{traits.compute_units} * (launch_.variant.columns ? knob("RS_CB", COLUMN_BLOCKS_PER_UNIT)
-                                                             : knob("RS_RB", ROW_BLOCKS_PER_UNIT));
+    resident_blocks_ = i64{traits.compute_units} *
+                       (launch_.variant.columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT);
     args_.origin = offset + problem.shift;
     args_.source_begin = offset + problem.footprint.begin;
     args_.source_end = offset + problem.footprint.end;
@@ -163,9 +156,8 @@ class planner {
   [[nodiscard]] i64 wanted_team() const {
     const i64 batches = ceiling(steps_, loads());
     const i64 to_fill = resident_blocks_ * launch_.threads / slots_;
-    return std::clamp<i64>(
-        std::max(batches / knob("RS_AMPLE", ample_batches), std::min(batches, to_fill)), 1,
-        launch_.threads);
+    return std::clamp<i64>(std::max(batches / ample_batches, std::min(batches, to_fill)), 1,
+                           launch_.threads);
   }
 
   void team_rows() {
@@ -179,8 +171,7 @@ class planner {
   /// team merges in shared memory what would otherwise be parts.
   void team_columns() {
     const i64 threads = launch_.threads;
-    const i64 narrowest =
-        std::min({slots_, threads, knob("RS_NARROW", 4 * line_bytes / load_bytes_)});
+    const i64 narrowest = std::min({slots_, threads, 4 * line_bytes / load_bytes_});
     const i64 tallest = wanted_team();
     double best = 0;
     for (i64 down = std::min(tallest, threads / narrowest); down >= 1; --down) {
@@ -210,8 +201,7 @@ class planner {
   void split() {
     const i64 tiles = ceiling(slots_, args_.across);
     const i64 batches = ceiling(steps_, loads() * args_.down);
-    const i64 waves =
-        ceiling(ceiling(batches, MAX_BATCHES) * tiles, resident_blocks_) * knob("RS_WAVES", 1);
+    const i64 waves = ceiling(ceiling(batches, MAX_BATCHES) * tiles, resident_blocks_);
     const i64 splits = std::max({std::min(waves * resident_blocks_ / tiles, batches / 2),
                                  ceiling(batches, MAX_BATCHES), i64{1}});
     launch_.blocks = tiles * splits;
@@ -221,7 +211,8 @@ class planner {
                       problem_.results(), problem_.depth())};
     }
     args_.splits = splits;
-    if (knob("RS_PF", 1) & (launch_.variant.columns ? 1 : 2)) {
+    // Columns have too few resident threads to keep the memory busy with loads alone.
+    if (launch_.variant.columns) {
       args_.ahead = splits * args_.down * loads() * static_cast<i64>(args_.width) * lanes();
     }
     args_.output = {.offsets = {},
