@@ -72,7 +72,8 @@ class sweep {
       fmt::print(R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"terms":[{:.6g}]}})"
                  "\n",
                  fmt::join(choice.extents, ","), choice.threads, static_cast<int>(choice.order),
-                 ratio_with(choice), fmt::join(gpu::cost_terms(tiling, geometry), ","));
+                 ratio_with(choice),
+                 fmt::join(gpu::cost_terms(tiling, choice.extents, geometry), ","));
     }
   }
 
@@ -128,7 +129,7 @@ class sweep {
       }
       std::set<int> sizes;
       const gpu::tile_geometry geometry = gpu::measure_tile(tiling, usual.extents);
-      for (const int slots : {2, 3, 4, 8}) {
+      for (const int slots : {2, 3, 4, 6, 8, 12}) {
         sizes.insert(gpu::block_threads(geometry, device_.traits(), slots));
       }
       sizes.erase(usual.threads);
