@@ -5,5 +5,5 @@ foreach(tally IN ITEMS integers floats wide)
 endforeach()
 restride_embed_program(stats_merge ${stats_common}
   stats/merge_shares.h stats/team.h stats/merge.h stats/merge_entry.cl)
-restride_embed_program(stats_read stats/read.h stats/read_entry.cl)
+restride_embed_program(stats_read stats/prelude.cl stats/read.h stats/read_entry.cl)
 target_sources(restride PRIVATE stats.cpp)

@@ -78,7 +78,7 @@ RS_FUNCTION void load_into(batch* in, u32 load, RS_GLOBAL const u8* from) {
     words[0] = pair.x;
     words[1] = pair.y;
   } else {
-    const uint4 vector = load_vector(from);
+    const uint4 vector = load_quad(from);
     words[0] = vector.x;
     words[1] = vector.y;
     words[2] = vector.z;

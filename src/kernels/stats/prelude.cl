@@ -14,6 +14,7 @@
 
 // clang-format off
 RS_FUNCTION uint2 load_pair(__global const u8* from) { return *(__global const uint2*)from; }
+RS_FUNCTION uint4 load_quad(__global const u8* from) { return *(__global const uint4*)from; }
 RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return as_uint(min(as_ushort2(a), as_ushort2(b))); }
 RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return as_uint(max(as_ushort2(a), as_ushort2(b))); }
 RS_FUNCTION float rough_reciprocal(float x) { return 1.0f / x; }

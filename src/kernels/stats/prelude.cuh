@@ -11,6 +11,7 @@ namespace restride::detail::kernels {
 
 // clang-format off
 RS_FUNCTION uint2 load_pair(const u8* from) { return __ldg(reinterpret_cast<const uint2*>(from)); }
+RS_FUNCTION uint4 load_quad(const u8* from) { return __ldg(reinterpret_cast<const uint4*>(from)); }
 RS_FUNCTION u32 add_byte_products(u32 a, u32 b, u32 sum) { return __dp4a(a, b, sum); }
 RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return __vminu2(a, b); }
 RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return __vmaxu2(a, b); }

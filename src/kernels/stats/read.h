@@ -7,7 +7,7 @@ RS_FUNCTION void read_block(RS_GLOBAL const u8* source, u64 vectors, RS_GLOBAL u
   u32 seen = 0;
   RS_UNROLL
   for (u32 i = 0; i < READ_VECTORS; ++i) {
-    const uint4 v = load_vector(source + min(first + i * block_size(), vectors - 1) * 16);
+    const uint4 v = load_quad(source + min(first + i * block_size(), vectors - 1) * 16);
     seen ^= v.x ^ v.y ^ v.z ^ v.w;
   }
   if ((seen & never) != 0) *sink = seen;
