@@ -13,6 +13,7 @@
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
 #include <restride/print.hpp>
+#include <restride/stats.hpp>
 #include <restride/stream.hpp>
 #include <restride/threads.hpp>
 #include <restride/version.hpp>
