@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <random>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -17,7 +16,7 @@
 #include "cli/bench/copy_case.hpp"
 #include "cli/bench/random_table.hpp"
 #include "cli/bench/timing.hpp"
-#include "plan/gpu/tile_candidates.hpp"
+#include "plan/gpu/tile_cost.hpp"
 
 namespace {
 
@@ -69,11 +68,12 @@ class sweep {
     print_case(job, tiling, ratio_with(std::nullopt));
     for (const gpu::tile_choice& choice : pick_choices(tiling)) {
       const gpu::tile_geometry geometry = gpu::measure_tile(tiling, choice.extents);
-      fmt::print(R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"terms":[{:.6g}]}})"
-                 "\n",
-                 fmt::join(choice.extents, ","), choice.threads, static_cast<int>(choice.order),
-                 ratio_with(choice),
-                 fmt::join(gpu::cost_terms(tiling, choice.extents, geometry), ","));
+      fmt::print(
+          R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"terms":[{:.4g}]}})"
+          "\n",
+          fmt::join(choice.extents, ","), choice.threads, static_cast<int>(choice.order),
+          ratio_with(choice),
+          fmt::join(gpu::tile_cost{tiling, choice.extents, geometry}.terms(choice.threads), ","));
     }
   }
 
@@ -93,6 +93,7 @@ class sweep {
   static void print_case(const bench::copy_case& job, const gpu::tiling_problem& tiling,
                          double plain_ratio) {
     std::vector<std::string> axes;
+    axes.reserve(tiling.problem.axes.size());
     for (const copy_axis& axis : tiling.problem.axes) {
       axes.push_back(
           fmt::format("[{},{},{}]", axis.extent, axis.source_stride, axis.destination_stride));
@@ -106,36 +107,17 @@ class sweep {
   // The model's favourites, so that it learns where it is wrong, and as many others by chance. The
   // first few also run in every order and with other block sizes.
   std::vector<gpu::tile_choice> pick_choices(const gpu::tiling_problem& tiling) {
-    std::set<std::pair<double, gpu::tile_extents>> by_cost;
-    gpu::for_each_tile_candidate(tiling, device_.traits(),
-                                 [&](const auto& tile, const auto& shape) {
-                                   by_cost.emplace(gpu::estimate_cost(tiling, shape), tile);
-                                 });
-    std::vector<std::pair<double, gpu::tile_extents>> tiles{by_cost.begin(), by_cost.end()};
+    std::vector<gpu::tile_choice> tiles = gpu::rank_tiles(tiling, device_.traits());
     if (tiles.size() > tiles_per_case_) {
       std::shuffle(tiles.begin() + static_cast<std::ptrdiff_t>(tiles_per_case_ / 2), tiles.end(),
                    engine_);
       tiles.resize(tiles_per_case_);
     }
-
-    std::vector<gpu::tile_choice> choices;
-    for (std::size_t rank = 0; rank < tiles.size(); ++rank) {
-      const gpu::tile_choice usual =
-          gpu::complete_choice(tiling, device_.traits(), tiles[rank].second);
-      choices.push_back(usual);
-      if (rank >= tiles_per_case_ / 8) continue;
-      for (const gpu::walk_order order : gpu::all_walk_orders) {
-        if (order != usual.order) choices.push_back({usual.extents, usual.threads, order});
-      }
-      std::set<int> sizes;
-      const gpu::tile_geometry geometry = gpu::measure_tile(tiling, usual.extents);
-      for (const int slots : {2, 3, 4, 6, 8, 12}) {
-        sizes.insert(gpu::block_threads(geometry, device_.traits(), slots));
-      }
-      sizes.erase(usual.threads);
-      for (const int threads : sizes) choices.push_back({usual.extents, threads, usual.order});
+    for (std::size_t rank = 0, count = tiles.size(); rank * 6 < count; ++rank) {
+      const auto others = gpu::variations_of(tiles[rank], tiling, device_.traits());
+      tiles.insert(tiles.end(), others.begin(), others.end());
     }
-    return choices;
+    return tiles;
   }
 
   rs::stream stream_;

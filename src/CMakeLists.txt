@@ -3,7 +3,7 @@ find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(restride SHARED)
+add_library(restride SHARED backend/timed_choice.cpp)
 add_library(restride::restride ALIAS restride)
 restride_configure_target(restride)
 set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION}

@@ -48,6 +48,14 @@ void deinterlace(const stream& s, const any_const_view& interlaced, const any_vi
 /// disjoint, on the stream's device, and hold the same number of bytes.
 void device_memcpy(const stream& s, const any_const_view& source, const any_view& destination);
 
+/// How hard a plan looks for the fastest way.
+enum class plan_effort : std::uint8_t {
+  estimate,  ///< By a cost model, in a fraction of a millisecond.
+  /// Within one GPU, also times a few dozen candidates on scratch arrays as large as the views'
+  /// footprints. That takes about 150 times as long as the copy. Without the memory, it estimates.
+  measure,
+};
+
 namespace detail {
 class planned_copy;
 }
@@ -58,7 +66,7 @@ class copy_plan {
   /// Plans for these types, shapes, strides and devices. No element is touched. Throws
   /// `overlap_error` if the views overlap.
   copy_plan(restride::device where, const any_const_view& source, const any_view& destination,
-            const copy_options& options = {});
+            const copy_options& options = {}, plan_effort effort = plan_effort::estimate);
   // Moving copies, so that no handle is ever empty.
   copy_plan(const copy_plan&) = default;
   copy_plan& operator=(const copy_plan&) = default;

@@ -28,10 +28,10 @@ void refuse_overlap(const detail::planned_copy& plan, const any_const_view& sour
 }  // namespace
 
 copy_plan::copy_plan(restride::device where, const any_const_view& source,
-                     const any_view& destination, const copy_options& options) {
+                     const any_view& destination, const copy_options& options, plan_effort effort) {
   detail::check_copy(operation, where, source, destination, options);
   plan_ = std::make_shared<const detail::planned_copy>(
-      detail::copy_request{operation, where, source, destination, options});
+      detail::copy_request{operation, where, source, destination, options, effort});
   refuse_overlap(*plan_, source, destination);
 }
 

@@ -12,6 +12,7 @@
 #include "api/prepared_step.hpp"
 #include "api/route.hpp"
 #include "api/staging.hpp"
+#include "backend/timed_choice.hpp"
 #include "plan/split_copy.hpp"
 
 namespace restride::detail {
@@ -32,8 +33,7 @@ void note_uses(const copy_call& call, const stream& user) {
 
 class direct_route final : public route {
  public:
-  direct_route(device where, const copy_problem& problem, copy_alignment alignment)
-      : copy_{backend_of(where).prepare(problem, alignment)} {}
+  explicit direct_route(std::unique_ptr<prepared_copy> copy) : copy_{std::move(copy)} {}
 
   void run(const copy_call& call) const override {
     const stream& s = stream_for(call);
@@ -96,8 +96,11 @@ void refuse_capture(const copy_call& call, std::string_view what) {
 }
 
 std::unique_ptr<route> make_direct_route(device where, const copy_problem& problem,
-                                         copy_alignment alignment) {
-  return std::make_unique<direct_route>(where, problem, alignment);
+                                         copy_alignment alignment, plan_effort effort) {
+  device_backend& backend = backend_of(where);
+  auto* const gpu = effort == plan_effort::measure ? dynamic_cast<gpu_device*>(&backend) : nullptr;
+  return std::make_unique<direct_route>(gpu != nullptr ? prepare_by_timing(*gpu, problem, alignment)
+                                                       : backend.prepare(problem, alignment));
 }
 
 std::unique_ptr<route> make_temporary_route(device where, const copy_problem& problem,

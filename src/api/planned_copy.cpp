@@ -25,7 +25,7 @@ std::unique_ptr<route> choose_route(const copy_request& request, const copy_prob
     return make_transfer_route(from, to, problem, alignment);
   }
   if (request.through_temporary) return make_temporary_route(from, problem, alignment);
-  return make_direct_route(from, problem, alignment);
+  return make_direct_route(from, problem, alignment, request.effort);
 }
 
 void require_same(std::string_view operation, std::string_view role, const layout& given,

@@ -19,6 +19,7 @@ struct copy_request {
   const any_const_view& source;
   const any_view& destination;
   const copy_options& options;
+  plan_effort effort = plan_effort::estimate;
   bool through_temporary = false;
 };
 

@@ -31,7 +31,7 @@ class route : public interface {
 
 /// Between disjoint views on one device.
 std::unique_ptr<route> make_direct_route(device where, const copy_problem& problem,
-                                         copy_alignment alignment);
+                                         copy_alignment alignment, plan_effort effort);
 
 /// Between views on one device that may overlap.
 std::unique_ptr<route> make_temporary_route(device where, const copy_problem& problem,

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "backend/forced_plan.hpp"
-#include "plan/gpu/tile_candidates.hpp"
 #include "support/devices.hpp"
 #include "support/random_case.hpp"
 
@@ -29,12 +28,10 @@ struct kernels : device_test {
     return with_plan([traits = h100(), pick](const copy_problem& problem, auto from, auto to) {
       const tiling_problem tiling{problem, from + problem.source_shift,
                                   to + problem.destination_shift};
-      std::vector<tile_extents> tiles;
-      for_each_tile_candidate(tiling, traits,
-                              [&](const auto& tile, auto&) { tiles.push_back(tile); });
+      const std::vector<tile_choice> tiles = rank_tiles(tiling, traits);
       std::optional<tile_choice> choice;
       if (!tiles.empty()) {
-        choice = complete_choice(tiling, traits, tiles[pick(std::ssize(tiles))]);
+        choice = tiles[pick(std::ssize(tiles))];
         choice->order = all_walk_orders[pick(all_walk_orders.size())];
       }
       return gpu_plan{problem, traits, from, to, choice};
@@ -122,6 +119,18 @@ TEST_P(kernels, the_planners_own_choice_is_right) {
   EXPECT_TRUE(check_copy(s, transpose(dtype::float32, dtype::float32, 131, 257), planned));
   const layout rgb = layout{dtype::uint8, {101, 113, 4}}.slice(2, 0, 3).flip(2).permute({2, 0, 1});
   EXPECT_TRUE(check_copy(s, {rgb, {dtype::float16, rgb.shape()}, {.scale = {1 / 255.0}}}, planned));
+}
+
+TEST_P(kernels, a_measured_plan_is_right_and_says_how_it_was_chosen) {
+  copy_case c = transpose(dtype::float32, dtype::float32, 131, 129);
+  c = {c.source.flip(0), shifted(c.destination, 4).flip(0)};
+  if (s.device().info().name.find("Oclgrind") != std::string::npos)
+    GTEST_SKIP() << "a simulator is too slow to time";
+  EXPECT_TRUE(check_copy(s, c, [&](auto&, const auto& source, const auto& destination, auto&) {
+    const copy_plan plan{s.device(), source, destination, {}, plan_effort::measure};
+    EXPECT_NE(plan.describe().find("chosen by timing"), std::string::npos) << plan;
+    plan(s, source, destination);
+  }));
 }
 
 }  // namespace

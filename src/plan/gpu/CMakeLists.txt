@@ -4,6 +4,7 @@ target_sources(restride PRIVATE
   neighbours.cpp
   tile_candidates.cpp
   tile_choice.cpp
+  tile_cost.cpp
   tile_geometry.cpp
   tile_tables.cpp
   variant.cpp

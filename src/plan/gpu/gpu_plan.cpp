@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "plan/gpu/tile_cost.hpp"
 #include "plan/gpu/tile_tables.hpp"
 #include "plan/gpu/tuning.hpp"
 #include "plan/gpu/walk.hpp"
@@ -88,6 +89,7 @@ gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source
   if (memcpy_bytes_ != 0 || why_plain_ != nullptr) return;
 
   why_plain_ = "no tile fits the device";
+  why_this_tile_ = "the cheapest candidate";
   const tiling_problem tiling{problem_, source_offset + problem_.source_shift,
                               destination_offset + problem_.destination_shift};
   if (const auto choice = choose_tile(tiling, traits)) plan_tiles(tiling, traits, *choice);
@@ -186,7 +188,7 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
   tiled_ = tiled{choice,
                  geometry,
                  tables.padding,
-                 estimate_cost(tiling, geometry),
+                 tile_cost{tiling, choice.extents, geometry}.estimate(choice.threads),
                  kernel,
                  tiling.source_address,
                  tiling.destination_address};
@@ -257,11 +259,11 @@ std::string gpu_plan::describe() const {
   }
   return fmt::format(
       "{}, because the array is large enough for memory to be the limit\n"
-      "  tile: {}, innermost first: the cheapest candidate, at an estimated {:.2f} of memcpy\n"
+      "  tile: {}, innermost first: {}, at an estimated {:.2f} of memcpy\n"
       "{}{}"
       "  launch: {} blocks of {} threads, {:.0f}% full\n"
       "  shared memory: {} bytes, padded so that a gather takes {:.1f} passes\n",
-      to_string(tiled_->kernel.variant), extents, 1 / tiled_->cost,
+      to_string(tiled_->kernel.variant), extents, why_this_tile_, 1 / tiled_->cost,
       describe_side("source", geometry.source), describe_side("destination", geometry.destination),
       geometry.tiles, tiled_->choice.threads, 100 * geometry.fill, tiled_->kernel.shared_bytes,
       tiled_->padding.conflicts);

@@ -86,7 +86,8 @@ class gpu_plan {
   std::vector<std::byte> tables_;
   plain plain_;
   std::optional<tiled> tiled_;
-  const char* why_plain_ = "it was asked for";
+  const char* why_plain_ = "timing chose it";
+  const char* why_this_tile_ = "chosen by timing";
 };
 
 }  // namespace restride::detail::gpu

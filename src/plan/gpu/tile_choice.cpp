@@ -1,75 +1,95 @@
 #include "plan/gpu/tile_choice.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
+#include <map>
+#include <set>
 
 #include "kernels/types.hpp"
-#include "plan/gpu/neighbours.hpp"
 #include "plan/gpu/tile_candidates.hpp"
-#include "plan/gpu/tuning.hpp"
+#include "plan/gpu/tile_cost.hpp"
 
 namespace restride::detail::gpu {
+namespace {
 
-std::array<double, 15> cost_terms(const tiling_problem& t, const tile_extents& e,
-                                  const tile_geometry& g) {
-  auto w = walk_to_neighbours(t, e, g);
-  return {double(g.source.run_bytes),
-          double(g.source.runs),
-          double(g.source.alignment),
-          double(g.source.misalignment),
-          g.source.run_fill,
-          double(g.destination.run_bytes),
-          double(g.destination.runs),
-          double(g.destination.alignment),
-          g.destination.run_fill,
-          g.fill,
-          w.far_in_source,
-          w.far_in_destination,
-          double(g.source.slots),
-          double(g.destination.slots),
-          g.overlap ? 1.0 / double(g.cut(t.problem, e, g.overlap_axis).tiles) : 1.0};
-}
+using kernels::WARP_LANES;
 
-tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
-                            const tile_extents& extents) {
-  return {extents, block_threads(measure_tile(tiling, extents), traits, tuning::slots_per_thread)};
-}
-
-double estimate_cost(const tiling_problem& tiling, const tile_geometry& g) {
-  const double bytes = double(g.elements * (tiling.source_size + tiling.destination_size));
-  double cost = 0.06 * (g.source.bytes_touched(128) - double(g.source.run_bytes)) *
-                    double(g.source.runs) / bytes +
-                (g.overlap ? 0.1 : 2.0) *
-                    (g.destination.bytes_touched(32) - double(g.destination.run_bytes)) *
-                    double(g.destination.runs) / bytes;
-  cost += (8 * double(g.source.runs) + 4 * double(g.destination.runs)) / bytes / g.fill;
-  return cost + 0.2 * (1 / g.fill - 1) + 400 / bytes + bytes / 1e6;
-}
-
+// The block size that gives each thread about this many slots.
 int block_threads(const tile_geometry& geometry, const device_traits& traits,
-                  std::int64_t slots_per_thread) {
-  using kernels::WARP_LANES;
-  const std::int64_t most =
+                  int slots_per_thread) {
+  const int most =
       std::min<int>(traits.max_block_threads, kernels::MAX_TILE_THREADS) / WARP_LANES * WARP_LANES;
-  const std::int64_t slots = std::max(geometry.source.slots, geometry.destination.slots);
-  const std::int64_t rounds = std::max(slots_per_thread, divide_up(slots, most));
-  return static_cast<int>(round_up(divide_up(slots, rounds), WARP_LANES));
+  const auto slots = static_cast<int>(std::max(geometry.source.slots, geometry.destination.slots));
+  return std::min(
+      (slots + slots_per_thread * WARP_LANES - 1) / (slots_per_thread * WARP_LANES) * WARP_LANES,
+      most);
 }
+
+struct block_choice {
+  double cost = std::numeric_limits<double>::infinity();
+  int threads = 0;
+};
+
+block_choice cheapest_block(const tile_cost& cost, const tile_geometry& geometry,
+                            const device_traits& traits) {
+  block_choice best;
+  int previous = 0;
+  for (const int slots : tuning::slots_per_thread) {
+    const int threads = block_threads(geometry, traits, slots);
+    if (threads == previous) continue;
+    previous = threads;
+    if (const double estimate = cost.estimate(threads); estimate < best.cost)
+      best = {estimate, threads};
+  }
+  return best;
+}
+
+}  // namespace
 
 std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const device_traits& traits) {
-  if (traits.max_block_threads < kernels::WARP_LANES) return std::nullopt;
-  tile_choice best;
-  double least_cost = std::numeric_limits<double>::infinity();
+  if (traits.max_block_threads < WARP_LANES) return std::nullopt;
+  block_choice best;
+  tile_extents best_extents;
   for_each_tile_candidate(tiling, traits, [&](const auto& extents, const auto& geometry) {
-    const double cost = estimate_cost(tiling, geometry);
-    if (cost >= least_cost) return;
-    least_cost = cost;
-    best.extents = extents;
-    best.threads = block_threads(geometry, traits, tuning::slots_per_thread);
+    const tile_cost cost{tiling, extents, geometry};
+    if (cost.lower_bound() >= best.cost) return;
+    const block_choice block = cheapest_block(cost, geometry, traits);
+    if (block.cost >= best.cost) return;
+    best = block;
+    best_extents = extents;
   });
-  if (best.extents.empty()) return std::nullopt;
-  return best;
+  if (best.threads == 0) return std::nullopt;
+  return tile_choice{best_extents, best.threads};
+}
+
+std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits) {
+  if (traits.max_block_threads < WARP_LANES) return {};
+  std::set<tile_extents> seen;
+  std::multimap<double, tile_choice> by_cost;
+  for_each_tile_candidate(tiling, traits, [&](const auto& extents, const auto& geometry) {
+    if (!seen.insert(extents).second) return;
+    const block_choice block = cheapest_block({tiling, extents, geometry}, geometry, traits);
+    by_cost.emplace(block.cost, tile_choice{extents, block.threads});
+  });
+  std::vector<tile_choice> ranked;
+  ranked.reserve(by_cost.size());
+  for (auto& [cost, choice] : by_cost) ranked.push_back(std::move(choice));
+  return ranked;
+}
+
+std::vector<tile_choice> variations_of(const tile_choice& choice, const tiling_problem& tiling,
+                                       const device_traits& traits) {
+  const tile_geometry geometry = measure_tile(tiling, choice.extents);
+  std::vector<tile_choice> others;
+  std::set<int> seen{choice.threads};
+  for (const int slots : tuning::slots_per_thread) {
+    const int threads = block_threads(geometry, traits, slots);
+    if (seen.insert(threads).second) others.push_back({choice.extents, threads, choice.order});
+  }
+  for (const walk_order order : all_walk_orders) {
+    if (order != choice.order) others.push_back({choice.extents, choice.threads, order});
+  }
+  return others;
 }
 
 }  // namespace restride::detail::gpu

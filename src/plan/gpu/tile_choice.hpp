@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "plan/gpu/tile_geometry.hpp"
 #include "plan/gpu/traits.hpp"
@@ -28,18 +29,11 @@ struct tile_choice {
 /// The candidate of least estimated cost, or nothing if none fits the device.
 std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const device_traits& traits);
 
-/// Gives a tile its block size and its order.
-tile_choice complete_choice(const tiling_problem& tiling, const device_traits& traits,
-                            const tile_extents& extents);
+/// Every candidate at its best block size, the cheapest first.
+std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits);
 
-std::array<double, 15> cost_terms(const tiling_problem& tiling, const tile_extents& extents,
-                                  const tile_geometry& geometry);
-
-/// Estimated time, relative to a memcpy of the same bytes.
-double estimate_cost(const tiling_problem& tiling, const tile_geometry& geometry);
-
-/// The block size that gives each thread about this many slots.
-int block_threads(const tile_geometry& geometry, const device_traits& traits,
-                  std::int64_t slots_per_thread);
+/// The same tile with each other block size, and in each other order.
+std::vector<tile_choice> variations_of(const tile_choice& choice, const tiling_problem& tiling,
+                                       const device_traits& traits);
 
 }  // namespace restride::detail::gpu
