@@ -1,5 +1,6 @@
 #include "backend/opencl/stream.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -112,9 +113,14 @@ void opencl_stream::deallocate(void* base) noexcept {
 
 void opencl_stream::zero(address begin, std::int64_t bytes) {
   const cl_uchar nothing = 0;
-  submit(cl().clEnqueueFillBuffer(handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset),
-                                  to_size(bytes), 0, nullptr, nullptr),
-         "array");
+  // NVIDIA's driver hangs on a fill of 2 GiB or more.
+  constexpr std::int64_t most_at_once = std::int64_t{1} << 30;
+  for (std::int64_t done = 0; done < bytes; done += most_at_once) {
+    submit(cl().clEnqueueFillBuffer(
+               handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset + done),
+               to_size(std::min(most_at_once, bytes - done)), 0, nullptr, nullptr),
+           "array");
+  }
 }
 
 void opencl_stream::copy_bytes(address source, address destination, std::int64_t bytes) {
