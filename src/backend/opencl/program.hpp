@@ -35,8 +35,9 @@ class program {
   /// The device's limit, or less if the kernel needs many registers.
   [[nodiscard]] int max_block_threads() const noexcept { return max_block_threads_; }
 
+  /// If `done` is given, it receives an event that the caller releases.
   void launch(cl_command_queue queue, std::size_t blocks, std::size_t threads,
-              std::initializer_list<argument> arguments);
+              std::initializer_list<argument> arguments, cl_event* done = nullptr);
 
  private:
   owned<cl_program> program_;
