@@ -51,7 +51,7 @@ struct probe_plateau {
 struct probe_hardware {
   std::string name;
   std::string platform;
-  std::vector<std::int64_t> cache_bytes;   ///< Each level as all threads together see it, L1 first.
+  std::vector<std::int64_t> cache_bytes;   ///< L1 first: of one core, but the last in all.
   std::optional<double> memory_clock_mhz;  ///< The highest.
   std::optional<int> bus_width_bits;
   std::optional<double> peak_gb_per_s;  ///< Two transfers a clock over the whole bus.
@@ -95,7 +95,7 @@ struct probe_report {
 struct probe_options {
   std::vector<std::string> tests{};  ///< From `probe_tests()`. Empty means all.
   std::vector<int> widths{};         ///< From 1, 2, 3, 4, 8 and 16. Empty means all.
-  /// Of each large buffer, rounded down to whole blocks. By default it follows the last cache.
+  /// Of each large buffer, rounded down to whole mebibytes. By default it follows the last cache.
   std::optional<std::int64_t> size_bytes{};
   std::optional<int> iterations{};  ///< Timed samples for each result.
   std::optional<probe_report> baseline{};
