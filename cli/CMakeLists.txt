@@ -14,6 +14,7 @@ add_library(restride_cli_core STATIC
   convert.cpp
   devices.cpp
   json.cpp
+  probe.cpp
   show.cpp
   slices.cpp
   text.cpp

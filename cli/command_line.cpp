@@ -18,6 +18,7 @@
 #include "cli/bench/command.hpp"
 #include "cli/convert.hpp"
 #include "cli/devices.hpp"
+#include "cli/probe.hpp"
 #include "cli/show.hpp"
 #include "cli/text.hpp"
 
@@ -30,7 +31,7 @@ constexpr const char* main_examples = R"(Examples:
   restride bench --filter hwc
 
 'restride COMMAND --help' describes a command.
-Exit status: 0 done, 1 bad input or a failure, 2 bad usage.)";
+Exit status: 0 done, 1 bad input or a failure, 2 bad usage, 3 the probe found a problem.)";
 
 constexpr const char* devices_examples = R"(Examples:
   restride devices
@@ -169,7 +170,31 @@ void add_bench_command(CLI::App& app, std::ostream& out) {
   command->callback([request, &out] { bench::run(*request, out); });
 }
 
-void parse_and_run(int argc, const char* const* argv, std::ostream& out) {
+void add_probe_command(CLI::App& app, std::ostream& out, exit_status& status) {
+  auto* command = app.add_subcommand("probe", "Measure a device's memory, and judge the figures");
+  const auto request = std::make_shared<probe_request>();
+  probe_options& options = request->options;
+  add_parsed(*command, "--tests", "NAME,...", options.tests, parse_test_names,
+             "Run only these tests");
+  add_parsed(*command, "--widths", "N,N,...", options.widths, parse_widths,
+             "Floats in each access, from 1, 2, 3, 4, 8 and 16");
+  add_parsed(*command, "--size", "BYTES", options.size_bytes, parse_buffer_size,
+             "Of each of the two buffers, such as 512M or 2G");
+  command->add_option("--iterations", options.iterations, "Timed samples for each result")
+      ->type_name("N");
+  command->add_option("--baseline", request->baseline_path, "Compare with a saved --json report")
+      ->type_name("FILE");
+  command->add_option("--html", request->html_path, "Also write a page with plots")
+      ->type_name("FILE");
+  command->add_flag("--json", request->json, "Print one JSON object");
+  add_device(*command, request->where, "What to measure");
+  command->footer(probe_help());
+  command->callback([request, &out, &status] {
+    if (run_probe(*request, out) == probe_verdict::degraded) status = exit_status::degraded;
+  });
+}
+
+exit_status parse_and_run(int argc, const char* const* argv, std::ostream& out) {
   CLI::App app{"Copies any array layout to any layout at memcpy speed.", "restride"};
   app.set_version_flag("--version", "restride " + std::string{version()});
   app.footer(main_examples);
@@ -179,20 +204,23 @@ void parse_and_run(int argc, const char* const* argv, std::ostream& out) {
   add_convert_command(app);
   add_show_command(app, out);
   add_bench_command(app, out);
+  auto status = exit_status::done;
+  add_probe_command(app, out, status);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError{"A command"};
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version, out);
   }
+  return status;
 }
 
 }  // namespace
 
 exit_status run(int argc, const char* const* argv, std::ostream& out, std::ostream& err) {
   try {
-    parse_and_run(argc, argv, out);
-    if (out.flush()) return exit_status::done;
+    const exit_status status = parse_and_run(argc, argv, out);
+    if (out.flush()) return status;
     err << "restride: standard output cannot be written\n";
   } catch (const CLI::ParseError& problem) {
     err << "restride: " << problem.what() << "\nAdd --help for the usage, with examples.\n";

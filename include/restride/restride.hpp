@@ -13,6 +13,7 @@
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
 #include <restride/print.hpp>
+#include <restride/probe.hpp>
 #include <restride/stream.hpp>
 #include <restride/threads.hpp>
 #include <restride/version.hpp>
