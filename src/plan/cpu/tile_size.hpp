@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "plan/cpu/cpu_plan.hpp"
+
+namespace restride::detail::cpu {
+
+// Each sets the sizes of the tiles and strips of a plan whose axes have been dealt.
+
+/// For a source that runs along the rows.
+void size_matrix_tiles(cpu_plan& plan);
+
+/// For a source that runs along the steps. `sharing_rows` rows at a time read the same lines.
+void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows);
+
+}  // namespace restride::detail::cpu
