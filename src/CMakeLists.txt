@@ -18,6 +18,7 @@ target_compile_options(restride PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-
 add_subdirectory(api)
 add_subdirectory(plan)
 add_subdirectory(io)
+add_subdirectory(plan/cpu)
 add_subdirectory(backend/cpu)
 add_subdirectory(plan/gpu)
 if(RESTRIDE_WITH_CUDA)
