@@ -1,1 +1,12 @@
-target_sources(restride PRIVATE blocked_copy.cpp cpu_device.cpp rows.cpp threads.cpp)
+target_sources(restride PRIVATE
+  cast_kernels.cpp
+  cpu_device.cpp
+  move_kernels.cpp
+  row_writer.cpp
+  scalar_rows.cpp
+  threads.cpp
+  tile_reader.cpp
+  tiled_copy.cpp)
+# The kernels are vectorised by hand, and -O3 would compile each once for every branch in its loop.
+set_source_files_properties(cast_kernels.cpp TARGET_DIRECTORY restride PROPERTIES
+  COMPILE_OPTIONS -fno-unswitch-loops)

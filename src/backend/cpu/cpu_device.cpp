@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,12 +12,12 @@
 #include <restride/error.hpp>
 
 #include "backend/backend.hpp"
-#include "backend/cpu/blocked_copy.hpp"
+#include "backend/cpu/tiled_copy.hpp"
 
 namespace restride::detail {
 namespace {
 
-constexpr std::int64_t cache_line_bytes = 64;
+constexpr std::int64_t huge_page_bytes = std::int64_t{2} << 20;
 
 std::string processor_name() {
   std::ifstream description{"/proc/cpuinfo"};
@@ -34,18 +35,41 @@ device_info describe_processor() {
       .platform = "host",
       .memory_bytes = memory_bytes,
       .max_allocation_bytes = memory_bytes,
-      .row_alignment = cache_line_bytes,
+      .row_alignment = cpu::line_bytes,
       .compute_units = static_cast<int>(std::max(1U, std::thread::hardware_concurrency())),
   };
 }
 
+cpu::cpu_traits processor_traits() {
+  cpu::cpu_traits traits;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  // The source takes the other half. The largest caches are split among groups of cores, or shared
+  // with other machines, so only so much of one counts.
+  if (const std::int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0) {
+    traits.streaming_bytes = std::clamp<std::int64_t>(cache / 2, 8 << 20, 32 << 20);
+  }
+#endif
+  return traits;
+}
+
+const cpu::cpu_traits& traits() {
+  static const cpu::cpu_traits found = processor_traits();
+  return found;
+}
+
 void* allocate_host(std::int64_t bytes, const device_info& info) {
+  const bool is_large = bytes >= 2 * huge_page_bytes;
+  const std::int64_t alignment = is_large ? huge_page_bytes : cpu::line_bytes;
   // The limit comes first: overcommit would grant too much, and sanitizers abort on it.
   void* block = nullptr;
-  if (bytes > info.max_allocation_bytes || posix_memalign(&block, cache_line_bytes, bytes) != 0) {
+  if (bytes > info.max_allocation_bytes || posix_memalign(&block, alignment, bytes) != 0) {
     throw memory_error{fmt::format("allocate: not enough memory for {} bytes on cpu, which has {}",
                                    bytes, info.memory_bytes)};
   }
+#ifdef MADV_HUGEPAGE
+  // A tile touches hundreds of small pages, and each costs a miss of the TLB. It is only advice.
+  if (is_large) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
   return block;
 }
 
@@ -84,7 +108,7 @@ class cpu_stream final : public stream_backend {
   }
 
   void copy_bytes(address source, address destination, std::int64_t bytes) override {
-    std::memcpy(pointer_to(destination), pointer_to(source), bytes);
+    cpu::copy_bytes(pointer_to(source), pointer_to(destination), bytes, traits());
   }
   void upload(const void* source, address destination, std::int64_t bytes) override {
     std::memcpy(pointer_to(destination), source, bytes);
@@ -106,7 +130,7 @@ class cpu_device final : public device_backend {
   }
   std::unique_ptr<prepared_copy> prepare(const copy_problem& problem,
                                          copy_alignment /*alignment*/) override {
-    return cpu::prepare_blocked_copy(problem);
+    return cpu::prepare_tiled_copy(problem, traits());
   }
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override {
     return {allocate_host(bytes, info_), [](void* block) { std::free(block); }};

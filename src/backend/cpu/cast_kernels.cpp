@@ -1,0 +1,254 @@
+// Vector casts, with the same bits as those of scalar_cast.hpp. Highway includes this file once for
+// each target. Its own bfloat16 demotion truncates, and so do its float16 conversions where the
+// processor has none, so those are done here on integers.
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#include "backend/cpu/kernels.hpp"
+#include "backend/cpu/scalar_cast.hpp"
+#include "backend/cpu/simd_targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/cast_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "backend/cpu/vector_access-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace restride::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || !HWY_HAVE_FLOAT64
+
+cast_kernel target_cast_kernel(const element_operation& /*operation*/) {
+  return nullptr;
+}
+
+#else
+
+constexpr bool has_float16_instructions = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+
+using floats = hn::ScalableTag<float>;
+using words = hn::RebindToSigned<floats>;
+using float_vector = hn::Vec<floats>;
+using word_vector = hn::Vec<words>;
+
+/// As many `T` as `D` has lanes.
+template <class T, class D>
+HWY_INLINE auto load_as(D /*lanes*/, const std::byte* source) {
+  return load(hn::Rebind<T, D>{}, source);
+}
+
+HWY_INLINE word_vector word(std::int32_t value) {
+  return hn::Set(words{}, value);
+}
+
+/// Shifts right, rounding to nearest even.
+template <int Count>
+HWY_INLINE word_vector drop_bits(word_vector bits) {
+  const word_vector odd = hn::And(hn::ShiftRight<Count>(bits), word(1));
+  return hn::ShiftRight<Count>(hn::Add(hn::Add(bits, odd), word((1 << (Count - 1)) - 1)));
+}
+
+HWY_INLINE float_vector from_float16_bits(word_vector half) {
+  const word_vector rest = hn::And(half, word(0x7fff));
+  const word_vector normal = hn::Add(hn::ShiftLeft<13>(rest), word((127 - 15) << 23));
+  const float_vector subnormal =
+      hn::Mul(hn::ConvertTo(floats{}, rest), hn::Set(floats{}, 0x1p-24F));
+  word_vector bits =
+      hn::IfThenElse(hn::Lt(rest, word(0x0400)), hn::BitCast(words{}, subnormal), normal);
+  bits = hn::Or(bits, hn::IfThenElseZero(hn::Gt(rest, word(0x7bff)), word(0x7f800000)));
+  return hn::BitCast(floats{}, hn::Or(bits, hn::ShiftLeft<16>(hn::Xor(half, rest))));
+}
+
+HWY_INLINE word_vector to_float16_bits(float_vector value) {
+  const word_vector size = hn::BitCast(words{}, hn::Abs(value));
+  const word_vector normal = drop_bits<13>(hn::Sub(size, word((127 - 15) << 23)));
+  // The floats next to a half are as far apart as the subnormals, so the addition rounds.
+  const float_vector half = hn::Set(floats{}, 0.5F);
+  const word_vector subnormal =
+      hn::Sub(hn::BitCast(words{}, hn::Add(hn::Abs(value), half)), hn::BitCast(words{}, half));
+  word_vector rest = hn::IfThenElse(hn::Lt(size, word((127 - 14) << 23)), subnormal,
+                                    hn::Min(normal, word(0x7c00)));
+  rest = hn::IfThenElse(hn::Gt(size, word(0x7f800000)), word(0x7e00), rest);
+  return hn::Or(rest, hn::And(hn::ShiftRight<16>(hn::BitCast(words{}, value)), word(0x8000)));
+}
+
+/// Sign-extended, as the shifts leave them.
+HWY_INLINE word_vector to_bfloat16_bits(float_vector value) {
+  const word_vector bits = hn::BitCast(words{}, value);
+  return hn::IfThenElse(hn::RebindMask(words{}, hn::IsNaN(value)), word(0x7fc0),
+                        drop_bits<16>(bits));
+}
+
+/// Loads elements of `Stored` into the working type of `D`, exactly.
+template <class Stored, class D>
+HWY_INLINE hn::Vec<D> load_values(D d, const std::byte* source) {
+  const hn::Rebind<std::int32_t, D> integers;
+  if constexpr (std::is_same_v<Stored, hn::TFromD<D> >) {
+    return load_as<Stored>(d, source);
+  } else if constexpr (is_one_of<Stored, float, std::int32_t>) {
+    return hn::PromoteTo(d, load_as<Stored>(d, source));
+  } else if constexpr (std::is_same_v<Stored, float16> && has_float16_instructions) {
+    return hn::PromoteTo(d, load_as<hwy::float16_t>(d, source));
+  } else if constexpr (is_one_of<Stored, float16, bfloat16>) {
+    const word_vector bits = hn::PromoteTo(integers, load_as<std::uint16_t>(d, source));
+    if constexpr (std::is_same_v<Stored, float16>) return from_float16_bits(bits);
+    return hn::BitCast(d, hn::ShiftLeft<16>(bits));
+  } else if constexpr (std::is_same_v<Stored, bool_byte>) {
+    const word_vector bytes = hn::PromoteTo(integers, load_as<std::uint8_t>(d, source));
+    return hn::ConvertTo(d, hn::Min(bytes, word(1)));
+  } else if constexpr (std::is_same_v<D, floats>) {
+    return hn::ConvertTo(d, hn::PromoteTo(integers, load_as<Stored>(d, source)));
+  } else {
+    return hn::PromoteTo(d, hn::PromoteTo(integers, load_as<Stored>(d, source)));
+  }
+}
+
+/// Rounds and saturates to the range of `Stored`, in 32-bit lanes.
+template <class Stored, class D>
+HWY_INLINE auto to_integers(D d, hn::Vec<D> value) {
+  value = hn::IfThenElseZero(hn::Eq(value, value), value);
+  value = hn::Max(value, hn::Set(d, std::numeric_limits<Stored>::min()));
+  value = hn::Min(value, hn::Set(d, std::numeric_limits<Stored>::max()));
+  if constexpr (std::is_same_v<D, floats>) {
+    // The floats near this are the integers, so the addition rounds.
+    const float_vector shift = hn::Set(d, 0x1.8p23F);
+    return hn::Sub(hn::BitCast(words{}, hn::Add(value, shift)), hn::BitCast(words{}, shift));
+  } else {
+    return hn::DemoteTo(hn::Rebind<std::int32_t, D>{}, hn::Round(value));
+  }
+}
+
+template <class Stored, class D>
+HWY_INLINE void store_values(D d, hn::Vec<D> value, std::byte* result) {
+  if constexpr (std::is_same_v<Stored, hn::TFromD<D> >) {
+    store(value, result);
+  } else if constexpr (std::is_same_v<Stored, float>) {
+    store(hn::DemoteTo(hn::Rebind<float, D>{}, value), result);
+  } else if constexpr (std::is_same_v<Stored, float16> && has_float16_instructions) {
+    store(hn::DemoteTo(hn::Rebind<hwy::float16_t, D>{}, value), result);
+  } else if constexpr (std::is_same_v<Stored, float16>) {
+    store(hn::DemoteTo(hn::Rebind<std::uint16_t, D>{}, to_float16_bits(value)), result);
+  } else if constexpr (std::is_same_v<Stored, bfloat16>) {
+    store(hn::DemoteTo(hn::Rebind<std::int16_t, D>{}, to_bfloat16_bits(value)), result);
+  } else if constexpr (std::is_same_v<Stored, bool_byte>) {
+    const auto is_zero = hn::RebindMask(words{}, hn::Eq(value, hn::Zero(d)));
+    store(hn::DemoteTo(hn::Rebind<std::uint8_t, D>{}, hn::IfThenZeroElse(is_zero, word(1))),
+          result);
+  } else if constexpr (std::is_same_v<Stored, std::int32_t>) {
+    store(to_integers<Stored>(d, value), result);
+  } else {
+    store(hn::DemoteTo(hn::Rebind<Stored, D>{}, to_integers<Stored>(d, value)), result);
+  }
+}
+
+/// The last block overlaps the one before, so that there is no remainder.
+template <class Working, class From, class To>
+void cast_row(const element_operation& operation, const std::byte* source, std::byte* result,
+              std::int64_t count, const row_coefficients& coefficients, read_ahead& shared_ahead) {
+  const hn::ScalableTag<Working> d;
+  constexpr std::int64_t lanes = hn::MaxLanes(d);
+  // Enough that the branches, which are taken once a block, cost little.
+  constexpr int vectors = std::min<std::int64_t>(cast_block / lanes, 4);
+  constexpr std::int64_t block = vectors * lanes;
+  const bool affine = HWY_NATIVE_FMA && operation.affine;
+  const bool truncates = operation.rounding == rounding::zero;
+  const auto scale = hn::Set(d, static_cast<Working>(coefficients.uniform.scale));
+  const auto bias = hn::Set(d, static_cast<Working>(coefficients.uniform.bias));
+  const auto* const scales = static_cast<const Working*>(coefficients.scales);
+  const auto* const biases = static_cast<const Working*>(coefficients.biases);
+
+  read_ahead ahead = shared_ahead;
+  for (std::int64_t next = 0; next < count; next += block) {
+    const std::int64_t first = std::min(next, count - block);
+    hn::Vec<decltype(d)> values[vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v) {
+      values[v] = load_values<From>(d, source + (first + v * lanes) * sizeof(From));
+    }
+    if (affine && scales == nullptr) {
+#pragma GCC unroll 4
+      for (auto& value : values) value = hn::MulAdd(value, scale, bias);
+    } else if (affine) {
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) {
+        const std::int64_t i = first + v * lanes;
+        values[v] = hn::MulAdd(values[v], hn::LoadU(d, scales + i), hn::LoadU(d, biases + i));
+      }
+    }
+    if (std::is_integral_v<To> && truncates) {
+#pragma GCC unroll 4
+      for (auto& value : values) value = hn::Trunc(value);
+    }
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v) {
+      store_values<To>(d, values[v], result + (first + v * lanes) * sizeof(To));
+    }
+    ahead.advance(block * sizeof(From));
+  }
+  shared_ahead = ahead;
+}
+
+template <class From, class To>
+constexpr cast_kernel kernel_for() {
+  constexpr auto is_wide = []<class T>(T) { return is_one_of<T, std::int32_t, double>; };
+  constexpr auto is_plain = []<class T>(T) { return std::is_arithmetic_v<T>; };
+  if constexpr (!is_wide(From{}) && !is_wide(To{})) {
+    return cast_row<float, From, To>;
+  } else if constexpr (is_plain(From{}) && is_plain(To{})) {
+    return cast_row<double, From, To>;
+  } else {
+    return nullptr;
+  }
+}
+
+/// Calls `choose` with a value of the type that stores `type`, if there are kernels for it.
+template <class Choose>
+cast_kernel with_vector_type(dtype type, Choose choose) {
+  // clang-format off
+  switch (type.code()) {
+    case type_code::boolean: return choose(bool_byte{});
+    case type_code::int8: return choose(std::int8_t{});
+    case type_code::int16: return choose(std::int16_t{});
+    case type_code::int32: return choose(std::int32_t{});
+    case type_code::uint8: return choose(std::uint8_t{});
+    case type_code::uint16: return choose(std::uint16_t{});
+    case type_code::float16: return choose(float16{});
+    case type_code::bfloat16: return choose(bfloat16{});
+    case type_code::float32: return choose(float{});
+    case type_code::float64: return choose(double{});
+    default: return nullptr;
+  }
+  // clang-format on
+}
+
+cast_kernel target_cast_kernel(const element_operation& operation) {
+  // Without the instruction, Highway rounds the product and the sum separately.
+  if (operation.affine && !HWY_NATIVE_FMA) return nullptr;
+  return with_vector_type(operation.source, [&]<class From>(From) {
+    return with_vector_type(operation.destination,
+                            []<class To>(To) { return kernel_for<From, To>(); });
+  });
+}
+
+#endif
+
+}  // namespace
+}  // namespace restride::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace restride::detail::cpu {
+
+HWY_EXPORT(target_cast_kernel);
+
+cast_kernel best_cast_kernel(const element_operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(target_cast_kernel)(operation);
+}
+
+}  // namespace restride::detail::cpu
+#endif

@@ -1,0 +1,65 @@
+// Loads and stores at any alignment.
+
+// Highway's guard, which lets this in once for each target.
+#if defined(RESTRIDE_CPU_VECTOR_ACCESS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef RESTRIDE_CPU_VECTOR_ACCESS_INL
+#undef RESTRIDE_CPU_VECTOR_ACCESS_INL
+#else
+#define RESTRIDE_CPU_VECTOR_ACCESS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include "backend/cpu/kernels.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace restride::detail::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+#if HWY_TARGET != HWY_SCALAR
+
+template <class D>
+HWY_INLINE auto load(D d, const std::byte* source) {
+  return hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, D>{},
+                                  reinterpret_cast<const std::uint8_t*>(source)));
+}
+
+template <class V>
+HWY_INLINE void store(V vector, std::byte* result) {
+  const hn::Repartition<std::uint8_t, hn::DFromV<V>> bytes;
+  hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<std::uint8_t*>(result));
+}
+
+/// Loads the 16-byte blocks of a vector from `stride` bytes apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* source, std::int64_t stride) {
+  constexpr std::int64_t blocks = hn::MaxLanes(d) / window_bytes;
+  if constexpr (blocks == 1) {
+    return load(d, source);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, source + blocks / 2 * stride, stride),
+                       load_blocks(half, source, stride));
+  }
+}
+
+/// Stores the 16-byte blocks of a vector `pitch` bytes apart.
+template <class D>
+HWY_INLINE void store_blocks(D d, hn::Vec<D> vector, std::byte* result, std::int64_t pitch) {
+  constexpr std::int64_t blocks = hn::MaxLanes(d) * sizeof(hn::TFromD<D>) / window_bytes;
+  if constexpr (blocks == 1) {
+    store(vector, result);
+  } else {
+    const hn::Half<D> half;
+    store_blocks(half, hn::LowerHalf(half, vector), result, pitch);
+    store_blocks(half, hn::UpperHalf(half, vector), result + blocks / 2 * pitch, pitch);
+  }
+}
+
+#endif
+
+}  // namespace restride::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
