@@ -4,6 +4,7 @@
 
 #include <restride/copy.hpp>
 
+#include "cli/bench/cpu_baselines.hpp"
 #include "cli/bench/random_data.hpp"
 #include "cli/bench/timing.hpp"
 #include "cli/bench/verify.hpp"
@@ -78,7 +79,11 @@ case_result copy_bench::measure(const copy_case& job) {
   const layout plain{dtype::uint8, {baseline_bytes(job)}};
   const any_const_view plain_source = input_.on_device(plain);
   const any_view plain_destination = output_.on_device(plain);
-  const launcher baseline = [&] { device_memcpy(stream_, plain_source, plain_destination); };
+  std::vector<launcher> baselines{[&] { device_memcpy(stream_, plain_source, plain_destination); }};
+  if (stream_.device().is_cpu()) {
+    baselines = cpu_baselines(static_cast<const std::byte*>(plain_source.data()),
+                              static_cast<std::byte*>(plain_destination.data()), plain.size());
+  }
 
   fill_random(job, input_.host());
   input_.upload(job.stored_bytes());
@@ -87,7 +92,7 @@ case_result copy_bench::measure(const copy_case& job) {
   result.name = job.name;
   result.traffic_bytes = job.traffic_bytes();
   result.first_call_seconds = time_on_host(stream_, operation, 1);
-  const device_times times = time_on_device(stream_, operation, baseline);
+  const device_times times = time_on_device(stream_, operation, baselines);
   result.seconds = times.operation;
   result.baseline_seconds = times.baseline;
   // Too few calls to fill a queue. On the CPU each is a whole copy, and one says enough.

@@ -37,15 +37,30 @@ int size_batch(const stream& s, const launcher& launch) {
 }  // namespace
 
 device_times time_on_device(const stream& s, const launcher& operation, const launcher& baseline) {
-  const int baseline_launches = size_batch(s, baseline);
-  const int operation_launches = size_batch(s, operation);
-  std::vector<double> baseline_seconds(batches);
-  std::vector<double> operation_seconds(batches);
+  return time_on_device(s, operation, std::vector{baseline});
+}
+
+device_times time_on_device(const stream& s, const launcher& operation,
+                            const std::vector<launcher>& baselines) {
+  struct contender {
+    const launcher* launch;
+    int launches;
+    std::vector<double> seconds;
+  };
+  std::vector<contender> all;
+  all.reserve(baselines.size() + 1);
+  for (const launcher& baseline : baselines)
+    all.push_back({&baseline, size_batch(s, baseline), {}});
+  all.push_back({&operation, size_batch(s, operation), {}});
   for (int batch = 0; batch < batches; ++batch) {
-    baseline_seconds[batch] = time_batch(s, baseline, baseline_launches);
-    operation_seconds[batch] = time_batch(s, operation, operation_launches);
+    for (contender& next : all) next.seconds.push_back(time_batch(s, *next.launch, next.launches));
   }
-  return {.operation = median(operation_seconds), .baseline = median(baseline_seconds)};
+  device_times times{.operation = median(all.back().seconds), .baseline = INFINITY};
+  all.pop_back();
+  for (const contender& baseline : all) {
+    times.baseline = std::min(times.baseline, median(baseline.seconds));
+  }
+  return times;
 }
 
 double time_on_host(const stream& s, const launcher& operation, int calls) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include <restride/stream.hpp>
 
@@ -17,6 +18,10 @@ struct device_times {
 /// Seconds for one launch of each, by the device's clock: the median of several batches, after a
 /// warm-up. Their batches alternate, so that a drifting clock speed or a busy neighbour slows both.
 device_times time_on_device(const stream& s, const launcher& operation, const launcher& baseline);
+
+/// The same, beside the fastest of several baselines.
+device_times time_on_device(const stream& s, const launcher& operation,
+                            const std::vector<launcher>& baselines);
 
 /// The median of the seconds that each of `calls` launches takes to return, from an idle stream.
 double time_on_host(const stream& s, const launcher& operation, int calls);
