@@ -1,6 +1,8 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
+find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
 set(default_table_file "${PROJECT_SOURCE_DIR}/bench/layouts.tsv")
@@ -19,6 +21,7 @@ add_library(restride_cli_core STATIC
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp
+  bench/cpu_baselines.cpp
   bench/measure.cpp
   bench/numbers.cpp
   bench/parallel.cpp
@@ -34,7 +37,7 @@ target_include_directories(restride_cli_core
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(restride_cli_core
   PUBLIC restride::restride
-  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  PRIVATE CLI11::CLI11 fmt::fmt hwy::hwy nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
 
 # These two hold large header-only libraries and run once, so optimising them only slows the build.
 set_source_files_properties(command_line.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
