@@ -6,7 +6,7 @@
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include <fmt/core.h>
@@ -29,7 +29,7 @@ int core_count() {
 
 int read_default_count() {
   const char* const variable = std::getenv("RESTRIDE_NUM_THREADS");
-  const std::string_view text = variable != nullptr ? variable : "";
+  const std::string text = variable != nullptr ? variable : "";
   if (text.empty()) return core_count();
   int count = 0;
   const char* const end = text.data() + text.size();
