@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <vector>
 
 #include <restride/restride.hpp>
@@ -11,29 +12,35 @@ namespace rs = restride;
 
 namespace {
 
-template <class Index>
-__global__ void with_accessors(rs::cuda::accessor<const float, 3> in,
-                               rs::cuda::accessor<float, 3> out) {
+/// Each thread computes `Points` points along z.
+template <class Index, int Points>
+__global__ void with_accessors(rs::cuda::accessor<const float, 3, Index> in,
+                               rs::cuda::accessor<float, 3, Index> out) {
   const Index x = blockIdx.x * blockDim.x + threadIdx.x;
   const Index y = blockIdx.y * blockDim.y + threadIdx.y;
-  const Index z = blockIdx.z * blockDim.z + threadIdx.z;
-  if (x < 1 || y < 1 || z < 1) return;
-  if (x >= in.extent(2) - 1 || y >= in.extent(1) - 1 || z >= in.extent(0) - 1) return;
-  out(z, y, x) = in(z, y, x - 1) + in(z, y, x + 1) + in(z, y - 1, x) + in(z, y + 1, x) +
-                 in(z - 1, y, x) + in(z + 1, y, x) - 6 * in(z, y, x);
+  Index z = (blockIdx.z * blockDim.z + threadIdx.z) * Points;
+  if (x < 1 || y < 1 || x >= in.extent(2) - 1 || y >= in.extent(1) - 1) return;
+  for (int point = 0; point < Points; ++point, ++z) {
+    if (z < 1 || z >= in.extent(0) - 1) continue;
+    out(z, y, x) = in(z, y, x - 1) + in(z, y, x + 1) + in(z, y - 1, x) + in(z, y + 1, x) +
+                   in(z - 1, y, x) + in(z + 1, y, x) - 6 * in(z, y, x);
+  }
 }
 
 /// `row` and `slice` are in elements.
+template <int Points>
 __global__ void by_hand(const float* __restrict__ in, float* __restrict__ out, int3 extent,
                         std::int64_t row, std::int64_t slice) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
   const int y = blockIdx.y * blockDim.y + threadIdx.y;
-  const int z = blockIdx.z * blockDim.z + threadIdx.z;
-  if (x < 1 || y < 1 || z < 1) return;
-  if (x >= extent.x - 1 || y >= extent.y - 1 || z >= extent.z - 1) return;
-  const std::int64_t at = z * slice + y * row + x;
-  const float* p = in + at;
-  out[at] = p[-1] + p[1] + p[-row] + p[row] + p[-slice] + p[slice] - 6 * p[0];
+  int z = (blockIdx.z * blockDim.z + threadIdx.z) * Points;
+  if (x < 1 || y < 1 || x >= extent.x - 1 || y >= extent.y - 1) return;
+  for (int point = 0; point < Points; ++point, ++z) {
+    if (z < 1 || z >= extent.z - 1) continue;
+    const std::int64_t at = z * slice + y * row + x;
+    const float* p = in + at;
+    out[at] = p[-1] + p[1] + p[-row] + p[row] + p[-slice] + p[slice] - 6 * p[0];
+  }
 }
 
 template <class Launch>
@@ -44,7 +51,7 @@ double seconds_for(const rs::stream& s, const Launch& launch) {
   return s.record().seconds_since(start) / launches;
 }
 
-template <class Index>
+template <int Points>
 void compare(const rs::stream& s, int n, dim3 block) {
   std::vector<float> values(std::size_t{1} * n * n * n);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * i % 8191);
@@ -53,36 +60,42 @@ void compare(const rs::stream& s, int n, dim3 block) {
   rs::copy(s, rs::host_view(values.data(), in.shape()), in);
 
   const cudaStream_t queue = rs::cuda::native_handle(s);
-  const dim3 grid((n - 1) / block.x + 1, (n - 1) / block.y + 1, (n - 1) / block.z + 1);
-  const auto accessed = [&] {
-    with_accessors<Index>
-        <<<grid, block, 0, queue>>>(rs::cuda::accessor(in), rs::cuda::accessor(out));
-  };
-  const auto written = [&] {
-    by_hand<<<grid, block, 0, queue>>>(in.data(), out.data(), int3{n, n, n}, in.stride(1) / 4,
-                                       in.stride(0) / 4);
-  };
+  const dim3 grid((n - 1) / block.x + 1, (n - 1) / block.y + 1, (n - 1) / (block.z * Points) + 1);
+  const std::function<void()> kernels[] = {
+      [&] {
+        by_hand<Points><<<grid, block, 0, queue>>>(in.data(), out.data(), int3{n, n, n},
+                                                   in.stride(1) / 4, in.stride(0) / 4);
+      },
+      [&] {
+        with_accessors<std::int32_t, Points><<<grid, block, 0, queue>>>(
+            rs::cuda::make_accessor<std::int32_t>(in), rs::cuda::make_accessor<std::int32_t>(out));
+      },
+      [&] {
+        with_accessors<std::int64_t, Points>
+            <<<grid, block, 0, queue>>>(rs::cuda::accessor(in), rs::cuda::accessor(out));
+      }};
 
-  std::vector<float> expected(values.size());
-  accessed();
-  rs::copy(s, out, rs::host_view(values.data(), in.shape()));
-  written();
-  rs::copy(s, out, rs::host_view(expected.data(), in.shape()));
-  if (values != expected) throw rs::error{"the two kernels disagree"};
-
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  for (int round = 0; round < 9; ++round) {
-    ours.push_back(seconds_for(s, accessed));
-    theirs.push_back(seconds_for(s, written));
+  std::vector<float> expected;
+  for (const auto& kernel : kernels) {
+    rs::copy(s, in, out);  // So that no kernel inherits the last one's result.
+    kernel();
+    rs::copy(s, out, rs::host_view(values.data(), in.shape()));
+    if (expected.empty()) expected = values;
+    if (values != expected) throw rs::error{"the kernels disagree"};
   }
-  std::sort(ours.begin(), ours.end());
-  std::sort(theirs.begin(), theirs.end());
+
+  constexpr int rounds = 7;
+  double seconds[3][rounds];
+  for (int round = 0; round < rounds; ++round) {
+    for (int k = 0; k < 3; ++k) seconds[k][round] = seconds_for(s, kernels[k]);
+  }
+  for (auto& times : seconds) std::sort(times, times + rounds);
+  const auto median = [&](int k) { return seconds[k][rounds / 2]; };
   std::printf(
-      "%zu-bit indices, %4d^3, blocks of %3u x %u x %u: accessors %7.1f us, by hand %7.1f us, "
+      "%d^3, blocks of %3u x %u x %u, %d a thread: by hand %6.1f us, 32-bit ratio %.3f, 64-bit "
       "ratio %.3f\n",
-      8 * sizeof(Index), n, block.x, block.y, block.z, ours[4] * 1e6, theirs[4] * 1e6,
-      theirs[4] / ours[4]);
+      n, block.x, block.y, block.z, Points, median(0) * 1e6, median(0) / median(1),
+      median(0) / median(2));
 }
 
 }  // namespace
@@ -90,12 +103,10 @@ void compare(const rs::stream& s, int n, dim3 block) {
 int main() try {
   const rs::stream s{rs::device::parse("cuda:0")};
   std::printf("%s\n", s.device().info().name.c_str());
-  for (const int n : {300, 512}) {
-    for (const dim3 block : {dim3(32, 8), dim3(128, 2), dim3(32, 4, 4)}) {
-      compare<int>(s, n, block);
-      compare<std::int64_t>(s, n, block);
-    }
-  }
+  compare<1>(s, 300, dim3(32, 8));
+  compare<1>(s, 300, dim3(128, 2));
+  compare<1>(s, 400, dim3(32, 4, 4));
+  compare<8>(s, 300, dim3(32, 8));
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <fmt/core.h>
 #include <restride/detail/accessor.hpp>
 #include <restride/error.hpp>
@@ -24,6 +26,23 @@ void require_accessible(const char* operation, const any_const_view& elements, d
                                      operation, describe(elements.layout(), elements.device()),
                                      elements.data(), alignment)};
   }
+}
+
+void require_32_bit_offsets(const layout& elements) {
+  const auto require_fit = [](const char* what, std::int64_t value) {
+    if (std::in_range<std::int32_t>(value)) return;
+    throw shape_error{fmt::format(
+        "accessor: the view has {} of {}, which does not fit a 32-bit index type", what, value)};
+  };
+  for (int axis = 0; axis < elements.rank(); ++axis) {
+    require_fit("an extent", elements.extent(axis));
+    require_fit("a stride", elements.stride(axis));
+  }
+  if (elements.size() == 0) return;
+  // Every partial sum of an element's offset lies between these two.
+  const byte_range reach = elements.footprint();
+  require_fit("a byte offset", reach.begin - elements.offset());
+  require_fit("a byte offset", reach.end - elements.dtype().size() - elements.offset());
 }
 
 }  // namespace restride::detail

@@ -1,30 +1,42 @@
 #pragma once
 
+#include <utility>
+
 #include <restride/detail/accessor.hpp>
 
 namespace restride::cuda {
 
 /// The elements of a CUDA view or array, as `a(z, y, x)`. Make it on the host, and pass it by value
 /// to a kernel. It is trivially copyable and owns nothing.
-template <class T, std::size_t N>
-class accessor : public detail::basic_accessor<T, N> {
-  using base = detail::basic_accessor<T, N>;
+///
+/// Extents, strides and offsets in bytes are of type `Index`. `std::int32_t` takes fewer
+/// instructions, and reaches 2 GiB to either side of the first element.
+template <class T, std::size_t N, class Index = std::int64_t>
+class accessor : public detail::basic_accessor<T, N, Index> {
+  using base = detail::basic_accessor<T, N, Index>;
   using plain = std::remove_const_t<T>;
 
  public:
-  /// Throws `device_error` unless the view is on a CUDA device, and `argument_error` if an element
-  /// is not aligned for its type.
+  /// Throws `device_error` unless the view is on a CUDA device, `argument_error` if an element is
+  /// not aligned for its type, and `shape_error` if the view does not fit `Index`.
   explicit accessor(const view<T, N>& elements) : base{elements, device_kind::cuda} {}
 
   /// One that writes converts to one that only reads.
   template <std::same_as<plain> Writable>
     requires std::is_const_v<T>
-  RESTRIDE_HOST_DEVICE accessor(const accessor<Writable, N>& other) : base{other} {}
+  RESTRIDE_HOST_DEVICE accessor(const accessor<Writable, N, Index>& other) : base{other} {}
 };
 
 template <class T, std::size_t N>
 accessor(array<T, N>&) -> accessor<T, N>;
 template <class T, std::size_t N>
 accessor(const array<T, N>&) -> accessor<const T, N>;
+
+/// An accessor of a view or array with the given index type: `make_accessor<std::int32_t>(a)`.
+template <class Index, class Elements>
+[[nodiscard]] auto make_accessor(Elements&& elements) {
+  using deduced = decltype(accessor(std::forward<Elements>(elements)));
+  return accessor<typename deduced::element_type, deduced::rank(), Index>(elements);
+}
 
 }  // namespace restride::cuda

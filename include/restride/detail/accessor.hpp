@@ -21,11 +21,20 @@ namespace restride::detail {
 void require_accessible(const char* operation, const any_const_view& elements, device_kind wanted,
                         std::size_t alignment);
 
+/// Throws `shape_error` unless every extent, stride and offset from the first element fits
+/// `std::int32_t`.
+void require_32_bit_offsets(const layout& elements);
+
 /// What the host's accessor and CUDA's share.
-template <class T, std::size_t N>
+template <class T, std::size_t N, class Offset = std::int64_t>
 class basic_accessor {
+  static_assert(std::same_as<Offset, std::int32_t> || std::same_as<Offset, std::int64_t>,
+                "restride: an accessor's index type is std::int32_t or std::int64_t");
+  static constexpr bool is_narrow = std::same_as<Offset, std::int32_t>;
+
  public:
   using element_type = T;
+  using index_type = Offset;
 
   /// Unless NDEBUG is defined, an index out of range fails an assertion.
   template <std::integral... Index>
@@ -33,17 +42,23 @@ class basic_accessor {
   RESTRIDE_HOST_DEVICE T& operator()(Index... index) const {
     byte* element = first_;
     [[maybe_unused]] int axis = 0;
-    ((element += offset_along(axis++, index)), ...);
+    if constexpr (is_narrow) {
+      Offset offset = 0;
+      ((offset += offset_along(axis++, index)), ...);
+      element += offset;
+    } else {
+      ((element += offset_along(axis++, index)), ...);
+    }
     return *reinterpret_cast<T*>(element);
   }
 
   RESTRIDE_HOST_DEVICE static constexpr int rank() noexcept { return N; }
   /// A negative axis counts from the last.
-  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t extent(int axis) const {
+  [[nodiscard]] RESTRIDE_HOST_DEVICE Offset extent(int axis) const {
     return extents_[position_of(axis)];
   }
   /// In bytes.
-  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t stride(int axis) const {
+  [[nodiscard]] RESTRIDE_HOST_DEVICE Offset stride(int axis) const {
     return strides_[position_of(axis)];
   }
   [[nodiscard]] RESTRIDE_HOST_DEVICE T* data() const { return reinterpret_cast<T*>(first_); }
@@ -52,15 +67,16 @@ class basic_accessor {
   basic_accessor(const view<T, N>& elements, device_kind wanted) {
     require_accessible(wanted == device_kind::cpu ? "host_accessor" : "accessor", elements, wanted,
                        alignof(T));
+    if constexpr (is_narrow) require_32_bit_offsets(elements.layout());
     first_ = reinterpret_cast<byte*>(elements.data());
     for (int axis = 0; axis < rank(); ++axis) {
-      extents_[axis] = elements.shape()[axis];
-      strides_[axis] = elements.strides()[axis];
+      extents_[axis] = static_cast<Offset>(elements.shape()[axis]);
+      strides_[axis] = static_cast<Offset>(elements.strides()[axis]);
     }
   }
 
   template <class Writable>
-  RESTRIDE_HOST_DEVICE explicit basic_accessor(const basic_accessor<Writable, N>& other)
+  RESTRIDE_HOST_DEVICE explicit basic_accessor(const basic_accessor<Writable, N, Offset>& other)
       : first_{reinterpret_cast<byte*>(other.data())} {
     for (int axis = 0; axis < rank(); ++axis) {
       extents_[axis] = other.extent(axis);
@@ -77,20 +93,20 @@ class basic_accessor {
   }
 
   template <class Index>
-  [[nodiscard]] RESTRIDE_HOST_DEVICE std::int64_t offset_along(int axis, Index index) const {
+  [[nodiscard]] RESTRIDE_HOST_DEVICE Offset offset_along(int axis, Index index) const {
     const auto wide = static_cast<std::int64_t>(index);
     assert(0 <= wide && wide < extents_[axis] && "restride: the index is out of range");
 #ifdef __CUDA_ARCH__
     // An index is not negative, and saying so halves the instructions of the product.
-    if (sizeof(Index) <= 4) return static_cast<std::uint32_t>(index) * strides_[axis];
+    if (!is_narrow && sizeof(Index) <= 4) return static_cast<std::uint32_t>(index) * strides_[axis];
 #endif
-    return wide * strides_[axis];
+    return static_cast<Offset>(wide) * strides_[axis];
   }
 
   byte* first_ = nullptr;
   // Device code cannot call std::array's functions.
-  std::int64_t extents_[N == 0 ? 1 : N]{};
-  std::int64_t strides_[N == 0 ? 1 : N]{};
+  Offset extents_[N == 0 ? 1 : N]{};
+  Offset strides_[N == 0 ? 1 : N]{};
 };
 
 }  // namespace restride::detail
