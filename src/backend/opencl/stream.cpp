@@ -113,13 +113,15 @@ void opencl_stream::deallocate(void* base) noexcept {
 
 void opencl_stream::zero(address begin, std::int64_t bytes) {
   const cl_uchar nothing = 0;
-  // NVIDIA's driver hangs on a fill of 2 GiB or more.
-  constexpr std::int64_t most_at_once = std::int64_t{1} << 30;
-  for (std::int64_t done = 0; done < bytes; done += most_at_once) {
-    submit(cl().clEnqueueFillBuffer(
-               handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset + done),
-               to_size(std::min(most_at_once, bytes - done)), 0, nullptr, nullptr),
-           "array");
+  // NVIDIA's driver hangs or faults on a fill that reaches past 2 GiB into a buffer, however short
+  // the fill is. So only the start is filled, and the rest is copied from there.
+  const std::int64_t filled = std::min(bytes, std::int64_t{1} << 30);
+  if (filled == 0) return;
+  submit(cl().clEnqueueFillBuffer(handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset),
+                                  to_size(filled), 0, nullptr, nullptr),
+         "array");
+  for (std::int64_t done = filled; done < bytes; done += filled) {
+    copy_bytes(begin, begin + done, std::min(filled, bytes - done));
   }
 }
 
