@@ -20,40 +20,55 @@ Floats = NDArray[np.float64]
 TUNING = Path(__file__).parent.parent / "src/plan/gpu/tuning.hpp"
 # The planner needs to rank tiles within a case, so most of each case's mean is taken out. The rest
 # keeps the estimates near the true times.
-CENTRING = 0.9
-# Errors matter most among the fastest tiles.
-EMPHASIS = 8
+CENTRING = 0.95
+# Errors matter most among the fastest tiles, and aligned tiles lie closer together.
+ALIGNED_EMPHASIS = 50
+SHIFTED_EMPHASIS = 10
 
 
 @dataclass
 class Case:
     name: str
-    terms: Floats  # A row for each timed tile.
+    terms: Floats  # A row for each timed tile: the aligned terms, then the shifted ones.
+    shifts: NDArray[np.bool_]
     ratios: Floats
 
 
+def term_names() -> list[str]:
+    body = TUNING.read_text().split("enum cost_term")[1].split("{")[1].split("}")[0]
+    return re.findall(r"\w+", body)
+
+
 def read_cases(path: Path) -> list[Case]:
-    timed: dict[str, list[list[float]]] = {}
-    rows: list[list[float]] = []
+    timed: list[tuple[str, list[list[float]]]] = []
     for line in path.read_text().splitlines():
         record = json.loads(line)
         if "case" in record:
-            rows = timed[f"{record['case']}#{len(timed)}"] = []
+            timed.append((record["case"], []))
         elif record["order"] == 0:
-            rows.append([record["ratio"], *record["terms"]])
-    tables = {name: np.array(rows) for name, rows in timed.items() if rows}
-    return [Case(name, table[:, 1:], table[:, 0]) for name, table in tables.items()]
+            timed[-1][1].append([record["ratio"], *record["terms"]])
+
+    shifting = [term_names().index(name) for name in ("shifted_loads", "shifted_stores")]
+    cases = []
+    for name, rows in timed:
+        if rows:
+            ratios, terms = np.array(rows)[:, 0], np.array(rows)[:, 1:]
+            shifts = np.asarray(terms[:, shifting].any(axis=1))
+            both = np.hstack([terms * ~shifts[:, None], terms * shifts[:, None]])
+            cases.append(Case(name, both, shifts, ratios))
+    return cases
 
 
 def fit(cases: list[Case]) -> Floats:
     blocks = []
     for case in cases:
-        weight = (case.ratios / case.ratios.max()) ** EMPHASIS * case.ratios**2
+        emphasis = np.where(case.shifts, SHIFTED_EMPHASIS, ALIGNED_EMPHASIS)
+        weight = (case.ratios / case.ratios.max()) ** emphasis * case.ratios**2
         rows = np.column_stack([case.terms, 1 / case.ratios])
         rows -= CENTRING * np.average(rows, axis=0, weights=weight)
         blocks.append(rows * np.sqrt(weight)[:, None])
     reduced = np.linalg.qr(np.vstack(blocks), mode="r")
-    return np.asarray(nnls(reduced[:, :-1], reduced[:, -1])[0])
+    return np.asarray(nnls(reduced[:, :-1], reduced[:, -1], maxiter=10_000)[0])
 
 
 def report(title: str, cases: list[Case], weights: Floats) -> None:
@@ -73,9 +88,8 @@ def main() -> None:
     if not fitted:
         sys.exit("fit_tile_cost: the sweep has no random cases")
     weights = fit(fitted)
-    names = re.findall(r"\w+", TUNING.read_text().split("enum cost_term")[1].split("{")[1].split("}")[0])
-    for name, weight in zip(names, weights, strict=True):
-        print(f"    {weight:.5f},  // {name}")
+    for name, (aligned, shifted) in zip(term_names(), weights.reshape(2, -1).T, strict=True):
+        print(f"    {{{aligned:.5f}, {shifted:.5f}}},  // {name}")
     report("fitted", fitted, weights)
     if others := [case for case in cases if not case.name.startswith("random")]:
         report("others", others, weights)

@@ -23,8 +23,10 @@ double excess(const tile_side& side, std::int64_t block) {
 }
 
 double weigh(const tile_cost::term_values& terms) {
+  const bool shifts = terms[shifted_loads] > 0 || terms[shifted_stores] > 0;
   double sum = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i) sum += cost_weights[i] * terms[i];
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    sum += (shifts ? cost_weights[i].shifted : cost_weights[i].aligned) * terms[i];
   return sum;
 }
 

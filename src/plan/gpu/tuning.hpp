@@ -63,26 +63,31 @@ enum cost_term : std::uint8_t {
   large_tiles,
 };
 
-/// In the order of `cost_term`, as bench/fit_tile_cost.py prints them.
-inline constexpr std::array cost_weights{
-    0.92,    // base
-    0.17,    // gaps_read
-    0.05,    // lines_shared_in_source
-    0.02,    // lines_read_twice
-    1.3,     // sectors_split
-    2.3,     // sectors_split_far_apart
-    0.05,    // bursts_shared_in_destination
-    0.16,    // short_source_runs
-    0.0,     // short_destination_runs
-    0.045,   // shifted_stores
-    0.05,    // shifted_loads
-    0.0,     // empty_edges
-    0.0016,  // instructions
-    0.017,   // exposed_latency
-    0.058,   // few_resident_threads
-    0.0055,  // long_store_phase
-    0.0,     // large_tiles
+/// Aligned tiles are limited by DRAM alone, and shifted ones by the multiprocessors too.
+struct cost_weight {
+  double aligned;
+  double shifted;
 };
-static_assert(cost_weights.size() == large_tiles + 1);
+
+/// In the order of `cost_term`, as bench/fit_tile_cost.py prints them.
+inline constexpr std::array<cost_weight, large_tiles + 1> cost_weights{{
+    {1.04376, 0.95854},  // base
+    {0.09741, 0.19133},  // gaps_read
+    {0.01596, 0.04491},  // lines_shared_in_source
+    {0.00000, 0.00000},  // lines_read_twice
+    {0.00000, 1.37812},  // sectors_split
+    {3.22817, 0.00000},  // sectors_split_far_apart
+    {0.03248, 0.00293},  // bursts_shared_in_destination
+    {0.00000, 0.32068},  // short_source_runs
+    {0.00000, 0.00000},  // short_destination_runs
+    {0.00000, 0.02099},  // shifted_stores
+    {0.00000, 0.00789},  // shifted_loads
+    {0.00000, 0.02998},  // empty_edges
+    {0.00000, 0.00210},  // instructions
+    {0.00881, 0.00784},  // exposed_latency
+    {0.00544, 0.14957},  // few_resident_threads
+    {0.00496, 0.00000},  // long_store_phase
+    {0.00000, 0.01588},  // large_tiles
+}};
 
 }  // namespace restride::detail::gpu::tuning
