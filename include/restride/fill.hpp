@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <vector>
+
+#include <restride/copy.hpp>
+
+namespace restride {
+
+/// One element, held by value: a number, or any trivially copyable object.
+class scalar {
+ public:
+  template <class T>
+    requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>)
+  scalar(const T& value) : scalar{restride::dtype::of<T>(), &value} {}
+  /// Copies `type.size()` bytes.
+  scalar(restride::dtype type, const void* bytes)
+      : type_{type},
+        bytes_(static_cast<const std::byte*>(bytes),
+               static_cast<const std::byte*>(bytes) + type.size()) {}
+
+  [[nodiscard]] restride::dtype dtype() const noexcept { return type_; }
+  [[nodiscard]] const void* data() const noexcept { return bytes_.data(); }
+
+ private:
+  restride::dtype type_;
+  std::vector<std::byte> bytes_;
+};
+
+/// Sets every element to `value`, cast as `copy` casts. Opaque elements take a value of their own
+/// size, or the integer 0 for all bits clear. The destination is on the stream's device.
+void fill(const stream& s, const any_view& destination, const scalar& value);
+
+/// Copies `source` into `destination` from index `before` on, and sets every other element to
+/// `value`, as `fill` does. Each element is written once.
+///
+/// `before` has one entry for each axis, or none for all zeros. `options` apply to the copied part
+/// as in `copy`, so there is a scale for each of the source's channels, and none touches `value`.
+/// The source may be on another device, and does not overlap the destination.
+void pad(const stream& s, const any_const_view& source, const any_view& destination,
+         const dims& before = {}, const scalar& value = 0, const copy_options& options = {});
+
+}  // namespace restride

@@ -1,0 +1,35 @@
+#pragma once
+
+// Copies with an index list on one axis.
+//
+// Both views are on the stream's device and do not overlap. They have the same extents on the other
+// axes, and `options` apply as in `copy`: channels are the destination's.
+//
+// The list has rank 1 and any integer type. A negative index is out of range.
+// - In host memory it is checked at once: an index out of range throws `range_error`, a repeated
+//   one in a scatter throws `overlap_error`, and nothing is written. It may be reused at once.
+// - On the stream's GPU it is read in stream order. An index out of range is skipped, and the
+//   stream's next `synchronize()` throws `range_error`, once. Where a scatter repeats an index,
+//   that part of the destination gets an unspecified mix of the candidates.
+
+#include <cstdint>
+#include <vector>
+
+#include <restride/copy.hpp>
+
+namespace restride {
+
+/// Index `i` of the destination's `axis` gets index `indices[i]` of the source's.
+void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+            const any_const_view& indices, const copy_options& options = {});
+void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+            const std::vector<std::int64_t>& indices, const copy_options& options = {});
+
+/// Index `indices[i]` of the destination's `axis` gets index `i` of the source's. The rest of the
+/// destination is left alone.
+void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+             const any_const_view& indices, const copy_options& options = {});
+void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+             const std::vector<std::int64_t>& indices, const copy_options& options = {});
+
+}  // namespace restride
