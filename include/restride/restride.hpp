@@ -2,11 +2,14 @@
 
 #include <restride/any_view.hpp>
 #include <restride/array.hpp>
+#include <restride/batch.hpp>
 #include <restride/copy.hpp>
 #include <restride/device.hpp>
 #include <restride/dims.hpp>
 #include <restride/dtype.hpp>
 #include <restride/error.hpp>
+#include <restride/fill.hpp>
+#include <restride/gather.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
 #include <restride/stream.hpp>
