@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+#include <restride/error.hpp>
+#include <restride/fill.hpp>
+
+#include "api/access.hpp"
+#include "api/batch/views.hpp"
+#include "api/copy_checks.hpp"
+#include "api/live_arrays.hpp"
+#include "api/staging.hpp"
+#include "plan/batch/launch_list.hpp"
+
+namespace restride {
+namespace {
+
+using namespace detail;
+using bytes = std::vector<std::byte>;
+
+/// The value as one element of `type`.
+bytes element_from(std::string_view operation, const scalar& value, dtype type) {
+  const std::span given{static_cast<const std::byte*>(value.data()),
+                        static_cast<std::size_t>(value.dtype().size())};
+  if (value.dtype() == type) return {given.begin(), given.end()};
+  bytes element(type.size());
+  if (type.is_opaque()) {
+    const auto is_clear = [](std::byte next) { return next == std::byte{}; };
+    if (value.dtype().is_integer() && std::ranges::all_of(given, is_clear)) return element;
+    if (given.size() == element.size()) return {given.begin(), given.end()};
+    throw type_error{fmt::format("{}: the value is {}, but {} takes one of its own size, or 0",
+                                 operation, value.dtype().name(), type.name())};
+  }
+  const any_const_view from = host_view(value.data(), {value.dtype(), {}});
+  const any_view to = host_view(static_cast<void*>(element.data()), {type, {}});
+  check_copy(operation, device::cpu(), from, to, {});
+  copy(internal_stream(device::cpu()), from, to);
+  return element;
+}
+
+/// The regions have elements, and are parts of one view on the stream's device.
+void fill_regions(const stream& s, const std::vector<any_view>& regions, const bytes& element) {
+  if (regions.empty()) return;
+  if (s.device().is_cpu()) {
+    const any_const_view one =
+        host_view(static_cast<const void*>(element.data()), {regions[0].dtype(), {}});
+    for (const any_view& region : regions) copy(s, one.broadcast(region.shape()), region);
+    return;
+  }
+  gpu_device& gpu = gpu_of(s.device());
+  const locator locate{regions[0]};
+  gpu::launch_list launches;
+  launches.operations = {{.source = dtype::opaque(1), .destination = dtype::opaque(1)}};
+  for (const any_view& region : regions) {
+    gpu::plan_fill(launches, locate(region), region.layout(), element, gpu.traits());
+  }
+  gpu.load_launches(std::move(launches))->run(access::backend(s));
+  note_use(regions[0].memory(), s);
+}
+
+void check_padding(const dims& inner, const dims& outer, const dims& before) {
+  if (inner.size() != outer.size() || (!before.empty() && before.size() != outer.size())) {
+    throw shape_error{fmt::format(
+        "pad: the source has shape {}, the destination {} and before is {}: their ranks differ",
+        inner.to_string(), outer.to_string(), before.to_string())};
+  }
+  for (int axis = 0; axis < outer.size(); ++axis) {
+    const std::int64_t start = before.empty() ? 0 : before[axis];
+    if (start >= 0 && start <= outer[axis] - inner[axis]) continue;
+    throw range_error{
+        fmt::format("pad: a source of shape {} from index {} of axis {} does not fit shape {}",
+                    inner.to_string(), start, axis, outer.to_string())};
+  }
+}
+
+}  // namespace
+
+void fill(const stream& s, const any_view& destination, const scalar& value) {
+  require_on("fill", "destination", destination, s.device());
+  require_distinct_elements("fill", destination);
+  const bytes element = element_from("fill", value, destination.dtype());
+  if (destination.size() != 0) fill_regions(s, {destination}, element);
+}
+
+void pad(const stream& s, const any_const_view& source, const any_view& destination,
+         const dims& before, const scalar& value, const copy_options& options) {
+  check_padding(source.shape(), destination.shape(), before);
+  require_on("pad", "destination", destination, s.device());
+  require_distinct_elements("pad", destination);
+  require_disjoint("pad", "source", source, destination);
+  const bytes element = element_from("pad", value, destination.dtype());
+
+  // Each axis in turn gives up a margin at both ends of what is left.
+  any_view inside = destination;
+  std::vector<any_view> margins;
+  for (int axis = 0; axis < destination.rank(); ++axis) {
+    const std::int64_t begin = before.empty() ? 0 : before[axis];
+    const std::int64_t end = begin + source.extent(axis);
+    for (const any_view& margin :
+         {inside.slice(axis, 0, begin), inside.slice(axis, end, inside.extent(axis))}) {
+      if (margin.size() != 0) margins.push_back(margin);
+    }
+    inside = inside.slice(axis, begin, end);
+  }
+  // The copy comes first, because it is what a device may still refuse.
+  check_copy("pad", s.device(), source, inside, options);
+  copy(s, source, inside, options);
+  fill_regions(s, margins, element);
+}
+
+}  // namespace restride

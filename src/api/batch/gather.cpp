@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include <fmt/core.h>
+#include <restride/error.hpp>
+#include <restride/gather.hpp>
+
+#include "api/access.hpp"
+#include "api/axis.hpp"
+#include "api/batch/views.hpp"
+#include "api/copy_checks.hpp"
+#include "api/live_arrays.hpp"
+#include "backend/cpu/batches.hpp"
+#include "plan/batch/launch_list.hpp"
+#include "plan/simplify.hpp"
+
+namespace restride {
+namespace {
+
+using namespace detail;
+using i64 = std::int64_t;
+
+struct indexed_call {
+  std::string_view operation;
+  bool scatters;
+  any_const_view source;
+  any_view destination;
+  int axis;
+  any_const_view indices;
+  copy_options options;
+
+  [[nodiscard]] i64 indexed_extent() const {
+    return scatters ? destination.extent(axis) : source.extent(axis);
+  }
+  [[nodiscard]] bool has_channels_on_axis() const {
+    return (options.scale.size() > 1 || options.bias.size() > 1) &&
+           resolve_axis(operation, options.channel_axis.value_or(0), source.rank()) == axis;
+  }
+};
+
+/// The same first element and strides, with another extent on one axis and no step along it.
+layout with_extent(const layout& elements, int axis, i64 extent) {
+  dims shape = elements.shape();
+  dims strides = elements.strides();
+  shape[axis] = extent;
+  strides[axis] = 0;
+  return {elements.dtype(), shape, strides, elements.offset()};
+}
+
+void check_shapes(const indexed_call& call) {
+  if (!call.indices.dtype().is_integer()) {
+    throw type_error{fmt::format("{}: the indices are {}, not integers", call.operation,
+                                 call.indices.dtype().name())};
+  }
+  if (call.indices.rank() != 1) {
+    throw shape_error{fmt::format("{}: the indices have shape {}, but must have one axis",
+                                  call.operation, call.indices.shape().to_string())};
+  }
+  dims wanted = call.scatters ? call.destination.shape() : call.source.shape();
+  wanted[call.axis] = call.indices.size();
+  const dims& given = call.scatters ? call.source.shape() : call.destination.shape();
+  if (given == wanted) return;
+  throw shape_error{fmt::format(
+      "{}: the source has shape {} and the destination {}, but with {} indices on axis {} the {} "
+      "must have shape {}",
+      call.operation, call.source.shape().to_string(), call.destination.shape().to_string(),
+      call.indices.size(), call.axis, call.scatters ? "source" : "destination",
+      wanted.to_string())};
+}
+
+void check_call(const indexed_call& call, device where) {
+  check_shapes(call);
+  require_on(call.operation, "source", call.source, where);
+  require_on(call.operation, "destination", call.destination, where);
+  if (!call.indices.device().is_cpu()) require_on(call.operation, "index list", call.indices, where);
+  const layout stretched =
+      with_extent(call.source.layout(), call.axis, call.destination.extent(call.axis));
+  check_copy(call.operation, where, {call.source.memory(), stretched}, call.destination,
+             call.options);
+  require_distinct_elements(call.operation, call.destination);
+  require_disjoint(call.operation, "source", call.source, call.destination);
+  // A host list is read before anything is written.
+  if (!call.indices.device().is_cpu()) {
+    require_disjoint(call.operation, "index list", call.indices, call.destination);
+  }
+}
+
+void refuse_repeats(const indexed_call& call, const std::vector<i64>& indices) {
+  std::vector<i64> sorted = indices;
+  std::ranges::sort(sorted);
+  const auto repeated = std::ranges::adjacent_find(sorted);
+  if (repeated == sorted.end()) return;
+  const auto first = std::ranges::find(indices, *repeated);
+  throw overlap_error{fmt::format("{}: index {} is repeated, at positions {} and {}", call.operation,
+                                  *repeated, first - indices.begin(),
+                                  std::find(first + 1, indices.end(), *repeated) - indices.begin())};
+}
+
+std::vector<i64> read_host_indices(const indexed_call& call) {
+  std::vector<i64> indices(call.indices.size());
+  if (indices.empty()) return indices;
+  const dtype type = call.indices.dtype();
+  const auto* const first = static_cast<const std::byte*>(call.indices.data());
+  const i64 stride = call.indices.stride(0);
+  const i64 extent = call.indexed_extent();
+  const i64 spare_bits = 64 - 8 * type.size();
+  for (i64 position = 0; position < std::ssize(indices); ++position) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, first + position * stride, type.size());
+    const i64 index = type.is_signed_integer() ? static_cast<i64>(bits << spare_bits) >> spare_bits
+                                               : static_cast<i64>(bits);
+    if (index < 0 || index >= extent) {
+      throw range_error{fmt::format(
+          "{}: index {}, at position {}, is out of range for axis {}, whose extent is {}",
+          call.operation, type.is_signed_integer() ? std::to_string(index) : std::to_string(bits),
+          position, call.axis, extent)};
+    }
+    indices[position] = index;
+  }
+  if (call.scatters) refuse_repeats(call, indices);
+  return indices;
+}
+
+std::unique_ptr<prepared_work> prepare(const indexed_call& call, std::vector<i64> host_indices) {
+  const locator locate{call.indices.device().is_cpu() ? any_const_view{call.destination}
+                                                      : call.indices};
+  indexed_copy copy{.slice = {{}, locate(call.source), locate(call.destination),
+                              coefficient_at(call.options, 0)},
+                    .scatters = call.scatters,
+                    .count = call.indices.size(),
+                    .extent = call.indexed_extent(),
+                    .source_stride = call.source.stride(call.axis),
+                    .destination_stride = call.destination.stride(call.axis),
+                    .walk_stride = std::abs(call.destination.stride(call.axis)),
+                    .indices = std::move(host_indices)};
+  copy_options of_slice = call.options;
+  if (call.has_channels_on_axis()) {
+    for (i64 i = 0; i < call.destination.extent(call.axis); ++i) {
+      copy.channels.push_back(coefficient_at(call.options, i));
+    }
+    of_slice = {.scale = {1}, .rounding = call.options.rounding};
+  }
+  copy.slice.problem = simplify(with_extent(call.source.layout(), call.axis, 1),
+                                with_extent(call.destination.layout(), call.axis, 1), of_slice);
+
+  const device where = call.destination.device();
+  if (where.is_cpu()) return cpu::prepare_indexed(backend_of(where), std::move(copy));
+  if (!call.indices.device().is_cpu()) {
+    copy.on_device = {locate(call.indices), call.indices.stride(0), call.indices.dtype()};
+  }
+  return gpu_of(where).load_launches(gpu::plan_indexed(copy, gpu_of(where).traits()));
+}
+
+/// The real or the imaginary parts, of which only the real ones get the bias.
+indexed_call part_of(indexed_call call, int part) {
+  const auto take = [&]<class View>(const View& whole) -> View {
+    const dtype real = whole.dtype() == dtype::complex64 ? dtype::float32 : dtype::float64;
+    return {whole.memory(), layout{real, whole.shape(), whole.strides(),
+                                   whole.layout().offset() + part * real.size()}};
+  };
+  call.source = take(call.source);
+  call.destination = take(call.destination);
+  if (part == 1) call.options.bias = {-0.0};
+  return call;
+}
+
+void run(const stream& s, indexed_call call) {
+  call.axis = resolve_axis(call.operation, call.axis,
+                           call.scatters ? call.destination.rank() : call.source.rank());
+  check_call(call, s.device());
+  std::vector<i64> indices;
+  if (call.indices.device().is_cpu()) indices = read_host_indices(call);
+  if ((call.scatters ? call.source.size() : call.destination.size()) == 0) return;
+
+  // An entry of the list has one scale and bias, and a complex element would need two.
+  if (call.source.dtype().is_complex() && call.has_channels_on_axis() &&
+      !call.options.bias.empty()) {
+    for (const int part : {0, 1}) prepare(part_of(call, part), indices)->run(access::backend(s));
+  } else {
+    prepare(call, std::move(indices))->run(access::backend(s));
+  }
+  note_use(call.source.memory(), s);
+  note_use(call.destination.memory(), s);
+  if (!call.indices.device().is_cpu()) note_use(call.indices.memory(), s);
+}
+
+any_const_view view_of(const std::vector<i64>& indices) {
+  return host_view(static_cast<const void*>(indices.data()), {dtype::int64, {indices.size()}});
+}
+
+}  // namespace
+
+void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+            const any_const_view& indices, const copy_options& options) {
+  run(s, {"gather", false, source, destination, axis, indices, options});
+}
+
+void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+            const std::vector<i64>& indices, const copy_options& options) {
+  gather(s, source, destination, axis, view_of(indices), options);
+}
+
+void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+             const any_const_view& indices, const copy_options& options) {
+  run(s, {"scatter", true, source, destination, axis, indices, options});
+}
+
+void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
+             const std::vector<i64>& indices, const copy_options& options) {
+  scatter(s, source, destination, axis, view_of(indices), options);
+}
+
+}  // namespace restride

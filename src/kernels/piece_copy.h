@@ -1,0 +1,164 @@
+// The body of the batch and indexed kernels. A thread takes LANES elements, a block's width apart,
+// and loads them all before it stores any.
+//
+// The variant: CONVERSION, whether a piece may convert; and LANES, which is PIECE_LANES.
+// RS_PIECE is the address space of a piece's arguments.
+
+typedef struct {
+  i64 source[LANES];
+  i64 destination[LANES];
+  u32 channel[LANES];
+  u32 entry[LANES];  // Of the index list.
+  bool live[LANES];
+} places;
+
+RS_FUNCTION void find_places(RS_PIECE const piece_args* piece, u32 block, places* at) {
+  u32 number[LANES];
+  EACH_LANE {
+    number[i] = (block * LANES + i) * block_size() + thread_index();
+    at->live[i] = number[i] < piece->elements;
+    at->source[i] = piece->source_origin;
+    at->destination[i] = piece->destination_origin;
+    at->channel[i] = piece->channel_origin;
+    at->entry[i] = 0;
+  }
+  RS_UNROLL_OVER_ARGUMENTS
+  for (u32 level = 0; level < MAX_PIECE_AXES; ++level) {
+    if (level >= piece->rank) break;
+    const walk_axis axis = piece->axes[level];
+    EACH_LANE {
+      const u32 rest = (multiply_high(number[i], axis.multiplier) + number[i]) >> axis.shift;
+      const u32 index = number[i] - rest * axis.count;
+      at->source[i] += (i64)index * axis.source_step;
+      at->destination[i] += (i64)index * axis.destination_step;
+      at->channel[i] += index * axis.channel_step;
+      at->entry[i] += index * axis.edge;
+      number[i] = rest;
+    }
+  }
+}
+
+// A lane past the end has wrapped round to an entry that exists.
+RS_FUNCTION void follow_list(RS_GLOBAL const u8* indices, const list_args* list,
+                             RS_GLOBAL u32* fault, places* at) {
+  u64 index[LANES];
+  EACH_LANE {
+    index[i] = load_element(indices + (list->origin + (i64)at->entry[i] * list->stride),
+                            list->index_size, list->unaligned);
+  }
+  EACH_LANE {
+    if (index[i] >= list->limit) {
+      *fault = 1;
+      at->live[i] = false;
+      index[i] = 0;
+    }
+    at->source[i] += (i64)index[i] * list->source_step;
+    at->destination[i] += (i64)index[i] * list->destination_step;
+    at->channel[i] += (u32)index[i] * list->channel_step;
+  }
+}
+
+RS_FUNCTION void move_vectors(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
+                              const places* at) {
+  uint4 value[LANES];
+  EACH_LANE {
+    value[i] = make_vector(0, 0, 0, 0);
+    if (at->live[i]) value[i] = load_vector(source + at->source[i]);
+  }
+  EACH_LANE {
+    if (at->live[i]) store_vector(destination + at->destination[i], value[i]);
+  }
+}
+
+RS_FUNCTION void load_lanes(RS_GLOBAL const u8* source, const places* at, u32 size, bool unaligned,
+                            u64* bits) {
+  EACH_LANE bits[i] = at->live[i] ? load_element(source + at->source[i], size, unaligned) : 0;
+}
+
+RS_FUNCTION void store_lanes(RS_GLOBAL u8* destination, const places* at, u32 size, bool unaligned,
+                             const u64* bits) {
+  EACH_LANE {
+    if (at->live[i]) store_element(destination + at->destination[i], bits[i], size, unaligned);
+  }
+}
+
+// Branching on the size once, outside the lanes, keeps their loads in flight together.
+RS_FUNCTION void load_any(RS_GLOBAL const u8* source, const places* at, u32 size, bool unaligned,
+                          u64* bits) {
+  if (CONVERSION != CONVERSION_NONE && unaligned) {
+    load_lanes(source, at, size, true, bits);
+  } else if (size == 1) {
+    load_lanes(source, at, 1, false, bits);
+  } else if (size == 2) {
+    load_lanes(source, at, 2, false, bits);
+  } else if (size == 4) {
+    load_lanes(source, at, 4, false, bits);
+  } else {
+    load_lanes(source, at, 8, false, bits);
+  }
+}
+
+RS_FUNCTION void store_any(RS_GLOBAL u8* destination, const places* at, u32 size, bool unaligned,
+                           const u64* bits) {
+  if (CONVERSION != CONVERSION_NONE && unaligned) {
+    store_lanes(destination, at, size, true, bits);
+  } else if (size == 1) {
+    store_lanes(destination, at, 1, false, bits);
+  } else if (size == 2) {
+    store_lanes(destination, at, 2, false, bits);
+  } else if (size == 4) {
+    store_lanes(destination, at, 4, false, bits);
+  } else {
+    store_lanes(destination, at, 8, false, bits);
+  }
+}
+
+RS_FUNCTION void fill_vectors(RS_GLOBAL u8* destination, const places* at, u64 low, u64 high) {
+  const uint4 value = make_vector((u32)low, (u32)(low >> 32), (u32)high, (u32)(high >> 32));
+  EACH_LANE {
+    if (at->live[i]) store_vector(destination + at->destination[i], value);
+  }
+}
+
+RS_FUNCTION void copy_places(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
+                             RS_GLOBAL const u8* tables, RS_PIECE const piece_args* piece,
+                             const places* at) {
+  const element_args op = piece->element;
+  const u32 action = piece->action;
+  if (op.source_size == VECTOR_BYTES) {
+    if (action == PIECE_FILL) {
+      fill_vectors(destination, at, op.scale, op.bias);
+    } else {
+      move_vectors(source, destination, at);
+    }
+    return;
+  }
+
+  u64 bits[LANES];
+  if (action == PIECE_FILL) {
+    EACH_LANE bits[i] = op.scale;
+  } else {
+    load_any(source, at, op.source_size, piece->source_unaligned, bits);
+  }
+  if (CONVERSION != CONVERSION_NONE && action == PIECE_CONVERT) {
+    channel_lookup lookup;
+    lookup.table = tables + piece->channel_table;
+    EACH_LANE lookup.channel[i] = at->channel[i];
+    convert_lanes(bits, &op, op.source_size, op.destination_size, &lookup);
+  }
+  const bool unaligned = piece->destination_unaligned;
+  store_any(destination, at, min(op.destination_size, (u32)8), unaligned, bits);
+  if (CONVERSION != CONVERSION_NONE && op.destination_size == 16) {
+    EACH_LANE bits[i] = 0;  // The imaginary part.
+    store_lanes(destination + 8, at, 8, unaligned, bits);
+  }
+}
+
+RS_FUNCTION RS_GLOBAL const batch_job* find_job(RS_GLOBAL const u8* tables,
+                                                const batch_args* batch) {
+  const u32 block = block_index();
+  RS_GLOBAL const batch_job* job = (RS_GLOBAL const batch_job*)(tables + batch->job_table) +
+                                   ((RS_GLOBAL const u32*)(tables + batch->directory))[block >> batch->shift];
+  while (block >= job->end_block) ++job;
+  return job;
+}

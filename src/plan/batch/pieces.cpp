@@ -1,0 +1,116 @@
+#include "plan/batch/pieces.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "plan/gpu/walk.hpp"
+
+namespace restride::detail::gpu {
+namespace {
+
+using namespace kernels;
+
+constexpr int piece_block_threads = 256;
+constexpr i64 table_alignment = 128;
+
+// `axes` are the innermost of the draft's, and the last may have been cut short.
+void cut(std::vector<copy_axis> axes, piece next, int list_axis, i64 most_elements,
+         std::vector<piece>& pieces) {
+  i64 elements = 1;
+  for (const copy_axis& axis : axes) elements *= axis.extent;
+  if (axes.size() <= MAX_PIECE_AXES && elements <= most_elements) {
+    next.args.elements = static_cast<u32>(elements);
+    for (const copy_axis& axis : axes) {
+      const u16 walks_list = static_cast<int>(next.args.rank) == list_axis ? 1 : 0;
+      next.args.axes[next.args.rank++] = encode(walk_step{axis, walks_list});
+    }
+    pieces.push_back(next);
+    return;
+  }
+  const copy_axis outer = axes.back();
+  const bool is_list = std::ssize(axes) - 1 == list_axis;
+  const i64 fitting = axes.size() > MAX_PIECE_AXES ? 1 : most_elements / (elements / outer.extent);
+  if (fitting <= 1) axes.pop_back();
+  for (i64 index = 0; index < outer.extent; index += std::max<i64>(fitting, 1)) {
+    if (fitting > 1) axes.back().extent = std::min(fitting, outer.extent - index);
+    piece part = next;
+    part.args.source_origin += index * outer.source_stride;
+    part.args.destination_origin += index * outer.destination_stride;
+    part.args.channel_origin += static_cast<u32>(index * outer.channel_stride);
+    if (is_list) part.first_entry += index;
+    cut(axes, part, list_axis, most_elements, pieces);
+  }
+}
+
+}  // namespace
+
+u64 append_bytes(std::vector<std::byte>& tables, std::span<const std::byte> table) {
+  const auto offset = static_cast<u64>(round_up(std::ssize(tables), table_alignment));
+  tables.resize(offset);
+  tables.insert(tables.end(), table.begin(), table.end());
+  return offset;
+}
+
+u64 append_channels(std::vector<std::byte>& tables, const element_operation& operation,
+                    std::span<const coefficient> channels) {
+  const std::size_t size = operation.affine_in_float64 ? sizeof(double) : sizeof(float);
+  std::vector<std::byte> table(channels.size() * 2 * size);
+  std::byte* out = table.data();
+  for (const coefficient& channel : channels) {
+    for (const double value : {channel.scale, channel.bias}) {
+      const u64 bits = working_bits(operation, value);
+      std::memcpy(out, &bits, size);
+      out += size;
+    }
+  }
+  return append_bytes(tables, table);
+}
+
+piece_draft::piece_draft(const placed_copy& copy, std::vector<std::byte>& tables, i64 source_bits,
+                         i64 destination_bits)
+    : axes{copy.problem.axes} {
+  const copy_problem& problem = copy.problem;
+  element_operation operation = problem.operation;
+  args.source_origin = copy.source.offset + problem.source_shift;
+  args.destination_origin = copy.destination.offset + problem.destination_shift;
+  source_bits |= args.source_origin | operation.source.size();
+  destination_bits |= args.destination_origin | operation.destination.size();
+  for (const copy_axis& axis : axes) {
+    source_bits |= axis.source_stride;
+    destination_bits |= axis.destination_stride;
+  }
+  if (operation.is_move()) {
+    const i64 low_bits = source_bits | destination_bits;
+    copy_problem narrowed = with_narrower_unit(problem, low_bits & -low_bits);
+    operation = narrowed.operation;
+    axes = std::move(narrowed.axes);
+  }
+
+  args.action = operation.is_move() ? PIECE_MOVE : PIECE_CONVERT;
+  args.element = encode(operation);
+  args.element.scale = working_bits(operation, copy.uniform.scale);
+  args.element.bias = working_bits(operation, copy.uniform.bias);
+  args.source_unaligned = (source_bits & (operation.source.size() - 1)) != 0 ? 1 : 0;
+  args.destination_unaligned = (destination_bits & (operation.destination.size() - 1)) != 0 ? 1 : 0;
+  if (!problem.channels.empty()) {
+    args.element.affine = AFFINE_PER_ELEMENT;
+    args.channel_table = append_channels(tables, operation, problem.channels);
+  }
+}
+
+std::vector<piece> cut_into_pieces(const piece_draft& draft, const device_traits& traits) {
+  // Lanes past the end are numbered too, and must stay below 2^31.
+  const i64 most_elements = std::min<i64>(
+      traits.max_launch_items, (i64{1} << 31) - i64{piece_block_threads} * PIECE_LANES);
+  std::vector<piece> pieces;
+  cut(draft.axes, {draft.args}, draft.list_axis, most_elements, pieces);
+  return pieces;
+}
+
+piece_grid grid_for(const piece_args& args, const device_traits& traits) {
+  const int threads = std::min(piece_block_threads, traits.max_block_threads);
+  return {args.action == PIECE_CONVERT, divide_up(args.elements, i64{threads} * PIECE_LANES),
+          threads};
+}
+
+}  // namespace restride::detail::gpu
