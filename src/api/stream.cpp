@@ -3,6 +3,7 @@
 #include <restride/stream.hpp>
 
 #include "api/access.hpp"
+#include "backend/gpu_device.hpp"
 
 namespace restride {
 
@@ -36,6 +37,12 @@ device stream::device() const noexcept {
 
 void stream::synchronize() const {
   backend_->synchronize();
+  if (!device().is_cpu() &&
+      static_cast<detail::gpu_device&>(backend_->owner()).take_index_fault(*backend_)) {
+    throw range_error{fmt::format(
+        "synchronize: a gather or a scatter on {} skipped an index that was out of range",
+        device().to_string())};
+  }
 }
 
 event stream::record() const {

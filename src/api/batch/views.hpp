@@ -7,6 +7,7 @@
 #include <restride/any_view.hpp>
 
 #include "backend/gpu_device.hpp"
+#include "backend/prepared_work.hpp"
 #include "plan/batch/problems.hpp"
 
 namespace restride::detail {

@@ -1,4 +1,5 @@
 add_library(restride_cuda_kernels OBJECT
+  batch_kernels.cu
   move_kernels.cu
   narrow_conversion_kernels.cu
   wide_conversion_kernels.cu)
@@ -12,10 +13,16 @@ target_compile_options(restride_cuda_kernels PRIVATE
   --fmad=false -diag-suppress=128 -Xfatbin=-compress-all)
 
 target_sources(restride PRIVATE
+  borrowed_stream.cpp
   copy.cpp
   device.cpp
+  index_faults.cpp
+  interop.cpp
   kernel_list.cpp
+  launch_list.cpp
   memory_pool.cpp
+  pinned_bus.cpp
+  pointers.cpp
   retention.cpp
   runtime.cpp
   stream.cpp

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "backend/cuda/device.hpp"
+#include "backend/cuda/stream.hpp"
 
 namespace restride::detail::cuda {
 namespace {
@@ -53,10 +53,10 @@ std::uint32_t* index_fault_word(cuda_device& gpu, cudaStream_t stream) {
   return words.by_stream[key] = word;
 }
 
-bool take_index_fault(const cuda_device& gpu, cudaStream_t stream) {
+bool cuda_device::take_index_fault(stream_backend& stream) {
   fault_words& words = all_words();
   const std::lock_guard lock{words.mutex};
-  const auto found = words.by_stream.find(key_of(gpu, stream));
+  const auto found = words.by_stream.find(key_of(*this, static_cast<cuda_stream&>(stream).handle()));
   return found != words.by_stream.end() && std::atomic_ref{*found->second}.exchange(0) != 0;
 }
 

@@ -14,9 +14,6 @@ class cuda_device;
 /// Made on first use. The device can write it at the same address.
 std::uint32_t* index_fault_word(cuda_device& gpu, cudaStream_t stream);
 
-/// Whether the word was set. It is cleared.
-bool take_index_fault(const cuda_device& gpu, cudaStream_t stream);
-
 /// For a stream that is being destroyed, whose handle a new one may get.
 void forget_index_fault(const cuda_device& gpu, cudaStream_t stream) noexcept;
 

@@ -7,6 +7,7 @@
 #include "backend/cuda/device.hpp"
 #include "backend/cuda/index_faults.hpp"
 #include "backend/cuda/stream.hpp"
+#include "backend/prepared_work.hpp"
 #include "plan/batch/launch_list.hpp"
 
 namespace restride::detail::cuda {

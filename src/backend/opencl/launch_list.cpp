@@ -11,6 +11,7 @@
 #include "backend/opencl/copy.hpp"
 #include "backend/opencl/device.hpp"
 #include "backend/opencl/stream.hpp"
+#include "backend/prepared_work.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -157,6 +158,11 @@ class opencl_work final : public prepared_work {
 std::unique_ptr<prepared_work> opencl_device::load_launches(gpu::launch_list list) {
   for (const element_operation& operation : list.operations) require_support(*this, operation);
   return std::make_unique<opencl_work>(*this, std::move(list));
+}
+
+bool opencl_device::take_index_fault(stream_backend& stream) {
+  auto& queue = static_cast<opencl_stream&>(stream);
+  return queue.fault().take(queue.handle());
 }
 
 }  // namespace restride::detail::opencl
