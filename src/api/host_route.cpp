@@ -68,7 +68,7 @@ class host_route final : public route {
     }
     if (host.kind == host_memory::mixed) {
       refuse_capture(call, "a transfer of host memory that is not all in one pinned block");
-      call.queue.synchronize();
+      access::backend(call.queue).synchronize();
     }
     staged().run(call);
   }
@@ -114,7 +114,7 @@ class host_route final : public route {
       note_use(call.source.memory(), s);
       note_use(call.destination.memory(), s);
     } else {
-      s.synchronize();
+      access::backend(s).synchronize();
     }
   }
 

@@ -61,7 +61,7 @@ void wait_on_host(const stream& s) {
   if (const stream_loan* loan = ended_loan(s)) {
     loan->wait_for_device();
   } else {
-    s.synchronize();
+    access::backend(s).synchronize();
   }
 }
 

@@ -21,7 +21,7 @@ namespace {
 const stream& stream_for(const copy_call& call) {
   if (call.queue.device() == call.source.device()) return call.queue;
   refuse_capture(call, "a copy within host memory");
-  call.queue.synchronize();
+  access::backend(call.queue).synchronize();
   return internal_stream(device::cpu());
 }
 

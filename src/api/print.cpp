@@ -139,7 +139,7 @@ std::string to_string(const stream& s, const any_const_view& elements,
   any_array fetched{detail::internal_stream(device::cpu()), shown.dtype(), shown.shape(),
                     uninitialized};
   copy(s, shown, fetched);
-  s.synchronize();  // The user may have pinned the heap.
+  detail::access::backend(s).synchronize();  // The user may have pinned the heap.
   const any_const_view flat = fetched.view().reshape({shown.size()});
   if (elements.rank() == 0) return detail::scalar_text(flat);
   return typesetter{elements.shape(), cut, options.line_width,

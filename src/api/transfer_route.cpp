@@ -85,7 +85,7 @@ class transfer_end {
     if (is_callers_) {
       note_use(block_, stream_);
     } else {
-      stream_.synchronize();
+      access::backend(stream_).synchronize();
     }
   }
 
@@ -125,7 +125,7 @@ class transfer_route final : public route {
 
   void run(const copy_call& call) const override {
     refuse_capture(call, "a transfer that needs staging, as pageable host memory does,");
-    if (must_wait_for(call.queue)) call.queue.synchronize();
+    if (must_wait_for(call.queue)) access::backend(call.queue).synchronize();
 
     const transfer_end sender{call, call.source.memory(), source_scratch_bytes_};
     const transfer_end receiver{call, call.destination.memory(), destination_scratch_bytes_};

@@ -3,8 +3,10 @@
 RS_FUNCTION void copy_batch_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
                                  RS_GLOBAL const u8* tables, const copy_args* args,
                                  const tile_batch_args* batch, RS_LOCAL u8* staging) {
-  const u32 pair = (multiply_high(block_index(), batch->multiplier) + block_index()) >> batch->shift;
-  RS_GLOBAL const i64* origins = (RS_GLOBAL const i64*)(tables + batch->origin_table) + 2 * (u64)pair;
+  const u32 pair =
+      (multiply_high(block_index(), batch->multiplier) + block_index()) >> batch->shift;
+  RS_GLOBAL const i64* origins =
+      (RS_GLOBAL const i64*)(tables + batch->origin_table) + 2 * (u64)pair;
   const position tile = locate(args, block_index() - pair * batch->tiles);
   const edge_limits limits = ((RS_GLOBAL const edge_limits*)(tables + args->edge_table))[tile.edge];
   load_tile(source + origins[0], tables, args, tile, &limits, staging);

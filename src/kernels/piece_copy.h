@@ -157,8 +157,9 @@ RS_FUNCTION void copy_places(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinati
 RS_FUNCTION RS_GLOBAL const batch_job* find_job(RS_GLOBAL const u8* tables,
                                                 const batch_args* batch) {
   const u32 block = block_index();
-  RS_GLOBAL const batch_job* job = (RS_GLOBAL const batch_job*)(tables + batch->job_table) +
-                                   ((RS_GLOBAL const u32*)(tables + batch->directory))[block >> batch->shift];
+  RS_GLOBAL const batch_job* job =
+      (RS_GLOBAL const batch_job*)(tables + batch->job_table) +
+      ((RS_GLOBAL const u32*)(tables + batch->directory))[block >> batch->shift];
   while (block >= job->end_block) ++job;
   return job;
 }

@@ -13,7 +13,8 @@
   if (job->destination_buffer == n) destination = buffer_##n;
 // clang-format on
 
-__kernel void run(__global const u8* restrict tables, const batch_args batch EACH_BUFFER(PARAMETER)) {
+__kernel void run(__global const u8* restrict tables,
+                  const batch_args batch EACH_BUFFER(PARAMETER)) {
   __global const batch_job* job = find_job(tables, &batch);
   __global const u8* source = buffer_0;
   __global u8* destination = buffer_0;

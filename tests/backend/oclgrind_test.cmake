@@ -1,11 +1,14 @@
 # Runs the kernel tests under Oclgrind, which sees what PoCL does not: races, and accesses that are
 # out of bounds or misaligned. It exits with 0 whatever it finds, so its log must be empty.
 
+if(NOT DEFINED FILTER)
+  set(FILTER kernels.*/opencl_0)
+endif()
 file(REMOVE "${LOG}")
 set(ENV{RESTRIDE_TEST_SCALE} 0.2)
 execute_process(
   COMMAND "${OCLGRIND}" --data-races --check-api --max-errors 10 --local-mem-size 49152
-          --log "${LOG}" "${TESTS}" --gtest_filter=kernels.*/opencl_0
+          --log "${LOG}" "${TESTS}" "--gtest_filter=${FILTER}"
   RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
 set(findings "")
 if(EXISTS "${LOG}")

@@ -33,11 +33,11 @@ void refuse_shared_bytes(std::string_view operation, const std::vector<copy_pair
   const any_const_view seen =
       other.is_written ? any_const_view{pairs[other.pair].destination} : pairs[other.pair].source;
   if (!share_bytes(seen, destination)) return;
-  throw overlap_error{fmt::format(
-      "{}: the destination of pair {}, {}, overlaps the {} of pair {}, {}", operation, written.pair,
-      describe(destination.layout(), destination.device()),
-      other.is_written ? "destination" : "source", other.pair,
-      describe(seen.layout(), seen.device()))};
+  throw overlap_error{
+      fmt::format("{}: the destination of pair {}, {}, overlaps the {} of pair {}, {}", operation,
+                  written.pair, describe(destination.layout(), destination.device()),
+                  other.is_written ? "destination" : "source", other.pair,
+                  describe(seen.layout(), seen.device()))};
 }
 
 /// Sweeps through memory, so that only views whose reaches meet are compared.

@@ -74,7 +74,8 @@ void check_call(const indexed_call& call, device where) {
   check_shapes(call);
   require_on(call.operation, "source", call.source, where);
   require_on(call.operation, "destination", call.destination, where);
-  if (!call.indices.device().is_cpu()) require_on(call.operation, "index list", call.indices, where);
+  if (!call.indices.device().is_cpu())
+    require_on(call.operation, "index list", call.indices, where);
   const layout stretched =
       with_extent(call.source.layout(), call.axis, call.destination.extent(call.axis));
   check_copy(call.operation, where, {call.source.memory(), stretched}, call.destination,
@@ -93,9 +94,9 @@ void refuse_repeats(const indexed_call& call, const std::vector<i64>& indices) {
   const auto repeated = std::ranges::adjacent_find(sorted);
   if (repeated == sorted.end()) return;
   const auto first = std::ranges::find(indices, *repeated);
-  throw overlap_error{fmt::format("{}: index {} is repeated, at positions {} and {}", call.operation,
-                                  *repeated, first - indices.begin(),
-                                  std::find(first + 1, indices.end(), *repeated) - indices.begin())};
+  throw overlap_error{fmt::format(
+      "{}: index {} is repeated, at positions {} and {}", call.operation, *repeated,
+      first - indices.begin(), std::find(first + 1, indices.end(), *repeated) - indices.begin())};
 }
 
 std::vector<i64> read_host_indices(const indexed_call& call) {
@@ -126,15 +127,18 @@ std::vector<i64> read_host_indices(const indexed_call& call) {
 std::unique_ptr<prepared_work> prepare(const indexed_call& call, std::vector<i64> host_indices) {
   const locator locate{call.indices.device().is_cpu() ? any_const_view{call.destination}
                                                       : call.indices};
-  indexed_copy copy{.slice = {{}, locate(call.source), locate(call.destination),
-                              coefficient_at(call.options, 0)},
-                    .scatters = call.scatters,
-                    .count = call.indices.size(),
-                    .extent = call.indexed_extent(),
-                    .source_stride = call.source.stride(call.axis),
-                    .destination_stride = call.destination.stride(call.axis),
-                    .walk_stride = std::abs(call.destination.stride(call.axis)),
-                    .indices = std::move(host_indices)};
+  indexed_copy copy{
+      .slice = {{}, locate(call.source), locate(call.destination), coefficient_at(call.options, 0)},
+      .scatters = call.scatters,
+      .count = call.indices.size(),
+      .extent = call.indexed_extent(),
+      .source_stride = call.source.stride(call.axis),
+      .destination_stride = call.destination.stride(call.axis),
+      .walk_stride = std::abs(call.destination.stride(call.axis)),
+      .indices = std::move(host_indices)};
+  // A side with no elements has no memory to give the kernel, which will skip every index.
+  if (call.source.size() == 0) copy.slice.source = copy.slice.destination;
+  if (call.destination.size() == 0) copy.slice.destination = copy.slice.source;
   copy_options of_slice = call.options;
   if (call.has_channels_on_axis()) {
     for (i64 i = 0; i < call.destination.extent(call.axis); ++i) {

@@ -52,7 +52,8 @@ class cpu_batch final : public prepared_work {
 
   void run(stream_backend& stream) const override {
     const auto run_all = [&](const std::vector<job>& jobs) {
-      for (const job& next : jobs) next.copy->run(stream, next.source, next.destination, next.uniform);
+      for (const job& next : jobs)
+        next.copy->run(stream, next.source, next.destination, next.uniform);
     };
     run_all(large_);
     parallel_for(std::ssize(tasks_), [&](i64 task) { run_all(tasks_[task]); });
@@ -131,7 +132,8 @@ class cpu_indexed final : public prepared_work {
 
 std::unique_ptr<prepared_work> prepare_batch(device_backend& cpu,
                                              std::span<const placed_copy> copies) {
-  if (auto interlacing = as_interlacing(copies)) return prepare_indexed(cpu, std::move(*interlacing));
+  if (auto interlacing = as_interlacing(copies))
+    return prepare_indexed(cpu, std::move(*interlacing));
   return std::make_unique<cpu_batch>(cpu, copies);
 }
 

@@ -5,7 +5,6 @@
 #define RS_PIECE
 
 namespace restride::detail::kernels {
-namespace {
 
 template <int CONVERSION>
 struct piece_body {
@@ -70,7 +69,6 @@ cuda::compiled_kernel batch_tile() {
 using moving = piece_body<CONVERSION_NONE>;
 using converting = piece_body<CONVERSION_WIDE>;
 
-}  // namespace
 }  // namespace restride::detail::kernels
 
 namespace restride::detail::cuda {
@@ -89,8 +87,8 @@ std::vector<compiled_kernel> batch_tile_kernels() {
   using namespace kernels;
   constexpr int move = CONVERSION_NONE;
   constexpr int narrow = CONVERSION_NARROW;
-  return {batch_tile<move, 1>(),  batch_tile<move, 2>(),      batch_tile<move, 4>(),
-          batch_tile<move, 8>(),  batch_tile<move, 16>(),     batch_tile<narrow, 1, 2>(),
+  return {batch_tile<move, 1>(),     batch_tile<move, 2>(),  batch_tile<move, 4>(),
+          batch_tile<move, 8>(),     batch_tile<move, 16>(), batch_tile<narrow, 1, 2>(),
           batch_tile<narrow, 1, 4>()};
 }
 

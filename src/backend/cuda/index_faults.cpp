@@ -45,7 +45,8 @@ std::uint32_t* index_fault_word(cuda_device& gpu, cudaStream_t stream) {
     return found->second;
   }
   if (words.used == words_per_page) {
-    words.pages.push_back(gpu.allocate_pinned(words_per_page * std::int64_t{sizeof(std::uint32_t)}));
+    words.pages.push_back(
+        gpu.allocate_pinned(words_per_page * std::int64_t{sizeof(std::uint32_t)}));
     words.used = 0;
   }
   std::uint32_t* const word = static_cast<std::uint32_t*>(words.pages.back().get()) + words.used++;
@@ -56,7 +57,8 @@ std::uint32_t* index_fault_word(cuda_device& gpu, cudaStream_t stream) {
 bool cuda_device::take_index_fault(stream_backend& stream) {
   fault_words& words = all_words();
   const std::lock_guard lock{words.mutex};
-  const auto found = words.by_stream.find(key_of(*this, static_cast<cuda_stream&>(stream).handle()));
+  const auto found =
+      words.by_stream.find(key_of(*this, static_cast<cuda_stream&>(stream).handle()));
   return found != words.by_stream.end() && std::atomic_ref{*found->second}.exchange(0) != 0;
 }
 

@@ -50,7 +50,8 @@ class cuda_work final : public prepared_work {
     auto& stream = static_cast<cuda_stream&>(queue);
     const context_scope scope{stream.context()};
     for (std::size_t i = 0; i < launches_.size(); ++i) {
-      std::visit([&](const auto& any) { start(any, functions_[i], stream.handle()); }, launches_[i]);
+      std::visit([&](const auto& any) { start(any, functions_[i], stream.handle()); },
+                 launches_[i]);
     }
     if (tables_) stream.keep(tables_);
   }

@@ -7,6 +7,8 @@
 
 #include <restride/error.hpp>
 
+#include "backend/cuda/index_faults.hpp"
+
 namespace restride::detail::cuda {
 namespace {
 
@@ -82,6 +84,7 @@ cuda_stream::cuda_stream(cuda_device& gpu) : cuda_stream{gpu, nullptr} {
 
 cuda_stream::~cuda_stream() {
   if (!owns_handle_) return;
+  forget_index_fault(device_, handle_);
   hand_over_kept();
   const context_scope scope{context()};
   // The driver lets queued work finish.

@@ -44,8 +44,7 @@ program& program_for(context& home, const gpu::batch_launch& launch, bool has_fl
 }
 
 program& program_for(context& home, const gpu::tile_batch_launch& launch, bool has_float64) {
-  return home.find_program(tile_source,
-                           build_options(launch.kernel, has_float64) + " -DBATCHED=1");
+  return home.find_program(tile_source, build_options(launch.kernel, has_float64) + " -DBATCHED=1");
 }
 
 void* any_buffer(const gpu::batch_launch& launch) {
@@ -115,8 +114,8 @@ class opencl_work final : public prepared_work {
     cl_mem indices = launch.indices == nullptr ? tables : stream.buffer_of({launch.indices});
     const int threads = std::min(launch.grid.threads, built.max_block_threads());
     const auto enqueue = [&](cl_mem fault) {
-      built.launch(stream.handle(), gpu::divide_up(launch.piece.elements, i64{threads} * PIECE_LANES),
-                   threads,
+      built.launch(stream.handle(),
+                   gpu::divide_up(launch.piece.elements, i64{threads} * PIECE_LANES), threads,
                    {argument::of(source), argument::of(destination), argument::of(tables),
                     argument::of(indices), argument::of(fault), argument::of(launch.piece),
                     argument::of(launch.list)});

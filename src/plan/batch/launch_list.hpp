@@ -38,7 +38,8 @@ struct indexed_launch {
 
 struct batch_launch {
   piece_grid grid;
-  std::vector<void*> buffers{};  ///< At most BATCH_BUFFERS, and only one where memory has addresses.
+  std::vector<void*>
+      buffers{};  ///< At most BATCH_BUFFERS, and only one where memory has addresses.
   kernels::batch_args batch{};
 };
 

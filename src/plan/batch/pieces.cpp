@@ -21,7 +21,7 @@ void cut(std::vector<copy_axis> axes, piece next, int list_axis, i64 most_elemen
   if (axes.size() <= MAX_PIECE_AXES && elements <= most_elements) {
     next.args.elements = static_cast<u32>(elements);
     for (const copy_axis& axis : axes) {
-      const u16 walks_list = static_cast<int>(next.args.rank) == list_axis ? 1 : 0;
+      const u8 walks_list = static_cast<int>(next.args.rank) == list_axis ? 1 : 0;
       next.args.axes[next.args.rank++] = encode(walk_step{axis, walks_list});
     }
     pieces.push_back(next);
@@ -100,8 +100,8 @@ piece_draft::piece_draft(const placed_copy& copy, std::vector<std::byte>& tables
 
 std::vector<piece> cut_into_pieces(const piece_draft& draft, const device_traits& traits) {
   // Lanes past the end are numbered too, and must stay below 2^31.
-  const i64 most_elements = std::min<i64>(
-      traits.max_launch_items, (i64{1} << 31) - i64{piece_block_threads} * PIECE_LANES);
+  const i64 most_elements = std::min<i64>(traits.max_launch_items,
+                                          (i64{1} << 31) - i64{piece_block_threads} * PIECE_LANES);
   std::vector<piece> pieces;
   cut(draft.axes, {draft.args}, draft.list_axis, most_elements, pieces);
   return pieces;

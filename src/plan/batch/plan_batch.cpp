@@ -103,7 +103,9 @@ class job_packer {
 
  private:
   [[nodiscard]] bool has_room(const placed_copy& copy, i64 blocks) const {
-    const auto is_new = [&](void* buffer) { return std::ranges::count(launch_.buffers, buffer) == 0; };
+    const auto is_new = [&](void* buffer) {
+      return std::ranges::count(launch_.buffers, buffer) == 0;
+    };
     i64 buffers = std::ssize(launch_.buffers);
     if (is_new(copy.source.buffer)) ++buffers;
     if (is_new(copy.destination.buffer) && copy.destination.buffer != copy.source.buffer) ++buffers;

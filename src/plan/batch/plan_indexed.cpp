@@ -41,9 +41,9 @@ launch_list plan_indexed(const indexed_copy& copy, const device_traits& traits) 
   }
 
   // The side that is not indexed steps evenly along the list.
-  const copy_axis along_list =
-      copy.scatters ? copy_axis{copy.count, copy.source_stride, 0}
-                    : copy_axis{copy.count, 0, copy.destination_stride, copy.channels.empty() ? 0 : 1};
+  const copy_axis along_list = copy.scatters ? copy_axis{copy.count, copy.source_stride, 0}
+                                             : copy_axis{copy.count, 0, copy.destination_stride,
+                                                         copy.channels.empty() ? 0 : 1};
   const auto place = std::ranges::find_if(draft.axes, [&](const copy_axis& axis) {
     return axis.destination_stride > copy.walk_stride;
   });
