@@ -16,6 +16,7 @@ add_library(restride_cli_core STATIC
   json.cpp
   show.cpp
   slices.cpp
+  stats.cpp
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp
@@ -25,6 +26,9 @@ add_library(restride_cli_core STATIC
   bench/random_data.cpp
   bench/random_table.cpp
   bench/report.cpp
+  bench/stats_case.cpp
+  bench/stats_measure.cpp
+  bench/stats_verify.cpp
   bench/table.cpp
   bench/timing.cpp
   bench/verify.cpp)

@@ -20,6 +20,7 @@ restride_embed_program(piece_copy
 restride_embed_program(batch_tile
   copy_args.h piece_args.h walk.h vector_bytes.h convert.h tile_slots.h tile_load.h tile_store.h
   batch_tile.h batch_tile_entry.cl)
+include(stats.cmake)
 
 target_sources(restride PRIVATE
   binary_cache.cpp
