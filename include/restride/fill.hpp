@@ -9,13 +9,13 @@
 namespace restride {
 
 /// One element, held by value: a number, or any trivially copyable object.
-class scalar {
+class fill_value {
  public:
   template <class T>
     requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>)
-  scalar(const T& value) : scalar{restride::dtype::of<T>(), &value} {}
+  fill_value(const T& value) : fill_value{restride::dtype::of<T>(), &value} {}
   /// Copies `type.size()` bytes.
-  scalar(restride::dtype type, const void* bytes)
+  fill_value(restride::dtype type, const void* bytes)
       : type_{type},
         bytes_(static_cast<const std::byte*>(bytes),
                static_cast<const std::byte*>(bytes) + type.size()) {}
@@ -30,7 +30,7 @@ class scalar {
 
 /// Sets every element to `value`, cast as `copy` casts. Opaque elements take a value of their own
 /// size, or the integer 0 for all bits clear. The destination is on the stream's device.
-void fill(const stream& s, const any_view& destination, const scalar& value);
+void fill(const stream& s, const any_view& destination, const fill_value& value);
 
 /// Copies `source` into `destination` from index `before` on, and sets every other element to
 /// `value`, as `fill` does. Each element is written once.
@@ -39,6 +39,6 @@ void fill(const stream& s, const any_view& destination, const scalar& value);
 /// as in `copy`, so there is a scale for each of the source's channels, and none touches `value`.
 /// The source may be on another device, and does not overlap the destination.
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
-         const dims& before = {}, const scalar& value = 0, const copy_options& options = {});
+         const dims& before = {}, const fill_value& value = 0, const copy_options& options = {});
 
 }  // namespace restride

@@ -7,7 +7,7 @@ namespace {
 
 RESTRIDE_SUITE_ON_EVERY_DEVICE(fills);
 
-void reference_fill(const any_view& destination, const scalar& value) {
+void reference_fill(const any_view& destination, const fill_value& value) {
   reference_copy(host_view(value.data(), {value.dtype(), {}}).broadcast(destination.shape()),
                  destination);
 }
@@ -17,7 +17,7 @@ TEST_P(fills, any_layout_gets_any_value_and_nothing_else_changes) {
     const layout elements = random_case(roll, {1, 6'000}).destination;
     bytes bits = random_bytes(elements.dtype().size(), 3);
     if (roll.one_in(3)) std::ranges::fill(bits, bits[0]);
-    const scalar value{elements.dtype(), bits.data()};
+    const fill_value value{elements.dtype(), bits.data()};
     mirror to{s, elements, 1, guard};
     fill(s, to.view(), value);
     reference_fill(to.twin(), value);

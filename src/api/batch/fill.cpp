@@ -19,7 +19,7 @@ using namespace detail;
 using bytes = std::vector<std::byte>;
 
 /// The value as one element of `type`.
-bytes element_from(std::string_view operation, const scalar& value, dtype type) {
+bytes element_from(std::string_view operation, const fill_value& value, dtype type) {
   const std::span given{static_cast<const std::byte*>(value.data()),
                         static_cast<std::size_t>(value.dtype().size())};
   if (value.dtype() == type) return {given.begin(), given.end()};
@@ -75,7 +75,7 @@ void check_padding(const dims& inner, const dims& outer, const dims& before) {
 
 }  // namespace
 
-void fill(const stream& s, const any_view& destination, const scalar& value) {
+void fill(const stream& s, const any_view& destination, const fill_value& value) {
   require_on("fill", "destination", destination, s.device());
   require_distinct_elements("fill", destination);
   const bytes element = element_from("fill", value, destination.dtype());
@@ -83,7 +83,7 @@ void fill(const stream& s, const any_view& destination, const scalar& value) {
 }
 
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
-         const dims& before, const scalar& value, const copy_options& options) {
+         const dims& before, const fill_value& value, const copy_options& options) {
   check_padding(source.shape(), destination.shape(), before);
   require_on("pad", "destination", destination, s.device());
   require_distinct_elements("pad", destination);
