@@ -1,22 +1,25 @@
-// The body of the batch and indexed kernels. A thread takes LANES elements, a block's width apart,
-// and loads them all before it stores any.
+// The body of the batch and indexed kernels. A thread takes LANES elements, a block's or a stripe's
+// width apart, and loads them all before it stores any.
 //
 // The variant: CONVERSION, whether a piece may convert; and LANES, which is PIECE_LANES.
 // RS_PIECE is the address space of a piece's arguments.
 
+#define FIRST_LANES(count) RS_UNROLL for (int i = 0; i < (count); ++i)
+
 typedef struct {
   i64 source[LANES];
   i64 destination[LANES];
+  u32 number[LANES];
   u32 channel[LANES];
   u32 entry[LANES];  // Of the index list.
   bool live[LANES];
 } places;
 
-RS_FUNCTION void find_places(RS_PIECE const piece_args* piece, u32 block, places* at) {
+// Turns the numbers of the first `lanes` lanes into places.
+RS_FUNCTION void walk_axes(RS_PIECE const piece_args* piece, int lanes, places* at) {
   u32 number[LANES];
-  EACH_LANE {
-    number[i] = (block * LANES + i) * block_size() + thread_index();
-    at->live[i] = number[i] < piece->elements;
+  FIRST_LANES(lanes) {
+    number[i] = at->number[i];
     at->source[i] = piece->source_origin;
     at->destination[i] = piece->destination_origin;
     at->channel[i] = piece->channel_origin;
@@ -26,7 +29,7 @@ RS_FUNCTION void find_places(RS_PIECE const piece_args* piece, u32 block, places
   for (u32 level = 0; level < MAX_PIECE_AXES; ++level) {
     if (level >= piece->rank) break;
     const walk_axis axis = piece->axes[level];
-    EACH_LANE {
+    FIRST_LANES(lanes) {
       const u32 rest = (multiply_high(number[i], axis.multiplier) + number[i]) >> axis.shift;
       const u32 index = number[i] - rest * axis.count;
       at->source[i] += (i64)index * axis.source_step;
@@ -40,13 +43,13 @@ RS_FUNCTION void find_places(RS_PIECE const piece_args* piece, u32 block, places
 
 // A lane past the end has wrapped round to an entry that exists.
 RS_FUNCTION void follow_list(RS_GLOBAL const u8* indices, const list_args* list,
-                             RS_GLOBAL u32* fault, places* at) {
+                             RS_GLOBAL u32* fault, int lanes, places* at) {
   u64 index[LANES];
-  EACH_LANE {
+  FIRST_LANES(lanes) {
     index[i] = load_element(indices + (list->origin + (i64)at->entry[i] * list->stride),
                             list->index_size, list->unaligned);
   }
-  EACH_LANE {
+  FIRST_LANES(lanes) {
     if (index[i] >= list->limit) {
       *fault = 1;
       at->live[i] = false;
@@ -56,6 +59,15 @@ RS_FUNCTION void follow_list(RS_GLOBAL const u8* indices, const list_args* list,
     at->destination[i] += (i64)index[i] * list->destination_step;
     at->channel[i] += (u32)index[i] * list->channel_step;
   }
+}
+
+// Lane `to` goes one stripe further than lane `from`.
+RS_FUNCTION void next_stripe(RS_PIECE const piece_args* piece, int from, int to, places* at) {
+  at->source[to] = at->source[from] + piece->stripe_source_step;
+  at->destination[to] = at->destination[from] + piece->stripe_destination_step;
+  at->number[to] = at->number[from] + piece->stripe_elements;
+  at->channel[to] = at->channel[from];
+  at->live[to] = at->live[from] && at->number[to] < piece->elements;
 }
 
 RS_FUNCTION void move_vectors(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
@@ -151,6 +163,34 @@ RS_FUNCTION void copy_places(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinati
   if (CONVERSION != CONVERSION_NONE && op.destination_size == 16) {
     EACH_LANE bits[i] = 0;  // The imaginary part.
     store_lanes(destination + 8, at, 8, unaligned, bits);
+  }
+}
+
+// `list` counts only if `has_list`.
+RS_FUNCTION void copy_piece(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
+                            RS_GLOBAL const u8* tables, RS_PIECE const piece_args* piece, u32 block,
+                            bool has_list, RS_GLOBAL const u8* indices, const list_args* list,
+                            RS_GLOBAL u32* fault) {
+  places at;
+  if (piece->stripe_elements == 0) {
+    EACH_LANE {
+      at.number[i] = (block * LANES + i) * block_size() + thread_index();
+      at.live[i] = at.number[i] < piece->elements;
+    }
+    walk_axes(piece, LANES, &at);
+    if (has_list) follow_list(indices, list, fault, LANES, &at);
+  } else {
+    at.number[0] = block * block_size() + thread_index();
+    at.live[0] = at.number[0] < piece->stripe_elements;
+    walk_axes(piece, 1, &at);
+    if (has_list) follow_list(indices, list, fault, 1, &at);
+    FIRST_LANES(LANES - 1) next_stripe(piece, i, i + 1, &at);
+  }
+  RS_NO_UNROLL
+  for (u32 round = 1;; ++round) {
+    copy_places(source, destination, tables, piece, &at);
+    if (round >= piece->rounds) break;
+    EACH_LANE next_stripe(piece, (i + LANES - 1) % LANES, i, &at);
   }
 }
 

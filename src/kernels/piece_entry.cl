@@ -19,9 +19,8 @@ __kernel void run(__global const u8* restrict tables,
   __global const u8* source = buffer_0;
   __global u8* destination = buffer_0;
   EACH_BUFFER(CHOOSE)
-  places at;
-  find_places(&job->piece, block_index() - job->first_block, &at);
-  copy_places(source, destination, tables, &job->piece, &at);
+  copy_piece(source, destination, tables, &job->piece, block_index() - job->first_block, false, 0,
+             0, 0);
 }
 
 #else
@@ -29,10 +28,8 @@ __kernel void run(__global const u8* restrict tables,
 __kernel void run(__global const u8* source, __global u8* destination, __global const u8* tables,
                   __global const u8* indices, __global u32* fault, const piece_args piece,
                   const list_args list) {
-  places at;
-  find_places(&piece, block_index(), &at);
-  if (list.index_size != 0) follow_list(indices, &list, fault, &at);
-  copy_places(source, destination, tables, &piece, &at);
+  copy_piece(source, destination, tables, &piece, block_index(), list.index_size != 0, indices,
+             &list, fault);
 }
 
 #endif

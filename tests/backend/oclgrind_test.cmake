@@ -5,7 +5,10 @@ if(NOT DEFINED FILTER)
   set(FILTER kernels*/opencl_0)
 endif()
 file(REMOVE "${LOG}")
-set(ENV{RESTRIDE_TEST_SCALE} 0.2)
+if(NOT DEFINED SCALE)
+  set(SCALE 0.2)
+endif()
+set(ENV{RESTRIDE_TEST_SCALE} ${SCALE})
 execute_process(
   COMMAND "${OCLGRIND}" --data-races --check-api --max-errors 10 --local-mem-size 49152
           --log "${LOG}" "${TESTS}" "--gtest_filter=${FILTER}"

@@ -14,7 +14,8 @@ endif()
 if(RESTRIDE_WITH_OPENCL AND RESTRIDE_OCLGRIND)
   add_test(NAME batch_kernels_under_oclgrind
     COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${RESTRIDE_OCLGRIND}
-            -DTESTS=$<TARGET_FILE:restride_batch_tests> -DFILTER=*/opencl_0:-*large*
+            -DTESTS=$<TARGET_FILE:restride_batch_tests> -DSCALE=0.05
+            -DFILTER=*/opencl_0:-*large*:*one_launch_can_number*
             -DLOG=${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log
             -P ${PROJECT_SOURCE_DIR}/tests/backend/oclgrind_test.cmake)
 endif()

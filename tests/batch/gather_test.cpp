@@ -79,8 +79,8 @@ TEST_P(gathers, a_large_recording_takes_a_channel_map_and_gains) {
   map.pop_back();
   copy_options gains{.channel_axis = 1};
   for (int i = 0; i < 384; ++i) gains.scale.push_back(0.5 + i);
-  mirror recording{s, {dtype::int16, {1001, 385}}, 1};
-  mirror volts{s, {dtype::float32, {1001, 384}}, 2, guard};
+  mirror recording{s, {dtype::int16, {5501, 385}}, 1};
+  mirror volts{s, {dtype::float32, {5501, 384}}, 2, guard};
   gather(s, recording.view(), volts.view(), 1, map, gains);
   reference_indexed(false, recording.twin(), volts.twin(), 1, map, gains);
   EXPECT_TRUE(volts.agrees());
@@ -128,6 +128,17 @@ TEST_P(gathers, a_bad_device_index_is_skipped_and_raises_once_on_its_own_stream)
   }
 }
 
+TEST_P(gathers, a_bad_device_index_is_skipped_in_every_row_of_a_long_recording) {
+  if (s.device().is_cpu()) GTEST_SKIP() << "every list on the CPU is a host list";
+  const index_list indices{2, 3, 0};
+  mirror from{s, {dtype::int16, {601, 3}}, 1};
+  mirror to{s, {dtype::int16, {601, 3}}, 2, guard};
+  gather(s, from.view(), to.view(), 1, upload(s, indices, dtype::uint8));
+  EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
+  reference_indexed(false, from.twin(), to.twin(), 1, indices);
+  EXPECT_TRUE(to.agrees());
+}
+
 TEST_P(gathers, every_index_of_an_empty_axis_is_out_of_range) {
   if (s.device().is_cpu()) GTEST_SKIP() << "every list on the CPU is a host list";
   any_array none{s, dtype::int16, {0, 5}};
@@ -144,7 +155,7 @@ TEST_P(gathers, more_elements_than_one_launch_can_number_take_several) {
   if (s.device().is_cpu()) GTEST_SKIP() << "the CPU back end makes no launches";
   dice roll{1};
   const index_list indices = shuffled(roll, 40);
-  for (const std::int64_t limit : {7, 100}) {
+  for (const std::int64_t limit : {8, 100}) {
     mirror from{s, {dtype::int32, {40, 9}}, 1};
     mirror to{s, {dtype::int32, {40, 9}}, 2, guard};
     const detail::locator locate{to.view()};

@@ -48,7 +48,7 @@ class detail::queued_stats {
       if (on_device_->size() != 0) {
         access::backend(s).download(first_element(on_device_->view()), sums_->sets.data(),
                                     on_device_->size_bytes());
-        s.synchronize();
+        access::backend(s).synchronize();
       }
       on_device_.reset();
     }

@@ -35,9 +35,8 @@ __global__ void batch_kernel(const u8* __restrict__ source, u8* __restrict__ des
                              const u8* __restrict__ tables,
                              const __grid_constant__ batch_args batch) {
   const batch_job* job = Body::find_job(tables, &batch);
-  typename Body::places at;
-  Body::find_places(&job->piece, block_index() - job->first_block, &at);
-  Body::copy_places(source, destination, tables, &job->piece, &at);
+  Body::copy_piece(source, destination, tables, &job->piece, block_index() - job->first_block,
+                   false, nullptr, nullptr, nullptr);
 }
 
 template <class Body>
@@ -45,10 +44,8 @@ __global__ void indexed_kernel(const u8* __restrict__ source, u8* __restrict__ d
                                const u8* __restrict__ tables, const u8* __restrict__ indices,
                                u32* fault, const __grid_constant__ piece_args piece,
                                const __grid_constant__ list_args list) {
-  typename Body::places at;
-  Body::find_places(&piece, block_index(), &at);
-  if (list.index_size != 0) Body::follow_list(indices, &list, fault, &at);
-  Body::copy_places(source, destination, tables, &piece, &at);
+  Body::copy_piece(source, destination, tables, &piece, block_index(), list.index_size != 0,
+                   indices, &list, fault);
 }
 
 template <class Body>

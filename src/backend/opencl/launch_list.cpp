@@ -12,6 +12,7 @@
 #include "backend/opencl/device.hpp"
 #include "backend/opencl/stream.hpp"
 #include "backend/prepared_work.hpp"
+#include "plan/batch/pieces.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -114,8 +115,7 @@ class opencl_work final : public prepared_work {
     cl_mem indices = launch.indices == nullptr ? tables : stream.buffer_of({launch.indices});
     const int threads = std::min(launch.grid.threads, built.max_block_threads());
     const auto enqueue = [&](cl_mem fault) {
-      built.launch(stream.handle(),
-                   gpu::divide_up(launch.piece.elements, i64{threads} * PIECE_LANES), threads,
+      built.launch(stream.handle(), gpu::blocks_for(launch.piece, threads), threads,
                    {argument::of(source), argument::of(destination), argument::of(tables),
                     argument::of(indices), argument::of(fault), argument::of(launch.piece),
                     argument::of(launch.list)});

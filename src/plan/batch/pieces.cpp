@@ -13,6 +13,28 @@ using namespace kernels;
 constexpr int piece_block_threads = 256;
 constexpr i64 table_alignment = 128;
 
+// Stripes start at whole sectors. A shorter axis would leave too many threads idle, and more rounds
+// too few threads.
+constexpr i64 stripe_granule = SECTOR_BYTES;
+constexpr i64 shortest_striped_axis = 512;  // For each round.
+constexpr i64 elements_per_round = 1 << 20;
+constexpr i64 most_rounds = 4;
+
+// Finding a place costs more than moving an element that is narrower than a vector.
+void add_stripes(piece_args& args) {
+  if (args.rank == 0 || args.element.source_size == VECTOR_BYTES) return;
+  const walk_axis& outer = args.axes[args.rank - 1];
+  if (outer.edge != 0 || outer.channel_step != 0 || outer.count < shortest_striped_axis) return;
+  const i64 rounds = std::clamp<i64>(
+      std::min(args.elements / elements_per_round, outer.count / shortest_striped_axis), 1,
+      most_rounds);
+  const i64 width = round_up(divide_up(outer.count, rounds * PIECE_LANES), stripe_granule);
+  args.rounds = static_cast<u32>(rounds);
+  args.stripe_elements = static_cast<u32>(args.elements / outer.count * width);
+  args.stripe_source_step = width * outer.source_step;
+  args.stripe_destination_step = width * outer.destination_step;
+}
+
 // `axes` are the innermost of the draft's, and the last may have been cut short.
 void cut(std::vector<copy_axis> axes, piece next, int list_axis, i64 most_elements,
          std::vector<piece>& pieces) {
@@ -24,6 +46,7 @@ void cut(std::vector<copy_axis> axes, piece next, int list_axis, i64 most_elemen
       const u8 walks_list = static_cast<int>(next.args.rank) == list_axis ? 1 : 0;
       next.args.axes[next.args.rank++] = encode(walk_step{axis, walks_list});
     }
+    add_stripes(next.args);
     pieces.push_back(next);
     return;
   }
@@ -107,10 +130,14 @@ std::vector<piece> cut_into_pieces(const piece_draft& draft, const device_traits
   return pieces;
 }
 
+i64 blocks_for(const piece_args& args, int threads) {
+  if (args.stripe_elements != 0) return divide_up(args.stripe_elements, threads);
+  return divide_up(args.elements, i64{threads} * PIECE_LANES);
+}
+
 piece_grid grid_for(const piece_args& args, const device_traits& traits) {
   const int threads = std::min(piece_block_threads, traits.max_block_threads);
-  return {args.action == PIECE_CONVERT, divide_up(args.elements, i64{threads} * PIECE_LANES),
-          threads};
+  return {args.action == PIECE_CONVERT, blocks_for(args, threads), threads};
 }
 
 }  // namespace restride::detail::gpu

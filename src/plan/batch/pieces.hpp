@@ -37,6 +37,8 @@ struct piece {
 /// One piece, unless there are more axes or elements than a launch can number.
 std::vector<piece> cut_into_pieces(const piece_draft& draft, const device_traits& traits);
 
+std::int64_t blocks_for(const kernels::piece_args& args, int threads);
+
 piece_grid grid_for(const kernels::piece_args& args, const device_traits& traits);
 
 }  // namespace restride::detail::gpu
