@@ -16,7 +16,9 @@ target_link_libraries(restride PRIVATE fmt::fmt hwy::hwy TBB::tbb Threads::Threa
 target_compile_options(restride PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 
 add_subdirectory(api)
+add_subdirectory(api/batch)
 add_subdirectory(plan)
+add_subdirectory(plan/batch)
 add_subdirectory(io)
 add_subdirectory(plan/cpu)
 add_subdirectory(backend/cpu)

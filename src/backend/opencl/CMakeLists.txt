@@ -15,6 +15,11 @@ restride_embed_program(plain_copy copy_args.h walk.h convert.h plain_copy.h copy
 restride_embed_program(tile_copy
   copy_args.h walk.h vector_bytes.h convert.h tile_slots.h tile_load.h tile_store.h tile_copy.h
   copy_entry.cl)
+restride_embed_program(piece_copy
+  copy_args.h piece_args.h walk.h convert.h plain_copy.h piece_copy.h piece_entry.cl)
+restride_embed_program(batch_tile
+  copy_args.h piece_args.h walk.h vector_bytes.h convert.h tile_slots.h tile_load.h tile_store.h
+  batch_tile.h batch_tile_entry.cl)
 include(stats.cmake)
 
 target_sources(restride PRIVATE
@@ -23,6 +28,7 @@ target_sources(restride PRIVATE
   device.cpp
   discovery.cpp
   interop.cpp
+  launch_list.cpp
   loader.cpp
   program.cpp
   stream.cpp)

@@ -1,3 +1,5 @@
+#include "backend/opencl/copy.hpp"
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -22,15 +24,8 @@ constexpr char plain_source[] = {
 };
 
 program& program_for(context& home, const gpu::kernel_launch& kernel, bool has_float64) {
-  const gpu::kernel_variant& variant = kernel.variant;
-  const bool tiled = variant.family == gpu::kernel_family::tile;
-  const std::string options = fmt::format(
-      "-cl-std=CL1.2 -w -DTILED={:d} -DCONVERSION={} -DSOURCE_SIZE={} -DDESTINATION_SIZE={} "
-      "-DLANES={} -DSHIFTS_LOADS={:d} -DSHIFTS_STORES={:d} -DRS_HAS_FLOAT64={:d}",
-      tiled, variant.conversion, variant.source_size, variant.destination_size,
-      tiled ? VECTOR_BYTES / variant.destination_size : 1, variant.shifts_loads,
-      tiled && kernel.args.destination_unaligned != 0, has_float64);
-  return home.find_program(tiled ? tile_source : plain_source, options);
+  const bool tiled = kernel.variant.family == gpu::kernel_family::tile;
+  return home.find_program(tiled ? tile_source : plain_source, build_options(kernel, has_float64));
 }
 
 // Some devices flush subnormal float32 numbers to zero. Casts that only move bits do not mind.
@@ -42,34 +37,6 @@ bool needs_float32_subnormals(const element_operation& operation) {
   };
   return gpu::encode(operation).via == VIA_FLOAT64 &&
          (reaches_them(operation.source) || reaches_them(operation.destination));
-}
-
-void require_support(const opencl_device& gpu, const element_operation& operation) {
-  const capabilities& offered = gpu.offered();
-  std::string missing = offered.lacks;
-  if (!offered.info.has_float64 && gpu::encode(operation).via == VIA_FLOAT64) {
-    missing = "float64 arithmetic (cl_khr_fp64)";
-  } else if (!offered.has_float32_subnormals && needs_float32_subnormals(operation)) {
-    missing = "subnormal float32 numbers (CL_FP_DENORM)";
-  }
-  if (missing.empty()) return;
-  throw unsupported_error{fmt::format("copy: {} ({}) lacks {}, which {} to {}{} needs",
-                                      gpu.where().to_string(), offered.info.name, missing,
-                                      operation.source.name(), operation.destination.name(),
-                                      operation.affine ? " with scale and bias" : "")};
-}
-
-// A kernel may allow fewer threads than its device. The tile kernel's tables suit any number of
-// whole warps that divides the planned one.
-int fitting_threads(const gpu::kernel_launch& kernel, int limit) {
-  if (kernel.threads <= limit) return kernel.threads;
-  if (kernel.variant.family == gpu::kernel_family::plain) return limit;
-  for (int threads = limit / WARP_LANES * WARP_LANES; threads > 0; threads -= WARP_LANES) {
-    if (kernel.threads % threads == 0) return threads;
-  }
-  throw unsupported_error{fmt::format(
-      "copy: the device runs the tile kernel in groups of {} work-items, and it needs {}", limit,
-      int{WARP_LANES})};
 }
 
 struct opencl_launcher final : gpu::launcher {
@@ -162,6 +129,45 @@ class opencl_copy final : public prepared_copy {
 };
 
 }  // namespace
+
+std::string build_options(const gpu::kernel_launch& kernel, bool has_float64) {
+  const gpu::kernel_variant& variant = kernel.variant;
+  const bool tiled = variant.family == gpu::kernel_family::tile;
+  return fmt::format(
+      "-cl-std=CL1.2 -w -DTILED={:d} -DCONVERSION={} -DSOURCE_SIZE={} -DDESTINATION_SIZE={} "
+      "-DLANES={} -DSHIFTS_LOADS={:d} -DSHIFTS_STORES={:d} -DRS_HAS_FLOAT64={:d}",
+      tiled, variant.conversion, variant.source_size, variant.destination_size,
+      tiled ? VECTOR_BYTES / variant.destination_size : 1, variant.shifts_loads,
+      tiled && kernel.args.destination_unaligned != 0, has_float64);
+}
+
+void require_support(const opencl_device& gpu, const element_operation& operation) {
+  const capabilities& offered = gpu.offered();
+  std::string missing = offered.lacks;
+  if (!offered.info.has_float64 && gpu::encode(operation).via == VIA_FLOAT64) {
+    missing = "float64 arithmetic (cl_khr_fp64)";
+  } else if (!offered.has_float32_subnormals && needs_float32_subnormals(operation)) {
+    missing = "subnormal float32 numbers (CL_FP_DENORM)";
+  }
+  if (missing.empty()) return;
+  throw unsupported_error{fmt::format("copy: {} ({}) lacks {}, which {} to {}{} needs",
+                                      gpu.where().to_string(), offered.info.name, missing,
+                                      operation.source.name(), operation.destination.name(),
+                                      operation.affine ? " with scale and bias" : "")};
+}
+
+// A kernel may allow fewer threads than its device. The tile kernel's tables suit any number of
+// whole warps that divides the planned one.
+int fitting_threads(const gpu::kernel_launch& kernel, int limit) {
+  if (kernel.threads <= limit) return kernel.threads;
+  if (kernel.variant.family == gpu::kernel_family::plain) return limit;
+  for (int threads = limit / WARP_LANES * WARP_LANES; threads > 0; threads -= WARP_LANES) {
+    if (kernel.threads % threads == 0) return threads;
+  }
+  throw unsupported_error{fmt::format(
+      "copy: the device runs the tile kernel in groups of {} work-items, and it needs {}", limit,
+      int{WARP_LANES})};
+}
 
 std::unique_ptr<prepared_copy> opencl_device::load(gpu::gpu_plan plan) {
   if (plan.memcpy_bytes() == 0) require_support(*this, plan.problem().operation);

@@ -31,6 +31,8 @@ class opencl_device final : public gpu_device {
   }
   std::shared_ptr<stream_backend> make_stream() override;
   std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) override;
+  std::unique_ptr<prepared_work> load_launches(gpu::launch_list list) override;
+  bool take_index_fault(stream_backend& stream) override;
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
 
   [[nodiscard]] cl_device_id handle() const noexcept { return handle_; }
