@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include <restride/array.hpp>
 
@@ -12,10 +13,12 @@ struct npy_options {
   /// What the elements are. A file of plain bytes (`V2`, which is how bfloat16 is stored) takes
   /// any type of their size. Any other file must hold this very type, or `type_error` is thrown.
   std::optional<dtype> type{};
+  /// The array of a .npz archive to read. An archive of one array does not need it.
+  std::optional<std::string> member{};
 };
 
-/// Reads a NumPy file, of either order and either byte order, into a dense row-major array on the
-/// stream's device.
+/// Reads a .npy or .npz file, of either order and either byte order, into a dense row-major array
+/// on the stream's device. `array_reader` reads a part at a time.
 ///
 /// Throws `type_error` for objects, strings and structures, and `io_error` if the file is damaged,
 /// ends early, or goes on after its array. Both come before the elements are allocated.

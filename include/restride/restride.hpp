@@ -2,6 +2,7 @@
 
 #include <restride/any_view.hpp>
 #include <restride/array.hpp>
+#include <restride/array_file.hpp>
 #include <restride/copy.hpp>
 #include <restride/device.hpp>
 #include <restride/dims.hpp>

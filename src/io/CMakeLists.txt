@@ -1,7 +1,17 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
+target_link_libraries(restride PRIVATE PkgConfig::LIBZIP)
+
 target_sources(restride PRIVATE
-  elements.cpp
+  array_file.cpp
   file.cpp
   npy.cpp
   npy_descr.cpp
   npy_header.cpp
-  raw.cpp)
+  npz.cpp
+  raw.cpp
+  stored_array.cpp
+  text_lines.cpp
+  text_number.cpp
+  text_table.cpp
+  whole_arrays.cpp)

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -40,6 +42,42 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+void read_fully(const descriptor& file, std::string_view subject, std::int64_t offset, char* bytes,
+                std::int64_t count) {
+  for (std::int64_t done = 0; done < count;) {
+    const auto got = ::pread(file.get(), bytes + done, count - done, offset + done);
+    if (got < 0 && errno != EINTR) throw_errno(subject, "read");
+    if (got == 0) {
+      throw io_error{fmt::format("{} shrank to {} bytes or fewer while it was being read", subject,
+                                 offset + done)};
+    }
+    if (got > 0) done += got;
+  }
+}
+
+/// With no offset, it appends. If it fails, `errno` says why.
+bool write_fully(const descriptor& file, std::optional<std::int64_t> offset, const char* bytes,
+                 std::int64_t count) {
+  for (std::int64_t done = 0; done < count;) {
+    const auto put = offset ? ::pwrite(file.get(), bytes + done, count - done, *offset + done)
+                            : ::write(file.get(), bytes + done, count - done);
+    if (put < 0 && errno != EINTR) return false;
+    if (put > 0) done += put;
+  }
+  return true;
+}
+
+/// /var/tmp comes before /tmp, which is often memory.
+fs::path temporary_folder() {
+  const char* const chosen = std::getenv("TMPDIR");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  return ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+std::string link_to(const descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
 }  // namespace
 
 descriptor::~descriptor() {
@@ -51,38 +89,51 @@ bool descriptor::open(const fs::path& path, int flags) {
   return number_ >= 0;
 }
 
+bool descriptor::open_temporary(const fs::path& folder) {
+  std::string name = folder / "restride-XXXXXX";
+  number_ = ::mkostemp(name.data(), O_CLOEXEC);
+  return number_ >= 0 && ::unlink(name.c_str()) == 0;
+}
+
 bool descriptor::close() {
   return ::close(std::exchange(number_, -1)) == 0;
 }
 
 input_file::input_file(std::string_view operation, const fs::path& path)
-    : subject_{subject_of(operation, path)} {
+    : byte_source{subject_of(operation, path)} {
   struct stat status{};
   // Without O_NONBLOCK, opening a pipe would wait for a writer, only to be refused below.
   if (!file_.open(path, O_RDONLY | O_NONBLOCK) || ::fstat(file_.get(), &status) != 0) {
-    throw_errno(subject_, "opened");
+    throw_errno(subject(), "opened");
   }
-  if (!S_ISREG(status.st_mode)) throw io_error{subject_ + " is not a regular file"};
+  if (!S_ISREG(status.st_mode)) throw io_error{subject() + " is not a regular file"};
   size_ = status.st_size;
 }
 
 void input_file::read(std::int64_t offset, void* bytes, std::int64_t count) const {
-  for (std::int64_t done = 0; done < count;) {
-    const auto got =
-        ::pread(file_.get(), static_cast<char*>(bytes) + done, count - done, offset + done);
-    if (got < 0 && errno != EINTR) throw_errno(subject_, "read");
-    if (got == 0) {
-      throw io_error{fmt::format("{} shrank from {} to {} bytes while it was being read", subject_,
-                                 size_, offset + done)};
-    }
-    if (got > 0) done += got;
-  }
+  read_fully(file_, subject(), offset, static_cast<char*>(bytes), count);
 }
 
-std::string input_file::read_up_to(std::int64_t offset, std::int64_t count) const {
-  std::string bytes(std::clamp<std::int64_t>(size_ - offset, 0, count), '\0');
-  read(offset, bytes.data(), std::ssize(bytes));
-  return bytes;
+void spool::append(std::string_view bytes) {
+  constexpr std::size_t most_in_memory = 1 << 20;
+  latest_ += bytes;
+  if (latest_.size() < most_in_memory) return;
+  const fs::path folder = temporary_folder();
+  const std::string action = fmt::format("unpacked in '{}' (TMPDIR sets that)", folder.string());
+  if ((in_file_ == 0 && !file_.open_temporary(folder)) ||
+      !write_fully(file_, in_file_, latest_.data(), std::ssize(latest_))) {
+    throw_errno(subject(), action);
+  }
+  in_file_ += std::ssize(latest_);
+  latest_.clear();
+}
+
+void spool::read(std::int64_t offset, void* bytes, std::int64_t count) const {
+  auto* const first = static_cast<char*>(bytes);
+  const std::int64_t from_file = std::clamp<std::int64_t>(in_file_ - offset, 0, count);
+  read_fully(file_, subject(), offset, first, from_file);
+  if (from_file == count) return;
+  latest_.copy(first + from_file, count - from_file, offset + from_file - in_file_);
 }
 
 output_file::output_file(std::string_view operation, const fs::path& path)
@@ -107,10 +158,19 @@ output_file::~output_file() {
 }
 
 void output_file::create_draft() {
+  // A file with no name vanishes with its process, however that ends. Not every system has them.
+  if (file_.open(target_.parent_path() / ".", O_WRONLY | O_TMPFILE)) {
+    if (::access(link_to(file_).c_str(), F_OK) == 0) return;
+    (void)file_.close();
+  }
+  name_draft([&](const fs::path& name) { return file_.open(name, O_WRONLY | O_CREAT | O_EXCL); });
+}
+
+void output_file::name_draft(const std::function<bool(const fs::path&)>& create) {
   static std::atomic<unsigned> drafts{0};
   while (draft_.empty()) {
     auto name = target_.parent_path() / fmt::format(".restride-{}-{}.part", ::getpid(), drafts++);
-    if (file_.open(name, O_WRONLY | O_CREAT | O_EXCL)) {
+    if (create(name)) {
       draft_ = std::move(name);
     } else if (errno != EEXIST) {
       throw_errno(subject_, "written");
@@ -118,18 +178,35 @@ void output_file::create_draft() {
   }
 }
 
-void output_file::write(const void* bytes, std::int64_t count) {
-  for (std::int64_t done = 0; done < count;) {
-    const auto put = ::write(file_.get(), static_cast<const char*>(bytes) + done, count - done);
-    if (put < 0 && errno != EINTR) throw_errno(subject_, "written");
-    if (put > 0) done += put;
+void output_file::reserve(std::int64_t bytes) {
+  if (!is_seekable() || bytes == 0 || ::fallocate(file_.get(), 0, 0, bytes) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) throw_errno(subject_, "written");
+}
+
+void output_file::write(std::int64_t offset, const void* bytes, std::int64_t count) {
+  if (!is_seekable() && offset != last_end_) {
+    throw io_error{fmt::format("{} cannot seek from byte {} to {}", subject_, last_end_, offset)};
   }
+  const auto at = is_seekable() ? std::optional{offset} : std::nullopt;
+  if (!write_fully(file_, at, static_cast<const char*>(bytes), count)) {
+    throw_errno(subject_, "written");
+  }
+  last_end_ = offset + count;
+  // Long runs start for the disk now, which leaves less for `commit` to wait for.
+  constexpr std::int64_t long_run = 1 << 20;
+  if (at && count >= long_run) ::sync_file_range(file_.get(), offset, count, SYNC_FILE_RANGE_WRITE);
 }
 
 void output_file::commit() {
-  const bool replaces = !draft_.empty();
+  const bool replaces = !target_.empty();
   // The data must be on the disk before the name is, or a power cut could lose both files.
   if (replaces && ::fsync(file_.get()) != 0) throw_errno(subject_, "written");
+  if (replaces) {
+    const std::string link = link_to(file_);
+    name_draft([&](const fs::path& name) {
+      return ::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
   if (!file_.close()) throw_errno(subject_, "written");
   if (replaces && ::rename(draft_.c_str(), target_.c_str()) != 0) throw_errno(subject_, "replaced");
   draft_.clear();

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
+
+#include "byte_source.hpp"
 
 namespace restride::io {
 
@@ -17,6 +20,8 @@ class descriptor {
 
   /// Whether `open` succeeded. If not, `errno` says why.
   [[nodiscard]] bool open(const std::filesystem::path& path, int flags);
+  /// Opens a new file in `folder` that has no name, as `open` does.
+  [[nodiscard]] bool open_temporary(const std::filesystem::path& folder);
   /// Whether `close` succeeded. If not, `errno` says why.
   [[nodiscard]] bool close();
   [[nodiscard]] int get() const noexcept { return number_; }
@@ -25,22 +30,35 @@ class descriptor {
   int number_ = -1;
 };
 
-/// A regular file, open for reading. Failures throw `io_error`.
-class input_file {
+/// A regular file, open for reading.
+class input_file final : public byte_source {
  public:
   input_file(std::string_view operation, const std::filesystem::path& path);
 
-  /// The operation and the path, with which every message about the file starts.
-  [[nodiscard]] const std::string& subject() const noexcept { return subject_; }
-  [[nodiscard]] std::int64_t size() const noexcept { return size_; }
-  void read(std::int64_t offset, void* bytes, std::int64_t count) const;
-  /// `count` bytes, or fewer where the file ends.
-  [[nodiscard]] std::string read_up_to(std::int64_t offset, std::int64_t count) const;
+  [[nodiscard]] std::int64_t size() const noexcept override { return size_; }
+  void read(std::int64_t offset, void* bytes, std::int64_t count) const override;
+  [[nodiscard]] int number() const noexcept { return file_.get(); }
 
  private:
-  std::string subject_;
   descriptor file_;
   std::int64_t size_ = 0;
+};
+
+/// Bytes set aside to be read later: in memory while they are few, then in a file with no name.
+class spool final : public byte_source {
+ public:
+  using byte_source::byte_source;
+
+  void append(std::string_view bytes);
+  [[nodiscard]] std::int64_t size() const noexcept override {
+    return in_file_ + std::ssize(latest_);
+  }
+  void read(std::int64_t offset, void* bytes, std::int64_t count) const override;
+
+ private:
+  descriptor file_;
+  std::int64_t in_file_ = 0;
+  std::string latest_;  ///< What follows the file's bytes.
 };
 
 /// A file written beside its target, which it replaces on `commit` and otherwise leaves alone.
@@ -52,16 +70,23 @@ class output_file {
   output_file& operator=(const output_file&) = delete;
   ~output_file();
 
-  void write(const void* bytes, std::int64_t count);
+  [[nodiscard]] bool is_seekable() const noexcept { return !target_.empty(); }
+  /// Claims the disk space, so that a lack of it shows before the work is done.
+  void reserve(std::int64_t bytes);
+  /// Unless the file is seekable, `offset` must be where the last write ended.
+  void write(std::int64_t offset, const void* bytes, std::int64_t count);
   void commit();
 
  private:
   void create_draft();
+  /// Tries unused names beside the target, until `create` makes a file of one.
+  void name_draft(const std::function<bool(const std::filesystem::path&)>& create);
 
   std::string subject_;
   descriptor file_;
-  std::filesystem::path target_;
-  std::filesystem::path draft_;  ///< Empty when there is nothing to rename or remove.
+  std::int64_t last_end_ = 0;
+  std::filesystem::path target_;  ///< Empty when the file is written in place.
+  std::filesystem::path draft_;   ///< Empty while the file has no name of its own.
 };
 
 }  // namespace restride::io

@@ -1,6 +1,6 @@
 // A .npy file is a signature, two version bytes, the header's length, the header, and the elements.
 
-#include <restride/npy.hpp>
+#include "formats.hpp"
 
 #include <string>
 #include <string_view>
@@ -9,12 +9,10 @@
 
 #include <restride/error.hpp>
 
-#include "elements.hpp"
-#include "file.hpp"
 #include "npy_descr.hpp"
 #include "npy_header.hpp"
 
-namespace restride {
+namespace restride::io {
 namespace {
 
 constexpr std::string_view signature = "\x93NUMPY";
@@ -23,27 +21,22 @@ constexpr std::int64_t length_offset = version_offset + 2;
 /// Far more than rank 64 needs, and little enough to read before anything is known.
 constexpr std::int64_t longest_header = 1 << 20;
 
-void require_bytes(const io::input_file& file, std::int64_t end) {
+void require_bytes(const byte_source& file, std::int64_t end) {
   if (file.size() >= end) return;
   throw io_error{fmt::format("{} is truncated: its header runs to byte {}, but it has {} bytes",
                              file.subject(), end, file.size())};
 }
 
-void require_signature(const io::input_file& file) {
+void require_signature(const byte_source& file) {
   const std::string start = file.read_up_to(0, version_offset);
   if (start == signature) return;
   if (start.empty()) throw io_error{file.subject() + " is empty"};
   if (signature.starts_with(start)) require_bytes(file, length_offset);
-  if (start.starts_with("PK\x03\x04")) {
-    throw io_error{file.subject() + " is a zip archive (.npz); unzip it to get its .npy files"};
-  }
-  throw io_error{file.subject() +
-                 " is not a .npy file: it lacks the signature. A raw file needs its shape and type "
-                 "(on the command line, --shape and --dtype)"};
+  throw io_error{file.subject() + " is not a .npy file: it lacks the signature"};
 }
 
 /// Where the header's text lies.
-byte_range locate_header(const io::input_file& file) {
+byte_range locate_header(const byte_source& file) {
   require_signature(file);
   require_bytes(file, length_offset);
   std::uint8_t version[2];
@@ -65,7 +58,7 @@ byte_range locate_header(const io::input_file& file) {
   return {begin, begin + length};
 }
 
-dtype choose_type(const io::input_file& file, dtype stored, std::optional<dtype> wanted) {
+dtype choose_type(const byte_source& file, dtype stored, std::optional<dtype> wanted) {
   if (!wanted) {
     if (stored != dtype::opaque(2)) return stored;
     throw type_error{file.subject() +
@@ -78,10 +71,11 @@ dtype choose_type(const io::input_file& file, dtype stored, std::optional<dtype>
 }
 
 /// The elements must end where the file does: whatever followed them would be lost unnoticed.
-void require_exact_length(const io::input_file& file, const io::stored_array& stored) {
-  const auto array = fmt::format("{} of shape {}", stored.type.name(), stored.shape.to_string());
-  const auto needed = io::dense_bytes(stored.type, stored.shape);
-  const std::int64_t present = file.size() - stored.offset;
+void require_exact_length(const byte_source& file, dtype type, const dims& shape,
+                          std::int64_t offset) {
+  const auto array = fmt::format("{} of shape {}", type.name(), shape.to_string());
+  const auto needed = dense_bytes(type, shape);
+  const std::int64_t present = file.size() - offset;
   if (!needed) {
     throw io_error{
         fmt::format("{} claims {}, whose size overflows 64 bits", file.subject(), array)};
@@ -91,22 +85,38 @@ void require_exact_length(const io::input_file& file, const io::stored_array& st
                                file.subject(), array, *needed, present)};
   }
   if (present == *needed) return;
-  const std::int64_t end = stored.offset + *needed;
+  const std::int64_t end = offset + *needed;
   if (file.read_up_to(end, version_offset) == signature) {
     throw io_error{
         fmt::format("{} holds more than one array: {}, then another from byte {}; "
-                    "only a file of one array is read",
+                    "only a file of one array is read. Save them apart, or as a .npz archive",
                     file.subject(), array, end)};
   }
   throw io_error{fmt::format("{} is too long: {} needs {} bytes, but {} follow the header",
                              file.subject(), array, *needed, present)};
 }
 
-/// All that precedes the elements. Even rank 64 fits the 16-bit length of version 1.0.
-std::string preamble_and_header(dtype type, const dims& shape) {
+dims column_major_strides(dtype type, const dims& shape) {
+  dims strides;
+  std::int64_t stride = type.size();
+  for (const auto extent : shape) {
+    strides.push_back(stride);
+    stride *= extent;
+  }
+  return strides;
+}
+
+}  // namespace
+
+bool starts_as_npy(const byte_source& file) {
+  return signature.starts_with(file.read_up_to(0, version_offset));
+}
+
+// Even rank 64 fits the 16-bit length of version 1.0.
+std::string npy_preamble_and_header(dtype type, const dims& shape) {
   constexpr std::size_t data_alignment = 64;
   constexpr std::size_t preamble_size = length_offset + 2;
-  std::string header = io::format_npy_header({io::format_npy_descr(type), false, shape});
+  std::string header = format_npy_header({format_npy_descr(type), false, shape});
   header.append(data_alignment - 1 - (preamble_size + header.size()) % data_alignment, ' ');
   header += '\n';
   const std::string version_and_length{1, 0, static_cast<char>(header.size() % 256),
@@ -114,30 +124,19 @@ std::string preamble_and_header(dtype type, const dims& shape) {
   return std::string{signature} + version_and_length + header;
 }
 
-}  // namespace
-
-any_array load_npy(const stream& s, const std::filesystem::path& path, const npy_options& options) {
-  const io::input_file file{"load_npy", path};
+stored_array open_npy(std::shared_ptr<const byte_source> bytes, std::optional<dtype> wanted) {
+  const byte_source& file = *bytes;
   const byte_range text = locate_header(file);
   const auto header =
-      io::parse_npy_header(file.read_up_to(text.begin, text.end - text.begin), file.subject());
-  const auto element = io::parse_npy_descr(header.descr, file.subject());
-  const dtype type = choose_type(file, element.type, options.type);
-  const io::stored_array stored{.type = type,
-                                .shape = header.shape,
-                                .offset = text.end,
-                                .column_major = header.fortran_order,
-                                .big_endian = element.big_endian && !type.is_opaque()};
-  require_exact_length(file, stored);
-  return io::read_elements(s, file, stored);
+      parse_npy_header(file.read_up_to(text.begin, text.end - text.begin), file.subject());
+  const auto element = parse_npy_descr(header.descr, file.subject());
+  const dtype type = choose_type(file, element.type, wanted);
+  const dims& shape = header.shape;
+  require_exact_length(file, type, shape, text.end);
+  return {std::move(bytes),
+          header.fortran_order ? layout{type, shape, column_major_strides(type, shape)}
+                               : layout{type, shape},
+          text.end, element.big_endian && !element.type.is_opaque()};
 }
 
-void save_npy(const stream& s, const any_const_view& source, const std::filesystem::path& path) {
-  io::output_file file{"save_npy", path};
-  const std::string start = preamble_and_header(source.dtype(), source.shape());
-  file.write(start.data(), std::ssize(start));
-  io::write_elements(s, source, file);
-  file.commit();
-}
-
-}  // namespace restride
+}  // namespace restride::io

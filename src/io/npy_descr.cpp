@@ -1,6 +1,5 @@
 #include "npy_descr.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -8,6 +7,8 @@
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
+
+#include "byte_source.hpp"
 
 namespace restride::io {
 namespace {
@@ -44,14 +45,6 @@ std::string_view name_unsupported(std::string_view code) {
   if (code.starts_with('M') || code.starts_with('m')) return "an array of dates or durations";
   if (code == "f12" || code == "f16" || code == "c24" || code == "c32") return "long doubles";
   return "elements of an unknown type";
-}
-
-/// Text from a file may be long, or hold codes that a terminal would obey.
-std::string printable(std::string_view text) {
-  constexpr std::size_t longest = 80;
-  std::string shown{text.substr(0, longest)};
-  std::replace_if(shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text.size() > longest ? shown + "..." : shown;
 }
 
 }  // namespace

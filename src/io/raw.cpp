@@ -1,4 +1,4 @@
-#include <restride/npy.hpp>
+#include "formats.hpp"
 
 #include <algorithm>
 
@@ -6,26 +6,27 @@
 
 #include <restride/error.hpp>
 
-#include "elements.hpp"
-#include "file.hpp"
-
-namespace restride {
+namespace restride::io {
 namespace {
 
 /// The shape with any -1 worked out, once its elements are known to fill the rest of the file.
-dims fit_shape(const io::input_file& file, dtype type, const dims& shape, std::int64_t offset) {
+dims fit_shape(const byte_source& file, dtype type, const dims& shape, std::int64_t offset) {
   const auto array = fmt::format("{} of shape {}", type.name(), shape.to_string());
   dims fitted = shape;
   auto* const unknown = std::find(fitted.begin(), fitted.end(), -1);
   const bool has_unknown = unknown != fitted.end();
   if (has_unknown) *unknown = 1;
   if (std::any_of(fitted.begin(), fitted.end(), [](auto extent) { return extent < 0; })) {
-    throw shape_error{fmt::format("load_raw: {} has a negative extent besides one -1", array)};
+    throw shape_error{
+        fmt::format("{}: {} has a negative extent besides one -1", file.subject(), array)};
   }
-  const auto bytes = io::dense_bytes(type, fitted);
-  if (!bytes) throw shape_error{fmt::format("load_raw: the size of {} overflows 64 bits", array)};
+  const auto bytes = dense_bytes(type, fitted);
+  if (!bytes) {
+    throw shape_error{fmt::format("{}: the size of {} overflows 64 bits", file.subject(), array)};
+  }
   if (has_unknown && *bytes == 0) {
-    throw shape_error{fmt::format("load_raw: {} is empty whatever its -1 stands for", array)};
+    throw shape_error{
+        fmt::format("{}: {} is empty whatever its -1 stands for", file.subject(), array)};
   }
 
   const std::int64_t present = file.size() - offset;
@@ -40,20 +41,19 @@ dims fit_shape(const io::input_file& file, dtype type, const dims& shape, std::i
 
 }  // namespace
 
-any_array load_raw(const stream& s, const std::filesystem::path& path, dtype type,
-                   const dims& shape, std::int64_t offset) {
-  const io::input_file file{"load_raw", path};
-  if (offset < 0 || offset > file.size()) {
+stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_options& options) {
+  const byte_source& file = *bytes;
+  if (!options.type) throw argument_error{file.subject() + " has a shape given, but no type"};
+  const dtype type = *options.type;
+  if (options.offset < 0 || options.offset > file.size()) {
     throw io_error{fmt::format("{} has {} bytes, so offset {} is outside it", file.subject(),
-                               file.size(), offset)};
+                               file.size(), options.offset)};
   }
-  return io::read_elements(s, file, {type, fit_shape(file, type, shape, offset), offset});
+  if (options.big_endian && type.is_opaque()) {
+    throw type_error{fmt::format("{}: {} has no byte order", file.subject(), type.name())};
+  }
+  const layout elements{type, fit_shape(file, type, *options.shape, options.offset)};
+  return {std::move(bytes), elements, options.offset, options.big_endian};
 }
 
-void save_raw(const stream& s, const any_const_view& source, const std::filesystem::path& path) {
-  io::output_file file{"save_raw", path};
-  io::write_elements(s, source, file);
-  file.commit();
-}
-
-}  // namespace restride
+}  // namespace restride::io

@@ -1,0 +1,89 @@
+#pragma once
+
+// Arrays in files of any size, read and written a part at a time.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <restride/any_view.hpp>
+
+namespace restride {
+
+/// How numbers in columns are written. Whatever is absent is worked out from the text.
+struct text_options {
+  std::optional<char> delimiter{};  ///< A space stands for any run of spaces and tabs.
+  std::optional<char> decimal{};    ///< '.' or ','.
+  /// The lines before the numbers. With this, no other line is taken for a title or a header.
+  std::optional<std::int64_t> skip_rows{};
+  /// The columns to read, counted from 0; all if empty. The others may hold anything.
+  std::vector<std::int64_t> columns{};
+};
+
+/// What a file cannot say about itself.
+struct read_options {
+  /// With this, the file is raw: row-major elements from `offset` to its end. One extent may be -1.
+  std::optional<dims> shape{};
+  /// Raw data needs it. Text is float64 without it. For a NumPy file, see `npy_options`.
+  std::optional<dtype> type{};
+  std::int64_t offset = 0;  ///< Of raw data.
+  bool big_endian = false;  ///< Of raw data.
+  /// The array of an archive to read. An archive of one array does not need it.
+  std::optional<std::string> member{};
+  text_options text{};
+};
+
+namespace io {
+struct stored_array;
+class output_file;
+}  // namespace io
+
+/// A .npy file, a member of a .npz archive, numbers as text, or raw data, told apart by content.
+class array_reader {
+ public:
+  /// Throws `io_error` if the file is damaged or ambiguous, and `type_error` if it holds no
+  /// numbers. Text and deflated members are unpacked here, into a temporary file if they are large.
+  explicit array_reader(const std::filesystem::path& path, const read_options& options = {});
+
+  /// The whole array, with the strides that it has in the file.
+  [[nodiscard]] const restride::layout& layout() const noexcept;
+
+  /// Reads `part`, which is `layout()` sliced, flipped or permuted, and returns a view of it in
+  /// `buffer`. The elements have the host's byte order, and keep the file's order of axes. The
+  /// buffer holds at least their bytes. Any thread may call this.
+  [[nodiscard]] any_const_view read(const restride::layout& part,
+                                    std::span<std::byte> buffer) const;
+
+ private:
+  std::shared_ptr<const io::stored_array> stored_;
+};
+
+/// Writes a row-major little-endian array: .npy if the name ends so, in any case, otherwise raw.
+/// An existing file is left as it is until `commit`. Failures throw `io_error`.
+class array_writer {
+ public:
+  array_writer(const std::filesystem::path& path, dtype type, const dims& shape);
+  array_writer(const array_writer&) = delete;
+  array_writer& operator=(const array_writer&) = delete;
+  ~array_writer();
+
+  /// Whether blocks may come in any order. A pipe takes only each next run of the array.
+  [[nodiscard]] bool is_seekable() const noexcept;
+  /// Writes a dense block of host memory, whose first element has the indices `origin`.
+  void write(const dims& origin, const any_const_view& block);
+  /// Makes the file durable and gives it its name. Every element must have been written, once.
+  void commit();
+
+ private:
+  restride::layout whole_;
+  std::unique_ptr<io::output_file> file_;
+  std::int64_t header_bytes_ = 0;
+  std::int64_t elements_written_ = 0;
+};
+
+}  // namespace restride

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <restride/layout.hpp>
+
+#include "byte_source.hpp"
+
+namespace restride::io {
+
+/// An array whose bytes are known to be present.
+struct stored_array {
+  std::shared_ptr<const byte_source> bytes;
+  layout elements;          ///< Dense, in row-major or column-major order.
+  std::int64_t offset = 0;  ///< Of the first element.
+  bool big_endian = false;
+};
+
+/// The bytes of a dense array, or nothing if its strides would not fit 64 bits.
+std::optional<std::int64_t> dense_bytes(dtype type, const dims& shape);
+
+/// Reads `part` of the elements into `buffer`, with no gaps, in the file's order of axes and the
+/// host's byte order. Returns where they lie in the buffer.
+layout read_part(const stored_array& stored, const layout& part, std::byte* buffer);
+
+}  // namespace restride::io

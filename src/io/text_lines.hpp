@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "byte_source.hpp"
+
+namespace restride::io {
+
+/// The lines of UTF-8, UTF-16 or 8-bit text, whichever way they end.
+class line_reader {
+ public:
+  explicit line_reader(const byte_source& file);
+
+  /// Moves to the next line, unless there is none. Throws `io_error` for a file that is not text.
+  [[nodiscard]] bool next();
+  [[nodiscard]] std::string_view line() const noexcept { return line_; }
+  /// Counted from 1, as editors do.
+  [[nodiscard]] std::int64_t number() const noexcept { return number_; }
+
+ private:
+  enum class encoding : std::uint8_t { bytes, utf16_little, utf16_big };
+
+  bool refill();
+
+  const byte_source& file_;
+  encoding encoding_ = encoding::bytes;
+  std::int64_t offset_ = 0;
+  std::string piece_;
+  std::size_t used_ = 0;
+  bool after_return_ = false;
+  std::string line_;
+  std::int64_t number_ = 0;
+};
+
+/// Without the spaces, tabs and no-break spaces around it.
+std::string_view trim_blanks(std::string_view text);
+
+/// Replaces `cells` with those of a line, without their blanks and quotes. A delimiter of ' '
+/// stands for any run of blanks.
+void split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells);
+
+}  // namespace restride::io

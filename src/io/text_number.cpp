@@ -1,0 +1,127 @@
+#include "text_number.hpp"
+
+#include <charconv>
+#include <cstdint>
+#include <limits>
+
+#include "byte_source.hpp"
+
+namespace restride::io {
+namespace {
+
+bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+bool skip(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return false;
+  text.remove_prefix(start.size());
+  return true;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  const std::string_view digits = text.substr(0, count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+/// The mark between thousands at the start of `text`, if any. A plain space may part two numbers.
+std::string_view group_mark(std::string_view text, char decimal) {
+  for (const std::string_view mark :
+       {decimal == '.' ? "," : ".", "'", "\xa0", "\u00a0", "\u202f", "\u2019"}) {
+    if (text.starts_with(mark)) return mark;
+  }
+  return {};
+}
+
+/// The cell as `from_chars` spells it, or something that it refuses.
+std::string plain_spelling(std::string_view cell, char decimal) {
+  std::string plain;
+  if (skip(cell, "-") || skip(cell, "\u2212")) {
+    plain += '-';
+  } else if (skip(cell, "+") && cell.starts_with('-')) {
+    return {};
+  }
+  const std::string_view leading = take_digits(cell);
+  plain += leading;
+  if (!cell.empty() && !leading.empty() && leading.size() <= 3 && leading.front() != '0') {
+    const std::string_view mark = group_mark(cell, decimal);
+    while (!mark.empty() && skip(cell, mark)) {
+      const std::string_view group = take_digits(cell);
+      if (group.size() != 3) return {};
+      plain += group;
+    }
+  }
+  for (const char c : cell) {
+    if (c == '.' && decimal != '.') return {};
+    // Fortran writes the exponent of a double with a D.
+    plain += c == decimal ? '.' : c == 'D' || c == 'd' ? 'e' : c;
+  }
+  return plain;
+}
+
+template <class Number>
+std::errc parse(std::string_view plain, Number& value) {
+  const char* const first = plain.data();
+  const auto [stop, problem] = std::from_chars(first, first + plain.size(), value);
+  return stop == first + plain.size() ? problem : std::errc::invalid_argument;
+}
+
+template <class Float>
+bool append_float(std::string_view cell, char decimal, std::string& bytes) {
+  Float value = std::numeric_limits<Float>::quiet_NaN();
+  const std::string plain = plain_spelling(cell, decimal);
+  const std::errc problem = parse(plain, value);
+  if (problem == std::errc::result_out_of_range) {
+    // A number too small for the type rounds to zero. One too large is refused.
+    long double wide = 0;
+    if (parse(plain, wide) != std::errc{} || wide > 1 || wide < -1) return false;
+    value = static_cast<Float>(wide);
+  } else if (problem != std::errc{}) {
+    if (!is_missing(cell)) return false;
+    value = std::numeric_limits<Float>::quiet_NaN();
+  }
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+  return true;
+}
+
+template <class Wide>
+bool append_integer(std::string_view cell, char decimal, std::int64_t size, std::string& bytes) {
+  std::string plain = plain_spelling(cell, decimal);
+  const auto last = plain.find_last_not_of('0');
+  if (last != std::string::npos && plain[last] == '.') plain.resize(last);
+  Wide value = 0;
+  const std::int64_t unused_bits = 64 - 8 * size;
+  if (parse(plain, value) != std::errc{} ||
+      value < std::numeric_limits<Wide>::min() >> unused_bits ||
+      value > std::numeric_limits<Wide>::max() >> unused_bits) {
+    return false;
+  }
+  bytes.append(reinterpret_cast<const char*>(&value), size);
+  return true;
+}
+
+}  // namespace
+
+bool is_missing(std::string_view cell) {
+  // In a header, "Na" is sodium.
+  return cell.empty() || cell == "NA" || equals_in_any_case(cell, "n/a") ||
+         equals_in_any_case(cell, "#n/a") || equals_in_any_case(cell, "null");
+}
+
+bool is_number(std::string_view cell, char decimal) {
+  double value = 0;
+  return parse(plain_spelling(cell, decimal), value) != std::errc::invalid_argument;
+}
+
+bool append_number(std::string_view cell, char decimal, dtype type, std::string& bytes) {
+  if (type == dtype::float64) return append_float<double>(cell, decimal, bytes);
+  if (type == dtype::float32) return append_float<float>(cell, decimal, bytes);
+  return type.is_signed_integer()
+             ? append_integer<std::int64_t>(cell, decimal, type.size(), bytes)
+             : append_integer<std::uint64_t>(cell, decimal, type.size(), bytes);
+}
+
+}  // namespace restride::io
