@@ -18,6 +18,7 @@
 #include "cli/bench/command.hpp"
 #include "cli/convert.hpp"
 #include "cli/devices.hpp"
+#include "cli/input_flags.hpp"
 #include "cli/text.hpp"
 
 namespace restride::cli {
@@ -84,15 +85,53 @@ rounding parse_rounding(const std::string& text) {
   throw argument_error{"'" + text + "' is neither 'nearest' nor 'zero'"};
 }
 
-void add_input(CLI::App& command, input_description& input) {
-  auto* shape = add_parsed(command, "--shape", "N,N,...", input.shape, parse_integers,
-                           "Read the input as raw data of this shape; one extent may be -1");
-  auto* type = add_parsed(command, "--dtype", "TYPE", input.type, dtype::parse,
-                          "The type of raw data, or bfloat16 for a .npy file of type V2");
-  auto* offset = add_parsed(command, "--offset", "BYTES", input.offset, parse_integer,
-                            "Bytes to skip before raw data");
-  shape->needs(type);
-  offset->needs(shape);
+/// The options that convert, stats and show share.
+void add_input(CLI::App& command, input_options& input) {
+  add_parsed(command, "--slice", "SLICES", input.slices, parse_slices,
+             "As in NumPy's brackets, such as :,10:20,::-1 or ...,0");
+  add_parsed(command, "--memory", "SIZE", input.memory, parse_memory,
+             "The most to hold at once, such as 512M; by default half of what is free");
+  add_parsed(command, "--device", "DEVICE", input.where, parse_device_for_files,
+             "Where to work: cpu, cuda:N, opencl:N, or auto, which for files is the CPU");
+
+  read_options& format = input.format;
+  const auto add = [&](const char* name, const char* value_name, auto& target, auto parse,
+                       const char* help) {
+    return add_parsed(command, name, value_name, target, parse, help)->group("Input");
+  };
+  const auto parse_ordered_type = [&format](std::string_view text) {
+    if (!text.starts_with('>')) return parse_type(text);
+    format.big_endian = true;
+    return parse_type("<" + std::string{text.substr(1)});
+  };
+  const auto parse_order = [&format](std::string_view text) {
+    const bool is_big = parse_byte_order(text);
+    if (format.big_endian && !is_big) throw argument_error{"--dtype says big-endian"};
+    return is_big;
+  };
+  const auto parse_columns = [](std::string_view text) {
+    std::vector<std::int64_t> columns;
+    for (const auto item : split_list(text)) columns.push_back(parse_integer(item));
+    return columns;
+  };
+  command.add_option("--member", format.member, "The array of a .npz archive to read")
+      ->type_name("NAME")
+      ->group("Input");
+  auto* shape = add("--shape", "N,N,...", format.shape, parse_integers,
+                    "Read the input as raw data of this shape; one extent may be -1");
+  shape->needs(add("--dtype", "TYPE", format.type, parse_ordered_type,
+                   "The type of raw data or text, or bfloat16 for a .npy file of type V2"));
+  add("--offset", "BYTES", format.offset, parse_integer, "Bytes to skip before raw data")
+      ->needs(shape);
+  add("--byte-order", "ORDER", format.big_endian, parse_order,
+      "Of raw data: little (the default) or big")
+      ->needs(shape);
+  add("--delimiter", "CHAR", format.text.delimiter, parse_delimiter,
+      "Between the columns of text: a character, tab or space");
+  add("--decimal", "CHAR", format.text.decimal, parse_decimal, "The decimal mark of text: . or ,");
+  add("--skip-rows", "N", format.text.skip_rows, parse_integer, "Lines of text before the numbers");
+  add("--columns", "N,N,...", format.text.columns, parse_columns,
+      "The columns of text to read, from 0; the others may hold anything");
 }
 
 void add_devices_command(CLI::App& app, std::ostream& out) {
@@ -107,17 +146,16 @@ void add_devices_command(CLI::App& app, std::ostream& out) {
 void add_convert_command(CLI::App& app) {
   auto* command = app.add_subcommand("convert", "Slice, permute, scale and cast an array file");
   const auto request = std::make_shared<convert_request>();
-  command->add_option("IN", request->input_path, "A .npy file, or raw data")
+  command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
       ->type_name("FILE")
       ->required();
   command->add_option("OUT", request->output_path, "Written as .npy by that ending, else raw")
       ->type_name("FILE")
       ->required();
-  add_parsed(*command, "--slice", "SLICES", request->slices, parse_slices,
-             "As in NumPy's brackets, such as :,10:20,::-1 or ...,0");
+  add_input(*command, request->input);
   add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
              "The order of the axes, as in NumPy's transpose");
-  add_parsed(*command, "--to", "TYPE", request->output_type, dtype::parse,
+  add_parsed(*command, "--to", "TYPE", request->output_type, parse_type,
              "The output's type; by default the input's");
   add_parsed(*command, "--scale", "A,B,...", request->options.scale, parse_reals,
              "Multiply by one value, or one per channel");
@@ -127,8 +165,6 @@ void add_convert_command(CLI::App& app) {
              "The axis of the output that holds the channels");
   add_parsed(*command, "--rounding", "MODE", request->options.rounding, parse_rounding,
              "To an integer: nearest (the default) or zero");
-  add_input(*command, request->input);
-  add_device(*command, request->where, "Where to convert");
   command->footer(convert_examples);
   command->callback([request] { convert(*request); });
 }

@@ -1,43 +1,96 @@
+// One block is read while the one before is converted and the one before that is written.
+
 #include "cli/convert.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <future>
 
-#include <restride/npy.hpp>
+#include <fmt/core.h>
 
-#include "cli/devices.hpp"
+#include <restride/array.hpp>
+#include <restride/error.hpp>
+
+#include "cli/blocks.hpp"
 
 namespace restride::cli {
 namespace {
 
-any_array load(const stream& s, const std::string& path, const input_description& input) {
-  if (input.shape) return load_raw(s, path, input.type.value(), *input.shape, input.offset);
-  return load_npy(s, path, {.type = input.type});
+/// Blocks of this size keep the three stages busy, and larger ones only delay the first write.
+constexpr std::int64_t enough_block_bytes = 8 << 20;
+/// Even where the runs are short, larger blocks than this gain little.
+constexpr std::int64_t most_block_bytes = 256 << 20;
+
+/// The scales and biases of the block's own channels. `copy` refuses what is wrong with the rest.
+copy_options options_for_block(copy_options options, const dims& whole, const dims& origin,
+                               const dims& block) {
+  const int given = options.channel_axis.value_or(whole.size());
+  const int axis = given < 0 ? given + whole.size() : given;
+  if (axis < 0 || axis >= whole.size()) return options;
+  const auto cut = [&](std::string_view name, std::vector<double>& values) {
+    if (values.size() <= 1) return;
+    if (std::ssize(values) != whole[axis]) {
+      throw shape_error{fmt::format("convert: {} has {} values, but axis {} of shape {} has {}", name,
+                                    values.size(), given, whole.to_string(), whole[axis])};
+    }
+    values = {values.begin() + origin[axis], values.begin() + origin[axis] + block[axis]};
+  };
+  cut("--scale", options.scale);
+  cut("--bias", options.bias);
+  return options;
 }
 
-bool has_npy_ending(std::string path) {
-  std::transform(path.begin(), path.end(), path.begin(),
-                 [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return path.ends_with(".npy");
+dims block_for(const layout& source, const layout& result, const stream& s, std::int64_t memory,
+               bool can_seek) {
+  const std::int64_t in = source.dtype().size();
+  const std::int64_t out = result.dtype().size();
+  // Two blocks of each are in flight. A device's own pair counts too, as it may be host memory.
+  const std::int64_t pairs = s.device().is_cpu() ? 2 : 3;
+  const std::int64_t widest = std::max(in, out);
+  const block_limits limits{
+      .most_elements = std::min(elements_within(memory, pairs * (in + out)),
+                                std::max<std::int64_t>(most_block_bytes / widest, 1)),
+      // A pipe's order may read the whole input for each block, so its blocks are few.
+      .enough_elements = (can_seek ? enough_block_bytes : most_block_bytes) / widest};
+  return can_seek ? choose_block({result, source}, limits) : choose_block({result}, limits);
 }
 
-/// The input is freed on return, which leaves room for the output's trip to the host.
-any_array load_and_transform(const stream& s, const convert_request& request) {
-  const any_array input = load(s, request.input_path, request.input);
-  auto source = input.view().as_strided(apply_slices(input.view().layout(), request.slices));
-  if (request.axes) source = source.permute(*request.axes);
-
-  any_array output{s, request.output_type.value_or(source.dtype()), source.shape(), uninitialized};
-  copy(s, source, output, request.options);
-  return output;
+void convert_block(const stream& s, const any_const_view& source, const any_view& result,
+                   const copy_options& options) {
+  if (s.device().is_cpu()) return copy(s, source, result, options);
+  any_array on_device{s, result.dtype(), result.shape(), uninitialized};
+  copy(s, source, on_device, options);
+  copy(s, on_device, result);
+  s.synchronize();
 }
 
 }  // namespace
 
 void convert(const convert_request& request) {
-  const stream s{chosen_or_best(request.where)};
-  const auto save = has_npy_ending(request.output_path) ? save_npy : save_raw;
-  save(s, load_and_transform(s, request), request.output_path);
+  const stream s = stream_for_files(request.input);
+  const array_reader input{request.input_path, request.input.format};
+  layout source = apply_slices(input.layout(), request.input.slices);
+  if (request.axes) source = source.permute(*request.axes);
+  const layout result{request.output_type.value_or(source.dtype()), source.shape()};
+
+  array_writer output{request.output_path, result.dtype(), result.shape()};
+  const dims block = block_for(source, result, s, memory_limit(request.input), output.is_seekable());
+  const stream host{device::cpu()};
+  any_array buffers[] = {{host, result.dtype(), block, uninitialized},
+                         {host, result.dtype(), block, uninitialized}};
+  int turn = 0;
+  std::future<void> writing;
+  for_each_block(input, source, block, "convert", [&](const dims& origin, const auto& elements) {
+    const any_view converted =
+        host_view(buffers[turn].data(), layout{result.dtype(), elements.shape()});
+    turn = 1 - turn;
+    convert_block(s, elements, converted,
+                  options_for_block(request.options, result.shape(), origin, elements.shape()));
+    if (writing.valid()) writing.get();
+    writing = std::async(std::launch::async,
+                         [&output, origin, converted] { output.write(origin, converted); });
+  });
+  writing.get();
+  output.commit();
 }
 
 }  // namespace restride::cli

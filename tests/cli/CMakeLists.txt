@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.9 REQUIRED)
 
-add_executable(restride_cli_tests bench_test.cpp command_test.cpp tool.cpp)
+add_executable(restride_cli_tests bench_test.cpp command_test.cpp files_test.cpp tool.cpp)
 restride_configure_target(restride_cli_tests)
 target_link_libraries(restride_cli_tests
   PRIVATE restride_cli_core restride_test_files nlohmann_json::nlohmann_json GTest::gtest_main)

@@ -1,0 +1,87 @@
+#include "cli/input_flags.hpp"
+
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+namespace restride::cli {
+namespace {
+
+std::string lower_case(std::string_view text) {
+  std::string lower{text};
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+}  // namespace
+
+dtype parse_type(std::string_view text) {
+  // NumPy's plain bytes are the one name that needs its capital.
+  if (text.find('V') != std::string_view::npos) return dtype::parse(text);
+  std::string name = lower_case(text);
+  for (const std::string_view module : {"np.", "numpy.", "torch."}) {
+    if (name.starts_with(module)) name.erase(0, module.size());
+  }
+  if (name.ends_with("_t")) name.resize(name.size() - 2);
+  // "float", "int" and "long" are left out, since C and NumPy disagree on their sizes.
+  for (const auto& [alias, type] : {std::pair{"half", dtype::float16},
+                                    {"fp16", dtype::float16},
+                                    {"single", dtype::float32},
+                                    {"fp32", dtype::float32},
+                                    {"double", dtype::float64},
+                                    {"fp64", dtype::float64},
+                                    {"short", dtype::int16},
+                                    {"ushort", dtype::uint16}}) {
+    if (name == alias) return type;
+  }
+  return dtype::parse(name);
+}
+
+std::int64_t parse_memory(std::string_view text) {
+  constexpr double least = 1 << 10;
+  const std::string size = lower_case(text);
+  double count = 0;
+  std::string_view unit{std::from_chars(size.data(), size.data() + size.size(), count).ptr,
+                        size.data() + size.size()};
+  if (unit.starts_with(' ')) unit.remove_prefix(1);
+  if (const auto power = std::string_view{"kmgt"}.find(unit.empty() ? 'b' : unit.front());
+      power != std::string_view::npos) {
+    count = std::ldexp(count, 10 * static_cast<int>(power + 1));
+    unit.remove_prefix(unit.substr(1) == "i" || unit.substr(1) == "ib" ? 2 : 1);
+  }
+  if ((unit.empty() || unit == "b") && count >= least && count < 0x1p62) {
+    return static_cast<std::int64_t>(count);
+  }
+  throw argument_error{fmt::format("'{}' is not a size of 1K or more, such as 512M or 2G", text)};
+}
+
+bool parse_byte_order(std::string_view text) {
+  const std::string order = lower_case(text);
+  if (order == "big" || order == "little") return order == "big";
+  throw argument_error{fmt::format("'{}' is neither 'big' nor 'little'", text)};
+}
+
+char parse_delimiter(std::string_view text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text == "space") return ' ';
+  if (text.size() == 1) return text.front();
+  throw argument_error{fmt::format("'{}' is not one character, 'tab' or 'space'", text)};
+}
+
+char parse_decimal(std::string_view text) {
+  if (text == "." || text == ",") return text.front();
+  throw argument_error{fmt::format("'{}' is neither '.' nor ','", text)};
+}
+
+std::optional<device> parse_device_for_files(std::string_view text) {
+  if (text == "auto") return std::nullopt;
+  return device::parse(text);
+}
+
+}  // namespace restride::cli

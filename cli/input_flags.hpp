@@ -1,0 +1,26 @@
+#pragma once
+
+// The values of the options about input, as people type them. Each throws `argument_error`.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include <restride/device.hpp>
+#include <restride/dtype.hpp>
+
+namespace restride::cli {
+
+/// What `dtype::parse` reads, in any case, and names such as "double", "fp16" and "np.uint8".
+dtype parse_type(std::string_view text);
+/// "512M", "1.5GiB", "64 kB" or plain bytes. The units are powers of 1024.
+std::int64_t parse_memory(std::string_view text);
+/// Whether it is "big", as against "little".
+bool parse_byte_order(std::string_view text);
+/// One character, "tab" or "space".
+char parse_delimiter(std::string_view text);
+char parse_decimal(std::string_view text);
+/// Nothing for "auto", which the command works out.
+std::optional<device> parse_device_for_files(std::string_view text);
+
+}  // namespace restride::cli

@@ -1,0 +1,134 @@
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <restride/array_file.hpp>
+#include <restride/error.hpp>
+
+#include "io/files.hpp"
+#include "support/refusal.hpp"
+
+namespace restride::test {
+namespace {
+
+using namespace std::string_literals;
+
+template <class T>
+using table = std::pair<dims, std::vector<T>>;
+
+template <class T = double>
+table<T> read_text(const std::string& text, const text_options& options = {}) {
+  const array_reader file{scratch_folder{}.write("TABLE.NPY", text),
+                          {.type = dtype::of<T>(), .text = options}};
+  std::vector<T> values(file.layout().size());
+  (void)file.read(file.layout(), std::as_writable_bytes(std::span{values}));
+  return {file.layout().shape(), values};
+}
+
+std::string utf16(const std::string& ascii, bool big_endian) {
+  std::string text = big_endian ? "\xfe\xff" : "\xff\xfe";
+  for (const char c : ascii) text += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return text;
+}
+
+TEST(Text, IsReadAsSpreadsheetsAndPeopleWriteIt) {
+  const table<double> expected{{2, 3}, {1.5, -2, 1234.5, 4, 0.005, 6}};
+  for (const std::string& text : {
+           "1.5,-2,1234.5\n4,0.005,6\n"s,
+           "1.5, -2, 1234.5,\r\n+4, 5e-3, 6,"s,
+           "\xef\xbb\xbf" "1,5;-2;1234,5\r\n4;0,005;6\r\n"s,
+           "1,5;\u22122;1.234,5\r4;5,0E-3;6\r"s,
+           "1.5;-2;1'234.5\n4;.005;6.\n\x1a"s,
+           "1,5\t-2\t1\u00a0234,5\n4\t0,005\t6\n"s,
+           "  1.5   -2 1234.5\n\n# a note, 7\n  4  5D-3    6\n"s,
+           "1.5|-2|1234.5\n4|0.005|6\n"s,
+           "\"1,5\",\"-2\",\"1234,5\"\n\"4\",\"0,005\",\"6\"\n"s,
+           "1.5,-2,\"1,234.5\"\n4,0.005,6\n"s,
+           "sep=;\nx;y;z\n1,5;-2;1234,5\n4;0,005;6\n"s,
+           "Run 7; 2024,,\n,,\n\"x, \"\"m\"\"\",\xb5,z\nm,s,kg\n1.5,-2,1234.5\n,,\n4,0.005,6\n,,\n"s,
+           ";Results;;;\n;x;y;z;\n;1,5;-2;1234,5;\n;4;0,005;6;\n"s,
+           utf16("x\ty\tz\r\n1.5\t-2\t1234.5\r\n4\t0.005\t6\r\n", false),
+           utf16("1.5,-2,1234.5\n4,0.005,6", true),
+       }) {
+    EXPECT_EQ(read_text(text), expected) << text;
+  }
+}
+
+TEST(Text, MissingValuesAreNan) {
+  const auto [shape, values] = read_text("a,b,c\n1,NA,\n#N/A,-inf,nan\n");
+  ASSERT_EQ(shape, (dims{2, 3}));
+  EXPECT_EQ(values[0], 1);
+  EXPECT_EQ(values[4], -INFINITY);
+  for (const int missing : {1, 2, 3, 5}) EXPECT_TRUE(std::isnan(values[missing])) << missing;
+}
+
+TEST(Text, WithTwoReadingsIsRefusedUntilAnOptionSettlesIt) {
+  EXPECT_REFUSED(read_text("1,5\n2,25\n"), io_error, "ambiguous", "'1,5'", "--decimal ,");
+  EXPECT_EQ(read_text("1,5\n2,25\n", {.decimal = ','}), (table<double>{{2}, {1.5, 2.25}}));
+  const table<double> two_columns{{2, 2}, {1, 5, 2, 25}};
+  EXPECT_EQ(read_text("1,5\n2,25\n", {.delimiter = ','}), two_columns);
+  EXPECT_EQ(read_text("x,y\n1,5\n2,25\n"), two_columns);
+
+  EXPECT_REFUSED(read_text("7\t1,234\n"), io_error, "line 1", "'1,234' is ambiguous");
+  EXPECT_REFUSED(read_text("7;1.234\n"), io_error, "'1.234' is ambiguous", "--decimal");
+  EXPECT_EQ(read_text("7;1.234\n", {.decimal = ','}).second, (std::vector<double>{7, 1234}));
+  EXPECT_EQ(read_text("1.234;0.5\n").second, (std::vector<double>{1.234, 0.5}));
+
+  EXPECT_REFUSED(read_text("1,2O,3\n4,5,6\n"), io_error, "line 1", "'1,2O,3'", "--skip-rows 1");
+  EXPECT_REFUSED(read_text("1.5.\n2.5\n"), io_error, "line 1", "--skip-rows 1");
+  EXPECT_EQ(read_text("id,2023,2024\n4,5,6\n", {.skip_rows = 1}).first, (dims{1, 3}));
+}
+
+TEST(Text, NoRowOrCellIsDroppedSilently) {
+  EXPECT_REFUSED(read_text("1,2,3\n4,5\n"), io_error, "line 2", "3 columns");
+  EXPECT_REFUSED(read_text("1,2,3\n4,5,6,7\n"), io_error, "line 2", "3 columns");
+  EXPECT_REFUSED(read_text("1,2,3\r\n\r\nTotal,5,6\r\n"), io_error, "line 3", "'Total'");
+  EXPECT_REFUSED(read_text("1\n#DIV/0!\n"), io_error, "line 2", "#DIV/0!");
+  EXPECT_REFUSED(read_text("1,5;2\n1.5;2\n"), io_error, "'1.5'", "decimal mark ','");
+  EXPECT_REFUSED(read_text("1e999\n"), io_error, "'1e999'", "float64");
+  EXPECT_REFUSED(read_text("just words\n"), io_error, "no rows of numbers");
+  EXPECT_REFUSED(read_text("1,2\0"s), io_error, "--shape");
+  EXPECT_REFUSED(read_text(std::string(5 << 20, '1')), io_error, "line 1", "limit");
+}
+
+TEST(Text, ColumnsOfWordsAreLeftOutByChoice) {
+  const std::string text = "day,x,y\n2024-01-02,1.5,2\n2024-01-03,3,4\n";
+  EXPECT_REFUSED(read_text(text), io_error, "line 2", "'2024-01-02'", "--columns");
+  EXPECT_EQ(read_text(text, {.columns = {2, 1}}), (table<double>{{2, 2}, {2, 1.5, 4, 3}}));
+  EXPECT_REFUSED(read_text(text, {.columns = {3}}), io_error, "no column 3");
+}
+
+TEST(Text, IntegersKeepEveryBit) {
+  EXPECT_EQ(read_text<std::int64_t>("9007199254740993\n-7.00\n").second,
+            (std::vector<std::int64_t>{9007199254740993, -7}));
+  EXPECT_REFUSED(read_text<std::int8_t>("-128\n128\n"), io_error, "line 2", "int8");
+  EXPECT_REFUSED(read_text<std::uint8_t>("1.5\n"), io_error, "'1.5'", "uint8");
+}
+
+TEST(Text, ALongTablePassesThroughATemporaryFile) {
+  constexpr int rows = 7000;
+  constexpr int columns = 20;
+  std::string text;
+  std::vector<double> expected;
+  for (int i = 0; i < rows * columns; ++i) {
+    text += std::to_string(i) + (i % columns == columns - 1 ? "\r\n" : ",");
+    expected.push_back(i);
+  }
+  EXPECT_TRUE(read_text(text) == (table<double>{{rows, columns}, expected}));
+}
+
+TEST(Text, NistsFilesHoldTheNumbersOfTheirNpyTwins) {
+  SKIP_WITHOUT_SAMPLE_FILES();
+  for (const std::string name : {"Lew", "Lottery", "Mavro", "Michelso", "NumAcc1", "NumAcc4", "PiDigits"}) {
+    const auto values = read_text(read_file(sample_file("nist/" + name + ".txt"))).second;
+    EXPECT_TRUE(std::string(reinterpret_cast<const char*>(values.data()), 8 * values.size()) ==
+                read_file(sample_file("nist/" + name + ".npy")).substr(128))
+        << name;
+  }
+}
+
+}  // namespace
+}  // namespace restride::test
