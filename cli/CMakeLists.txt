@@ -18,6 +18,7 @@ add_library(restride_cli_core STATIC
   input_flags.cpp
   json.cpp
   progress.cpp
+  show.cpp
   slices.cpp
   text.cpp
   bench/command.cpp

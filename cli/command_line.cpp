@@ -19,6 +19,7 @@
 #include "cli/convert.hpp"
 #include "cli/devices.hpp"
 #include "cli/input_flags.hpp"
+#include "cli/show.hpp"
 #include "cli/text.hpp"
 
 namespace restride::cli {
@@ -169,6 +170,18 @@ void add_convert_command(CLI::App& app) {
   command->callback([request] { convert(*request); });
 }
 
+void add_show_command(CLI::App& app, std::ostream& out) {
+  auto* command = app.add_subcommand("show", "Print an array file as NumPy would");
+  const auto request = std::make_shared<show_request>();
+  command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
+      ->type_name("FILE")
+      ->required();
+  add_input(*command, request->input);
+  command->footer(
+      "Examples:\n  restride show volume.npy\n  restride show volume.npy --slice 0,:4,-4:");
+  command->callback([request, &out] { show(*request, out); });
+}
+
 void add_bench_command(CLI::App& app, std::ostream& out) {
   auto* command = app.add_subcommand("bench", "Time and verify copies, beside memcpy");
   const auto request = std::make_shared<bench::request>();
@@ -197,6 +210,7 @@ void parse_and_run(int argc, const char* const* argv, std::ostream& out) {
   app.require_subcommand(0, 1);
   add_devices_command(app, out);
   add_convert_command(app);
+  add_show_command(app, out);
   add_bench_command(app, out);
   try {
     app.parse(argc, argv);
