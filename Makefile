@@ -3,10 +3,10 @@
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev \
-                  libhwy-dev libtbb-dev opencl-headers
+                  libhwy-dev libtbb-dev libzip-dev opencl-headers
 TEST_PACKAGES := libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 pocl-opencl-icd \
                  oclgrind libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri \
-                 libopengl-dev
+                 libopengl-dev clang-19 libclang-rt-19-dev
 
 ifneq ($(shell command -v ccache),)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
@@ -20,8 +20,8 @@ build_preset = cmake --preset $(1) && cmake --build --preset $(1) --parallel $(J
 
 # Each step uses every core itself.
 .NOTPARALLEL:
-.PHONY: build demo test test-release test-sanitize test-threads lint format check-format clean \
-        build-dev build-packages test-packages
+.PHONY: build demo test test-release test-sanitize test-threads fuzz lint format check-format \
+        clean build-dev build-packages test-packages
 
 # The library, build/release/bin/restride and the examples.
 build: build-packages
@@ -30,7 +30,7 @@ build: build-packages
 demo: build
 	@build/release/bin/restride_demo
 
-test: check-format test-release test-sanitize test-threads lint
+test: check-format test-release test-sanitize test-threads fuzz lint
 
 test-release: build-dev
 	ctest --preset dev --parallel $(JOBS)
@@ -43,6 +43,9 @@ test-sanitize: test-packages
 test-threads: test-packages
 	$(call build_preset,threads)
 	RESTRIDE_NUM_THREADS=1 build/threads/tests/arrays/restride_threads_tests
+
+fuzz: build-dev
+	scripts/fuzz.sh build/dev $(JOBS)
 
 # It follows the build, which generates some headers.
 lint: build-dev
