@@ -32,7 +32,8 @@ run run_in(const layout& file, const dims& block) {
   if (found.axis < 0) return found;
   found.bytes = file.dtype().size();
   for (int axis = 0; axis < file.rank(); ++axis) {
-    if (std::abs(file.stride(axis)) <= std::abs(file.stride(found.axis))) found.bytes *= block[axis];
+    if (std::abs(file.stride(axis)) <= std::abs(file.stride(found.axis)))
+      found.bytes *= block[axis];
   }
   return found;
 }
@@ -70,7 +71,8 @@ dims choose_block(const std::vector<layout>& files, const block_limits& limits) 
 
 layout block_at(layout whole, const dims& origin, const dims& block) {
   for (int axis = 0; axis < whole.rank(); ++axis) {
-    whole = whole.slice(axis, origin[axis], std::min(origin[axis] + block[axis], whole.extent(axis)));
+    whole =
+        whole.slice(axis, origin[axis], std::min(origin[axis] + block[axis], whole.extent(axis)));
   }
   return whole;
 }

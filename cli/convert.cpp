@@ -29,8 +29,8 @@ copy_options options_for_block(copy_options options, const dims& whole, const di
   const auto cut = [&](std::string_view name, std::vector<double>& values) {
     if (values.size() <= 1) return;
     if (std::ssize(values) != whole[axis]) {
-      throw shape_error{fmt::format("convert: {} has {} values, but axis {} of shape {} has {}", name,
-                                    values.size(), given, whole.to_string(), whole[axis])};
+      throw shape_error{fmt::format("convert: {} has {} values, but axis {} of shape {} has {}",
+                                    name, values.size(), given, whole.to_string(), whole[axis])};
     }
     values = {values.begin() + origin[axis], values.begin() + origin[axis] + block[axis]};
   };
@@ -73,7 +73,8 @@ void convert(const convert_request& request) {
   const layout result{request.output_type.value_or(source.dtype()), source.shape()};
 
   array_writer output{request.output_path, result.dtype(), result.shape()};
-  const dims block = block_for(source, result, s, memory_limit(request.input), output.is_seekable());
+  const dims block =
+      block_for(source, result, s, memory_limit(request.input), output.is_seekable());
   const stream host{device::cpu()};
   any_array buffers[] = {{host, result.dtype(), block, uninitialized},
                          {host, result.dtype(), block, uninitialized}};

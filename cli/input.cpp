@@ -15,7 +15,8 @@ namespace restride::cli {
 namespace {
 
 /// The number that follows `key` in a file, or starts the file if there is no key.
-std::optional<std::int64_t> number_in(const std::filesystem::path& path, std::string_view key = {}) {
+std::optional<std::int64_t> number_in(const std::filesystem::path& path,
+                                      std::string_view key = {}) {
   std::ifstream file{path};
   for (std::string word; word != key;) {
     if (!(file >> word)) return std::nullopt;

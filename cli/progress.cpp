@@ -10,7 +10,9 @@
 namespace restride::cli {
 
 progress_bar::progress_bar(std::string label, std::int64_t total_bytes)
-    : label_{std::move(label)}, total_{total_bytes}, is_on_terminal_{::isatty(STDERR_FILENO) == 1} {}
+    : label_{std::move(label)},
+      total_{total_bytes},
+      is_on_terminal_{::isatty(STDERR_FILENO) == 1} {}
 
 progress_bar::~progress_bar() {
   if (is_drawn_) std::fputs("\r\033[K", stderr);

@@ -63,7 +63,8 @@ void show(const show_request& request, std::ostream& out) {
 
   any_array elements{stream{device::cpu()}, whole.dtype(), shape};
   std::vector<std::byte> buffer(elements.size_bytes());
-  copy(elements.stream(), file.read(shown(whole), buffer), host_view(elements.data(), shown(shrunk)));
+  copy(elements.stream(), file.read(shown(whole), buffer),
+       host_view(elements.data(), shown(shrunk)));
   print(s, out, elements, options);
 }
 

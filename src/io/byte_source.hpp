@@ -36,6 +36,7 @@ class byte_source {
 inline std::string printable(std::string_view text) {
   constexpr std::size_t longest = 80;
   std::string shown{text.substr(0, longest)};
+  std::replace(shown.begin(), shown.end(), '\t', ' ');
   std::replace_if(shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
   return text.size() > longest ? shown + "..." : shown;
 }

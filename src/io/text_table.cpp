@@ -32,13 +32,20 @@ bool is_value(std::string_view cell) {
 
 bool starts_as_number(std::string_view cell) {
   const auto first = cell.find_first_not_of("+-.,($");
-  return first != std::string_view::npos && cell[first] >= '0' && cell[first] <= '9';
+  if (first == std::string_view::npos) return false;
+  const std::string_view full_width = cell.substr(first, 3);
+  return (cell[first] >= '0' && cell[first] <= '9') ||
+         (full_width >= "\uff10" && full_width <= "\uff19");
 }
 
-/// A spreadsheet's errors start with '#' too, and are not to be dropped.
+bool is_fraction(std::string_view cell) {
+  return cell.find_first_of(".,") != std::string_view::npos && is_any_number(cell);
+}
+
+/// Markdown's fences count too. A spreadsheet's errors start with '#', and are not to be dropped.
 bool is_comment(std::string_view line) {
   line = trim_blanks(line);
-  if (!line.starts_with('#')) return false;
+  if (!line.starts_with('#')) return line.starts_with("```");
   const auto word = line.substr(0, line.find_first_of(",;|\t "));
   return word != "#N/A" && !word.ends_with('!') && word != "#NAME?";
 }
@@ -200,29 +207,38 @@ class table_reader {
                    "raw file needs its shape and type (on the command line, --shape and --dtype)"};
   }
 
+  /// Whether a row before the numbers resembles them.
+  [[nodiscard]] bool looks_like_data() const {
+    std::size_t columns = 0;
+    std::size_t numbers = 0;
+    std::size_t near_numbers = 0;
+    each_column([&](std::size_t column) {
+      ++columns;
+      numbers += is_any_number(cells_[column]) ? 1 : 0;
+      near_numbers += starts_as_number(cells_[column]) || cells_[column].starts_with('#') ? 1 : 0;
+    });
+    const bool is_as_wide = cells_.size() == first_width_ || filled_width(cells_) == end_;
+    if (delimiter_ == ' ' && !is_as_wide) {
+      // Prose often has numbers in it, so only its last line is in doubt.
+      return line_number_ + 1 == first_numbers_ &&
+             (is_any_number(cells_[0]) || (end_ == 1 && std::ranges::any_of(cells_, is_fraction)));
+    }
+    return (numbers > 0 && (filled_width(cells_) == end_ || is_any_number(cells_[0]))) ||
+           (is_as_wide && columns > 0 && near_numbers == columns);
+  }
+
   /// A row of numbers with a slip in it must not be dropped as if it were a header.
   void check_titles() {
     each_line([&] {
       if (line_number_ >= first_numbers_) return false;
       split_cells(line_, delimiter_, cells_);
-      std::size_t columns = 0;
-      std::size_t numbers = 0;
-      std::size_t near_numbers = 0;
-      each_column([&](std::size_t column) {
-        ++columns;
-        numbers += is_any_number(cells_[column]) ? 1 : 0;
-        near_numbers += starts_as_number(cells_[column]) || cells_[column].starts_with('#') ? 1 : 0;
-      });
-      const bool is_as_wide = cells_.size() == first_width_ || filled_width(cells_) == end_;
-      const bool is_sentence = delimiter_ == ' ' && !is_as_wide;
-      const bool looks_like_data =
-          (numbers > 0 && (filled_width(cells_) == end_ || is_any_number(cells_[0]))) ||
-          (is_as_wide && columns > 0 && near_numbers == columns);
-      if (is_sentence || !looks_like_data) return true;
+      if (!looks_like_data()) return true;
+      const auto culprit = std::ranges::find_if_not(cells_, is_value);
       refuse(fmt::format(
-          "'{}' is either a header or a row of numbers with a mistake in it. If the numbers start "
-          "at line {}, say so (on the command line, --skip-rows {})",
-          printable(line_), first_numbers_, first_numbers_ - 1));
+          "'{}' is not a number, so '{}' is either a mistake or a header. Correct it, or say that "
+          "the numbers start at line {} (on the command line, --skip-rows {})",
+          printable(culprit == cells_.end() ? "" : *culprit), printable(line_), first_numbers_,
+          first_numbers_ - 1));
     });
   }
 

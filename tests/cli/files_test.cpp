@@ -45,7 +45,9 @@ struct Volume : testing::Test {
   Volume() {
     std::vector<std::int16_t> values(11 * 23 * 37);
     std::iota(values.begin(), values.end(), 0);
-    in = folder.write("in", npy_bytes("{'descr': '<i2', 'fortran_order': True, 'shape': (11, 23, 37)}", bytes_of(values)));
+    in = folder.write("in",
+                      npy_bytes("{'descr': '<i2', 'fortran_order': True, 'shape': (11, 23, 37)}",
+                                bytes_of(values)));
   }
   scratch_folder folder;
   std::string in;
@@ -84,7 +86,8 @@ TEST_F(Volume, ReachesAPipeInOrderAndMayReplaceItself) {
 }
 
 TEST_F(Volume, StatisticsOfBlocksAreThoseOfTheWhole) {
-  const json all = json::parse(output_of({"stats", in, "--axis", "0,-1", "--memory", "16K", "--json"}));
+  const json all =
+      json::parse(output_of({"stats", in, "--axis", "0,-1", "--memory", "16K", "--json"}));
   ASSERT_EQ(all["shape"], json{23});
   for (int j = 0; j < 23; ++j) {
     EXPECT_EQ(all["count"][j], 11 * 37);
@@ -110,7 +113,8 @@ TEST(Files, RawDataMayBeBigEndianAndTextNeedsNoFlags) {
   scratch_folder folder;
   const auto raw = folder.write("raw", "\1\2\3\4");
   EXPECT_EQ(output_of({"show", raw, "--shape", "2", "--dtype", ">i2"}), "[258 772]\n");
-  EXPECT_EQ(output_of({"show", raw, "--shape", "2", "--byte-order", "big", "--dtype", "i16"}), "[258 772]\n");
+  EXPECT_EQ(output_of({"show", raw, "--shape", "2", "--byte-order", "big", "--dtype", "i16"}),
+            "[258 772]\n");
   const auto text = folder.write("text", "a;b\r\n1,5;2\r\n2,5;4\r\n");
   EXPECT_EQ(output_of({"show", text}), "[[1.5 2. ]\n [2.5 4. ]]\n");
   EXPECT_EQ(json::parse(output_of({"stats", text, "--axis", "0", "--json"}))["mean"], (json{2, 3}));
@@ -158,7 +162,8 @@ TEST(Files, EverySampleReadsAsNumPyReadsItOrIsRefusedByName) {
     if (refusals.contains(name)) {
       const tool_outcome outcome = run_tool(command);
       EXPECT_EQ(outcome.status, 1) << name;
-      EXPECT_NE(outcome.err.find(refusals[name].get<std::string>()), std::string::npos) << outcome.err;
+      EXPECT_NE(outcome.err.find(refusals[name].get<std::string>()), std::string::npos)
+          << outcome.err;
       continue;
     }
     for (const auto& [member, expected] : arrays.items()) {
@@ -186,7 +191,8 @@ TEST_P(FilesOnDevice, TheEcgsLeadsHaveTheirPublishedChecksums) {
   const int sums[] = {114, 941, -119, -401};
   for (int lead = 0; lead < 4; ++lead) {
     EXPECT_EQ(leads[lead][0], first[lead]);
-    EXPECT_EQ(static_cast<std::int16_t>(std::accumulate(leads[lead], leads[lead] + 4000, 0)), sums[lead]);
+    EXPECT_EQ(static_cast<std::int16_t>(std::accumulate(leads[lead], leads[lead] + 4000, 0)),
+              sums[lead]);
   }
 }
 

@@ -1,3 +1,5 @@
+#include <restride/dtype.hpp>
+
 #include "cli/bench/table.hpp"
 #include "cli/text.hpp"
 #include "fuzz.hpp"

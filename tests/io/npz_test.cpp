@@ -87,7 +87,8 @@ TEST(Npz, DamageIsFound) {
   EXPECT_REFUSED(open_archive(archive.substr(0, 100)), io_error, "truncated");
   archive[archive.find("hello")] = 'j';
   EXPECT_REFUSED(open_archive(archive), io_error, "CRC");
-  EXPECT_REFUSED(open_archive(zipped({{"[Content_Types].xml", "<a/>"}}, ZIP_CM_STORE)), io_error, "CSV");
+  EXPECT_REFUSED(open_archive(zipped({{"[Content_Types].xml", "<a/>"}}, ZIP_CM_STORE)), io_error,
+                 "CSV");
 }
 
 }  // namespace

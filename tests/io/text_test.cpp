@@ -36,23 +36,25 @@ std::string utf16(const std::string& ascii, bool big_endian) {
 
 TEST(Text, IsReadAsSpreadsheetsAndPeopleWriteIt) {
   const table<double> expected{{2, 3}, {1.5, -2, 1234.5, 4, 0.005, 6}};
-  for (const std::string& text : {
-           "1.5,-2,1234.5\n4,0.005,6\n"s,
-           "1.5, -2, 1234.5,\r\n+4, 5e-3, 6,"s,
-           "\xef\xbb\xbf" "1,5;-2;1234,5\r\n4;0,005;6\r\n"s,
-           "1,5;\u22122;1.234,5\r4;5,0E-3;6\r"s,
-           "1.5;-2;1'234.5\n4;.005;6.\n\x1a"s,
-           "1,5\t-2\t1\u00a0234,5\n4\t0,005\t6\n"s,
-           "  1.5   -2 1234.5\n\n# a note, 7\n  4  5D-3    6\n"s,
-           "1.5|-2|1234.5\n4|0.005|6\n"s,
-           "\"1,5\",\"-2\",\"1234,5\"\n\"4\",\"0,005\",\"6\"\n"s,
-           "1.5,-2,\"1,234.5\"\n4,0.005,6\n"s,
-           "sep=;\nx;y;z\n1,5;-2;1234,5\n4;0,005;6\n"s,
-           "Run 7; 2024,,\n,,\n\"x, \"\"m\"\"\",\xb5,z\nm,s,kg\n1.5,-2,1234.5\n,,\n4,0.005,6\n,,\n"s,
-           ";Results;;;\n;x;y;z;\n;1,5;-2;1234,5;\n;4;0,005;6;\n"s,
-           utf16("x\ty\tz\r\n1.5\t-2\t1234.5\r\n4\t0.005\t6\r\n", false),
-           utf16("1.5,-2,1234.5\n4,0.005,6", true),
-       }) {
+  for (
+      const std::string& text : {
+          "1.5,-2,1234.5\n4,0.005,6\n"s,
+          "1.5, -2, 1234.5,\r\n+4, 5e-3, 6,"s,
+          "\xef\xbb\xbf"
+          "1,5;-2;1234,5\r\n4;0,005;6\r\n"s,
+          "1,5;\u22122;1.234,5\r4;5,0E-3;6\r"s,
+          "1.5;-2;1'234.5\n4;.005;6.\n\x1a"s,
+          "1,5\t-2\t1\u00a0234,5\n4\t0,005\t6\n"s,
+          "  1.5   -2 1234.5\n\n# a note, 7\n  4  5D-3    6\n"s,
+          "1.5|-2|1234.5\n4|0.005|6\n"s,
+          "\"1,5\",\"-2\",\"1234,5\"\n\"4\",\"0,005\",\"6\"\n"s,
+          "1.5,-2,\"1,234.5\"\n4,0.005,6\n"s,
+          "sep=;\nx;y;z\n1,5;-2;1234,5\n4;0,005;6\n"s,
+          "Run 7; 2024,,\n,,\n\"x, \"\"m\"\"\",\xb5,z\nm,s,kg\n1.5,-2,1234.5\n,,\n4,0.005,6\n,,\n"s,
+          ";Results;;;\n;x;y;z;\n;1,5;-2;1234,5;\n;4;0,005;6;\n"s,
+          utf16("x\ty\tz\r\n1.5\t-2\t1234.5\r\n4\t0.005\t6\r\n", false),
+          utf16("1.5,-2,1234.5\n4,0.005,6", true),
+      }) {
     EXPECT_EQ(read_text(text), expected) << text;
   }
 }
@@ -122,7 +124,8 @@ TEST(Text, ALongTablePassesThroughATemporaryFile) {
 
 TEST(Text, NistsFilesHoldTheNumbersOfTheirNpyTwins) {
   SKIP_WITHOUT_SAMPLE_FILES();
-  for (const std::string name : {"Lew", "Lottery", "Mavro", "Michelso", "NumAcc1", "NumAcc4", "PiDigits"}) {
+  for (const std::string name :
+       {"Lew", "Lottery", "Mavro", "Michelso", "NumAcc1", "NumAcc4", "PiDigits"}) {
     const auto values = read_text(read_file(sample_file("nist/" + name + ".txt"))).second;
     EXPECT_TRUE(std::string(reinterpret_cast<const char*>(values.data()), 8 * values.size()) ==
                 read_file(sample_file("nist/" + name + ".npy")).substr(128))
