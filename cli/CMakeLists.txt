@@ -20,6 +20,8 @@ add_library(restride_cli_core STATIC
   progress.cpp
   show.cpp
   slices.cpp
+  stats.cpp
+  stats_report.cpp
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp
@@ -29,6 +31,9 @@ add_library(restride_cli_core STATIC
   bench/random_data.cpp
   bench/random_table.cpp
   bench/report.cpp
+  bench/stats_case.cpp
+  bench/stats_measure.cpp
+  bench/stats_verify.cpp
   bench/table.cpp
   bench/timing.cpp
   bench/verify.cpp)

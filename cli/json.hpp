@@ -7,7 +7,7 @@
 
 #include "cli/bench/results.hpp"
 
-// What `--json` prints, for every command. Other programs rely on these keys.
+// What `--json` prints, except for `stats`, which streams. Other programs rely on these keys.
 
 namespace restride::cli {
 

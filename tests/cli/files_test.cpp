@@ -87,7 +87,7 @@ TEST_F(Volume, ReachesAPipeInOrderAndMayReplaceItself) {
 
 TEST_F(Volume, StatisticsOfBlocksAreThoseOfTheWhole) {
   const json all =
-      json::parse(output_of({"stats", in, "--axis", "0,-1", "--memory", "16K", "--json"}));
+      json::parse(output_of({"stats", in, "--axis", "0,-1", "--memory", "24K", "--json"}));
   ASSERT_EQ(all["shape"], json{23});
   for (int j = 0; j < 23; ++j) {
     EXPECT_EQ(all["count"][j], 11 * 37);
@@ -96,9 +96,17 @@ TEST_F(Volume, StatisticsOfBlocksAreThoseOfTheWhole) {
     EXPECT_NEAR(all["mean"][j].get<double>(), at(5, j, 18), 1e-9);
     EXPECT_NEAR(all["var"][j].get<double>(), (120 + 253 * 253 * 1368.0) / 12, 1e-6);
   }
-  const tool_outcome refused = run_tool({"stats", in, "--axis", "0", "--memory", "16K"});
-  EXPECT_EQ(refused.status, 1);
-  EXPECT_NE(refused.err.find("851 results"), std::string::npos) << refused.err;
+}
+
+TEST_F(Volume, StatisticsMayHaveMoreResultsThanFitInMemory) {
+  const json all =
+      json::parse(output_of({"stats", in, in, "--axis", "0", "--memory", "16K", "--json"}));
+  ASSERT_EQ(all["shape"], (json{23, 37}));
+  ASSERT_EQ(all["mean"].size(), 23U * 37);
+  for (int n = 0; n < 23 * 37; ++n) {
+    EXPECT_EQ(all["count"][n], 22);
+    EXPECT_EQ(all["mean"][n], at(5, n / 37, n % 37));
+  }
 }
 
 TEST(Show, ReadsOnlyTheEdgesOfAHugeFile) {

@@ -46,6 +46,7 @@ TEST(Text, IsReadAsSpreadsheetsAndPeopleWriteIt) {
           "1.5;-2;1'234.5\n4;.005;6.\n\x1a"s,
           "1,5\t-2\t1\u00a0234,5\n4\t0,005\t6\n"s,
           "  1.5   -2 1234.5\n\n# a note, 7\n  4  5D-3    6\n"s,
+          "```\n1.5,-2,1234.5\n4,0.005,6\n```\n"s,
           "1.5|-2|1234.5\n4|0.005|6\n"s,
           "\"1,5\",\"-2\",\"1234,5\"\n\"4\",\"0,005\",\"6\"\n"s,
           "1.5,-2,\"1,234.5\"\n4,0.005,6\n"s,
@@ -80,7 +81,9 @@ TEST(Text, WithTwoReadingsIsRefusedUntilAnOptionSettlesIt) {
   EXPECT_EQ(read_text("1.234;0.5\n").second, (std::vector<double>{1.234, 0.5}));
 
   EXPECT_REFUSED(read_text("1,2O,3\n4,5,6\n"), io_error, "line 1", "'1,2O,3'", "--skip-rows 1");
-  EXPECT_REFUSED(read_text("1.5.\n2.5\n"), io_error, "line 1", "--skip-rows 1");
+  for (const std::string slip : {"1.5.", "about 1.5", "7 volts", "\uff11", "#REF!"}) {
+    EXPECT_REFUSED(read_text(slip + "\n2.5\n"), io_error, "line 1", "--skip-rows 1") << slip;
+  }
   EXPECT_EQ(read_text("id,2023,2024\n4,5,6\n", {.skip_rows = 1}).first, (dims{1, 3}));
 }
 

@@ -15,6 +15,7 @@ restride_embed_program(plain_copy copy_args.h walk.h convert.h plain_copy.h copy
 restride_embed_program(tile_copy
   copy_args.h walk.h vector_bytes.h convert.h tile_slots.h tile_load.h tile_store.h tile_copy.h
   copy_entry.cl)
+include(stats.cmake)
 
 target_sources(restride PRIVATE
   binary_cache.cpp
