@@ -109,7 +109,7 @@ TEST_F(Volume, StatisticsMayHaveMoreResultsThanFitInMemory) {
   }
 }
 
-TEST(Show, ReadsOnlyTheEdgesOfAHugeFile) {
+TEST(Files, ShowReadsOnlyTheEdgesOfAHugeFile) {
   scratch_folder folder;
   const auto path = folder.write("sparse", "\1\2\3\4");
   ASSERT_EQ(truncate(path.c_str(), 100'000'000'000), 0);
