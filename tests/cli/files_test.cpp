@@ -178,7 +178,8 @@ TEST(Files, EverySampleReadsAsNumPyReadsItOrIsRefusedByName) {
       command.resize(3);
       if (arrays.is_object()) command.insert(command.end(), {"--member", member});
       output_of(command);
-      EXPECT_EQ(sha256_of(folder.path("out")), expected["sha256_c_order_little_endian"]) << name;
+      EXPECT_EQ(json(sha256_of(folder.path("out"))), expected["sha256_c_order_little_endian"])
+          << name;
     }
   }
 }
