@@ -1,0 +1,45 @@
+# The Python package. In a build tree it is assembled in python/restride, ready to import.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "nanobind is missing. Run: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+nanobind_add_module(restride_python NB_DOMAIN restride NB_SUPPRESS_WARNINGS
+  src/arguments.cpp
+  src/copies.cpp
+  src/module.cpp
+  src/operand.cpp
+  src/ordering.cpp
+  src/protocols.cpp
+  src/queues.cpp
+  src/results.cpp
+  src/statistics.cpp
+  src/views.cpp)
+restride_configure_target(restride_python)
+target_link_libraries(restride_python PRIVATE restride::restride ${CMAKE_DL_LIBS})
+# Reading nanobind's headers is most of the work of compiling each file.
+set_target_properties(restride_python PROPERTIES
+  OUTPUT_NAME _core
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/restride"
+  UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0)
+
+file(GLOB package_files CONFIGURE_DEPENDS restride/*.py restride/*.pyi restride/py.typed)
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/restride")
+foreach(path IN LISTS package_files)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK "${path}" "${CMAKE_CURRENT_BINARY_DIR}/restride/${name}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  # A wheel has no links, so the library goes in once, under the name that the others load.
+  set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  set_target_properties(restride_python restride_cli PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS restride restride_python restride_cli
+    LIBRARY DESTINATION restride COMPONENT python NAMELINK_SKIP
+    RUNTIME DESTINATION restride COMPONENT python)
+endif()

@@ -1,0 +1,55 @@
+"""Any array layout to any layout at memcpy speed, for NumPy, PyTorch, CuPy and JAX.
+
+chw = restride.copy(hwc.permute(2, 0, 1), dtype="float16", scale=1 / 255)
+"""
+
+from ._arrays import array, empty, zeros
+from ._core import (
+    Array,
+    CopyPlan,
+    Event,
+    StatsPlan,
+    Stream,
+    View,
+    __version__,
+    copy,
+    cpu_threads,
+    set_cpu_threads,
+    view,
+)
+from ._devices import Device, ProbeReport, devices, probe
+from ._errors import DeviceError, Error, RangeError, UnsupportedError
+from ._statistics import Statistics, stats
+
+__all__ = [
+    "Array",
+    "CopyPlan",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Event",
+    "ProbeReport",
+    "RangeError",
+    "Statistics",
+    "StatsPlan",
+    "Stream",
+    "UnsupportedError",
+    "View",
+    "__version__",
+    "array",
+    "copy",
+    "cpu_threads",
+    "devices",
+    "empty",
+    "probe",
+    "set_cpu_threads",
+    "stats",
+    "view",
+    "zeros",
+]
+
+# Pickles and tracebacks then use the public names, so that the private modules can change.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__
+array.__module__ = __name__

@@ -1,0 +1,88 @@
+"""The devices that are present, and what their memory can do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from . import _core
+
+
+class Device(NamedTuple):
+    """It can be passed wherever a device's name can."""
+
+    device: str
+    name: str
+    platform: str
+    memory_bytes: int
+    max_allocation_bytes: int
+    row_alignment: int
+    compute_units: int
+    is_gpu: bool
+    has_float64: bool
+
+    def __str__(self) -> str:
+        return self.device
+
+
+def devices() -> list[Device]:
+    """Every device present, the CPU first."""
+    return [Device(*fields) for fields in _core.describe_devices()]
+
+
+class ProbeReport:
+    """What `probe` found. Its attributes are the keys of `restride probe --json`."""
+
+    version: int
+    device: str
+    verdict: str
+    reasons: list[str]
+    hardware: dict[str, Any]
+    plateaus: list[dict[str, Any]]
+    results: list[dict[str, Any]]
+
+    def __init__(self, text: str) -> None:
+        """Reads what `to_json` or the command wrote."""
+        import json
+
+        self._table = _core.probe_table(text)
+        self._text = text
+        vars(self).update(json.loads(text))
+
+    def to_json(self) -> str:
+        return self._text
+
+    def to_html(self) -> str:
+        """One page that needs no other file."""
+        return _core.probe_html(self._text)
+
+    def __str__(self) -> str:
+        return self._table
+
+    def __repr__(self) -> str:
+        return f"<restride.ProbeReport of {self.device}: {self.verdict}>"
+
+
+def probe(
+    device: Any = "auto",
+    *,
+    tests: Sequence[str] = (),
+    widths: Sequence[int] = (),
+    size_bytes: int | None = None,
+    iterations: int | None = None,
+    baseline: ProbeReport | None = None,
+    progress: Callable[[int, int, str], object] | None = None,
+) -> ProbeReport:
+    """Measures what a device's memory can do, and judges whether that is normal. It takes seconds.
+
+    Args:
+        tests, widths: Which tests to run, and with how many floats in each access. By default, all.
+        size_bytes: Of each large buffer. By default it follows the last cache.
+        iterations: Timed samples for each result.
+        baseline: An earlier report to compare with.
+        progress: Called before each measurement with the number done, the total and the test.
+    """
+    earlier = None if baseline is None else baseline.to_json()
+    return ProbeReport(
+        _core.run_probe(device, tests, widths, size_bytes, iterations, earlier, progress)
+    )

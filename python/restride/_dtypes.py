@@ -1,0 +1,55 @@
+"""Between other libraries' element types and restride's names for them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+NUMBERS = frozenset(
+    ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
+    + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+)
+
+_names: dict[Any, str] = {}
+
+
+def name_of(dtype: Any, subject: str) -> str:
+    """Elements that are not numbers are opaque. `subject` starts any error's message."""
+    if type(dtype).__module__ == "torch":
+        name = str(dtype).removeprefix("torch.")
+        return name if name in NUMBERS else f"opaque{dtype.itemsize}"
+
+    import numpy as np
+
+    try:
+        known = np.dtype(dtype) if dtype is not None else None
+    except (TypeError, ValueError):
+        known = None
+    if known is None:
+        raise TypeError(f"{subject}is {dtype!r}, which is not an element type")
+    if known in _names:
+        return _names[known]
+    if known.hasobject:
+        raise TypeError(f"{subject}holds Python objects ({known}), which cannot be copied as bytes")
+    if known.name not in NUMBERS:
+        return f"opaque{known.itemsize}"
+    if not known.isnative:
+        raise TypeError(
+            f"{subject}is in foreign byte order ({known.str}); use .astype({known.name!r}) first"
+        )
+    _names[known] = known.name  # NumPy takes microseconds to make a name.
+    return known.name
+
+
+def to_numpy_type(dtype: Any) -> Any:
+    """From one of restride's names, or from NumPy's own type."""
+    import numpy as np
+
+    if not isinstance(dtype, str):
+        return np.dtype(dtype)
+    if dtype == "bfloat16":
+        try:
+            import ml_dtypes
+        except ImportError:
+            raise TypeError("NumPy has no bfloat16 until you run: pip install ml_dtypes") from None
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(dtype.replace("opaque", "V"))

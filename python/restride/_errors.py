@@ -1,0 +1,17 @@
+"""The errors that Python has no name for."""
+
+
+class Error(RuntimeError):
+    """A failure that is not the arguments' fault."""
+
+
+class DeviceError(Error):
+    """A device is absent, is not the one that the call needs, or reported a failure."""
+
+
+class UnsupportedError(DeviceError):
+    """The device, or the state that its stream is in, cannot do what the request needs."""
+
+
+class RangeError(ValueError, IndexError):
+    """An axis or an index lies outside the array."""

@@ -1,0 +1,223 @@
+"""What the extension module needs to know of each array library.
+
+A library is imported only once one of its arrays has been seen.
+"""
+
+from __future__ import annotations
+
+import enum
+import sys
+from typing import Any, NamedTuple
+
+from ._dtypes import name_of, to_numpy_type
+
+Shape = tuple[int, ...]
+
+LEGACY_STREAM = 1
+DLPACK_VERSION = (1, 3)
+DLPACK_CUDA_TYPES = (2, 13)
+
+
+class Kind(enum.IntEnum):
+    """The numbers are those of `library_kind` in operand.hpp."""
+
+    NUMPY = 1
+    TORCH = 2
+    CUPY = 3
+    JAX = 4
+    OTHER = 5
+
+
+class Description(NamedTuple):
+    address: int
+    dtype: str
+    shape: Shape
+    strides: Shape | None
+    read_only: bool
+    device: str | None  # None is whichever CUDA device holds the address.
+    stream: int | None = None
+
+
+class Library:
+    """Any library that has no class of its own below.
+
+    Each `subject` starts an error's message: "copy: out ".
+    """
+
+    kind = Kind.OTHER
+
+    def describe(self, array: Any, subject: str) -> Description:
+        interface = getattr(array, "__cuda_array_interface__", None)
+        if interface is None:
+            return self._describe_on_host(array, subject)
+        if interface.get("mask") is not None:
+            raise TypeError(f"{subject}has a mask, which restride would ignore")
+        if interface.get("stream") == 0:
+            raise ValueError(f"{subject}names stream 0, which __cuda_array_interface__ forbids")
+        address, read_only = interface["data"]
+        dtype = name_of(interface["typestr"], subject)
+        strides, stream = interface.get("strides"), interface.get("stream")
+        return Description(
+            address or 0, dtype, interface["shape"], strides, bool(read_only), None, stream
+        )
+
+    @staticmethod
+    def _describe_on_host(array: Any, subject: str) -> Description:
+        try:
+            buffer = memoryview(array)
+        except (TypeError, ValueError, BufferError):
+            raise TypeError(
+                f"{subject}is a {type(array).__name__}, which has neither DLPack, a buffer nor "
+                "__cuda_array_interface__"
+            ) from None
+        raise TypeError(
+            f"{subject}is a buffer of format {buffer.format!r}, not of native numbers; "
+            "pass it through numpy.asarray"
+        )
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        """A dense array on the device of `like`, or None to have restride allocate it."""
+        return None
+
+    def adopt(self, like: Any, array: Any) -> Any:
+        """The library's array for one that restride has allocated and written."""
+        if hasattr(like, "__array_namespace__"):
+            return like.__array_namespace__().from_dlpack(array)
+        return array
+
+
+class NumPy(Library):
+    kind = Kind.NUMPY
+
+    def __init__(self) -> None:
+        self._numpy = sys.modules["numpy"]
+
+    def describe(self, array: Any, subject: str) -> Description:
+        dtype = name_of(array.dtype, subject)
+        if isinstance(array, self._numpy.generic):
+            raise TypeError(f"{subject}is a scalar of {array.dtype}; pass it through numpy.asarray")
+        address, read_only = array.__array_interface__["data"]
+        return Description(address, dtype, array.shape, array.strides, read_only, "cpu")
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        return self._numpy.empty(shape, to_numpy_type(dtype))
+
+
+class Torch(Library):
+    kind = Kind.TORCH
+
+    def __init__(self) -> None:
+        self._torch = sys.modules["torch"]
+        self.mark_written = self._torch.autograd.graph.increment_version
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        if isinstance(dtype, str):
+            if dtype.startswith("opaque"):
+                raise TypeError(f"copy: PyTorch has no type {dtype}; give `out`")
+            dtype = getattr(self._torch, dtype)
+        try:
+            return like.new_empty(shape, dtype=dtype)
+        except RuntimeError as problem:
+            if "out of memory" in str(problem) or "can't allocate memory" in str(problem):
+                raise MemoryError(f"copy: {problem}") from problem
+            raise
+
+    def stream_to_record(self, index: int) -> Any:
+        """The current stream, unless the allocator is one that cannot be told of every tensor."""
+        cuda = self._torch.cuda
+        return cuda.current_stream(index) if cuda.get_allocator_backend() == "native" else None
+
+    # These two serve releases that lack DLPack's C exchange API.
+    def capsule(self, tensor: Any) -> Any:
+        return self._torch.utils.dlpack.to_dlpack(tensor)
+
+    def current_handle(self, index: int) -> int:
+        return int(self._torch.cuda.current_stream(index).cuda_stream)
+
+
+class CuPy(Library):
+    kind = Kind.CUPY
+
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+        self.current_stream = self._cupy.cuda.get_current_stream
+
+    def describe(self, array: Any, subject: str) -> Description:
+        data, dtype = array.data, name_of(array.dtype, subject)
+        device = f"cuda:{data.device_id}"
+        return Description(data.ptr, dtype, array.shape, array.strides, False, device)
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        with like.device:
+            return self._cupy.empty(shape, to_numpy_type(dtype))
+
+
+class Jax(Library):
+    """JAX shows no stream, so a result is handed over through DLPack, which makes JAX wait."""
+
+    kind = Kind.JAX
+
+    def __init__(self) -> None:
+        self._jax = sys.modules["jax"]
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        wanted = to_numpy_type(dtype)
+        if self._jax.dtypes.canonicalize_dtype(wanted) != wanted:
+            raise TypeError(f"copy: JAX has no {wanted} unless jax_enable_x64 is set")
+        (device,) = like.devices()
+        if device.platform == "cpu":
+            return None
+        # Only JAX's own allocator knows when JAX's kernels have finished with the memory.
+        try:
+            return self._jax.numpy.empty(shape, wanted, device=device)
+        except RuntimeError as problem:
+            if "RESOURCE_EXHAUSTED" in str(problem):
+                raise MemoryError(f"copy: {problem}") from problem
+            raise
+
+    def adopt(self, like: Any, array: Any) -> Any:
+        return self._jax.dlpack.from_dlpack(array)
+
+
+def library_of(kind: type) -> Library:
+    def derives_from(module: str, *names: str) -> bool:
+        bases = (getattr(sys.modules.get(module), name, None) for name in names)
+        return any(isinstance(base, type) and issubclass(kind, base) for base in bases)
+
+    if derives_from("numpy.ma", "MaskedArray"):
+        raise TypeError("restride would ignore the mask of a masked array; pass its .filled()")
+    if derives_from("numpy", "ndarray", "generic"):
+        return NumPy()
+    if derives_from("torch", "Tensor"):
+        return Torch()
+    if derives_from("cupy", "ndarray"):
+        return CuPy()
+    if derives_from("jax.core", "Tracer"):
+        raise TypeError("restride needs an array's memory, so it cannot run under jax.jit")
+    if derives_from("jax", "Array") or kind.__module__.startswith("jaxlib."):
+        return Jax()
+    return Library()
+
+
+def request_capsule(array: Any) -> Any:
+    on_cuda = array.__dlpack_device__()[0] in DLPACK_CUDA_TYPES
+    stream = {"stream": LEGACY_STREAM} if on_cuda else {}
+    try:
+        return array.__dlpack__(max_version=DLPACK_VERSION, **stream)
+    except TypeError:
+        return array.__dlpack__(**stream)
+
+
+def stream_handle(stream: Any, index: int, subject: str) -> int:
+    """The `cudaStream_t` of another library's stream, which must be of device `index`."""
+    own_index = getattr(stream, "device_index", getattr(stream, "device_id", None))
+    if own_index not in (None, -1, index):
+        raise ValueError(f"{subject}is on cuda:{own_index}, but the arrays are not")
+    for name in ("cuda_stream", "ptr"):
+        if hasattr(stream, name):
+            return int(getattr(stream, name))
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    if isinstance(stream, int) and not isinstance(stream, bool) and stream >= 0:
+        return stream
+    raise TypeError(f"{subject}must be a stream or a CUDA stream's handle, not {stream!r}")

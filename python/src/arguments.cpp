@@ -1,0 +1,119 @@
+#include "arguments.hpp"
+
+#include <climits>
+
+namespace restride::python {
+namespace {
+
+std::string is_not(const argument& role, nb::handle value, const char* wanted) {
+  PyErr_Clear();
+  return role.says(std::string{"must be "} + wanted + ", not " + Py_TYPE(value.ptr())->tp_name);
+}
+
+bool is_sequence(nb::handle value) {
+  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+}
+
+/// The array of any library as a list or a number. Anything else stays as it is.
+nb::object unwrapped(nb::handle value) {
+  if (is_sequence(value) || PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr())) {
+    return nb::borrow(value);
+  }
+  if (PyRange_Check(value.ptr())) return nb::list(value);
+  return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+}
+
+std::vector<double> to_numbers(const argument& role, nb::handle given) {
+  if (given.is_none()) return {};
+  const auto to_number = [&](nb::handle value) {
+    const double number = PyFloat_AsDouble(value.ptr());
+    if (number == -1 && PyErr_Occurred() != nullptr) {
+      throw type_error{is_not(role, value, "a real number or a flat sequence of them")};
+    }
+    return number;
+  };
+  const nb::object values = unwrapped(given);
+  if (!is_sequence(values)) return {to_number(values)};
+  std::vector<double> numbers;
+  for (const nb::handle value : values) numbers.push_back(to_number(value));
+  if (numbers.empty()) throw argument_error{role.says("is empty")};
+  return numbers;
+}
+
+std::string_view text_of(nb::handle text) {
+  Py_ssize_t size = 0;
+  const char* letters = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (letters == nullptr) throw nb::python_error{};
+  return {letters, static_cast<std::size_t>(size)};
+}
+
+rounding to_rounding(const argument& role, nb::handle name) {
+  const std::string_view text = PyUnicode_Check(name.ptr()) ? text_of(name) : "";
+  if (text == "nearest") return rounding::nearest;
+  if (text == "zero") return rounding::zero;
+  throw argument_error{
+      role.says(std::string{"must be 'nearest' or 'zero', not "} + nb::repr(name).c_str())};
+}
+
+}  // namespace
+
+std::int64_t to_integer(const argument& role, nb::handle value) {
+  const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
+  if (!index.is_valid()) throw type_error{is_not(role, value, "an integer")};
+  int overflow = 0;
+  const std::int64_t number = PyLong_AsLongLongAndOverflow(index.ptr(), &overflow);
+  if (overflow != 0) throw range_error{role.says("does not fit 64 bits")};
+  return number;
+}
+
+int to_axis(const argument& role, nb::handle value) {
+  const std::int64_t axis = to_integer(role, value);
+  if (axis < INT_MIN || axis > INT_MAX) {
+    throw range_error{role.says("is " + std::to_string(axis) + ", which is out of range")};
+  }
+  return static_cast<int>(axis);
+}
+
+dims to_dims(const argument& role, nb::handle values) {
+  const nb::object listed = unwrapped(values);
+  if (!is_sequence(listed)) return {to_integer(role, listed)};
+  dims result;
+  for (const nb::handle value : listed) result.push_back(to_integer(role, value));
+  return result;
+}
+
+dtype to_dtype(const argument& role, nb::handle type) {
+  if (PyUnicode_Check(type.ptr())) return dtype::parse(text_of(type));
+  static const nb::handle name_of = package_attribute("_dtypes", "name_of").release();
+  return dtype::parse(text_of(name_of(type, role.says("").c_str())));
+}
+
+device to_device(nb::handle where) {
+  return device::parse(text_of(nb::str(where)));
+}
+
+copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
+                        nb::handle channel_axis, nb::handle rounding) {
+  copy_options options{.scale = to_numbers({operation, "scale"}, scale),
+                       .bias = to_numbers({operation, "bias"}, bias),
+                       .rounding = to_rounding({operation, "rounding"}, rounding)};
+  if (!channel_axis.is_none()) {
+    options.channel_axis = to_axis({operation, "channel_axis"}, channel_axis);
+  }
+  return options;
+}
+
+nb::tuple to_tuple(const dims& values) {
+  auto result = nb::steal<nb::tuple>(PyTuple_New(values.size()));
+  if (!result.is_valid()) throw nb::python_error{};
+  for (int i = 0; i < values.size(); ++i) {
+    PyTuple_SET_ITEM(result.ptr(), i, nb::int_(values[i]).release().ptr());
+  }
+  return result;
+}
+
+nb::str to_str(std::string_view text) {
+  return nb::str(text.data(), text.size());
+}
+
+}  // namespace restride::python

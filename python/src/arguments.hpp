@@ -1,0 +1,29 @@
+#pragma once
+
+// Python's values as restride's, with errors that name the argument.
+
+#include <restride/copy.hpp>
+
+#include "operand.hpp"
+
+/// The keywords that `to_options` reads, in its order.
+#define RESTRIDE_OPTION_KEYWORDS                               \
+  nb::arg("scale") = nb::none(), nb::arg("bias") = nb::none(), \
+  nb::arg("channel_axis") = nb::none(), nb::arg("rounding") = "nearest"
+
+namespace restride::python {
+
+std::int64_t to_integer(const argument& role, nb::handle value);
+int to_axis(const argument& role, nb::handle value);
+/// An integer, or a sequence of them.
+dims to_dims(const argument& role, nb::handle values);
+/// A name, or a type of NumPy, PyTorch, CuPy or JAX.
+dtype to_dtype(const argument& role, nb::handle type);
+device to_device(nb::handle where);
+copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
+                        nb::handle channel_axis, nb::handle rounding);
+
+nb::tuple to_tuple(const dims& values);
+nb::str to_str(std::string_view text);
+
+}  // namespace restride::python

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "operand.hpp"
+
+namespace restride::python {
+
+void bind_views(nb::module_& module);
+void bind_copies(nb::module_& module);
+void bind_statistics(nb::module_& module);
+
+}  // namespace restride::python

@@ -1,0 +1,90 @@
+#pragma once
+
+// An array of any library, as restride sees it.
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <restride/any_view.hpp>
+#include <restride/error.hpp>
+#include <restride/stream.hpp>
+
+#include "dlpack_abi.hpp"
+
+namespace restride::python {
+
+namespace nb = nanobind;
+
+/// A stream, and the Python object that keeps a borrowed one in being.
+struct queue {
+  nb::object keeper;
+  restride::stream stream;
+  bool is_borrowed = false;
+};
+using queue_ptr = std::shared_ptr<const queue>;
+
+/// The numbers are those of `Kind` in _libraries.py.
+enum class library_kind : std::uint8_t { own, numpy, torch, cupy, jax, other };
+
+/// What is known of one Python type. It lasts as long as the process.
+struct library {
+  library_kind kind;
+  nb::object adapter;  ///< A `Library` of _libraries.py.
+  const dlpack::exchange_api* exchange = nullptr;
+};
+
+/// Python's `View`.
+struct operand {
+  any_view view;
+  const library* from = nullptr;
+  nb::object origin{};  ///< The caller's array.
+  queue_ptr home{};     ///< The stream that orders its use, where its library has no current one.
+  nb::object owner{};   ///< Keeps the memory.
+  nb::object opaque_type{};  ///< The library's name for elements that restride only moves.
+  bool read_only = false;
+  bool has_unknown_stream = false;  ///< Its library cannot be made to wait for restride.
+
+  [[nodiscard]] operand with(const any_view& elements) const {
+    operand result = *this;
+    result.view = elements;
+    return result;
+  }
+};
+
+/// Python's `Array`.
+struct owned_operand : operand {};
+
+/// Names an argument in messages.
+struct argument {
+  std::string_view operation;
+  std::string_view name;
+
+  /// "copy: out " and then `problem`.
+  [[nodiscard]] std::string says(std::string_view problem) const;
+};
+
+const library& own_library();
+
+/// Borrows the elements of any array.
+operand take(const argument& role, nb::handle array);
+/// The same, but refuses what may not be written.
+operand take_writable(const argument& role, nb::handle array);
+/// Makes an operand fit to be kept after the call that took it.
+operand lasting(operand array);
+
+/// Opaque elements of two types have the same size at best, and are never converted.
+void require_same_opaque_type(std::string_view operation, const operand& source,
+                              const operand& destination);
+
+/// An attribute of a module of this package.
+nb::object package_attribute(const char* module, const char* name);
+
+/// A string that is cheap to look up. It is never freed.
+inline nb::handle interned(const char* text) {
+  return PyUnicode_InternFromString(text);
+}
+
+}  // namespace restride::python

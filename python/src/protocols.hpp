@@ -1,0 +1,25 @@
+#pragma once
+
+// DLPack and the buffer protocol, in both directions.
+
+#include <optional>
+
+#include "operand.hpp"
+
+namespace restride::python {
+
+any_view view_of(const argument& role, const dlpack::tensor& tensor);
+
+/// Consumes a capsule of either version.
+operand take_capsule(const argument& role, nb::handle capsule);
+/// Calls `__dlpack__`. On CUDA the producer makes the default stream wait.
+operand take_dlpack(const argument& role, nb::handle array);
+/// Empty if there is no buffer, or its elements are not numbers in native byte order.
+std::optional<operand> take_buffer(nb::handle array);
+
+nb::tuple dlpack_device(const operand& array);
+nb::object export_dlpack(const operand& array, nb::handle stream, nb::handle max_version,
+                         nb::handle to_device, nb::handle copy);
+int export_buffer(PyObject* exporter, Py_buffer* buffer, int flags) noexcept;
+
+}  // namespace restride::python

@@ -1,0 +1,146 @@
+// What _statistics.py is built on, and `StatsPlan`.
+
+#include <array>
+
+#include <restride/stats.hpp>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "ordering.hpp"
+
+namespace restride::python {
+namespace {
+
+struct pending_object {
+  queue_ptr on;  ///< A borrowed stream must outlive the statistics.
+  pending_statistics pending;
+};
+
+stats_options to_stats_options(std::string_view operation, nb::handle axis, nb::handle ddof,
+                               bool skip_nan, nb::handle no_data) {
+  stats_options options{.ddof = to_integer({operation, "ddof"}, ddof), .skip_nan = skip_nan};
+  if (!axis.is_none()) options.axis = to_dims({operation, "axis"}, axis);
+  if (no_data.is_none()) return options;
+  const nb::object number =
+      nb::hasattr(no_data, "item") ? no_data.attr("item")() : nb::borrow(no_data);
+  std::int64_t whole = 0;
+  std::uint64_t large = 0;
+  double real = 0;
+  if (nb::try_cast(number, whole, false)) {
+    options.no_data = whole;
+  } else if (nb::try_cast(number, large, false)) {
+    options.no_data = large;
+  } else if (nb::try_cast(number, real)) {
+    options.no_data = real;
+  } else {
+    throw type_error{argument{operation, "no_data"}.says("must be a real number")};
+  }
+  return options;
+}
+
+pending_object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, bool skip_nan,
+                           nb::handle no_data, nb::handle stream) {
+  const stats_options options = to_stats_options("stats", axis, ddof, skip_nan, no_data);
+  const operand from = take({"stats", "the source"}, source);
+  const std::array uses{use{&from, access::read}};
+  submission work{"stats", uses, stream};
+  std::optional<pending_statistics> pending;
+  work.run([&](const restride::stream& s) { pending = stats(s, from.view, options); });
+  return {work.on(), *pending};
+}
+
+template <class T>
+nb::bytes to_bytes(const std::vector<T>& values) {
+  return nb::bytes(values.data(), values.size() * sizeof(T));
+}
+
+template <auto Field>
+nb::bytes field(const statistics& self) {
+  return to_bytes(self.*Field);
+}
+
+void make_stats_plan(stats_plan* self, nb::handle source, nb::handle axis, nb::handle ddof,
+                     bool skip_nan, nb::handle no_data) {
+  const stats_options options = to_stats_options("StatsPlan", axis, ddof, skip_nan, no_data);
+  const operand from = take({"StatsPlan", "the source"}, source);
+  const nb::gil_scoped_release released;
+  new (self) stats_plan{from.view.device(), from.view, options};
+}
+
+void run_stats_plan(const stats_plan& self, nb::handle source, nb::handle count, nb::handle mean,
+                    nb::handle var, nb::handle deviation, nb::handle min, nb::handle max,
+                    nb::handle stream) {
+  constexpr int fields = 6;
+  std::vector<operand> arrays;
+  arrays.reserve(fields);  // The uses point into it.
+  std::vector<use> uses;
+  const auto output = [&](const char* name, nb::handle out) -> std::optional<any_view> {
+    if (out.is_none()) return {};
+    arrays.push_back(take_writable({"StatsPlan", name}, out));
+    uses.push_back({&arrays.back(), access::write});
+    return arrays.back().view;
+  };
+  const stats_outputs outputs{output("count", count),   output("mean", mean), output("var", var),
+                              output("std", deviation), output("min", min),   output("max", max)};
+  const operand from = take({"StatsPlan", "the source"}, source);
+  uses.push_back({&from, access::read});
+  submission{"StatsPlan", uses, stream}.run(
+      [&](const restride::stream& s) { self(s, from.view, outputs); });
+}
+
+}  // namespace
+
+void bind_statistics(nb::module_& module) {
+  using released = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<statistics>(module, "Summary")
+      .def_prop_ro("shape", [](const statistics& self) { return to_tuple(self.shape); })
+      .def_prop_ro("ddof", &statistics::ddof)
+      .def_prop_ro("count", field<&statistics::count>)
+      .def_prop_ro("mean", field<&statistics::mean>)
+      .def_prop_ro("var", field<&statistics::var>)
+      .def_prop_ro("std", field<&statistics::std>)
+      .def_prop_ro("min", field<&statistics::min>)
+      .def_prop_ro("max", field<&statistics::max>)
+      .def("merge", &statistics::merge, nb::arg("other"), released{})
+      .def("state", [](const statistics& self) { return to_bytes(self.state()); })
+      .def_static(
+          "from_state",
+          [](const nb::bytes& state) {
+            return statistics::from_state(
+                {static_cast<const std::byte*>(state.data()), state.size()});
+          },
+          nb::arg("state"));
+
+  nb::class_<pending_object>(module, "PendingSummary")
+      .def_prop_ro("shape",
+                   [](const pending_object& self) { return to_tuple(self.pending.shape()); })
+      .def_prop_ro("is_on_cpu",
+                   [](const pending_object& self) { return self.on->stream.device().is_cpu(); })
+      .def("get", [](const pending_object& self) { return self.pending.get(); }, released{});
+  module.def("queue_stats", queue_stats, nb::arg("source").none(), nb::arg("axis").none(),
+             nb::arg("ddof").none(), nb::arg("skip_nan"), nb::arg("no_data").none(),
+             nb::arg("stream").none());
+
+  nb::class_<stats_plan>(module, "StatsPlan",
+                         "Statistics planned once, whose results stay on the device.")
+      .def("__init__", make_stats_plan, nb::arg("source").none(), nb::arg("axis") = nb::none(),
+           nb::kw_only(), nb::arg("ddof") = 0, nb::arg("skip_nan") = false,
+           nb::arg("no_data") = nb::none(), "Takes the arguments of `stats`, and reads no element.")
+      .def(
+          "__call__", run_stats_plan, nb::arg("source").none(), nb::kw_only(),
+          nb::arg("count") = nb::none(), nb::arg("mean") = nb::none(), nb::arg("var") = nb::none(),
+          nb::arg("std") = nb::none(), nb::arg("min") = nb::none(), nb::arg("max") = nb::none(),
+          nb::arg("stream") = nb::none(),
+          "Writes into the arrays given: dense, of the plan's shape and on its device. `count` is\n"
+          "int64, and the others are float64. It can be captured in a CUDA graph.")
+      .def_prop_ro(
+          "shape", [](const stats_plan& self) { return to_tuple(self.shape()); },
+          "The extents of the axes that are kept.")
+      .def_prop_ro("device",
+                   [](const stats_plan& self) { return to_str(self.device().to_string()); })
+      .def(
+          "describe", [](const stats_plan& self) { return to_str(self.describe()); },
+          "What was chosen, for people to read. The wording may change.");
+}
+
+}  // namespace restride::python

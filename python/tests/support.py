@@ -1,0 +1,65 @@
+"""Data, and the casting rules written again in NumPy."""
+
+import importlib
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import restride as rs
+
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+REALS = ["bool", *INTEGERS, "float16", "bfloat16", "float32", "float64"]
+TYPES = [*REALS, "complex64", "complex128"]
+
+needs_cuda = pytest.mark.skipif(
+    "cuda:0" not in map(str, rs.devices()), reason="there is no CUDA device"
+)
+
+
+def library(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        pytest.skip(f"{name} is not installed", allow_module_level=True)
+
+
+def numpy_type(name):
+    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+
+
+def random_bits(shape, dtype, seed=0):
+    size = math.prod(shape) * numpy_type(dtype).itemsize
+    raw = np.random.default_rng(seed).integers(0, 2 if dtype == "bool" else 256, size, np.uint8)
+    return raw.view(numpy_type(dtype)).reshape(shape)
+
+
+def counting(*shape, dtype="float32"):
+    return np.arange(math.prod(shape)).astype(dtype).reshape(shape)
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    assert actual.tobytes() == expected.tobytes()
+
+
+def to_integers(values, dtype, rounding):
+    """In Python's exact integers."""
+    limits = np.iinfo(dtype)
+    whole = round if rounding == "nearest" else int
+
+    def convert(x):
+        return 0 if x != x else whole(min(max(x, limits.min), limits.max))
+
+    return np.array([convert(x) for x in values.ravel().tolist()], dtype).reshape(values.shape)
+
+
+def assert_statistics(actual, values, axis=None, ddof=0):
+    values = np.asarray(values, np.float64)
+    np.testing.assert_array_equal(actual.count, np.ones(values.shape, int).sum(axis), strict=True)
+    np.testing.assert_array_equal(actual.min, values.min(axis))
+    np.testing.assert_array_equal(actual.max, values.max(axis))
+    np.testing.assert_allclose(actual.mean, values.mean(axis), rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(actual.var, values.var(axis, ddof=ddof), rtol=1e-5, atol=1e-9)
+    np.testing.assert_allclose(actual.std, values.std(axis, ddof=ddof), rtol=1e-5, atol=1e-9)

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from support import assert_same_bits, assert_statistics, counting, library, random_bits
+
+import restride as rs
+
+jax = library("jax")
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def where(request):
+    try:
+        return jax.devices(request.param)[0]
+    except RuntimeError:
+        pytest.skip(f"JAX has no {request.param}")
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "bfloat16", "float32", "complex64"])
+def test_a_jax_array_in_gives_one_out(where, dtype):
+    values = random_bits((30, 50), dtype)
+    source = jax.device_put(values, where)
+    result, other = rs.copy(rs.view(source)[::-1].T), rs.copy(rs.view(source).T)
+    assert isinstance(result, jax.Array) and result.devices() == {where}
+    assert_same_bits(np.asarray(result), values[::-1].T)
+    assert_same_bits(np.asarray(other), values.T)
+
+
+def test_work_follows_a_long_computation_and_precedes_the_next(where):
+    steps = 20_000 if where.platform == "gpu" else 10
+    slow = jax.jit(lambda x: jax.lax.fori_loop(0, steps, lambda _, y: y + 1, x))
+    values = counting(300, 500)
+    for _ in range(2):  # The first time, compiling hides any race.
+        result = rs.copy(rs.view(slow(jax.device_put(values, where))).T) + 1
+        assert_same_bits(np.asarray(result), values.T + steps + 1)
+    assert_statistics(rs.stats(slow(jax.device_put(values, where))), values + steps)
+
+
+def test_what_jax_cannot_do_is_refused(where):
+    source = jax.device_put(counting(3), where)
+    with pytest.raises(ValueError, match="read-only"):
+        rs.copy(np.zeros(3), source)
+    with pytest.raises(TypeError, match="jax_enable_x64"):
+        rs.copy(source, dtype="float64")
+    with pytest.raises(TypeError, match=r"jax\.jit"):
+        jax.jit(rs.copy)(source)

@@ -1,0 +1,72 @@
+import ast
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import restride as rs
+from restride import _core, _retention
+
+
+def test_importing_loads_no_array_library_and_no_driver():
+    script = """
+import sys, restride
+assert not {"numpy", "torch", "cupy", "jax", "dask"} & set(sys.modules)
+mapped = open("/proc/self/maps").read()
+assert "libcuda" not in mapped and "libOpenCL" not in mapped
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_stubs_name_everything_in_the_extension():
+    def public(names):
+        return {name for name in names if not name.startswith("_")}
+
+    def declared(body):
+        return {node.name: node for node in body if hasattr(node, "name")}
+
+    stubs = declared(ast.parse(Path(rs.__file__).with_name("_core.pyi").read_text()).body)
+    assert public(stubs) == public(vars(_core))
+    for name, node in stubs.items():
+        if isinstance(node, ast.ClassDef):
+            assert public(declared(node.body)) == public(vars(getattr(_core, name))), name
+
+
+def test_the_package_and_the_library_have_one_version():
+    project = Path(__file__).parents[2] / "pyproject.toml"
+    assert f'\nversion = "{rs.__version__}"\n' in project.read_text()
+
+
+def test_the_cpu_is_the_first_device():
+    cpu = rs.devices()[0]
+    assert rs.empty(1, device=cpu).device == "cpu" and cpu.memory_bytes > 0
+
+
+def test_the_probe_reports_verified_results():
+    seen = []
+    options = {"tests": ["copy"], "widths": [4], "size_bytes": 1 << 22, "iterations": 3}
+    report = rs.probe("cpu", progress=lambda *step: seen.append(step), **options)
+    assert seen and report.device == "cpu" and report.verdict in str(report)
+    assert report.results and all(result["verified"] for result in report.results)
+    assert rs.ProbeReport(report.to_json()).results == report.results
+    assert "<html" in report.to_html()
+    with pytest.raises(ZeroDivisionError):
+        rs.probe("cpu", progress=lambda *step: 1 / 0, **options)
+
+
+def test_arrays_are_kept_until_their_work_ends():
+    finished, released = threading.Event(), threading.Event()
+
+    class Work:
+        ready = staticmethod(finished.is_set)
+
+    class Owner:
+        def __del__(self):
+            released.set()
+
+    _retention.keep_until(Work(), [(Owner(), 16, 1)])
+    was_released_early = released.wait(0.02)
+    finished.set()
+    assert released.wait(60) and not was_released_early

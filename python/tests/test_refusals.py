@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from support import counting
+
+import restride as rs
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "error", "message"),
+    [
+        (counting(3, 2), {}, ValueError, r"\(3, 2\)"),
+        (counting(3), {}, ValueError, "shape"),
+        (counting(2, 3, dtype=object), {}, TypeError, "Python objects"),
+        (np.zeros((2, 3), "f4,O"), {}, TypeError, "Python objects"),
+        (counting(2, 3, dtype=">f4"), {}, TypeError, "byte order"),
+        (counting(2, 3, dtype="complex64"), {}, TypeError, "complex"),
+        (np.ma.masked_less(counting(2, 3), 2), {}, TypeError, "mask"),
+        ([[1, 2, 3], [4, 5, 6]], {}, TypeError, "is a list"),
+        (None, {}, TypeError, "NoneType"),
+        (counting(2, 3), {"dtype": "int8"}, TypeError, "out is float32"),
+        (counting(2, 3), {"dtype": "float31"}, TypeError, "float31"),
+        (counting(2, 3), {"scale": "2"}, TypeError, "scale"),
+        (counting(2, 3), {"scale": []}, ValueError, "scale is empty"),
+        (counting(2, 3), {"scale": [1, 2]}, ValueError, "channel_axis"),
+        (counting(2, 3), {"bias": [1, 2], "channel_axis": 1}, ValueError, "bias"),
+        (counting(2, 3), {"bias": 1, "channel_axis": 2**32}, rs.RangeError, "channel_axis"),
+        (counting(2, 3), {"rounding": "up"}, ValueError, "'up'"),
+        (counting(2, 3), {"stream": "fast"}, TypeError, "stream"),
+        (counting(2, 3), {"stream": 1}, ValueError, "stream"),
+    ],
+)
+def test_a_refused_copy_writes_nothing(source, options, error, message):
+    out = np.full((2, 3), -1, "float32")
+    with pytest.raises(error, match=message):
+        rs.copy(source, out, **options)
+    assert (out == -1).all()
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, rs.view, memoryview])
+def test_a_read_only_out_is_refused(wrap):
+    out = np.zeros(3, "float32")
+    out.flags.writeable = False
+    with pytest.raises(ValueError, match="copy: out is read-only"):
+        rs.copy(counting(3), wrap(out))
+    assert not out.any()
+
+
+def test_opaque_types_of_one_size_are_not_confused():
+    with pytest.raises(TypeError, match="no conversion"):
+        rs.copy(np.ones(3, "datetime64[s]"), np.zeros(3, "datetime64[ms]"))
+
+
+@pytest.mark.parametrize(
+    ("index", "error"),
+    [
+        (2, IndexError),
+        (-3, IndexError),
+        ((0, 0, 0), IndexError),
+        ((..., ...), IndexError),
+        ([0, 1], TypeError),
+        (True, TypeError),
+        (slice(None, None, 0), ValueError),
+    ],
+)
+def test_bad_indices_are_refused(index, error):
+    with pytest.raises(error):
+        rs.view(counting(2, 3))[index]
+
+
+def test_a_missing_device_lists_those_present():
+    with pytest.raises(rs.DeviceError, match="cpu"):
+        rs.array(counting(3), device="cuda:99")
+
+
+def test_an_array_that_does_not_fit_is_a_memory_error():
+    with pytest.raises(MemoryError):
+        rs.empty(2**60, "uint8")
