@@ -14,6 +14,7 @@ nanobind_add_module(restride_python NB_DOMAIN restride NB_SUPPRESS_WARNINGS
   src/module.cpp
   src/operand.cpp
   src/ordering.cpp
+  src/probe.cpp
   src/protocols.cpp
   src/queues.cpp
   src/results.cpp

@@ -12,9 +12,7 @@ def _home(operation: str, device: Any, stream: Any, otherwise: str) -> Stream:
     if not isinstance(stream, Stream):
         return Stream.default(otherwise if device is None else device)
     if device is not None and Stream.default(device).device != stream.device:
-        raise ValueError(
-            f"{operation}: the device is {device}, but the stream's is {stream.device}"
-        )
+        raise ValueError(f"{operation}: device is {device}, but the stream is on {stream.device}")
     return stream
 
 

@@ -37,7 +37,7 @@ def name_of(dtype: Any, subject: str) -> str:
             f"{subject}is in foreign byte order ({known.str}); use .astype({known.name!r}) first"
         )
     _names[known] = known.name  # NumPy takes microseconds to make a name.
-    return known.name
+    return _names[known]
 
 
 def to_numpy_type(dtype: Any) -> Any:

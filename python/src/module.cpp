@@ -1,10 +1,7 @@
-// The extension module: errors, devices and the probe.
+// The extension module: errors and devices.
 
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
-#include <restride/probe.hpp>
 #include <restride/threads.hpp>
 #include <restride/version.hpp>
 
@@ -49,21 +46,6 @@ nb::list describe_devices() {
   return result;
 }
 
-std::string run_probe(nb::handle where, std::vector<std::string> tests, std::vector<int> widths,
-                      std::optional<std::int64_t> size_bytes, std::optional<int> iterations,
-                      const std::optional<std::string>& baseline, nb::handle progress) {
-  probe_options options{std::move(tests), std::move(widths), size_bytes, iterations};
-  if (baseline) options.baseline = probe_report::from_json(*baseline);
-  options.progress = [&](int done, int total, std::string_view test) {
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error{};
-    if (!progress.is_none()) progress(done, total, to_str(test));
-  };
-  const device chosen = to_device(where);
-  const nb::gil_scoped_release released;
-  return probe(chosen, options).to_json();
-}
-
 void bind_module(nb::module_& module) {
   // Default streams and the like are kept until the process ends, on purpose.
   nb::set_leak_warnings(false);
@@ -75,22 +57,12 @@ void bind_module(nb::module_& module) {
   bind_views(module);
   bind_copies(module);
   bind_statistics(module);
+  bind_probe(module);
 
   module.def("describe_devices", describe_devices);
   module.def("cpu_threads", cpu_threads, "How many threads a call on the CPU may use.");
   module.def("set_cpu_threads", set_cpu_threads, nb::arg("count"),
              "Sets that number for the whole process. 0 restores the default.");
-  module.def("run_probe", run_probe, nb::arg("device"), nb::arg("tests"), nb::arg("widths"),
-             nb::arg("size_bytes").none(), nb::arg("iterations").none(), nb::arg("baseline").none(),
-             nb::arg("progress").none());
-  module.def(
-      "probe_table",
-      [](const std::string& report) { return probe_report::from_json(report).to_table(); },
-      nb::arg("report"));
-  module.def(
-      "probe_html",
-      [](const std::string& report) { return probe_report::from_json(report).to_html(); },
-      nb::arg("report"));
 }
 
 }  // namespace

@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""The host's time for `import restride`, and for one small copy between PyTorch's CUDA tensors."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+
+import restride as rs
+
+CALLS = 100
+BATCHES = 101
+TIMED_IMPORT = "from time import perf_counter as now; t = now(); import restride; print(now() - t)"
+
+
+def microseconds(call: Callable[[], object]) -> float:
+    samples = []
+    for _ in range(BATCHES):
+        torch.cuda.synchronize()
+        began = time.perf_counter()
+        for _ in range(CALLS):
+            call()
+        samples.append((time.perf_counter() - began) / CALLS)
+    return statistics.median(samples) * 1e6
+
+
+def main() -> None:
+    imports = [
+        float(subprocess.check_output([sys.executable, "-c", TIMED_IMPORT])) for _ in range(5)
+    ]
+    print(f"import restride: {statistics.median(imports) * 1e3:.0f} ms")
+
+    source, out = torch.rand(64, 96, device="cuda").T, torch.empty(96, 64, device="cuda")
+    plan = rs.CopyPlan(source, out)
+    calls: dict[str, Callable[[], object]] = {
+        "rs.copy(source, out)": lambda: rs.copy(source, out),
+        "plan(source, out)": lambda: plan(source, out),
+        "out.copy_(source)": lambda: out.copy_(source),
+        "rs.copy(source)": lambda: rs.copy(source),
+        "source.contiguous()": lambda: source.contiguous(),
+    }
+    print(f"{'microseconds':<24}{'default stream':>16}{'side stream':>16}")
+    for name, call in calls.items():
+        on_default = microseconds(call)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            print(f"{name:<24}{on_default:>16.1f}{microseconds(call):>16.1f}")
+
+
+if __name__ == "__main__":
+    main()
