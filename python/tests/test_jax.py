@@ -42,4 +42,4 @@ def test_what_jax_cannot_do_is_refused(where):
     with pytest.raises(TypeError, match="jax_enable_x64"):
         rs.copy(source, dtype="float64")
     with pytest.raises(TypeError, match=r"jax\.jit"):
-        jax.jit(rs.copy)(source)
+        jax.jit(lambda x: rs.copy(x))(source)

@@ -1,0 +1,21 @@
+# A sanitized library cannot be linked into an ordinary program.
+if(RESTRIDE_SANITIZE)
+  return()
+endif()
+
+function(add_packaging_test name)
+  add_test(NAME Packaging.${name}
+    COMMAND "${CMAKE_COMMAND}"
+      "-Dsource_dir=${PROJECT_SOURCE_DIR}"
+      "-Dcompiler=${CMAKE_CXX_COMPILER}"
+      "-Dlauncher=${CMAKE_CXX_COMPILER_LAUNCHER}"
+      "-Dgenerator=${CMAKE_GENERATOR}"
+      ${ARGN}
+      -P "${CMAKE_CURRENT_SOURCE_DIR}/consumer_test.cmake")
+endfunction()
+
+# find_package is tested in ../cli/install_test.cmake. Compiling the whole library twice more is
+# left to `make test-packaging`.
+add_packaging_test(AddSubdirectoryCompilesAProgram -Dmethod=add_subdirectory)
+add_packaging_test(FetchContentCompilesAProgram -Dmethod=FetchContent)
+add_packaging_test(MissingPackagesAreNamed -Dmethod=add_subdirectory -Dhide_packages=ON)

@@ -1,0 +1,36 @@
+"""Run with the Python of an environment that restride was installed in, from another folder."""
+
+import os
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+import restride as rs
+
+package = Path(rs.__file__).parent
+assert package.is_relative_to(sys.prefix), package
+assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
+assert metadata.version("restride") == rs.__version__
+
+source = np.arange(6).reshape(2, 3)
+assert rs.copy(source.T).tolist() == source.T.tolist()
+assert rs.stats(source).mean == 2.5
+
+np.save("in.npy", source)
+command = Path(sys.prefix, "bin", "restride")
+arguments = ["convert", "in.npy", "out.npy", "--permute", "1,0", "--device", "cpu"]
+subprocess.run([command, *arguments], check=True)
+assert np.load("out.npy").tolist() == source.T.tolist()
+
+if "--self-contained" in sys.argv:
+    # What every manylinux system has.
+    system = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libgcc_s.", "libstdc++.", "libz.")
+    for binary in package / "restride", rs._core.__file__:
+        for line in subprocess.check_output(["ldd", binary], text=True).splitlines():
+            name, _, path = line.strip().partition(" => ")
+            is_bundled = os.path.normpath(path).startswith(sys.prefix)
+            assert not path or is_bundled or name.startswith(system), line
+print(f"restride {rs.__version__} works in {sys.prefix}")
