@@ -1,26 +1,30 @@
 # Shortcuts over the CMake presets. Each first installs the Debian or Ubuntu packages that it lacks.
 
 JOBS ?= $(shell nproc)
+PYTHON ?= python3
+VENV := build/venv
 
 BUILD_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev \
                   libhwy-dev libtbb-dev opencl-headers
 TEST_PACKAGES := libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 pocl-opencl-icd \
                  oclgrind libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri \
                  libopengl-dev
+PYTHON_PACKAGES := python3-dev python3-venv
 
 ifneq ($(shell command -v ccache),)
 export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
 export CMAKE_CUDA_COMPILER_LAUNCHER ?= ccache
 endif
 
-SOURCES = $(shell find bench cli examples include src tests -type f \
+SOURCES = $(shell find bench cli examples include python src tests -type f \
                   -regextype posix-extended -regex '.*\.(cpp|hpp|h|cu|cuh|cl)')
 
-build_preset = cmake --preset $(1) && cmake --build --preset $(1) --parallel $(JOBS)
+build_preset = cmake --preset $(1) $(2) && cmake --build --preset $(1) --parallel $(JOBS)
 
 # Each step uses every core itself.
 .NOTPARALLEL:
 .PHONY: build demo test test-release test-sanitize test-threads lint format check-format clean \
+        test-python test-packaging lint-python wheel \
         build-dev build-packages test-packages
 
 # The library, build/release/bin/restride and the examples.
@@ -30,10 +34,27 @@ build: build-packages
 demo: build
 	@build/release/bin/restride_demo
 
-test: check-format test-release test-sanitize test-threads lint
+test: check-format lint-python test-release test-python test-sanitize test-threads lint
 
 test-release: build-dev
 	ctest --preset dev --parallel $(JOBS)
+
+test-python: build-dev
+	PYTHONPATH=$(CURDIR)/build/dev/python $(VENV)/bin/python -m pytest -q
+
+# Each of these builds the library again, so `make test` leaves them out.
+test-packaging: wheel
+	tests/packaging/pip_test.sh dist/restride-*.whl --self-contained
+	CMAKE_ARGS=-DRESTRIDE_CUDA=OFF tests/packaging/pip_test.sh git+file://$(CURDIR)
+	for method in add_subdirectory FetchContent; do \
+	  cmake -Dsource_dir=$(CURDIR) -Dcompiler=$(CXX) -Dgenerator=Ninja -Dmethod=$$method \
+	        -Drun_program=ON -P tests/packaging/consumer_test.cmake || exit; done
+
+# One file in dist/, with the library, the command and the shared libraries that they need.
+wheel: build-packages $(VENV)/ready
+	rm -rf build/unrepaired dist/restride-*.whl
+	$(VENV)/bin/pip wheel . --no-deps --wheel-dir build/unrepaired -Cbuild-dir=build/wheel
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
 
 test-sanitize: test-packages
 	$(call build_preset,sanitize)
@@ -48,17 +69,29 @@ test-threads: test-packages
 lint: build-dev
 	scripts/lint.sh build/dev $(JOBS)
 
-format: test-packages
+lint-python: $(VENV)/ready
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+
+format: test-packages $(VENV)/ready
 	@clang-format-19 -i $(SOURCES)
+	@$(VENV)/bin/ruff format --quiet
 
 check-format: test-packages
 	@clang-format-19 --dry-run --Werror $(SOURCES) || { echo "Run 'make format'." >&2; exit 1; }
 
 clean:
-	rm -rf build/release build/dev build/sanitize build/threads
+	rm -rf $(VENV) build/wheel build/unrepaired build/release build/dev build/sanitize build/threads
 
-build-dev: test-packages
-	$(call build_preset,dev)
+build-dev: test-packages $(VENV)/ready
+	$(call build_preset,dev,-DRESTRIDE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python)
+
+$(VENV)/ready: python/requirements-dev.txt
+	@scripts/install-packages.sh $(PYTHON_PACKAGES)
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --no-compile --upgrade 'pip>=23.1' -r $<
+	@touch $@
 
 build-packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
