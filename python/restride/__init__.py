@@ -3,6 +3,8 @@
 chw = restride.copy(hwc.permute(2, 0, 1), dtype="float16", scale=1 / 255)
 """
 
+import copyreg as _copyreg
+
 from ._arrays import array, empty, zeros
 from ._core import (
     Array,
@@ -53,3 +55,6 @@ for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__
 array.__module__ = __name__
+
+# So that compiled functions can be sent to other processes, as `pool.map(copy, arrays)` does.
+_copyreg.pickle(type(copy), lambda function: function.__name__)

@@ -1,4 +1,5 @@
 import ast
+import pickle
 import subprocess
 import sys
 import threading
@@ -37,6 +38,10 @@ def test_the_stubs_name_everything_in_the_extension():
 def test_the_package_and_the_library_have_one_version():
     project = Path(__file__).parents[2] / "pyproject.toml"
     assert f'\nversion = "{rs.__version__}"\n' in project.read_text()
+
+
+def test_functions_pickle():
+    assert pickle.loads(pickle.dumps([rs.copy, rs.stats])) == [rs.copy, rs.stats]
 
 
 def test_the_cpu_is_the_first_device():
