@@ -16,7 +16,6 @@ import numpy as np
 
 from . import _statistics
 from ._core import copy, view
-from ._dtypes import to_numpy_type
 from ._statistics import Statistics
 
 __all__ = ["stats", "transpose"]
@@ -136,7 +135,7 @@ def transpose(
         *inputs,
         token="restride-transpose",
         align_arrays=False,
-        meta=da.utils.meta_from_array(source, dtype=to_numpy_type(result_type)),
+        meta=da.utils.meta_from_array(source, dtype=result_type),
         axes=order,
         to=dtype,
         options=options,

@@ -84,7 +84,7 @@ dims to_dims(const argument& role, nb::handle values) {
 
 dtype to_dtype(const argument& role, nb::handle type) {
   if (PyUnicode_Check(type.ptr())) return dtype::parse(text_of(type));
-  static const nb::handle name_of = package_attribute("_dtypes", "name_of").release();
+  static constinit package_function name_of{"_dtypes", "name_of"};
   return dtype::parse(text_of(name_of(type, role.says("").c_str())));
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <restride/any_view.hpp>
 #include <restride/error.hpp>
@@ -81,6 +82,20 @@ void require_same_opaque_type(std::string_view operation, const operand& source,
 
 /// An attribute of a module of this package.
 nb::object package_attribute(const char* module, const char* name);
+
+/// A function of this package, found at its first call. Finding it may release the GIL, which in a
+/// static's initialiser would deadlock with a second thread.
+struct package_function {
+  const char* module;
+  const char* name;
+  PyObject* found = nullptr;
+
+  template <class... Arguments>
+  nb::object operator()(Arguments&&... arguments) {
+    if (found == nullptr) found = package_attribute(module, name).release().ptr();
+    return nb::handle{found}(std::forward<Arguments>(arguments)...);
+  }
+};
 
 /// A string that is cheap to look up. It is never freed.
 inline nb::handle interned(const char* text) {

@@ -112,7 +112,7 @@ void submission::keep_memory() {
   }
   // The arrays of a graph are its maker's to keep.
   if (!held.is_valid() || is_capturing()) return;
-  static const nb::handle keep_until = package_attribute("_retention", "keep_until").release();
+  static constinit package_function keep_until{"_retention", "keep_until"};
   keep_until(work_->stream.record(), held);
 }
 

@@ -211,7 +211,7 @@ operand take_capsule(const argument& role, nb::handle capsule) {
 }
 
 operand take_dlpack(const argument& role, nb::handle array) {
-  static const nb::handle request = package_attribute("_libraries", "request_capsule").release();
+  static constinit package_function request{"_libraries", "request_capsule"};
   return take_capsule(role, request(array));
 }
 

@@ -104,7 +104,7 @@ void order(const queue& first, const queue& second) {
 queue_ptr to_queue(std::string_view operation, nb::handle stream, device where) {
   if (nb::isinstance<stream_object>(stream)) return nb::cast<stream_object&>(stream).shared;
   const argument role{operation, "stream"};
-  static const nb::handle read = package_attribute("_libraries", "stream_handle").release();
+  static constinit package_function read{"_libraries", "stream_handle"};
   const nb::object handle = read(stream, where.index(), role.says("").c_str());
   if (where.kind() != device_kind::cuda) {
     throw argument_error{role.says("is CUDA's, but the work is on " + where.to_string())};

@@ -36,9 +36,14 @@ destination::destination(std::string_view operation, nb::handle out, const opera
                                              : to_dtype({operation, "dtype"}, type),
                               stream)
                      : take_writable({operation, "out"}, out)} {
-  if (is_new_) return;
-  require_same_opaque_type(operation, source, array_);
+  if (!is_new_) require_same_opaque_type(operation, source, array_);
   if (type.is_none()) return;
+  if (array_.opaque_type.is_valid() && !PyUnicode_Check(type.ptr()) &&
+      !array_.opaque_type.equal(type)) {
+    throw type_error{std::string{operation} + ": there is no conversion to " +
+                     nb::str(type).c_str()};
+  }
+  if (is_new_) return;
   const dtype asked = to_dtype({operation, "dtype"}, type);
   if (asked != view().dtype()) {
     throw type_error{std::string{operation} + ": dtype is " + asked.name() + ", but out is " +

@@ -48,6 +48,8 @@ def test_a_read_only_out_is_refused(wrap):
 def test_opaque_types_of_one_size_are_not_confused():
     with pytest.raises(TypeError, match="no conversion"):
         rs.copy(np.ones(3, "datetime64[s]"), np.zeros(3, "datetime64[ms]"))
+    with pytest.raises(TypeError, match="no conversion"):
+        rs.copy(np.ones(3, "datetime64[s]"), dtype=np.dtype("datetime64[ms]"))
 
 
 @pytest.mark.parametrize(
