@@ -1,6 +1,7 @@
 """Run with the Python of an environment that restride was installed in, from another folder."""
 
 import os
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -27,10 +28,10 @@ assert np.load("out.npy").tolist() == source.T.tolist()
 
 if "--self-contained" in sys.argv:
     # What every manylinux system has.
-    system = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libgcc_s.", "libstdc++.", "libz.")
+    system = r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\."
     for binary in package / "restride", rs._core.__file__:
         for line in subprocess.check_output(["ldd", binary], text=True).splitlines():
             name, _, path = line.strip().partition(" => ")
             is_bundled = os.path.normpath(path).startswith(sys.prefix)
-            assert not path or is_bundled or name.startswith(system), line
+            assert not path or is_bundled or re.match(system, name), line
 print(f"restride {rs.__version__} works in {sys.prefix}")
