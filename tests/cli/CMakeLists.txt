@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_executable(restride_cli_tests
   bench_test.cpp
   command_test.cpp
+  probe_test.cpp
   show_test.cpp
   stats_test.cpp
   tool.cpp)
