@@ -73,7 +73,9 @@ def main() -> None:
     if not fitted:
         sys.exit("fit_tile_cost: the sweep has no random cases")
     weights = fit(fitted)
-    names = re.findall(r"\w+", TUNING.read_text().split("enum cost_term")[1].split("{")[1].split("}")[0])
+    names = re.findall(
+        r"\w+", TUNING.read_text().split("enum cost_term")[1].split("{")[1].split("}")[0]
+    )
     for name, weight in zip(names, weights, strict=True):
         print(f"    {weight:.5f},  // {name}")
     report("fitted", fitted, weights)
