@@ -47,12 +47,10 @@ enum cost_term : std::uint8_t {
   base,
   gaps_read,
   lines_shared_in_source,
-  lines_read_twice,
   sectors_split,
   sectors_split_far_apart,
   bursts_shared_in_destination,
   short_source_runs,
-  short_destination_runs,
   shifted_stores,
   shifted_loads,
   empty_edges,
@@ -74,12 +72,10 @@ inline constexpr std::array<cost_weight, large_tiles + 1> cost_weights{{
     {1.04376, 0.95854},  // base
     {0.09741, 0.19133},  // gaps_read
     {0.01596, 0.04491},  // lines_shared_in_source
-    {0.00000, 0.00000},  // lines_read_twice
     {0.00000, 1.37812},  // sectors_split
     {3.22817, 0.00000},  // sectors_split_far_apart
     {0.03248, 0.00293},  // bursts_shared_in_destination
     {0.00000, 0.32068},  // short_source_runs
-    {0.00000, 0.00000},  // short_destination_runs
     {0.00000, 0.02099},  // shifted_stores
     {0.00000, 0.00789},  // shifted_loads
     {0.00000, 0.02998},  // empty_edges
