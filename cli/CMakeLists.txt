@@ -12,14 +12,19 @@ configure_file(bench/default_table.hpp.in generated/default_table.hpp @ONLY)
 
 # Everything but main(), so that tests and tuning tools can link it.
 add_library(restride_cli_core STATIC
+  blocks.cpp
   command_line.cpp
   convert.cpp
   devices.cpp
+  input.cpp
+  input_flags.cpp
   json.cpp
   probe.cpp
+  progress.cpp
   show.cpp
   slices.cpp
   stats.cpp
+  stats_report.cpp
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp

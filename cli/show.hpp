@@ -1,20 +1,15 @@
 #pragma once
 
 #include <iosfwd>
-#include <optional>
 #include <string>
-#include <vector>
 
-#include "cli/convert.hpp"
-#include "cli/slices.hpp"
+#include "cli/input.hpp"
 
 namespace restride::cli {
 
 struct show_request {
   std::string input_path;
-  input_description input;
-  std::vector<slice_item> slices;
-  std::optional<device> where;
+  input_options input;
 };
 
 /// `restride show`.

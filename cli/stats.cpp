@@ -1,24 +1,27 @@
+// The kept axes are cut into tiles whose results fit in memory, and usually one tile holds them
+// all. A tile merges the statistics of its blocks from every file.
+
 #include "cli/stats.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <ostream>
-#include <utility>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
-#include <restride/npy.hpp>
 
-#include "cli/devices.hpp"
-#include "cli/json.hpp"
+#include "cli/blocks.hpp"
+#include "cli/stats_report.hpp"
 #include "cli/text.hpp"
 
 namespace restride::cli {
 namespace {
 
-using table_row = std::array<std::string, 7>;
+/// A result, with its sums, is held for the total so far, for a block, and for the two merged.
+constexpr std::int64_t bytes_for_a_result = 512;
+constexpr std::int64_t most_results_in_a_tile = 1 << 18;
+constexpr std::int64_t block_bytes = 32 << 20;
 
 template <class Number>
 std::optional<Number> parse_whole(std::string_view text) {
@@ -29,53 +32,67 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-statistics stats_of_file(const stream& s, const std::string& path, const stats_request& request) {
-  const input_description& input = request.input;
-  const any_array whole = input.shape && input.type
-                              ? load_raw(s, path, *input.type, *input.shape, input.offset)
-                              : load_npy(s, path, {.type = input.type});
-  try {
-    const auto source =
-        whole.view().as_strided(apply_slices(whole.view().layout(), request.slices));
-    return stats(s, source, request.options).get();
-  } catch (const argument_error& problem) {
+/// A file's slice, and the axes of it that are not reduced.
+struct source {
+  source(const std::string& file_path, const stats_request& request)
+      : path{file_path}, file{path, request.input.format}, elements{file.layout()} {
+    try {
+      elements = apply_slices(elements, request.input.slices);
+    } catch (const argument_error& problem) {
+      refuse(problem);
+    }
+    // `stats` itself refuses axes that are absent or repeated.
+    const auto& reduced = request.options.axis.listed();
+    for (int axis = 0; reduced && axis < elements.rank(); ++axis) {
+      const auto is_this = [&](auto listed) {
+        return listed == axis || listed == axis - elements.rank();
+      };
+      if (std::ranges::any_of(*reduced, is_this)) continue;
+      kept_axes.push_back(axis);
+      kept_shape.push_back(elements.extent(axis));
+    }
+  }
+
+  [[noreturn]] void refuse(const argument_error& problem) const {
     throw argument_error{fmt::format("{} (in '{}')", problem.what(), path)};
   }
-}
 
-std::string index_name(const dims& shape, std::int64_t result) {
-  if (shape.empty()) return "all";
-  std::string name;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    name.insert(0, fmt::format("{}{}", axis == 0 ? "" : ",", result % shape[axis]));
-    result /= shape[axis];
-  }
-  return name;
-}
+  std::string path;
+  array_reader file;
+  layout elements;
+  std::vector<int> kept_axes;
+  dims kept_shape;
+};
 
-void print_table(const statistics& all, std::ostream& out) {
-  const auto cell = [](double value) { return fmt::format("{:.9g}", value); };
-  // Row -1 is the heading. Rows are made twice, since there may be too many to keep.
-  const auto row = [&](std::int64_t i) -> table_row {
-    if (i < 0) return {"index", "count", "mean", "std", "var", "min", "max"};
-    return {index_name(all.shape, i), std::to_string(all.count[i]),
-            cell(all.mean[i]),        cell(all.std[i]),
-            cell(all.var[i]),         cell(all.min[i]),
-            cell(all.max[i])};
-  };
-  std::array<std::size_t, std::tuple_size_v<table_row>> widths{};
-  for (std::int64_t i = -1; i < std::ssize(all.count); ++i) {
-    std::ranges::transform(row(i), widths, widths.begin(), [](const auto& text, std::size_t width) {
-      return std::max(text.size(), width);
-    });
+struct tile {
+  dims origin;
+  dims shape;
+};
+
+void add_tile(const stream& s, const source& input, const tile& kept, std::int64_t memory,
+              const stats_options& options, const std::string& label,
+              std::optional<statistics>& total) {
+  layout part = input.elements;
+  // Two blocks are in flight, and a device has a third.
+  const std::int64_t size = part.dtype().size();
+  const std::int64_t most =
+      std::min(elements_within(memory, 3 * size), std::max<std::int64_t>(block_bytes / size, 1));
+  block_limits limits{most, most, std::vector(part.rank(), 1)};
+  for (int i = 0; i < kept.shape.size(); ++i) {
+    const int axis = input.kept_axes[i];
+    part = part.slice(axis, kept.origin[i],
+                      std::min(kept.origin[i] + kept.shape[i], part.extent(axis)));
+    limits.least[axis] = part.extent(axis);
   }
-  for (std::int64_t i = -1; i < std::ssize(all.count); ++i) {
-    const table_row cells = row(i);
-    out << fmt::format("{:<{}}", cells[0], widths[0]);
-    for (std::size_t c = 1; c < cells.size(); ++c)
-      out << fmt::format("  {:>{}}", cells[c], widths[c]);
-    out << '\n';
-  }
+  for_each_block(input.file, part, choose_block({part}, limits), label,
+                 [&](const dims& /*origin*/, const any_const_view& block) {
+                   try {
+                     statistics next = stats(s, block, options).get();
+                     total = total ? total->merge(next) : std::move(next);
+                   } catch (const argument_error& problem) {
+                     input.refuse(problem);
+                   }
+                 });
 }
 
 }  // namespace
@@ -92,22 +109,37 @@ scalar parse_scalar(std::string_view text) {
 }
 
 void print_stats(const stats_request& request, std::ostream& out) {
-  const stream s{chosen_or_best(request.where)};
+  const stream s = stream_for_files(request.input);
+  const std::int64_t half_memory = memory_limit(request.input) / 2;
   const std::vector<std::string>& paths = request.input_paths;
-  statistics all = stats_of_file(s, paths.front(), request);
-  for (std::size_t i = 1; i < paths.size(); ++i) {
-    const statistics next = stats_of_file(s, paths[i], request);
-    if (next.shape != all.shape) {
-      throw shape_error{fmt::format("stats: the kept axes have shape {} in '{}' but {} in '{}'",
-                                    all.shape.to_string(), paths.front(), next.shape.to_string(),
-                                    paths[i])};
+  const source first{paths.front(), request};
+  const dims& shape = first.kept_shape;
+  const std::int64_t most =
+      std::min(elements_within(half_memory, bytes_for_a_result), most_results_in_a_tile);
+  tile kept{std::vector(shape.size(), 0),
+            choose_block({layout{dtype::uint8, shape}}, {most, most})};
+
+  stats_report report{shape};
+  int pass = 0;
+  do {
+    std::optional<statistics> total;
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      const source input = i == 0 ? first : source{paths[i], request};
+      if (input.kept_shape != shape) {
+        throw shape_error{fmt::format("stats: the kept axes have shape {} in '{}' but {} in '{}'",
+                                      shape.to_string(), first.path, input.kept_shape.to_string(),
+                                      input.path)};
+      }
+      const std::string label = ++pass == 1 ? "stats" : fmt::format("stats, part {}", pass);
+      add_tile(s, input, kept, half_memory, request.options, label, total);
     }
-    all = all.merge(next);
-  }
+    report.append(*total);
+  } while (next_origin(kept.origin, shape, kept.shape));
+
   if (request.json) {
-    print_json(all, out);
+    report.print_json(out);
   } else {
-    print_table(all, out);
+    report.print_table(out);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <restride/any_view.hpp>
 #include <restride/array.hpp>
+#include <restride/array_file.hpp>
+#include <restride/batch.hpp>
 #include <restride/copy.hpp>
 #include <restride/cuda/accessor.hpp>
 #include <restride/cuda/interop.hpp>
@@ -9,6 +11,8 @@
 #include <restride/dims.hpp>
 #include <restride/dtype.hpp>
 #include <restride/error.hpp>
+#include <restride/fill.hpp>
+#include <restride/gather.hpp>
 #include <restride/host_accessor.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>

@@ -4,6 +4,7 @@ add_executable(restride_cli_tests
   bench_test.cpp
   command_test.cpp
   probe_test.cpp
+  files_test.cpp
   show_test.cpp
   stats_test.cpp
   tool.cpp)

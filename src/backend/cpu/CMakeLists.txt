@@ -1,4 +1,5 @@
 target_sources(restride PRIVATE
+  batches.cpp
   cast_kernels.cpp
   cpu_device.cpp
   move_kernels.cpp

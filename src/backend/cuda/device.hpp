@@ -29,6 +29,8 @@ class cuda_device final : public gpu_device {
   [[nodiscard]] const gpu::device_traits& traits() const noexcept override { return traits_; }
   std::shared_ptr<stream_backend> make_stream() override;
   std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) override;
+  std::unique_ptr<prepared_work> load_launches(gpu::launch_list list) override;
+  bool take_index_fault(stream_backend& stream) override;
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
   pinned_bus* bus() override;
 
