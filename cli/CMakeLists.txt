@@ -1,6 +1,8 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
+find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
 set(default_table_file "${PROJECT_SOURCE_DIR}/bench/layouts.tsv")
@@ -10,16 +12,23 @@ configure_file(bench/default_table.hpp.in generated/default_table.hpp @ONLY)
 
 # Everything but main(), so that tests and tuning tools can link it.
 add_library(restride_cli_core STATIC
+  blocks.cpp
   command_line.cpp
   convert.cpp
   devices.cpp
+  input.cpp
+  input_flags.cpp
   json.cpp
+  probe.cpp
+  progress.cpp
   show.cpp
   slices.cpp
   stats.cpp
+  stats_report.cpp
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp
+  bench/cpu_baselines.cpp
   bench/measure.cpp
   bench/numbers.cpp
   bench/parallel.cpp
@@ -38,7 +47,7 @@ target_include_directories(restride_cli_core
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(restride_cli_core
   PUBLIC restride::restride
-  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  PRIVATE CLI11::CLI11 fmt::fmt hwy::hwy nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
 
 # These two hold large header-only libraries and run once, so optimising them only slows the build.
 set_source_files_properties(command_line.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -2,6 +2,7 @@
 
 #include <restride/any_view.hpp>
 #include <restride/array.hpp>
+#include <restride/array_file.hpp>
 #include <restride/batch.hpp>
 #include <restride/copy.hpp>
 #include <restride/cuda/accessor.hpp>
@@ -16,6 +17,7 @@
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
 #include <restride/print.hpp>
+#include <restride/probe.hpp>
 #include <restride/stats.hpp>
 #include <restride/stream.hpp>
 #include <restride/threads.hpp>

@@ -23,8 +23,10 @@ double excess(const tile_side& side, std::int64_t block) {
 }
 
 double weigh(const tile_cost::term_values& terms) {
+  const bool shifts = terms[shifted_loads] > 0 || terms[shifted_stores] > 0;
   double sum = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i) sum += cost_weights[i] * terms[i];
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    sum += (shifts ? cost_weights[i].shifted : cost_weights[i].aligned) * terms[i];
   return sum;
 }
 
@@ -50,12 +52,10 @@ tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
   term[gaps_read] =
       real(source.runs * source.run_bytes - geometry.elements * tiling.source_size) / bytes;
   term[lines_shared_in_source] = excess(source, 128) * source_runs;
-  term[lines_read_twice] = excess(source, 128) * source_runs * walk.far_in_source;
   term[sectors_split] = excess(destination, 32) * splitting_rows;
   term[sectors_split_far_apart] = term[sectors_split] * walk.far_in_destination;
   term[bursts_shared_in_destination] = excess(destination, 64) * rows;
   term[short_source_runs] = std::sqrt(source_runs);
-  term[short_destination_runs] = std::sqrt(rows);
   term[shifted_stores] =
       destination.is_unaligned() ? real(geometry.elements * tiling.destination_size) / bytes : 0;
   term[shifted_loads] =

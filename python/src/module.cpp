@@ -1,0 +1,73 @@
+// The extension module: errors and devices.
+
+#include <nanobind/stl/string.h>
+
+#include <restride/threads.hpp>
+#include <restride/version.hpp>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "queues.hpp"
+
+namespace restride::python {
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* errors) {
+  const auto raise = [&](const char* name, const error& problem) {
+    PyErr_SetString(nb::getattr(static_cast<PyObject*>(errors), name).ptr(), problem.what());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const type_error& problem) {
+    PyErr_SetString(PyExc_TypeError, problem.what());
+  } catch (const range_error& problem) {
+    raise("RangeError", problem);
+  } catch (const argument_error& problem) {
+    PyErr_SetString(PyExc_ValueError, problem.what());
+  } catch (const memory_error& problem) {
+    PyErr_SetString(PyExc_MemoryError, problem.what());
+  } catch (const unsupported_error& problem) {
+    raise("UnsupportedError", problem);
+  } catch (const device_error& problem) {
+    raise("DeviceError", problem);
+  } catch (const error& problem) {
+    raise("Error", problem);
+  }
+}
+
+nb::list describe_devices() {
+  nb::list result;
+  for (const device where : device::all()) {
+    const device_info& info = where.info();
+    result.append(nb::make_tuple(where.to_string(), info.name, info.platform, info.memory_bytes,
+                                 info.max_allocation_bytes, info.row_alignment, info.compute_units,
+                                 info.is_gpu, info.has_float64));
+  }
+  return result;
+}
+
+void bind_module(nb::module_& module) {
+  // Default streams and the like are kept until the process ends, on purpose.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate,
+                                    nb::module_::import_("restride._errors").release().ptr());
+  module.attr("__version__") = to_str(version());
+
+  bind_streams(module);
+  bind_views(module);
+  bind_copies(module);
+  bind_statistics(module);
+  bind_probe(module);
+
+  module.def("describe_devices", describe_devices);
+  module.def("cpu_threads", cpu_threads, "How many threads a call on the CPU may use.");
+  module.def("set_cpu_threads", set_cpu_threads, nb::arg("count"),
+             "Sets that number for the whole process. 0 restores the default.");
+}
+
+}  // namespace
+}  // namespace restride::python
+
+NB_MODULE(_core, module) {
+  restride::python::bind_module(module);
+}
