@@ -11,8 +11,7 @@ namespace restride::detail::gpu {
 struct neighbour_walk {
   std::array<int, 4> axes{};  ///< The fastest first.
   int count = 0;
-  /// The share of each side's run ends whose neighbour still comes too late, or never.
-  double far_in_source = 1;
+  /// The share of the destination's run ends whose neighbour still comes too late, or never.
   double far_in_destination = 1;
 };
 
