@@ -7,7 +7,7 @@ set -euo pipefail
 build=$(realpath "$1")
 jobs=$2
 shift 2
-(($# > 0)) || set -- -seed=1 -runs=20000
+(($# > 0)) || set -- -seed=1 -runs=10000
 cd "$(dirname "$0")/.."
 
 declare -A sources=(

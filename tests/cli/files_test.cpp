@@ -69,9 +69,9 @@ TEST_F(Volume, ConvertsInBlocksThatCutEveryAxisAndTheChannels) {
 }
 
 TEST_F(Volume, ReachesAPipeInOrderAndMayReplaceItself) {
-  std::vector<std::int16_t> expected;
+  std::vector<std::int16_t> expected(11 * 23 * 37);
   for (int n = 0; n < 11 * 23 * 37; ++n) {
-    expected.push_back(static_cast<std::int16_t>(at(n / 37 / 23, n / 37 % 23, n % 37)));
+    expected[n] = static_cast<std::int16_t>(at(n / 37 / 23, n / 37 % 23, n % 37));
   }
   ASSERT_EQ(mkfifo(out.c_str(), 0600), 0);
   const int pipe = open(out.c_str(), O_RDONLY | O_NONBLOCK);
