@@ -50,9 +50,11 @@ test-packaging: wheel
 	        -Drun_program=ON -P tests/packaging/consumer_test.cmake || exit; done
 
 # One file in dist/, with the library, the command and the shared libraries that they need.
+# Python would choose g++, which ccache takes for another compiler than the presets' c++.
 wheel: build-packages $(VENV)/ready
 	rm -rf build/unrepaired dist/restride-*.whl
-	$(VENV)/bin/pip wheel . --no-deps --wheel-dir build/unrepaired -Cbuild-dir=build/wheel
+	CXX=$${CXX:-c++} $(VENV)/bin/pip wheel . --no-deps \
+	  --wheel-dir build/unrepaired -Cbuild-dir=build/wheel
 	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
 
 test-sanitize: test-packages

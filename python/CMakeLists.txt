@@ -10,6 +10,7 @@ endif()
 
 nanobind_add_module(restride_python NB_DOMAIN restride NB_SUPPRESS_WARNINGS
   src/arguments.cpp
+  src/batches.cpp
   src/copies.cpp
   src/module.cpp
   src/operand.cpp

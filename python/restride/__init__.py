@@ -8,6 +8,7 @@ import copyreg as _copyreg
 from ._arrays import array, empty, zeros
 from ._core import (
     Array,
+    BatchPlan,
     CopyPlan,
     Event,
     StatsPlan,
@@ -15,7 +16,12 @@ from ._core import (
     View,
     __version__,
     copy,
+    copy_batch,
     cpu_threads,
+    fill,
+    gather,
+    pad,
+    scatter,
     set_cpu_threads,
     view,
 )
@@ -25,6 +31,7 @@ from ._statistics import Statistics, stats
 
 __all__ = [
     "Array",
+    "BatchPlan",
     "CopyPlan",
     "Device",
     "DeviceError",
@@ -40,10 +47,15 @@ __all__ = [
     "__version__",
     "array",
     "copy",
+    "copy_batch",
     "cpu_threads",
     "devices",
     "empty",
+    "fill",
+    "gather",
+    "pad",
     "probe",
+    "scatter",
     "set_cpu_threads",
     "stats",
     "view",

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import EllipsisType
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypeVar, overload
 
@@ -125,6 +125,72 @@ class CopyPlan:
     @property
     def device(self) -> str: ...
     def describe(self) -> str: ...
+
+def copy_batch(
+    pairs: Iterable[tuple[Any, Any]],
+    *,
+    scale: Any = None,
+    bias: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+) -> None: ...
+
+class BatchPlan:
+    def __init__(
+        self,
+        pairs: Iterable[tuple[Any, Any]],
+        *,
+        scale: Any = None,
+        bias: Any = None,
+        channel_axis: int | None = None,
+        rounding: _Rounding = "nearest",
+    ) -> None: ...
+    def __call__(self, *, stream: Any = None) -> None: ...
+    @property
+    def device(self) -> str: ...
+    def describe(self) -> str: ...
+
+def gather(
+    source: Any,
+    indices: Any,
+    axis: int = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    scale: Any = None,
+    bias: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+) -> Any: ...
+def scatter(
+    source: Any,
+    indices: Any,
+    axis: int = 0,
+    *,
+    out: _Out,
+    scale: Any = None,
+    bias: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+) -> _Out: ...
+def fill(out: _Out, value: Any, *, stream: Any = None) -> _Out: ...
+def pad(
+    source: Any,
+    out: Any = None,
+    *,
+    shape: _Dims | None = None,
+    before: _Dims | None = None,
+    value: Any = 0,
+    dtype: Any = None,
+    scale: Any = None,
+    bias: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+) -> Any: ...
 
 class Summary:
     @property

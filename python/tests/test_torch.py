@@ -122,6 +122,27 @@ def test_plans_are_captured_in_a_graph():
 
 
 @needs_cuda
+def test_a_batch_is_captured_in_a_graph():
+    sources = [torch.zeros(rows, 70, device="cuda") for rows in (3, 50, 200)]
+    outs = [torch.zeros_like(source.T, memory_format=torch.contiguous_format) for source in sources]
+    plan = rs.BatchPlan([(source.T, out) for source, out in zip(sources, outs, strict=True)])
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        plan()
+    for source in sources:
+        source.normal_()
+    graph.replay()
+    assert all(torch.equal(source.T, out) for source, out in zip(sources, outs, strict=True))
+
+
+def test_gather_and_pad_are_those_of_torch(where):
+    source, indices = counting(9, 70, device=where), torch.tensor([8, 0, 8], device=where)
+    assert torch.equal(rs.gather(source.T, indices, 1), source.T.index_select(1, indices))
+    padded = rs.pad(source, shape=(10, 75), before=(1, 2), value=-1)
+    assert torch.equal(padded, torch.nn.functional.pad(source, (2, 3, 1, 0), value=-1))
+
+
+@needs_cuda
 @pytest.mark.parametrize("pinned", [False, True])
 def test_a_download_can_be_read_on_the_next_line(pinned):
     source, out = counting(300, 500), torch.zeros(500, 300, pin_memory=pinned)

@@ -1,0 +1,234 @@
+// Batches, gather and scatter, fill and pad.
+
+#include <array>
+#include <complex>
+
+#include <restride/batch.hpp>
+#include <restride/fill.hpp>
+#include <restride/gather.hpp>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "results.hpp"
+
+namespace restride::python {
+namespace {
+
+/// The arrays of many copies. It is never copied, since its uses point into it.
+class pair_list {
+ public:
+  pair_list(std::string_view operation, nb::handle pairs, bool must_last) {
+    const auto keep = [&](operand array) {
+      arrays_.push_back(must_last ? lasting(std::move(array)) : std::move(array));
+    };
+    for (const nb::handle pair : pairs) {
+      if ((!PyTuple_Check(pair.ptr()) && !PyList_Check(pair.ptr())) || nb::len(pair) != 2) {
+        throw type_error{argument{operation, "each pair"}.says("must be (source, out)")};
+      }
+      const std::string which = " of pair " + std::to_string(arrays_.size() / 2);
+      keep(take_writable({operation, "out" + which}, pair[1]));
+      keep(take({operation, "the source" + which}, pair[0]));
+      require_same_opaque_type(operation, arrays_.back(), arrays_[arrays_.size() - 2]);
+    }
+    for (const operand& array : arrays_) {
+      uses_.push_back({&array, uses_.size() % 2 == 0 ? access::write : access::read});
+    }
+  }
+  pair_list(const pair_list&) = delete;
+  pair_list& operator=(const pair_list&) = delete;
+
+  [[nodiscard]] std::span<const use> uses() const noexcept { return uses_; }
+  [[nodiscard]] device where() const noexcept {
+    return arrays_.empty() ? device::cpu() : arrays_.front().view.device();
+  }
+  [[nodiscard]] std::vector<copy_pair> copies(const copy_options& options) const {
+    std::vector<copy_pair> result;
+    result.reserve(arrays_.size() / 2);
+    for (std::size_t i = 0; i < arrays_.size(); i += 2) {
+      result.push_back({arrays_[i + 1].view, arrays_[i].view, options});
+    }
+    return result;
+  }
+
+ private:
+  std::vector<operand> arrays_;  ///< Each destination, and then its source.
+  std::vector<use> uses_;
+};
+
+void copy_pairs(nb::handle pairs, nb::handle scale, nb::handle bias, nb::handle channel_axis,
+                nb::handle rounding, nb::handle stream) {
+  const copy_options options = to_options("copy_batch", scale, bias, channel_axis, rounding);
+  const pair_list arrays{"copy_batch", pairs, false};
+  if (arrays.uses().empty()) return;
+  submission{"copy_batch", arrays.uses(), stream}.run(
+      [&](const restride::stream& s) { copy_batch(s, arrays.copies(options)); });
+}
+
+class batch_object {
+ public:
+  batch_object(nb::handle pairs, nb::handle scale, nb::handle bias, nb::handle channel_axis,
+               nb::handle rounding)
+      : arrays_{"BatchPlan", pairs, true},
+        plan_{make_plan(to_options("BatchPlan", scale, bias, channel_axis, rounding))} {}
+
+  [[nodiscard]] const batch_plan& plan() const noexcept { return plan_; }
+
+  void run(nb::handle stream) const {
+    if (arrays_.uses().empty()) return;
+    const nb::object self = nb::find(this);
+    submission{"BatchPlan", arrays_.uses(), stream, self}.run(plan_);
+  }
+
+ private:
+  [[nodiscard]] batch_plan make_plan(const copy_options& options) const {
+    const nb::gil_scoped_release released;
+    return {arrays_.where(), arrays_.copies(options)};
+  }
+
+  pair_list arrays_;
+  batch_plan plan_;
+};
+
+operand take_indices(std::string_view operation, nb::handle indices) {
+  const argument role{operation, "indices"};
+  PyObject* given = indices.ptr();
+  if (!PyList_Check(given) && !PyTuple_Check(given) && !PyRange_Check(given)) {
+    return take(role, indices);
+  }
+  operand listed =
+      allocate(default_queue(device::cpu()), dtype::int64, {nb::len(indices)}, uninitialized);
+  auto* next = static_cast<std::int64_t*>(listed.view.data());
+  for (std::int64_t i = 0; i < listed.view.size(); ++i) {
+    next[i] = to_integer({operation, "an index"}, indices[i]);
+  }
+  return listed;
+}
+
+nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
+                      nb::handle type, nb::handle scale, nb::handle bias, nb::handle channel_axis,
+                      nb::handle rounding, nb::handle stream) {
+  const copy_options options = to_options("gather", scale, bias, channel_axis, rounding);
+  const operand from = take({"gather", "the source"}, source);
+  const operand list = take_indices("gather", indices);
+  const int along = to_axis({"gather", "axis"}, axis);
+  dims shape = from.view.shape();
+  // Any other axis is refused below.
+  if (along >= -shape.size() && along < shape.size()) {
+    shape[along < 0 ? along + shape.size() : along] = list.view.size();
+  }
+  const destination to{"gather", out, from, shape, type, stream};
+  const std::array uses{to.used(), use{&from, access::read}, use{&list, access::read}};
+  submission{"gather", uses, stream}.run([&](const restride::stream& s) {
+    gather(s, from.view, to.view(), along, any_const_view{list.view}, options);
+  });
+  return to.result();
+}
+
+nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
+                       nb::handle scale, nb::handle bias, nb::handle channel_axis,
+                       nb::handle rounding, nb::handle stream) {
+  const copy_options options = to_options("scatter", scale, bias, channel_axis, rounding);
+  const operand from = take({"scatter", "the source"}, source);
+  const operand list = take_indices("scatter", indices);
+  const operand to = take_writable({"scatter", "out"}, out);
+  const int along = to_axis({"scatter", "axis"}, axis);
+  require_same_opaque_type("scatter", from, to);
+  const std::array uses{use{&to, access::write}, use{&from, access::read},
+                        use{&list, access::read}};
+  submission{"scatter", uses, stream}.run([&](const restride::stream& s) {
+    scatter(s, from.view, to.view, along, any_const_view{list.view}, options);
+  });
+  return nb::borrow(out);
+}
+
+fill_value to_element(std::string_view operation, nb::handle value, dtype type) {
+  const nb::object number = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
+  std::int64_t whole = 0;
+  std::uint64_t large = 0;
+  double real = 0;
+  if (PyBytes_Check(number.ptr()) && type.is_opaque() &&
+      PyBytes_Size(number.ptr()) == type.size()) {
+    return {type, PyBytes_AsString(number.ptr())};
+  }
+  // Otherwise a number of the elements' size would be taken for their bits.
+  if (type.is_opaque() && !(nb::try_cast(number, whole, false) && whole == 0)) {
+    throw type_error{argument{operation, "value"}.says("must be 0, or the bytes of one element")};
+  }
+  if (PyComplex_Check(number.ptr())) {
+    return std::complex{PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())};
+  }
+  if (nb::try_cast(number, whole, false)) return whole;
+  if (nb::try_cast(number, large, false)) return large;
+  if (nb::try_cast(number, real)) return real;
+  throw type_error{argument{operation, "value"}.says("must be a number")};
+}
+
+nb::object fill_any(nb::handle out, nb::handle value, nb::handle stream) {
+  const operand to = take_writable({"fill", "out"}, out);
+  const fill_value element = to_element("fill", value, to.view.dtype());
+  const std::array uses{use{&to, access::write}};
+  submission{"fill", uses, stream}.run(
+      [&](const restride::stream& s) { fill(s, to.view, element); });
+  return nb::borrow(out);
+}
+
+nb::object pad_any(nb::handle source, nb::handle out, nb::handle shape, nb::handle before,
+                   nb::handle value, nb::handle type, nb::handle scale, nb::handle bias,
+                   nb::handle channel_axis, nb::handle rounding, nb::handle stream) {
+  if (out.is_none() == shape.is_none()) throw argument_error{"pad: give either out or shape"};
+  const copy_options options = to_options("pad", scale, bias, channel_axis, rounding);
+  const operand from = take({"pad", "the source"}, source);
+  const dims first = before.is_none() ? dims{} : to_dims({"pad", "before"}, before);
+  const dims extents = shape.is_none() ? dims{} : to_dims({"pad", "shape"}, shape);
+  const destination to{"pad", out, from, layout{dtype::uint8, extents}.shape(), type, stream};
+  const fill_value element = to_element("pad", value, to.view().dtype());
+  const std::array uses{to.used(), use{&from, access::read}};
+  submission{"pad", uses, stream}.run(
+      [&](const restride::stream& s) { pad(s, from.view, to.view(), first, element, options); });
+  return to.result();
+}
+
+}  // namespace
+
+void bind_batches(nb::module_& module) {
+  module.def("copy_batch", copy_pairs, nb::arg("pairs"), nb::kw_only(), RESTRIDE_OPTION_KEYWORDS,
+             nb::arg("stream") = nb::none(),
+             "Copies each `(source, out)` of any shapes and types within one device, on CUDA in\n"
+             "one launch. No `out` may overlap another array. The options are those of `copy`.");
+  nb::class_<batch_object>(
+      module, "BatchPlan",
+      "`copy_batch`, planned once for these very arrays, which it keeps alive.")
+      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), nb::arg("pairs"),
+           nb::kw_only(), RESTRIDE_OPTION_KEYWORDS)
+      .def("__call__", &batch_object::run, nb::kw_only(), nb::arg("stream") = nb::none(),
+           "Runs the copies. It can be captured in a CUDA graph.")
+      .def_prop_ro(
+          "device",
+          [](const batch_object& self) { return to_str(self.plan().device().to_string()); })
+      .def(
+          "describe", [](const batch_object& self) { return to_str(self.plan().describe()); },
+          "What was chosen and why, for people to read. The wording may change.");
+
+  module.def("gather", gather_any, nb::arg("source").none(), nb::arg("indices").none(),
+             nb::arg("axis") = 0, nb::arg("out") = nb::none(), nb::kw_only(),
+             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS,
+             nb::arg("stream") = nb::none(),
+             "As `copy`, but index `i` of the result's `axis` gets the source's `indices[i]`.\n\n"
+             "`indices` is a list or a flat array of integers, none negative.");
+  module.def("scatter", scatter_any, nb::arg("source").none(), nb::arg("indices").none(),
+             nb::arg("axis") = 0, nb::kw_only(), nb::arg("out"), RESTRIDE_OPTION_KEYWORDS,
+             nb::arg("stream") = nb::none(),
+             "As `copy`, but index `i` of the source's `axis` goes to `indices[i]` of `out`.\n\n"
+             "No index may repeat. The rest of `out` is left alone.");
+  module.def("fill", fill_any, nb::arg("out").none(), nb::arg("value").none(), nb::kw_only(),
+             nb::arg("stream") = nb::none(),
+             "Sets every element to `value`, cast as `copy` casts, and returns `out`.");
+  module.def("pad", pad_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
+             nb::arg("shape") = nb::none(), nb::arg("before") = nb::none(), nb::arg("value") = 0,
+             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS,
+             nb::arg("stream") = nb::none(),
+             "As `copy`, into a larger `out` or a new array of `shape`, from index `before` on.\n\n"
+             "Every other element becomes `value`.");
+}
+
+}  // namespace restride::python
