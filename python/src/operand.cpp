@@ -155,6 +155,23 @@ operand take_writable(const argument& role, nb::handle array) {
   return result;
 }
 
+std::optional<operand> new_tensor_like(const operand& like, const dims& shape) {
+  static const nb::handle new_empty = interned("new_empty");
+  const library& from = *like.from;
+  if (from.kind != library_kind::torch || from.exchange == nullptr || like.is_retyped) return {};
+  nb::object tensor = nb::steal(
+      PyObject_CallMethodOneArg(like.origin.ptr(), new_empty.ptr(), to_tuple(shape).ptr()));
+  if (!tensor.is_valid()) {
+    PyErr_Clear();
+    return {};
+  }
+  operand result = take_exchanged({"copy", "out"}, tensor, from);
+  result.from = &from;
+  result.origin = std::move(tensor);
+  result.opaque_type = like.opaque_type;
+  return result;
+}
+
 operand lasting(operand array) {
   // A tensor can be given other memory in place. Its alias keeps what it has now.
   if (array.from->kind == library_kind::torch && array.owner.is(array.origin)) {

@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +47,7 @@ struct operand {
   nb::object owner{};   ///< Keeps the memory.
   nb::object opaque_type{};  ///< The library's name for elements that restride only moves.
   bool read_only = false;
+  bool is_retyped = false;          ///< Its elements may not be of `origin`'s type.
   bool has_unknown_stream = false;  ///< Its library cannot be made to wait for restride.
 
   [[nodiscard]] operand with(const any_view& elements) const {
@@ -73,6 +75,8 @@ const library& own_library();
 operand take(const argument& role, nb::handle array);
 /// The same, but refuses what may not be written.
 operand take_writable(const argument& role, nb::handle array);
+/// A new dense tensor of `like`'s type and device, by the shortest way. Empty if that fails.
+std::optional<operand> new_tensor_like(const operand& like, const dims& shape);
 /// Makes an operand fit to be kept after the call that took it.
 operand lasting(operand array);
 

@@ -53,6 +53,10 @@ destination::destination(std::string_view operation, nb::handle out, const opera
 
 operand destination::create(std::string_view operation, const operand& source, const dims& shape,
                             dtype type, nb::handle stream) {
+  if (auto tensor = type == source.view.dtype() ? new_tensor_like(source, shape) : std::nullopt) {
+    object_ = tensor->origin;
+    return *std::move(tensor);
+  }
   const library& from = *source.from;
   const device where = source.view.device();
   const bool keeps_opaque_type = type == source.view.dtype() && source.opaque_type.is_valid();

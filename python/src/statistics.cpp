@@ -43,7 +43,12 @@ pending_object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, 
   const stats_options options = to_stats_options("stats", axis, ddof, skip_nan, no_data);
   const operand from = take({"stats", "the source"}, source);
   const std::array uses{use{&from, access::read}};
-  submission work{"stats", uses, stream};
+  // The results are fetched later, and a stream known only by its number may be gone by then.
+  const bool is_on_unkept_stream = stream.is_none() && from.from->kind == library_kind::other;
+  const nb::object chosen = is_on_unkept_stream
+                                ? nb::cast(stream_object{default_queue(from.view.device())})
+                                : nb::borrow(stream);
+  submission work{"stats", uses, chosen};
   std::optional<pending_statistics> pending;
   work.run([&](const restride::stream& s) { pending = stats(s, from.view, options); });
   return {work.on(), *pending};

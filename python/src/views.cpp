@@ -103,6 +103,7 @@ operand flipped(const operand& array, nb::handle axes) {
 operand retyped(const operand& array, const any_view& elements) {
   operand result = array.with(elements);
   result.opaque_type.reset();
+  result.is_retyped = true;
   return result;
 }
 

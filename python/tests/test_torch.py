@@ -31,6 +31,11 @@ def test_casts_to_floats_are_those_of_torch(where, dtype):
     assert torch.equal(rs.copy(rs.view(source)[::-1].T, dtype=dtype), source.flip(0).T.to(dtype))
 
 
+def test_a_reinterpreted_view_gives_its_own_type(where):
+    source = counting(3, 5, device=where)
+    assert torch.equal(rs.copy(rs.view(source).reinterpret("int16").T), source.view(torch.int16).T)
+
+
 def test_empty_and_scalar_tensors_are_copied(where):
     assert rs.copy(torch.empty(0, 3, device=where).T).shape == (3, 0)
     assert rs.copy(torch.tensor(2.5, device=where)).item() == 2.5
