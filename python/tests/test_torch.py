@@ -31,6 +31,11 @@ def test_casts_to_floats_are_those_of_torch(where, dtype):
     assert torch.equal(rs.copy(rs.view(source)[::-1].T, dtype=dtype), source.flip(0).T.to(dtype))
 
 
+def test_a_reinterpreted_view_gives_its_own_type(where):
+    source = counting(3, 5, device=where)
+    assert torch.equal(rs.copy(rs.view(source).reinterpret("int16").T), source.view(torch.int16).T)
+
+
 def test_empty_and_scalar_tensors_are_copied(where):
     assert rs.copy(torch.empty(0, 3, device=where).T).shape == (3, 0)
     assert rs.copy(torch.tensor(2.5, device=where)).item() == 2.5
@@ -119,6 +124,27 @@ def test_plans_are_captured_in_a_graph():
     graph.replay()
     assert torch.equal(out, 2 * source.T) and torch.equal(new, out)
     assert mean.item() == pytest.approx((source.numel() - 1) / 2)
+
+
+@needs_cuda
+def test_a_batch_is_captured_in_a_graph():
+    sources = [torch.zeros(rows, 70, device="cuda") for rows in (3, 50, 200)]
+    outs = [torch.zeros_like(source.T, memory_format=torch.contiguous_format) for source in sources]
+    plan = rs.BatchPlan([(source.T, out) for source, out in zip(sources, outs, strict=True)])
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        plan()
+    for source in sources:
+        source.normal_()
+    graph.replay()
+    assert all(torch.equal(source.T, out) for source, out in zip(sources, outs, strict=True))
+
+
+def test_gather_and_pad_are_those_of_torch(where):
+    source, indices = counting(9, 70, device=where), torch.tensor([8, 0, 8], device=where)
+    assert torch.equal(rs.gather(source.T, indices, 1), source.T.index_select(1, indices))
+    padded = rs.pad(source, shape=(10, 75), before=(1, 2), value=-1)
+    assert torch.equal(padded, torch.nn.functional.pad(source, (2, 3, 1, 0), value=-1))
 
 
 @needs_cuda
