@@ -15,6 +15,8 @@ using kernels::VECTOR_BYTES;
 using kernels::WARP_LANES;
 
 constexpr std::uint32_t line_bytes = 128;
+// Each costs one or two microseconds of the first call, and the likely winners come first.
+constexpr int most_paddings_tried = 28;
 
 // The mean passes of a warp's access. Shared memory serves one line's worth of lanes at a time,
 // and they take as many passes as the most distinct words that they want of one bank.
@@ -64,6 +66,7 @@ bank_padding choose_padding(const staging_shape& shape,
   // Below this, shared memory has time to spare while a tile's bytes cross from DRAM.
   const double good_enough = std::max(2 * staging_passes + gather_passes, 4 * staging_passes);
 
+  int tried = 0;
   double fewest = std::numeric_limits<double>::infinity();
   for (const std::uint32_t words_per_run : {1U, 0U, 2U}) {
     for (const std::int64_t period : window_periods) {
@@ -71,6 +74,7 @@ bank_padding choose_padding(const staging_shape& shape,
         if (group_shift != 31 && (shape.inner_runs - 1) >> group_shift == 0) continue;
         bank_padding padding = make_padding(shape, period, words_per_run, group_shift);
         if (padding.outer_pitch > longest_pitch) continue;
+        if (++tried > most_paddings_tried) return best;
         padding.conflicts = mean_conflicts(gathers, padding);
         if (staging_passes + gather_passes * padding.conflicts >= fewest) continue;
         const double passes =

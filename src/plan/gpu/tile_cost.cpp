@@ -45,7 +45,6 @@ tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
       geometry.overlap == 0
           ? rows
           : rows / real(geometry.cut(tiling.problem, extents, geometry.overlap_axis).tiles);
-  const neighbour_walk walk = walk_to_neighbours(tiling, extents, geometry);
 
   term_values& term = memory_terms_;
   term[base] = 1;
@@ -53,7 +52,11 @@ tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
       real(source.runs * source.run_bytes - geometry.elements * tiling.source_size) / bytes;
   term[lines_shared_in_source] = excess(source, 128) * source_runs;
   term[sectors_split] = excess(destination, 32) * splitting_rows;
-  term[sectors_split_far_apart] = term[sectors_split] * walk.far_in_destination;
+  // The walk is the dearest thing to work out, and it told nothing more of shifted tiles.
+  if (term[sectors_split] > 0 && !source.is_unaligned() && !destination.is_unaligned()) {
+    term[sectors_split_far_apart] =
+        term[sectors_split] * walk_to_neighbours(tiling, extents, geometry).far_in_destination;
+  }
   term[bursts_shared_in_destination] = excess(destination, 64) * rows;
   term[short_source_runs] = std::sqrt(source_runs);
   term[shifted_stores] =
