@@ -1,5 +1,6 @@
 #include <cuda_runtime_api.h>
 
+#include <restride/cuda/interop.hpp>
 #include <restride/restride.hpp>
 
 #include "api/access.hpp"
@@ -39,6 +40,20 @@ TEST_P(stats_on_cuda, a_graph_outlives_its_plan_and_reads_new_data) {
     EXPECT_EQ(result, value);
   }
   cudaGraphExecDestroy(runnable);
+}
+
+TEST_P(stats_on_cuda, results_outlive_a_stream_that_its_owner_destroys) {
+  constexpr std::int64_t count = 50'000'000;
+  array<float, 1> source{s, {count}};
+  const float value = 7;
+  copy(s, host_view(&value, {1}).broadcast({count}), source);
+  s.synchronize();
+  cudaStream_t own = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking), cudaSuccess);
+  const pending_statistics pending = stats(cuda::borrow_stream(own, s.device()), source);
+  ASSERT_EQ(cudaStreamDestroy(own), cudaSuccess);
+  EXPECT_EQ(pending.get().count[0], count);
+  EXPECT_EQ(pending.get().mean[0], value);
 }
 
 TEST_P(stats_on_cuda, more_than_2_to_the_32_elements_are_counted) {

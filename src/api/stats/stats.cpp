@@ -13,6 +13,7 @@
 #include "api/placement.hpp"
 #include "api/stats/planned_stats.hpp"
 #include "api/stats/summary.hpp"
+#include "backend/stream_loan.hpp"
 
 namespace restride {
 
@@ -33,6 +34,7 @@ class detail::queued_stats {
       to.fields[0] = first_element(on_device_->view());
     }
     plan.run(s, source, to);
+    if (access::backend(s).loan() != nullptr) done_ = s.record();
   }
 
   [[nodiscard]] const dims& shape() const noexcept { return sums_->shape; }
@@ -40,7 +42,7 @@ class detail::queued_stats {
   std::shared_ptr<const summary> fetch() {
     const std::lock_guard lock{mutex_};
     if (on_device_) {
-      const stream s = on_device_->stream();
+      const stream s = stream_for_download();
       if (access::backend(s).is_capturing()) {
         throw unsupported_error{"stats: the results cannot be read while the stream is captured"};
       }
@@ -56,9 +58,19 @@ class detail::queued_stats {
   }
 
  private:
+  /// The array holds a lasting handle, and a borrowed stream may be gone once its loan has ended.
+  [[nodiscard]] stream stream_for_download() const {
+    stream owner = on_device_->stream();
+    if (!done_ || !access::backend(owner).loan()->has_ended()) return owner;
+    stream own{owner.device()};
+    own.wait(*done_);
+    return own;
+  }
+
   std::mutex mutex_;
   std::shared_ptr<summary> sums_ = std::make_shared<summary>();
   std::optional<any_array> on_device_;
+  std::optional<event> done_;  ///< Only on a borrowed stream.
 };
 
 const dims& pending_statistics::shape() const noexcept {
