@@ -15,12 +15,32 @@ namespace {
 
 using namespace kernels;
 
+/// A kernel that starts `early` overlaps the one before it, and must itself wait for its results.
+enum class start : std::uint8_t { in_order, early };
+
 template <class... Arguments>
-void launch(cuda_stream& stream, const void* kernel, std::int64_t blocks, int threads,
+void launch(cuda_stream& stream, start when, const void* kernel, std::int64_t blocks, int threads,
             Arguments&... arguments) {
   std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
-  check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), pointers.data(), 0, stream.handle()),
-        "stats");
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{.gridDim = dim3(blocks),
+                                  .blockDim = dim3(threads),
+                                  .dynamicSmemBytes = 0,
+                                  .stream = stream.handle(),
+                                  .attrs = &overlap,
+                                  .numAttrs = when == start::early ? 1U : 0U};
+  check(cudaLaunchKernelExC(&config, kernel, pointers.data()), "stats");
+}
+
+/// Code that was compiled for an older architecture does not, whatever it runs on.
+bool merge_kernel_waits(cuda_device& gpu) {
+  const context_scope scope{gpu.state().context};
+  const relaxed_capture_scope relaxed;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, merge_kernel()), "stats");
+  return attributes.ptxVersion >= 90;
 }
 
 // Freed in stream order. A graph gets memory of its own for as long as it lives, since one with
@@ -50,7 +70,10 @@ resource allocate_scratch(cuda_stream& stream, cuda_device& gpu, std::int64_t by
 class cuda_reduction final : public prepared_stats {
  public:
   cuda_reduction(cuda_device& gpu, stats_problem problem)
-      : gpu_{gpu}, problem_{std::move(problem)}, aligned_{plan_at(0)} {}
+      : gpu_{gpu},
+        problem_{std::move(problem)},
+        aligned_{plan_at(0)},
+        merge_waits_{merge_kernel_waits(gpu)} {}
 
   void run(stream_backend& queue, address source, const stats_destination& to) const override {
     auto& stream = static_cast<cuda_stream&>(queue);
@@ -66,10 +89,13 @@ class cuda_reduction final : public prepared_stats {
 
     const resource scratch = allocate_scratch(stream, gpu_, plan.scratch_bytes);
     const void* parts = scratch.get();
-    launch(stream, find_reduce_kernel(plan.variant), plan.blocks, plan.threads, base, parts, fields,
-           plan.args);
+    launch(stream, start::in_order, find_reduce_kernel(plan.variant), plan.blocks, plan.threads,
+           base, parts, fields, plan.args);
     if (scratch) {
-      launch(stream, merge_kernel(), plan.merge_blocks, plan.threads, parts, fields, plan.merge);
+      // Graphs keep plain edges, which every driver can clone and update.
+      const start when = merge_waits_ && !stream.is_capturing() ? start::early : start::in_order;
+      launch(stream, when, merge_kernel(), plan.merge_blocks, plan.threads, parts, fields,
+             plan.merge);
     }
   }
 
@@ -83,6 +109,7 @@ class cuda_reduction final : public prepared_stats {
   cuda_device& gpu_;
   stats_problem problem_;
   gpu::stats_launch aligned_;
+  bool merge_waits_;
 };
 
 class cuda_stats_backend final : public stats_backend {
@@ -99,8 +126,8 @@ class cuda_stats_backend final : public stats_backend {
     void* from = pointer_to(source);
     void* sink = nullptr;
     u32 never = 0;
-    launch(stream, read_kernel(), (vectors + per_block - 1) / per_block, STATS_THREADS, from,
-           vectors, sink, never);
+    launch(stream, start::in_order, read_kernel(), (vectors + per_block - 1) / per_block,
+           STATS_THREADS, from, vectors, sink, never);
   }
 };
 

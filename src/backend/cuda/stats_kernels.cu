@@ -50,12 +50,19 @@ __global__ void __launch_bounds__(STATS_THREADS,
     reduce(const u8* __restrict__ source, moments* parts, const __grid_constant__ destinations to,
            const __grid_constant__ stats_args args) {
   __shared__ typename Body::share shares[STATS_THREADS];
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
   Body::reduce_block(source, parts, &to, &args, args.axes, shares);
 }
 
-__global__ void merge(const moments* __restrict__ parts, const __grid_constant__ destinations to,
+__global__ void merge(const moments* parts, const __grid_constant__ destinations to,
                       const __grid_constant__ merge_args args) {
   __shared__ moments shares[STATS_THREADS];
+#if __CUDA_ARCH__ >= 900
+  // It may have been started before the parts are written.
+  cudaGridDependencySynchronize();
+#endif
   merge_body::merge_block(parts, &to, &args, shares);
 }
 
