@@ -47,6 +47,23 @@ TEST_P(stats_accuracy, holds_for_channels_that_do_not_fill_vectors) {
   }
 }
 
+TEST_P(stats_accuracy, holds_for_rows_that_blocks_share) {
+  const layout rows{dtype::float32, {1031, 257}};
+  const layout elements{dtype::float32, rows.shape(), rows.strides(), 4};
+  const auto value = [](auto i) { return i % 257 + i * 7919 % 61; };
+  EXPECT_TRUE(is_accurate_on(s, make_case(elements, value, {.axis = {0}})));
+}
+
+TEST_P(stats_accuracy, holds_for_rows_with_gaps) {
+  for (const dtype type : types_for(s.device())) {
+    const std::int64_t width = 2400 / type.size() + 3;
+    const layout cropped = layout{type, {3, 12, width}}.slice(1, 1, 11).slice(2, 1, width - 1);
+    const auto value = [](auto i) { return i * 7919 % 113; };
+    EXPECT_TRUE(is_accurate_on(s, make_case(cropped, value)));
+    EXPECT_TRUE(is_accurate_on(s, make_case(cropped, value, {.axis = {1, 2}, .no_data = 1})));
+  }
+}
+
 TEST_P(stats_accuracy, holds_with_an_outlier_first) {
   for (const dtype type : {dtype::float32, dtype::float64}) {
     const auto value = [](auto i) { return i < 2 ? -3e9L : 0.1L; };

@@ -118,18 +118,12 @@ RS_FUNCTION void load_ragged(batch* in, RS_GLOBAL const u8* source, const stats_
   const u32 all = (1U << LOAD_ELEMENTS) - 1;
   i64 offsets[LOADS];
   bool gathers = args->gathers != 0;
-  vector_place at = {0, 0};
   RS_UNROLL
   for (u32 load = 0; load < LOADS; ++load, step += args->pace) {
     u32 missing = all;
     offsets[load] = 0;
     if (step < args->steps) {
-      if (COLUMNS || load == 0 || args->pace == args->down) {
-        at = find_vector(args, axes, origin, column, step);
-      } else {
-        at.first += args->pace * LOAD_ELEMENTS;
-        at.offset += args->pace * LOAD_BYTES;
-      }
+      const vector_place at = find_vector(args, axes, origin, column, step);
       const i64 left = args->run_length - at.first;
       offsets[load] = at.offset;
       missing = 0;
@@ -149,20 +143,43 @@ RS_FUNCTION void load_ragged(batch* in, RS_GLOBAL const u8* source, const stats_
   if (gathers) gather(in, source, args, offsets);
 }
 
+// For rows that are padded to whole batches. Ends are common there, so every thread does the same
+// few steps whether it meets one or not. Fails beside the ends of the source.
+RS_FUNCTION bool load_in_run(batch* in, RS_GLOBAL const u8* source, const stats_args* args,
+                             vector_place at) {
+  const u32 apart = args->pace * LOAD_BYTES;
+  if (at.offset < args->source_begin || at.offset + LOADS * apart > args->source_end) return false;
+  const i32 reach = LOADS * (i32)args->pace * LOAD_ELEMENTS;
+  i32 left = args->run_length - at.first < reach ? (i32)(args->run_length - at.first) : reach;
+  const u32 all = (1U << LOAD_ELEMENTS) - 1;
+  RS_GLOBAL const u8* from = source + at.offset;
+  in->missing = (1U << (at.first < 0 ? (u32)-at.first : 0)) - 1;
+  RS_UNROLL
+  for (u32 load = 0; load < LOADS; ++load, from += apart, left -= (i32)(apart / SIZE)) {
+    RS_UNROLL
+    for (u32 word = 0; word < LOAD_WORDS; ++word) in->words[load * LOAD_WORDS + word] = 0;
+    if (left > 0) load_into(in, load, from);
+    const u32 present = (u32)min(max(left, 0), (i32)LOAD_ELEMENTS);
+    in->missing |= (u64)((all << present) & all) << (load * LOAD_ELEMENTS);
+  }
+  return true;
+}
+
 // Loads the vectors of steps `step`, `step + pace` and so on.
 RS_FUNCTION void load_batch(batch* in, RS_GLOBAL const u8* source, const stats_args* args,
                             RS_LOCAL const stats_axis* axes, i64 origin, u64 column, u64 step) {
   in->missing = 0;
   const i64 apart = (i64)args->pace * (COLUMNS ? (i64)args->width : 1) * LOAD_ELEMENTS;
   const i64 span = (LOADS - 1) * apart + LOAD_ELEMENTS;
-  // In a short run most warps meet an end, and would go both ways.
-  if (!args->gathers && span * (args->pace == args->down ? 1 : 32) <= args->run_length) {
+  if (!COLUMNS && args->pace != args->down) {
+    if (load_in_run(in, source, args, find_vector(args, axes, origin, column, step))) return;
+  } else if (!args->gathers && span <= args->run_length) {
     const vector_place at = find_vector(args, axes, origin, column, step);
     if (at.first >= 0 && at.first + span <= args->run_length) {
       RS_GLOBAL const u8* from = source + at.offset;
       RS_UNROLL
       for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) load_into(in, load, from);
-      if (args->ahead != 0 && at.first + span + args->ahead <= args->run_length) {
+      if (COLUMNS && args->ahead != 0 && at.first + span + args->ahead <= args->run_length) {
         from = source + at.offset + args->ahead * SIZE;
         RS_UNROLL
         for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) prefetch_line(from);

@@ -19,6 +19,7 @@ RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return as_uint(min(as_ushort2(a), 
 RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return as_uint(max(as_ushort2(a), as_ushort2(b))); }
 RS_FUNCTION float rough_reciprocal(float x) { return 1.0f / x; }
 RS_FUNCTION void prefetch_line(__global const u8* at) { prefetch(at, 1); }
+RS_FUNCTION u32 count_ones(u32 bits) { return popcount(bits); }
 // clang-format on
 
 RS_FUNCTION u32 add_byte_products(u32 a, u32 b, u32 sum) {

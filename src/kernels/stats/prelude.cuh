@@ -18,6 +18,7 @@ RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return __vmaxu2(a, b); }
 // Each of the four low digits of `picks` names one of the eight bytes.
 RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(low, high, picks); }
 RS_FUNCTION float rough_reciprocal(float x) { return __fdividef(1.0F, x); }
+RS_FUNCTION u32 count_ones(u32 bits) { return __popc(bits); }
 // clang-format on
 
 RS_FUNCTION void prefetch_line(const u8* at) {

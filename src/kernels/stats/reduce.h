@@ -77,7 +77,7 @@ RS_FUNCTION share take_lane(tally* lanes, const stats_args* args) {
 
 RS_FUNCTION void write_lane(share all, u32 lane, RS_GLOBAL moments* parts, const destinations* to,
                             const stats_args* args, const seat* me) {
-  if (!me->has_work || me->member != 0) return;
+  if (!me->has_work) return;
   lane_place at = {me->group, me->split, true};
   if (COLUMNS) {
     const i64 position = (i64)(me->column * LANES + lane) - head_of(args, me->origin);
@@ -98,11 +98,21 @@ RS_FUNCTION void reduce_block(RS_GLOBAL const u8* source, RS_GLOBAL moments* par
   const seat me = find_seat(args, axes, block_index(), thread_index());
   tally lanes[LANES];
   add_steps(lanes, source, args, axes, &me);
+  // Writing a lane is a long chain of arithmetic, so members take one each and write them at once.
+  share kept = share_of(no_tally(), args);
+  u32 turn = 0;
   RS_NO_UNROLL
   for (u32 lane = 0; lane < LANES; ++lane) {
     const share all = merge_team(take_lane(lanes, args), shares, me.member, args->down,
                                  COLUMNS ? args->across : 1);
-    write_lane(all, lane, parts, to, args, &me);
-    if (LANES > 1) block_barrier();
+    if (turn == 0) kept = all;
+    if (LANES > 1) {
+      if (turn != 0 && me.member == 0) shares[thread_index()] = all;
+      block_barrier();
+      if (turn != 0 && me.member == turn) kept = shares[thread_index() - turn * args->across];
+    }
+    if (++turn < args->down && lane + 1 < LANES) continue;
+    if (me.member < turn) write_lane(kept, lane + 1 - turn + me.member, parts, to, args, &me);
+    turn = 0;
   }
 }

@@ -52,28 +52,28 @@ RS_FUNCTION void move_pivot_to_mean(tally* t) {
 RS_FUNCTION void add_lane(tally* t, const batch* in, u32 lane, const stats_args* args) {
   const double scale_before = scale_for(t->low, t->high);
   const bool was_empty = t->count == 0;
-  const bool checks = in->missing != 0 || args->skips_no_data || args->skips_nan;
   u32 taken = (1U << LANE_ELEMENTS) - 1;
-  if (checks) {
+  if (LANES == 1) taken &= ~(u32)in->missing;
+  if ((LANES > 1 && in->missing != 0) || args->skips_no_data || args->skips_nan) {
     RS_UNROLL
     for (u32 i = 0; i < LANE_ELEMENTS; ++i) {
       const u64 bits = element_bits(in, i * LANES + lane);
       if (!is_present(in, i * LANES + lane) || is_skipped(bits, value_of(bits, args), args)) {
-        taken ^= 1U << i;
+        taken &= ~(1U << i);
       }
     }
-    if (taken == 0) return;
   }
+  if (taken == 0) return;
   RS_UNROLL
   for (u32 i = 0; i < LANE_ELEMENTS; ++i) {
-    if ((taken & (1U << i)) == 0) continue;
+    const bool is_taken = (taken & (1U << i)) != 0;
     const u64 bits = element_bits(in, i * LANES + lane);
     const double x = value_of(bits, args);
-    if (HAS_BASE && t->count == 0) t->base = bits;
-    t->low = x < t->low || x != x ? x : t->low;
-    t->high = x > t->high ? x : t->high;
-    t->count += 1;
+    if (HAS_BASE && was_empty && is_taken) t->base = bits;
+    t->low = is_taken && x < t->low ? x : t->low;
+    t->high = is_taken && x > t->high ? x : t->high;
   }
+  t->count += count_ones(taken);
 
   // Integers need no scale unless all are zero, and then it changes nothing.
   const double scale = INTEGER ? 1.0 : scale_for(t->low, t->high);
@@ -96,6 +96,14 @@ RS_FUNCTION void add_lane(tally* t, const batch* in, u32 lane, const stats_args*
     const double distance = fma(x, scale, -t->pivot);
     sum += distance;
     squares = fma(distance, distance, squares);
+  }
+  // A NaN shows in the sum, though infinities can make one there too.
+  if (!INTEGER && sum != sum) {
+    RS_UNROLL
+    for (u32 i = 0; i < LANE_ELEMENTS; ++i) {
+      const double x = value_of(element_bits(in, i * LANES + lane), args);
+      if ((taken & (1U << i)) != 0 && x != x) t->low = x;
+    }
   }
   t->sum += sum;
   t->squares += squares;

@@ -22,6 +22,8 @@ constexpr i64 fast_division_limit = i64{1} << 31;
 constexpr i64 ample_batches = 8;
 // Threads side by side then read at least this much in one piece.
 constexpr i64 line_bytes = 128;
+// What memory delivers at once.
+constexpr i64 burst_bytes = 64;
 
 i64 ceiling(i64 a, i64 b) {
   return (a + b - 1) / b;
@@ -121,6 +123,17 @@ class planner {
     set_runs(run, 1, ceiling(run.extent + longest_head(), lanes()));
   }
 
+  /// Where blocks must share a row, takes enough rows at a time to fill whole bursts. Blocks do
+  /// not keep in step, so a burst that two of them share is fetched twice.
+  [[nodiscard]] i64 widen_fold(i64 fold, i64 channels, i64 rows) const {
+    const i64 burst = burst_bytes / size_;
+    const i64 wide = burst / std::gcd(burst, channels);
+    const bool is_shared = fold * channels / lanes() > launch_.threads;
+    // The wider row must fit a wave several times over, or much of the wave stays idle.
+    const bool fits = wide * channels / lanes() * 8 <= resident_blocks_ * launch_.threads;
+    return is_shared && fits && rows >= wide * loads() * ample_batches ? wide : fold;
+  }
+
   void lay_columns() {
     const channel_axis channels = innermost_kept(problem_);
     const source_axis row = channels.axis;
@@ -140,10 +153,10 @@ class planner {
       if (common_alignment(outer, load_bytes_) == load_bytes_) {
         const i64 length = reduced_.front().extent * row.extent;
         reduced_ = outer;
-        fold_ = fold;
+        fold_ = widen_fold(fold, row.extent, length / row.extent);
         args_.wraps = 1;
-        set_runs({length, size_}, fold * row.extent / lanes(),
-                 ceiling(length + longest_head(), fold * row.extent));
+        set_runs({length, size_}, fold_ * row.extent / lanes(),
+                 ceiling(length + longest_head(), fold_ * row.extent));
         return;
       }
     }
@@ -171,16 +184,25 @@ class planner {
   /// team merges in shared memory what would otherwise be parts.
   void team_columns() {
     const i64 threads = launch_.threads;
-    const i64 narrowest = std::min({slots_, threads, 4 * line_bytes / load_bytes_});
+    const i64 narrowest = std::min({slots_, threads, 2 * line_bytes / load_bytes_});
     const i64 tallest = wanted_team();
+    const i64 burst = burst_bytes / load_bytes_;
     double best = 0;
     for (i64 down = std::min(tallest, threads / narrowest); down >= 1; --down) {
-      const i64 tiles = ceiling(slots_, threads / down);
-      const double busy = static_cast<double>(slots_ * down) / static_cast<double>(tiles);
+      const i64 room = threads / down;
+      const i64 unit = slots_ > room && room >= burst && args_.width % burst == 0 ? burst : 1;
+      const i64 tiles = ceiling(slots_, room / unit * unit);
+      double busy = static_cast<double>(slots_ * down) / static_cast<double>(tiles);
+      // A wave holds each tile the same number of times.
+      if (tiles < resident_blocks_) {
+        busy *= 1 - static_cast<double>(resident_blocks_ % tiles) /
+                        static_cast<double>(resident_blocks_);
+      }
       if (busy <= best * 1.03) continue;
       best = busy;
       args_.down = down;
-      args_.across = tiles > resident_blocks_ ? threads / down : ceiling(slots_, tiles);
+      args_.across =
+          unit * (tiles > resident_blocks_ ? room / unit : ceiling(slots_, tiles * unit));
     }
   }
 
@@ -189,9 +211,11 @@ class planner {
     args_.pace = args_.down;
     const auto run_steps = static_cast<i64>(args_.run_steps.count);
     if (launch_.variant.columns || reduced_.empty() || args_.gathers != 0) return;
-    // At most a fifth of the steps is then padding.
-    const i64 pace = power_of_two_within(std::min<i64>(run_steps / loads() / 4, WARP_LANES));
-    if (pace * load_bytes_ < line_bytes / 2 || pace >= args_.down) return;
+    // At most a fifth of the steps is then padding, and in longer rows a ninth.
+    const i64 batches = run_steps / loads();
+    const i64 least = burst_bytes / load_bytes_;
+    const i64 pace = power_of_two_within(std::clamp<i64>(batches / 8, least, WARP_LANES));
+    if (batches < 4 * least || pace >= args_.down) return;
     args_.pace = pace;
     set_runs({args_.run_length, args_.run_stride}, 1,
              ceiling(run_steps, pace * loads()) * pace * loads());
