@@ -79,7 +79,7 @@ typedef struct {
   u32 huge;        // Numbers reach 2^31.
   // Steps between a thread's loads. If it is less than `down`, no batch crosses into another run.
   u32 pace;
-  i64 ahead;  // Elements from a batch to the one that it prefetches, or 0.
+  i64 ahead;  // Down columns, elements from a thread's batch to its next.
 
   output_args output;
   stats_axis axes[STATS_MAX_AXES];  // The reduced ones, then the kept ones, each fastest first.

@@ -8,7 +8,10 @@ enum {
   LOADS = (int)BATCH_WORDS / LOAD_WORDS,
   LANES = COLUMNS ? LOAD_ELEMENTS : 1,
   // Element `i` of a lane is element `i * LANES + lane` of the batch.
-  LANE_ELEMENTS = LOADS * LOAD_ELEMENTS / LANES
+  LANE_ELEMENTS = LOADS * LOAD_ELEMENTS / LANES,
+  // Columns have too few resident threads to keep the memory busy, so each loads its next batch
+  // before it adds this one. Bytes have no registers left for that, and prefetch it.
+  LOADS_EARLY = COLUMNS && SIZE > 1
 };
 
 typedef struct {
@@ -165,27 +168,39 @@ RS_FUNCTION bool load_in_run(batch* in, RS_GLOBAL const u8* source, const stats_
   return true;
 }
 
+// Where a thread's last batch lay. Down columns the next is `ahead` further, until the run ends.
+typedef struct {
+  i64 offset;
+  i64 room;  // Elements of the run after that batch, negative if it was not whole.
+} trail;
+
 // Loads the vectors of steps `step`, `step + pace` and so on.
-RS_FUNCTION void load_batch(batch* in, RS_GLOBAL const u8* source, const stats_args* args,
-                            RS_LOCAL const stats_axis* axes, i64 origin, u64 column, u64 step) {
+RS_FUNCTION void load_batch(batch* in, trail* last, RS_GLOBAL const u8* source,
+                            const stats_args* args, RS_LOCAL const stats_axis* axes, i64 origin,
+                            u64 column, u64 step) {
   in->missing = 0;
   const i64 apart = (i64)args->pace * (COLUMNS ? (i64)args->width : 1) * LOAD_ELEMENTS;
   const i64 span = (LOADS - 1) * apart + LOAD_ELEMENTS;
-  if (!COLUMNS && args->pace != args->down) {
+  last->room = COLUMNS ? last->room - args->ahead : -1;
+  if (last->room >= 0) {
+    last->offset += args->ahead * SIZE;
+  } else if (!COLUMNS && args->pace != args->down) {
     if (load_in_run(in, source, args, find_vector(args, axes, origin, column, step))) return;
   } else if (!args->gathers && span <= args->run_length) {
     const vector_place at = find_vector(args, axes, origin, column, step);
-    if (at.first >= 0 && at.first + span <= args->run_length) {
-      RS_GLOBAL const u8* from = source + at.offset;
-      RS_UNROLL
-      for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) load_into(in, load, from);
-      if (COLUMNS && args->ahead != 0 && at.first + span + args->ahead <= args->run_length) {
-        from = source + at.offset + args->ahead * SIZE;
-        RS_UNROLL
-        for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) prefetch_line(from);
-      }
-      return;
-    }
+    last->offset = at.offset;
+    if (at.first >= 0) last->room = args->run_length - at.first - span;
   }
-  load_ragged(in, source, args, axes, origin, column, step);
+  if (last->room < 0) {
+    load_ragged(in, source, args, axes, origin, column, step);
+    return;
+  }
+  RS_GLOBAL const u8* from = source + last->offset;
+  RS_UNROLL
+  for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) load_into(in, load, from);
+  if (COLUMNS && !LOADS_EARLY && last->room >= args->ahead) {
+    from = source + last->offset + args->ahead * SIZE;
+    RS_UNROLL
+    for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) prefetch_line(from);
+  }
 }

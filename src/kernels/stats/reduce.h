@@ -58,11 +58,26 @@ RS_FUNCTION void add_steps(tally* lanes, RS_GLOBAL const u8* source, const stats
   // Where `pace` is not `down`, it is a power of two.
   const u32 leader = args->pace == args->down ? 0 : me->member & ~(args->pace - 1);
   const u32 first = leader * LOADS + (me->member - leader);
+  const u64 stride = (u64)args->splits * team_steps;
+  u64 step = (u64)me->split * team_steps + first;
+  trail last = {0, -1};
+  if (LOADS_EARLY) {
+    batch next = {{0}, 0};
+    RS_NO_UNROLL
+    for (bool is_loaded = false; is_loaded || step < args->steps; step += stride) {
+      batch in = next;
+      if (step < args->steps) {
+        load_batch(&next, &last, source, args, axes, me->origin, me->column, step);
+      }
+      if (is_loaded) add_batch(lanes, &in, args);
+      is_loaded = step < args->steps;
+    }
+    return;
+  }
   RS_NO_UNROLL
-  for (u64 step = (u64)me->split * team_steps + first; step < args->steps;
-       step += (u64)args->splits * team_steps) {
+  for (; step < args->steps; step += stride) {
     batch in;
-    load_batch(&in, source, args, axes, me->origin, me->column, step);
+    load_batch(&in, &last, source, args, axes, me->origin, me->column, step);
     add_batch(lanes, &in, args);
   }
 }

@@ -235,7 +235,6 @@ class planner {
                       problem_.results(), problem_.depth())};
     }
     args_.splits = splits;
-    // Columns have too few resident threads to keep the memory busy with loads alone.
     if (launch_.variant.columns) {
       args_.ahead = splits * args_.down * loads() * static_cast<i64>(args_.width) * lanes();
     }
