@@ -8,10 +8,7 @@ enum {
   LOADS = (int)BATCH_WORDS / LOAD_WORDS,
   LANES = COLUMNS ? LOAD_ELEMENTS : 1,
   // Element `i` of a lane is element `i * LANES + lane` of the batch.
-  LANE_ELEMENTS = LOADS * LOAD_ELEMENTS / LANES,
-  // Columns have too few resident threads to keep the memory busy, so each loads its next batch
-  // before it adds this one. Bytes have no registers left for that, and prefetch it.
-  LOADS_EARLY = COLUMNS && SIZE > 1
+  LANE_ELEMENTS = LOADS * LOAD_ELEMENTS / LANES
 };
 
 typedef struct {
@@ -198,7 +195,9 @@ RS_FUNCTION void load_batch(batch* in, trail* last, RS_GLOBAL const u8* source,
   RS_GLOBAL const u8* from = source + last->offset;
   RS_UNROLL
   for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) load_into(in, load, from);
-  if (COLUMNS && !LOADS_EARLY && last->room >= args->ahead) {
+  // Columns have too few resident threads to keep the memory busy with loads alone. Holding the
+  // next batch in registers is no faster on an H100.
+  if (COLUMNS && last->room >= args->ahead) {
     from = source + last->offset + args->ahead * SIZE;
     RS_UNROLL
     for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) prefetch_line(from);

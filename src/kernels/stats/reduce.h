@@ -61,19 +61,6 @@ RS_FUNCTION void add_steps(tally* lanes, RS_GLOBAL const u8* source, const stats
   const u64 stride = (u64)args->splits * team_steps;
   u64 step = (u64)me->split * team_steps + first;
   trail last = {0, -1};
-  if (LOADS_EARLY) {
-    batch next = {{0}, 0};
-    RS_NO_UNROLL
-    for (bool is_loaded = false; is_loaded || step < args->steps; step += stride) {
-      batch in = next;
-      if (step < args->steps) {
-        load_batch(&next, &last, source, args, axes, me->origin, me->column, step);
-      }
-      if (is_loaded) add_batch(lanes, &in, args);
-      is_loaded = step < args->steps;
-    }
-    return;
-  }
   RS_NO_UNROLL
   for (; step < args->steps; step += stride) {
     batch in;
