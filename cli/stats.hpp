@@ -1,23 +1,20 @@
 #pragma once
 
 #include <iosfwd>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <restride/stats.hpp>
 
-#include "cli/convert.hpp"
+#include "cli/input.hpp"
 
 namespace restride::cli {
 
 struct stats_request {
   std::vector<std::string> input_paths;
-  input_description input;
-  std::vector<slice_item> slices;
+  input_options input;
   stats_options options;
-  std::optional<device> where;
   bool json = false;
 };
 

@@ -1,4 +1,5 @@
 add_library(restride_cuda_kernels OBJECT
+  batch_kernels.cu
   move_kernels.cu
   narrow_conversion_kernels.cu
   stats_kernels.cu
@@ -16,8 +17,10 @@ target_sources(restride PRIVATE
   borrowed_stream.cpp
   copy.cpp
   device.cpp
+  index_faults.cpp
   interop.cpp
   kernel_list.cpp
+  launch_list.cpp
   memory_pool.cpp
   pinned_bus.cpp
   pointers.cpp

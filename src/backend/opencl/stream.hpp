@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backend/opencl/device.hpp"
+#include "backend/opencl/index_fault.hpp"
 
 namespace restride::detail::opencl {
 
@@ -24,6 +25,7 @@ class opencl_stream final : public stream_backend {
 
   [[nodiscard]] cl_command_queue handle() const noexcept { return queue_.get(); }
   [[nodiscard]] const std::shared_ptr<context>& home() const noexcept { return home_; }
+  [[nodiscard]] index_fault& fault() noexcept { return fault_; }
   /// Throws `device_error` if the buffer is of another context, which OpenCL leaves undefined.
   [[nodiscard]] cl_mem buffer_of(address at) const;
   /// Checks the result of enqueueing, and sends the work off, since drivers may sit on it.
@@ -33,6 +35,7 @@ class opencl_stream final : public stream_backend {
   opencl_device& device_;
   std::shared_ptr<context> home_;
   owned<cl_command_queue> queue_;
+  index_fault fault_;
 };
 
 }  // namespace restride::detail::opencl

@@ -97,7 +97,6 @@ neighbour_walk walk_to_neighbours(const tiling_problem& tiling, const tile_exten
   for (const leading_axis& entry : leading.all()) {
     const double still_cached = 1 / (1 + distance * distance);
     walk.axes[walk.count++] = entry.axis;
-    walk.far_in_source -= entry.source_share * still_cached;
     walk.far_in_destination -= entry.destination_share * still_cached;
     distance *= entry.tiles;
   }
