@@ -125,7 +125,8 @@ class Jax:
         jax.config.update("jax_enable_x64", True)
         jax.devices("gpu")
         self._jax = jax
-        with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
+        # One at a time, because XLA times candidates as it compiles. A future keeps any failure.
+        with ThreadPoolExecutor(1) as pool:
             self._compiled = {id(case): pool.submit(self._compile, case) for case in cases}
 
     def _compile(self, case: CopyCase) -> Any:

@@ -42,11 +42,13 @@ def commands_by_source(build: Path) -> dict[str, str]:
     commands: dict[str, str] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if (
+        is_ours = (
             source.suffix == ".cpp"
             and ROOT in source.parents
             and build.parent not in source.parents
-        ):
+        )
+        # A unity build joins several of our files in a generated one.
+        if is_ours or source.name.startswith("unity_"):
             commands[str(source)] = commands.get(str(source), "") + entry["command"]
     return commands
 
