@@ -120,11 +120,18 @@ std::int64_t heap_bytes_in_use() {
 
 TEST_P(known_faults, repeated_copies_of_an_odd_width_are_exact_and_leak_nothing) {
   widen_pitched_rows_on_four_threads(s.device(), 200);
-  const std::int64_t before = heap_bytes_in_use();
-  widen_pitched_rows_on_four_threads(s.device(), scaled(10'000));
   // The smallest leak, one block of 32 bytes a call, would be twice this. A sanitizer hides the
   // heap from this count, and reports leaks itself.
-  EXPECT_LT(heap_bytes_in_use() - before, 4 * std::max(10'000, scaled(10'000)) * 16);
+  const std::int64_t allowed = std::int64_t{4} * std::max(10'000, scaled(10'000)) * 16;
+  // The pool of staging buffers grows, to at most four, when threads happen to transfer at once. A
+  // leak grows in every round.
+  std::int64_t growth = allowed;
+  for (int round = 0; round < 5 && growth >= allowed; ++round) {
+    const std::int64_t before = heap_bytes_in_use();
+    widen_pitched_rows_on_four_threads(s.device(), scaled(10'000));
+    growth = heap_bytes_in_use() - before;
+  }
+  EXPECT_LT(growth, allowed);
 }
 
 TEST_P(known_faults, negative_strides_work_on_either_side) {
