@@ -11,7 +11,8 @@ if(RESTRIDE_WITH_CUDA)
   target_link_libraries(restride_batch_tests PRIVATE CUDA::cudart_static)
 endif()
 
-if(RESTRIDE_WITH_OPENCL AND RESTRIDE_OCLGRIND)
+# Oclgrind and ASan must each be the first library loaded.
+if(RESTRIDE_WITH_OPENCL AND RESTRIDE_OCLGRIND AND NOT RESTRIDE_SANITIZE)
   add_test(NAME batch_kernels_under_oclgrind
     COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${RESTRIDE_OCLGRIND}
             -DTESTS=$<TARGET_FILE:restride_batch_tests> -DSCALE=0.05
