@@ -37,6 +37,7 @@ TEST_P(batches, random_pairs_of_any_shapes_and_types_match_the_reference) {
     }
     run_both(s, [&](pick_side side) {
       std::vector<copy_pair> pairs;
+      pairs.reserve(cases.size());
       for (std::size_t i = 0; i < cases.size(); ++i) {
         pairs.push_back({(sources[i].*side)(), (destinations[i].*side)(), cases[i].options});
       }
