@@ -21,6 +21,19 @@ TEST(cpu_plan, each_kind_of_copy_gets_its_vector_path) {
   EXPECT_EQ(plan_for(volume.permute({2, 1, 0})).gather, gather_kind::transpose);
   EXPECT_EQ(plan_for(volume.flip(2).permute({2, 1, 0})).gather, gather_kind::transpose);
   EXPECT_EQ(plan_for(volume.permute({1, 0, 2})).gather, gather_kind::runs);
+  EXPECT_EQ(plan_for(layout{dtype::float32, {5, 9000}}.permute({1, 0})).gather, gather_kind::weave);
+}
+
+TEST(cpu_plan, images_are_cast_on_the_side_that_saves_work) {
+  const auto stage = [](const layout& source, dtype to) {
+    return plan_cpu_copy(detail::simplify(source, {to, source.shape()}, {}), {}).cast;
+  };
+  EXPECT_EQ(stage(layout{dtype::uint8, {9000, 3}}.permute({1, 0}), dtype::float16),
+            cast_stage::picking);
+  EXPECT_EQ(stage(layout{dtype::float32, {3, 9000}}.permute({1, 0}), dtype::uint8),
+            cast_stage::planes_first);
+  EXPECT_EQ(stage(layout{dtype::uint8, {3, 9000}}.permute({1, 0}), dtype::float32),
+            cast_stage::after_gather);
 }
 
 TEST(cpu_plan, short_axes_join_into_long_rows_and_columns) {
@@ -55,6 +68,25 @@ TEST(cpu_plan, tiles_stay_small_and_account_for_every_element_of_huge_arrays) {
     const std::int64_t tile_bytes = plan.tile_steps * plan.tile_rows * plan.cell_source_bytes();
     return testing::AssertionResult{elements == problem.element_count() && tile_bytes <= 1 << 20}
            << describe(problem) << ": " << describe(plan);
+  }));
+}
+
+TEST(places, a_list_from_any_start_matches_each_place_found_alone) {
+  EXPECT_TRUE(for_all(500, [](dice& roll) {
+    std::vector<detail::copy_axis> axes(roll.between(1, 6));
+    for (auto& axis : axes) {
+      axis = {roll.between(1, 6), roll.between(-999, 999), roll.between(1, 999), roll.below(3)};
+    }
+    const std::int64_t first = roll.below(count_of(axes));
+    std::vector<place> places(roll.between(1, count_of(axes) - first));
+    list_places(axes, first, places);
+    for (std::int64_t i = 0; i < std::ssize(places); ++i) {
+      const place error = places[i] - place_of(axes, first + i);
+      if (error.source != 0 || error.destination != 0 || error.channel != 0) {
+        return testing::AssertionFailure() << "place " << i << " from " << first;
+      }
+    }
+    return testing::AssertionSuccess();
   }));
 }
 

@@ -80,14 +80,55 @@ TEST_P(on_each_target, transposes_have_edges_of_every_width) {
 }
 
 TEST_P(on_each_target, rows_of_whole_lines_stream_from_any_start) {
-  for (const dtype type : {dtype::uint32, dtype::uint64}) {
+  for (const dtype type : move_types) {
     for (const std::int64_t skew : {0, 3, 8, 56}) {
       // Long rows cut into many tiles, and many short rows.
-      for (const dims& shape : {dims{528, 131}, dims{48, 1027}}) {
+      for (const dims& shape : {dims{2112 / type.size(), 131}, dims{576 / type.size(), 523}}) {
         const layout source = layout{type, shape}.permute({1, 0});
         EXPECT_TRUE(
             check_copy(s, {source, shifted({type, source.shape()}, skew)}, copy_as_if_large));
       }
+    }
+  }
+}
+
+TEST_P(on_each_target, lines_held_back_across_bands_are_finished) {
+  const layout source = layout{dtype::uint64, {141, 3301}}.permute({1, 0});
+  const cpu::cpu_plan plan =
+      cpu::plan_cpu_copy(detail::simplify(source, {dtype::uint64, source.shape()}, {}), {});
+  ASSERT_GT(plan.band_tiles, 1);
+  ASSERT_LT(plan.band_tiles * plan.tile_rows, plan.row_count);
+  EXPECT_TRUE(
+      check_copy(s, {source, shifted({dtype::uint64, source.shape()}, 5)}, copy_as_if_large));
+}
+
+copy_options scaling_each_channel(int axis, std::int64_t channels) {
+  copy_options options{.channel_axis = axis};
+  for (int i = 0; i < channels; ++i) {
+    options.scale.push_back(1 + i / 7.0);
+    options.bias.push_back(-i);
+  }
+  return options;
+}
+
+TEST_P(on_each_target, small_integers_are_split_into_floats) {
+  for (const dtype from : {dtype::int8, dtype::uint8, dtype::int16, dtype::uint16}) {
+    for (std::int64_t channels = 2; channels <= 6; ++channels) {
+      const layout source = layout{from, {1200 + channels, channels}}.permute({1, 0});
+      for (const dtype to : {dtype::float16, dtype::bfloat16, dtype::float32}) {
+        EXPECT_TRUE(channels % 2 == 0 ? check(source, to, channels)
+                                      : check(source, to, 0, scaling_each_channel(0, channels)));
+      }
+    }
+  }
+}
+
+TEST_P(on_each_target, planes_are_narrowed_and_woven) {
+  for (const dtype to : {dtype::uint8, dtype::bfloat16}) {
+    for (const std::int64_t channels : {2, 3, 7, 16}) {
+      const layout source = layout{dtype::float32, {channels, 1000 + channels}}.permute({1, 0});
+      EXPECT_TRUE(check(source, to, channels));
+      EXPECT_TRUE(check(source.flip(1), to, 0, scaling_each_channel(1, channels)));
     }
   }
 }
@@ -107,11 +148,7 @@ TEST_P(on_each_target, scale_and_bias_follow_any_axis_across_tiles) {
   for (const dims& axes : {dims{0, 1, 2}, dims{2, 1, 0}, dims{1, 0, 2}, dims{0, 2, 1}}) {
     for (int axis = 0; axis < 3; ++axis) {
       const layout permuted = source.flip(axis == 1 ? 2 : 0).permute(axes);
-      copy_options options{.channel_axis = axis};
-      for (int i = 0; i < permuted.extent(axis); ++i) {
-        options.scale.push_back(1 + i / 7.0);
-        options.bias.push_back(-i);
-      }
+      const copy_options options = scaling_each_channel(axis, permuted.extent(axis));
       EXPECT_TRUE(
           check_copy(s, {permuted, {dtype::float32, permuted.shape()}, options}, copy_as_if_large));
     }
@@ -129,15 +166,19 @@ TEST_P(on_each_target, nothing_beyond_the_source_is_read) {
   const layout pixels{dtype::uint8, {333, 5}};
   for (const layout& source :
        {pixels.permute({1, 0}), pixels.flip(0), pixels.flip(1), pixels.flip(0).permute({1, 0}),
-        pixels.slice(1, 0, 3), layout{dtype::uint8, {37, 67}}.permute({1, 0})}) {
-    const layout dense{dtype::uint8, source.shape()};
-    for (const std::int64_t start : {std::int64_t{0}, page - source.footprint().end}) {
-      const auto from = host_view(readable + start, source);
-      bytes expected(dense.size());
-      bytes actual(dense.size());
-      reference_copy(from, host_view(expected.data(), dense));
-      copy_as_if_large(s, from, host_view(actual.data(), dense), {});
-      EXPECT_EQ(actual, expected);
+        pixels.slice(1, 0, 3), layout{dtype::uint8, {37, 67}}.permute({1, 0}),
+        layout{dtype::uint8, {3, 1001}}.slice(1, 0, 777),
+        layout{dtype::uint8, {3, 4, 301}}.permute({1, 0, 2})}) {
+    for (const dtype to : {dtype::uint8, dtype::float32}) {
+      const layout dense{to, source.shape()};
+      for (const std::int64_t start : {std::int64_t{0}, page - source.footprint().end}) {
+        const auto from = host_view(readable + start, source);
+        bytes expected(dense.footprint().end);
+        bytes actual(expected.size());
+        reference_copy(from, host_view(expected.data(), dense));
+        copy_as_if_large(s, from, host_view(actual.data(), dense), {});
+        EXPECT_EQ(actual, expected);
+      }
     }
   }
   munmap(mapped, 3 * page);

@@ -27,11 +27,20 @@ cast_kernel target_cast_kernel(const element_operation& /*operation*/) {
   return nullptr;
 }
 
+picking_cast_kernel target_picking_cast_kernel(const element_operation& /*operation*/) {
+  return nullptr;
+}
+
 #else
 
 constexpr bool has_float16_instructions = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 
-using floats = hn::ScalableTag<float>;
+// Enough that the branches, which are taken once a block, cost little.
+constexpr int vectors_in_block = 4;
+
+template <class Working>
+using working_lanes = hn::CappedTag<Working, cast_block / vectors_in_block>;
+using floats = working_lanes<float>;
 using words = hn::RebindToSigned<floats>;
 using float_vector = hn::Vec<floats>;
 using word_vector = hn::Vec<words>;
@@ -77,7 +86,6 @@ HWY_INLINE word_vector to_float16_bits(float_vector value) {
   return hn::Or(rest, hn::And(hn::ShiftRight<16>(hn::BitCast(words{}, value)), word(0x8000)));
 }
 
-/// Sign-extended, as the shifts leave them.
 HWY_INLINE word_vector to_bfloat16_bits(float_vector value) {
   const word_vector bits = hn::BitCast(words{}, value);
   return hn::IfThenElse(hn::RebindMask(words{}, hn::IsNaN(value)), word(0x7fc0),
@@ -108,53 +116,92 @@ HWY_INLINE hn::Vec<D> load_values(D d, const std::byte* source) {
   }
 }
 
-/// Rounds and saturates to the range of `Stored`, in 32-bit lanes.
+/// Saturates to the range of `Stored`. NaN gives 0.
 template <class Stored, class D>
-HWY_INLINE auto to_integers(D d, hn::Vec<D> value) {
-  value = hn::IfThenElseZero(hn::Eq(value, value), value);
-  value = hn::Max(value, hn::Set(d, std::numeric_limits<Stored>::min()));
-  value = hn::Min(value, hn::Set(d, std::numeric_limits<Stored>::max()));
-  if constexpr (std::is_same_v<D, floats>) {
-    // The floats near this are the integers, so the addition rounds.
-    const float_vector shift = hn::Set(d, 0x1.8p23F);
-    return hn::Sub(hn::BitCast(words{}, hn::Add(value, shift)), hn::BitCast(words{}, shift));
+HWY_INLINE hn::Vec<D> clamp_to(D d, hn::Vec<D> value) {
+  if constexpr (std::is_unsigned_v<Stored>) {
+    value = hn::IfThenElseZero(hn::Gt(value, hn::Zero(d)), value);
   } else {
-    return hn::DemoteTo(hn::Rebind<std::int32_t, D>{}, hn::Round(value));
+    value = hn::IfThenElseZero(hn::Eq(value, value), value);
+    value = hn::Max(value, hn::Set(d, std::numeric_limits<Stored>::min()));
+  }
+  return hn::Min(value, hn::Set(d, std::numeric_limits<Stored>::max()));
+}
+
+/// The bits of a `Stored` of one or two bytes, at the low end of each word.
+template <class Stored>
+HWY_INLINE word_vector to_low_bits(float_vector value) {
+  const floats d;
+  if constexpr (std::is_same_v<Stored, float16>) {
+    return to_float16_bits(value);
+  } else if constexpr (std::is_same_v<Stored, bfloat16>) {
+    return to_bfloat16_bits(value);
+  } else if constexpr (std::is_same_v<Stored, bool_byte>) {
+    return hn::IfThenZeroElse(hn::RebindMask(words{}, hn::Eq(value, hn::Zero(d))), word(1));
+  } else {
+    // The floats near this are the integers, so the addition rounds.
+    return hn::BitCast(words{}, hn::Add(clamp_to<Stored>(d, value), hn::Set(d, 0x1.8p23F)));
   }
 }
 
+/// Joins the low halves of the lanes of two vectors. `Half` is such a half.
+template <class Half, class V>
+HWY_INLINE auto low_halves(V first, V second) {
+  const hn::Repartition<Half, floats> d;
+  return hn::ConcatEven(d, hn::BitCast(d, second), hn::BitCast(d, first));
+}
+
 template <class Stored, class D>
-HWY_INLINE void store_values(D d, hn::Vec<D> value, std::byte* result) {
+HWY_INLINE void store_vector(D d, hn::Vec<D> value, std::byte* result) {
   if constexpr (std::is_same_v<Stored, hn::TFromD<D> >) {
     store(value, result);
   } else if constexpr (std::is_same_v<Stored, float>) {
     store(hn::DemoteTo(hn::Rebind<float, D>{}, value), result);
-  } else if constexpr (std::is_same_v<Stored, float16> && has_float16_instructions) {
-    store(hn::DemoteTo(hn::Rebind<hwy::float16_t, D>{}, value), result);
   } else if constexpr (std::is_same_v<Stored, float16>) {
-    store(hn::DemoteTo(hn::Rebind<std::uint16_t, D>{}, to_float16_bits(value)), result);
-  } else if constexpr (std::is_same_v<Stored, bfloat16>) {
-    store(hn::DemoteTo(hn::Rebind<std::int16_t, D>{}, to_bfloat16_bits(value)), result);
-  } else if constexpr (std::is_same_v<Stored, bool_byte>) {
-    const auto is_zero = hn::RebindMask(words{}, hn::Eq(value, hn::Zero(d)));
-    store(hn::DemoteTo(hn::Rebind<std::uint8_t, D>{}, hn::IfThenZeroElse(is_zero, word(1))),
-          result);
-  } else if constexpr (std::is_same_v<Stored, std::int32_t>) {
-    store(to_integers<Stored>(d, value), result);
+    store(hn::DemoteTo(hn::Rebind<hwy::float16_t, D>{}, value), result);
   } else {
-    store(hn::DemoteTo(hn::Rebind<Stored, D>{}, to_integers<Stored>(d, value)), result);
+    const auto integers =
+        hn::DemoteTo(hn::Rebind<std::int32_t, D>{}, hn::Round(clamp_to<Stored>(d, value)));
+    if constexpr (std::is_same_v<Stored, std::int32_t>) {
+      store(integers, result);
+    } else {
+      store(hn::DemoteTo(hn::Rebind<Stored, D>{}, integers), result);
+    }
   }
 }
 
+template <class Stored, class D>
+HWY_INLINE void store_block(D d, const hn::Vec<D> (&values)[vectors_in_block], std::byte* result) {
+  constexpr std::int64_t bytes = hn::MaxLanes(d) * sizeof(Stored);
+  if constexpr (std::is_same_v<D, floats> && sizeof(Stored) <= 2 &&
+                !(std::is_same_v<Stored, float16> && has_float16_instructions)) {
+    // Narrowing several vectors together takes fewer steps than each alone.
+    const auto first =
+        low_halves<std::uint16_t>(to_low_bits<Stored>(values[0]), to_low_bits<Stored>(values[1]));
+    const auto second =
+        low_halves<std::uint16_t>(to_low_bits<Stored>(values[2]), to_low_bits<Stored>(values[3]));
+    if constexpr (sizeof(Stored) == 1) {
+      store(low_halves<std::uint8_t>(first, second), result);
+    } else {
+      store(first, result);
+      store(second, result + 2 * bytes);
+    }
+  } else {
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors_in_block; ++v)
+      store_vector<Stored>(d, values[v], result + v * bytes);
+  }
+}
+
+/// `load_vector` takes the address of a vector's first element, and those are `stride` bytes apart.
 /// The last block overlaps the one before, so that there is no remainder.
-template <class Working, class From, class To>
-void cast_row(const element_operation& operation, const std::byte* source, std::byte* result,
-              std::int64_t count, const row_coefficients& coefficients, read_ahead& shared_ahead) {
-  const hn::ScalableTag<Working> d;
+template <class To, class D, class Load>
+HWY_INLINE void cast_blocks(D d, Load load_vector, const element_operation& operation,
+                            const std::byte* source, std::int64_t stride, std::byte* result,
+                            std::int64_t count, const row_coefficients& coefficients) {
+  using Working = hn::TFromD<D>;
   constexpr std::int64_t lanes = hn::MaxLanes(d);
-  // Enough that the branches, which are taken once a block, cost little.
-  constexpr int vectors = std::min<std::int64_t>(cast_block / lanes, 4);
-  constexpr std::int64_t block = vectors * lanes;
+  constexpr std::int64_t block = vectors_in_block * lanes;
   const bool affine = HWY_NATIVE_FMA && operation.affine;
   const bool truncates = operation.rounding == rounding::zero;
   const auto scale = hn::Set(d, static_cast<Working>(coefficients.uniform.scale));
@@ -162,20 +209,18 @@ void cast_row(const element_operation& operation, const std::byte* source, std::
   const auto* const scales = static_cast<const Working*>(coefficients.scales);
   const auto* const biases = static_cast<const Working*>(coefficients.biases);
 
-  read_ahead ahead = shared_ahead;
   for (std::int64_t next = 0; next < count; next += block) {
     const std::int64_t first = std::min(next, count - block);
-    hn::Vec<decltype(d)> values[vectors];
+    const std::byte* const from = source + first * stride;
+    hn::Vec<D> values[vectors_in_block];
 #pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) {
-      values[v] = load_values<From>(d, source + (first + v * lanes) * sizeof(From));
-    }
+    for (int v = 0; v < vectors_in_block; ++v) values[v] = load_vector(from + v * lanes * stride);
     if (affine && scales == nullptr) {
 #pragma GCC unroll 4
       for (auto& value : values) value = hn::MulAdd(value, scale, bias);
     } else if (affine) {
 #pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) {
+      for (int v = 0; v < vectors_in_block; ++v) {
         const std::int64_t i = first + v * lanes;
         values[v] = hn::MulAdd(values[v], hn::LoadU(d, scales + i), hn::LoadU(d, biases + i));
       }
@@ -184,13 +229,41 @@ void cast_row(const element_operation& operation, const std::byte* source, std::
 #pragma GCC unroll 4
       for (auto& value : values) value = hn::Trunc(value);
     }
-#pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) {
-      store_values<To>(d, values[v], result + (first + v * lanes) * sizeof(To));
-    }
-    ahead.advance(block * sizeof(From));
+    store_block<To>(d, values, result + first * sizeof(To));
   }
-  shared_ahead = ahead;
+}
+
+template <class Working, class From, class To>
+void cast_row(const element_operation& operation, const std::byte* source, std::byte* result,
+              std::int64_t count, const row_coefficients& coefficients) {
+  const working_lanes<Working> d;
+  const auto load_vector = [&](const std::byte* from)
+                               HWY_ATTR { return load_values<From>(d, from); };
+  cast_blocks<To>(d, load_vector, operation, source, sizeof(From), result, count, coefficients);
+}
+
+template <class From, class To>
+void pick_and_cast(const element_operation& operation, const std::byte* source, std::int64_t stride,
+                   std::byte* result, std::int64_t count, const coefficient& uniform) {
+  const hn::Repartition<std::uint8_t, floats> bytes;
+  // A signed element goes to the top of its word, to be shifted down. Index 0x80 picks a zero.
+  constexpr int spare_bits = 32 - 8 * sizeof(From);
+  constexpr int shift = std::is_signed_v<From> ? spare_bits : 0;
+  constexpr std::uint32_t element_bits = ~0U >> spare_bits << shift;
+  constexpr std::uint32_t first_picks =
+      (0x80808080U & ~element_bits) | (0x0100U << shift & element_bits);
+  const word_vector starts =
+      hn::Mul(hn::And(hn::Iota(words{}, 0), word(3)),
+              word(static_cast<std::int32_t>(stride * (0x01010101U & element_bits))));
+  const auto picks =
+      hn::BitCast(bytes, hn::Add(starts, word(static_cast<std::int32_t>(first_picks))));
+  const auto load_vector = [&](const std::byte* from) HWY_ATTR {
+    auto integers =
+        hn::BitCast(words{}, hn::TableLookupBytesOr0(load_blocks(bytes, from, 4 * stride), picks));
+    if constexpr (shift != 0) integers = hn::ShiftRight<shift>(integers);
+    return hn::ConvertTo(floats{}, integers);
+  };
+  cast_blocks<To>(floats{}, load_vector, operation, source, stride, result, count, {uniform});
 }
 
 template <class From, class To>
@@ -206,9 +279,19 @@ constexpr cast_kernel kernel_for() {
   }
 }
 
+template <class From, class To>
+constexpr picking_cast_kernel picking_kernel_for() {
+  if constexpr (std::is_integral_v<From> && sizeof(From) <= 2 &&
+                is_one_of<To, float, float16, bfloat16>) {
+    return pick_and_cast<From, To>;
+  } else {
+    return nullptr;
+  }
+}
+
 /// Calls `choose` with a value of the type that stores `type`, if there are kernels for it.
 template <class Choose>
-cast_kernel with_vector_type(dtype type, Choose choose) {
+auto with_vector_type(dtype type, Choose choose) -> decltype(choose(float{})) {
   // clang-format off
   switch (type.code()) {
     case type_code::boolean: return choose(bool_byte{});
@@ -226,12 +309,24 @@ cast_kernel with_vector_type(dtype type, Choose choose) {
   // clang-format on
 }
 
+/// Without the instruction, Highway rounds the product and the sum separately.
+bool lacks_fma_for(const element_operation& operation) {
+  return operation.affine && !HWY_NATIVE_FMA;
+}
+
 cast_kernel target_cast_kernel(const element_operation& operation) {
-  // Without the instruction, Highway rounds the product and the sum separately.
-  if (operation.affine && !HWY_NATIVE_FMA) return nullptr;
+  if (lacks_fma_for(operation)) return nullptr;
   return with_vector_type(operation.source, [&]<class From>(From) {
     return with_vector_type(operation.destination,
                             []<class To>(To) { return kernel_for<From, To>(); });
+  });
+}
+
+picking_cast_kernel target_picking_cast_kernel(const element_operation& operation) {
+  if (lacks_fma_for(operation)) return nullptr;
+  return with_vector_type(operation.source, [&]<class From>(From) {
+    return with_vector_type(operation.destination,
+                            []<class To>(To) { return picking_kernel_for<From, To>(); });
   });
 }
 
@@ -245,6 +340,11 @@ HWY_AFTER_NAMESPACE();
 namespace restride::detail::cpu {
 
 HWY_EXPORT(target_cast_kernel);
+HWY_EXPORT(target_picking_cast_kernel);
+
+picking_cast_kernel best_picking_cast_kernel(const element_operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(target_picking_cast_kernel)(operation);
+}
 
 cast_kernel best_cast_kernel(const element_operation& operation) {
   return HWY_DYNAMIC_DISPATCH(target_cast_kernel)(operation);

@@ -1,7 +1,6 @@
 #pragma once
 
-// The vector loops, compiled for each SIMD target. Every pointer may have any alignment. Each loop
-// reports the bytes that it reads to a `read_ahead`.
+// The vector loops, compiled for each SIMD target. Every pointer may have any alignment.
 
 #include <array>
 #include <cstddef>
@@ -14,16 +13,20 @@
 
 namespace restride::detail::cpu {
 
+[[nodiscard]] inline std::int64_t bytes_to_line(const std::byte* from) {
+  return static_cast<std::int64_t>((0 - reinterpret_cast<std::uintptr_t>(from)) % line_bytes);
+}
+
 /// The end of a streamed run, held back in the hope that another run fills the rest of its line.
 struct unfinished_line {
   std::byte* end = nullptr;
-  std::array<std::byte, line_bytes> last_bytes;
+  std::array<std::byte, line_bytes> bytes;  ///< From the start of the line.
 
   /// Gives up, and writes it through the cache.
   void flush() {
     if (end == nullptr) return;
     const std::size_t held = reinterpret_cast<std::uintptr_t>(end) % line_bytes;
-    std::memcpy(end - held, last_bytes.data() + (line_bytes - held), held);
+    std::memcpy(end - held, bytes.data(), held);
     end = nullptr;
   }
 };
@@ -56,26 +59,38 @@ struct streamed_rows {
   const place* places;
   std::int64_t count;
   std::int64_t bytes;
+  std::int64_t cells;  ///< In a row. They are reported to the `read_ahead`.
   /// The rows take these in turn, wrapping round. Each may hold the end of the run before its row,
   /// and afterwards holds the row's own.
   std::span<unfinished_line> lines;
   std::int64_t first_line;
 };
 
+/// Reports its elements to the `read_ahead`.
+using transpose_kernel = void (*)(const transposition&, read_ahead&);
+
+/// `steps` is at least one period. Reads up to the table's reach from the last period's start.
+using shuffle_kernel = void (*)(const shuffle_table& table, const std::byte* source,
+                                std::int64_t steps, std::byte* result);
+
 struct move_kernels {
   const char* target;
-  /// By the base-2 logarithm of the element size. The next three are null without vectors.
-  std::array<void (*)(const transposition&, read_ahead&), 4> transpose;
-  /// Streams its result. It is null too for the smaller sizes.
+  /// By the base-2 logarithm of the element size. The next three give null without vectors.
+  std::array<transpose_kernel, 4> transpose;
+  /// Streams its result, and so reports each element twice.
   std::array<void (*)(const line_transposition&, read_ahead&), 4> transpose_lines;
-  /// `steps` is at least one period. Reads up to the table's reach from the last period's start.
-  void (*shuffle)(const shuffle_table& table, const std::byte* source, std::int64_t steps,
-                  std::byte* result, read_ahead& ahead);
+  shuffle_kernel (*shuffle_for)(const shuffle_table& table);
   /// Packs a run of `bytes` from each of `count` places.
   void (*gather_runs)(const std::byte* source, const place* runs, std::int64_t count,
-                      std::int64_t bytes, std::byte* result, read_ahead& ahead);
-  /// Writes whole lines past the cache. Other threads see them after `finish_streaming`.
-  void (*stream)(const streamed_rows& rows, read_ahead& ahead);
+                      std::int64_t bytes, std::byte* result);
+  /// These write whole lines past the cache. Other threads see them after `finish_streaming`. Up to
+  /// a line is read on either side of each run.
+  void (*stream_run)(const std::byte* source, std::byte* destination, std::int64_t bytes,
+                     unfinished_line& line);
+  void (*stream_rows)(const streamed_rows& rows, read_ahead& ahead);
+  /// Slower, and reads only the run.
+  void (*stream_run_exactly)(const std::byte* source, std::byte* destination, std::int64_t bytes,
+                             unfinished_line& line);
   void (*finish_streaming)();
 };
 
@@ -95,9 +110,18 @@ inline constexpr std::int64_t cast_block = 32;
 /// Casts `count` contiguous elements. A vector kernel needs at least `cast_block` of them.
 using cast_kernel = void (*)(const element_operation& operation, const std::byte* source,
                              std::byte* result, std::int64_t count,
-                             const row_coefficients& coefficients, read_ahead& ahead);
+                             const row_coefficients& coefficients);
 
 /// Null if the best target has no vector kernel for this conversion.
 cast_kernel best_cast_kernel(const element_operation& operation);
+
+/// The same for elements `stride` bytes apart, of which any four lie in one window. Reads up to a
+/// window past the start of the last.
+using picking_cast_kernel = void (*)(const element_operation& operation, const std::byte* source,
+                                     std::int64_t stride, std::byte* result, std::int64_t count,
+                                     const coefficient& uniform);
+
+/// For a plan whose cast is `cast_stage::picking`. Null if the best target has none.
+picking_cast_kernel best_picking_cast_kernel(const element_operation& operation);
 
 }  // namespace restride::detail::cpu

@@ -1,53 +1,61 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <span>
 
 #include "plan/cpu/cpu_plan.hpp"
 
 namespace restride::detail::cpu {
 
-/// Prefetches a list of cache lines, spread evenly over other work. Issued all at once they would
-/// fill the core's miss buffers and stall it, and memory would then idle while it computes.
-///
-/// A loop works on a local copy, or the compiler must assume that each store changes it.
+/// Consecutive cache lines, by any address in the first.
+struct line_range {
+  const std::byte* first;
+  std::int64_t count;
+};
+
+/// Prefetches ranges of lines, a few at a time between pieces of other work. Issued all at once
+/// they would fill the core's miss buffers and stall it, and memory would then idle while it
+/// computes.
 class read_ahead {
  public:
   read_ahead() = default;
-  /// `work` is the sum of the arguments of the calls to `advance` to come.
-  read_ahead(std::span<const std::byte* const> lines, std::int64_t work)
-      : next_{lines.data()}, end_{lines.data() + lines.size()}, credit_{0} {
-    // A round interval makes a short pattern of branches, which the processor learns.
-    const std::int64_t exact = work / std::max<std::int64_t>(std::ssize(lines), 1);
-    interval_ = std::max(exact / round_bytes * round_bytes, round_bytes / 2);
-  }
+  /// The ranges hold `lines`, and `work` is the sum of the arguments of the calls to `advance`.
+  read_ahead(std::span<const line_range> ranges, std::int64_t lines, std::int64_t work)
+      : next_{ranges.data()}, end_{next_ + ranges.size()}, rate_{divide_up(lines * unit, work)} {}
 
-  /// Reports work on a few lines' worth of bytes.
-  [[gnu::always_inline]] void advance(std::int64_t bytes) {
-    for (credit_ -= bytes; credit_ < 0; credit_ += interval_) {
-      if (next_ == end_) {
-        credit_ = endless;
-        return;
+  [[gnu::always_inline]] void advance(std::int64_t work) {
+    std::int64_t credit = credit_ + work * rate_;
+    line_range range = range_;
+    while (credit > 0) {
+      if (range.count >= burst) {
+        for (int i = 0; i < burst; ++i) __builtin_prefetch(range.first + i * line_bytes);
+        range = {range.first + burst * line_bytes, range.count - burst};
+        credit -= burst * unit;
+      } else if (range.count > 0) {
+        __builtin_prefetch(range.first);
+        range = {range.first + line_bytes, range.count - 1};
+        credit -= unit;
+      } else if (next_ != end_) {
+        range = *next_++;
+      } else {
+        credit = rate_ = 0;
       }
-      __builtin_prefetch(*next_++);
     }
-  }
-
-  void finish() {
-    while (next_ != end_) __builtin_prefetch(*next_++);
+    credit_ = credit;
+    range_ = range;
   }
 
  private:
-  static constexpr std::int64_t round_bytes = line_bytes / 2;
-  static constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max();
+  static constexpr int burst = 4;
+  /// The credit for one line.
+  static constexpr std::int64_t unit = 1 << 20;
 
-  const std::byte* const* next_ = nullptr;
-  const std::byte* const* end_ = nullptr;
-  std::int64_t interval_ = 0;  ///< The work between two prefetches.
-  std::int64_t credit_ = endless;
+  line_range range_{};
+  const line_range* next_ = nullptr;
+  const line_range* end_ = nullptr;
+  std::int64_t rate_ = 0;  ///< The credit for one unit of work.
+  std::int64_t credit_ = 0;
 };
 
 }  // namespace restride::detail::cpu

@@ -8,15 +8,26 @@
 
 namespace restride::detail::cpu {
 
+/// Where the next cells of a row go.
+struct open_row {
+  std::byte* destination;
+  row_coefficients coefficients;
+  unfinished_line* line;
+};
+
 /// Casts gathered rows and stores them. Each thread has its own.
 class row_writer {
  public:
-  /// A call to `write` has at most `most_rows` rows.
-  row_writer(const copy_job& job, std::int64_t most_rows);
+  /// No call writes more than `most_cells`. Every cell that is written is reported to `ahead`.
+  row_writer(const copy_job& job, std::int64_t most_cells, read_ahead& ahead);
 
-  /// Writes `count` rows of a tile, from its row `first` on. They are `pitch` bytes apart.
-  void write(const tile& to, std::int64_t first, std::int64_t count, const std::byte* rows,
-             std::int64_t pitch, read_ahead& ahead);
+  /// The result is valid until the next call to this or `write`.
+  [[nodiscard]] open_row open(const tile& to, std::int64_t row);
+  /// `has_margins` says that a line may be read on either side of the cells, as in `scratch`.
+  void append(open_row& row, const std::byte* cells, std::int64_t count, bool has_margins = true);
+
+  /// Writes whole rows of a tile, which are `pitch` bytes apart in a `scratch`.
+  void write(const tile& to, part rows, const std::byte* cells, std::int64_t pitch);
 
   /// Writes what has been held back, and makes everything visible to other threads.
   void finish();
@@ -34,21 +45,22 @@ class row_writer {
   template <class Working>
   void fill_tables(const tile& to, std::int64_t channel);
   row_coefficients coefficients_of(const tile& to, std::int64_t channel);
-  void cast(const std::byte* source, std::byte* result, std::int64_t count,
-            const row_coefficients& coefficients, read_ahead& ahead) const;
-  void stream(const tile& to, std::int64_t first, std::int64_t count, const std::byte* rows,
-              std::int64_t pitch, std::int64_t bytes, read_ahead& ahead);
-  void scatter(const std::byte* row, std::int64_t steps, std::byte* destination) const;
+  [[nodiscard]] std::int64_t line_of(const tile& to, std::int64_t row) const;
+  void write_joined(const tile& to, part rows, const std::byte* cells);
+  void scatter(const std::byte* cells, std::int64_t count, std::byte* destination) const;
 
   const copy_job& job_;
   const cpu_plan& plan_;
+  read_ahead& ahead_;
+  bool casts_;
   cast_kernel vector_cast_;
   bool steps_change_channel_;
-  bool rows_mix_channels_;
+  bool cells_mix_channels_;
+  bool rows_share_coefficient_;
   std::int64_t table_size_;
   scratch<double> tables_;
   table_key tables_hold_;
-  scratch<std::byte> cast_rows_;
+  scratch<std::byte> cast_cells_;
   std::vector<unfinished_line> lines_;
 };
 

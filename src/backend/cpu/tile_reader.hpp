@@ -7,16 +7,37 @@
 
 namespace restride::detail::cpu {
 
-/// Brings `count` rows of a tile, from its row `first` on, into the destination's order. They are
-/// put `pitch` bytes apart, still in the source's type.
-void gather_rows(const copy_job& job, const tile& from, std::int64_t first, std::int64_t count,
-                 std::byte* result, std::int64_t pitch, read_ahead& ahead);
+/// Brings parts of tiles into the destination's order. Each thread has its own.
+class tile_reader {
+ public:
+  /// Every cell that is gathered is reported to `ahead`.
+  tile_reader(const copy_job& job, read_ahead& ahead);
 
-/// Enough room for `list_source_lines`, unless a tile's source is very sparse.
-std::int64_t most_source_lines(const cpu_plan& plan);
+  /// The result is still in the source's type, unless the plan casts while it gathers. Even steps
+  /// may be at most the plan's longest piece.
+  void gather_row(const tile& from, std::int64_t row, part steps, std::byte* result) const;
 
-/// Lists the cache lines of a tile's source, as many as fit, and returns their number.
-std::int64_t list_source_lines(const copy_job& job, const tile& of,
-                               std::span<const std::byte*> lines);
+  /// The same for several rows, which are put `pitch` bytes apart.
+  void gather_rows(const tile& from, part rows, part steps, std::byte* result,
+                   std::int64_t pitch) const;
+
+ private:
+  void gather_elements(const std::byte* source, std::int64_t begin, std::int64_t end,
+                       std::byte* result) const;
+  void shuffle_near_end(const std::byte* source, std::int64_t steps, std::int64_t excess,
+                        std::byte* result) const;
+  void shuffle(const std::byte* source, std::int64_t steps, std::byte* result) const;
+  void pick_and_cast(const place& at, std::int64_t steps, std::byte* result) const;
+  void cast_and_shuffle(const place& at, std::int64_t steps, std::byte* result) const;
+
+  const copy_job& job_;
+  const cpu_plan& plan_;
+  read_ahead& ahead_;
+  transpose_kernel transpose_ = nullptr;
+  shuffle_kernel shuffle_ = nullptr;
+  cast_kernel vector_cast_ = nullptr;
+  picking_cast_kernel picking_cast_ = nullptr;
+  scratch<std::byte> staged_;
+};
 
 }  // namespace restride::detail::cpu

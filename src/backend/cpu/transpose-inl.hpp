@@ -36,56 +36,59 @@ HWY_INLINE void transpose_squares(D d, hn::Vec<D> (&vectors)[Side]) {
   }
 }
 
-/// Transposes `Vectors` vectors' worth of rows at every step. Each line of the source is loaded at
-/// once, since lines a power of two apart do not stay in the cache together.
-template <class D, int Vectors>
-HWY_NOINLINE void transpose_band(const std::byte* source, const place* steps,
-                                 std::int64_t step_count, std::byte* result, std::int64_t pitch,
-                                 read_ahead& shared_ahead) {
-  const D d;
+/// Transposes `Vectors` vectors' worth of rows at a square's side of steps. Each line of the source
+/// is loaded at once, since lines a power of two apart do not stay in the cache together.
+template <int Vectors, class D>
+HWY_INLINE void transpose_block(D d, const std::byte* source, const place* steps, std::byte* result,
+                                std::int64_t pitch) {
   constexpr std::int64_t size = sizeof(hn::TFromD<D>);
   constexpr int side = window_bytes / size;
   constexpr std::int64_t lanes = hn::MaxLanes(d);
-  read_ahead ahead = shared_ahead;
-  for (std::int64_t next = 0; next < step_count; next += side) {
-    const std::int64_t step = std::min(next, step_count - side);
-    hn::Vec<D> vectors[Vectors][side];
+  hn::Vec<D> vectors[Vectors][side];
 #pragma GCC unroll 16
-    for (int i = 0; i < side; ++i) {
-      const std::byte* const line = source + steps[step + i].source;
-      __builtin_prefetch(line + line_bytes);  // The next band's, from level 2.
+  for (int i = 0; i < side; ++i) {
+    const std::byte* const line = source + steps[i].source;
+    // The next strip's, from level 2.
+    if constexpr (Vectors * lanes * size == line_bytes) __builtin_prefetch(line + line_bytes);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) vectors[v][i] = load(d, line + v * lanes * size);
-    }
-#pragma GCC unroll 2
-    for (int v = 0; v < Vectors; ++v) {
-      transpose_squares(d, vectors[v]);
-      std::byte* row = result + v * lanes * pitch + step * size;
-#pragma GCC unroll 16
-      for (int i = 0; i < side; ++i, row += pitch)
-        store_blocks(d, vectors[v][i], row, side * pitch);
-    }
-    ahead.advance(Vectors * lanes * window_bytes);
+    for (int v = 0; v < Vectors; ++v) vectors[v][i] = load(d, line + v * lanes * size);
   }
-  shared_ahead = ahead;
+#pragma GCC unroll 2
+  for (int v = 0; v < Vectors; ++v) {
+    transpose_squares(d, vectors[v]);
+    std::byte* row = result + v * lanes * pitch;
+#pragma GCC unroll 16
+    for (int i = 0; i < side; ++i, row += pitch) store_blocks(d, vectors[v][i], row, side * pitch);
+  }
 }
 
 /// The last squares in both directions overlap their neighbours, so that there are no remainders.
 template <class T>
-void transpose(const transposition& strip, read_ahead& ahead) {
-  using wide = hn::CappedTag<T, line_bytes / sizeof(T)>;
+void transpose(const transposition& shared_strip, read_ahead& ahead) {
   constexpr std::int64_t line = line_bytes / sizeof(T);
   constexpr std::int64_t side = window_bytes / sizeof(T);
-  const auto band = [&](auto kernel, std::int64_t row) {
-    kernel(strip.source + row * sizeof(T), strip.steps, strip.step_count,
-           strip.result + row * strip.result_pitch, strip.result_pitch, ahead);
+  const hn::CappedTag<T, line> wide;
+  const transposition strip = shared_strip;
+  const auto across_steps = [&](std::int64_t row, auto block) HWY_ATTR {
+    const std::byte* const source = strip.source + row * sizeof(T);
+    std::byte* const result = strip.result + row * strip.result_pitch;
+    for (std::int64_t next = 0; next < strip.step_count; next += side) {
+      const std::int64_t step = std::min(next, strip.step_count - side);
+      block(source, strip.steps + step, result + step * sizeof(T));
+    }
   };
   std::int64_t row = 0;
   for (; row + line <= strip.row_count; row += line) {
-    band(transpose_band<wide, line / hn::MaxLanes(wide{})>, row);
+    across_steps(row, [&](auto... at) HWY_ATTR {
+      transpose_block<line / hn::MaxLanes(wide)>(wide, at..., strip.result_pitch);
+      ahead.advance(side * line);
+    });
   }
   for (; row < strip.row_count; row += side) {
-    band(transpose_band<hn::Full128<T>, 1>, std::min(row, strip.row_count - side));
+    across_steps(std::min(row, strip.row_count - side), [&](auto... at) HWY_ATTR {
+      transpose_block<1>(hn::Full128<T>{}, at..., strip.result_pitch);
+      ahead.advance(side * side);
+    });
   }
 }
 
@@ -117,22 +120,21 @@ void transpose_lines(const line_transposition& shared_job, read_ahead& shared_ah
         hn::Vec<decltype(d)> vectors[line / lanes][side];
 #pragma GCC unroll 4
         for (int v = 0; v < line / lanes; ++v) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
           for (int i = 0; i < side; ++i) {
             vectors[v][i] =
                 load_at_steps(d, job.source + row * sizeof(T), job.steps + step + v * lanes + i);
           }
           transpose_squares(d, vectors[v]);
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int i = 0; i < side; ++i) {
           T* const into = reinterpret_cast<T*>(job.destination + job.rows[row + i].destination);
 #pragma GCC unroll 4
           for (int v = 0; v < line / lanes; ++v)
             hn::Stream(vectors[v][i], d, into + step + v * lanes);
         }
-        // Each line counts twice, as if it were gathered and then streamed.
-        ahead.advance(2 * side * line_bytes);
+        ahead.advance(2 * side * line);
       }
     }
   }

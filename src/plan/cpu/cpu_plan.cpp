@@ -24,8 +24,12 @@ constexpr std::int64_t long_run_bytes = 2048;
 constexpr std::int64_t near_stride = 2 * line_bytes;
 // With more windows to a vector, a transposition is faster.
 constexpr std::int64_t few_windows = 4;
-// Lines at multiples of this stride crowd into a few sets of the level-1 cache.
-constexpr std::int64_t crowding_stride = 1024;
+// More lines than this at multiples of a page apart crowd each other, in caches and in memory.
+constexpr std::int64_t most_lines_in_set = 4;
+constexpr std::int64_t rows_in_flight = 16;
+// Casting planes first takes a call for each, and room for all in the level-1 cache.
+constexpr std::int64_t shortest_cast_plane = 128;
+constexpr std::int64_t most_cast_planes = 16;
 constexpr std::int64_t longest_row_period = 1024;
 
 /// How many of the first axes are contiguous on one side.
@@ -72,6 +76,43 @@ std::vector<byte_range> ranges_of(std::vector<place> places, std::int64_t bytes,
   return ranges;
 }
 
+bool can_pick(const cpu_plan& plan) {
+  const auto is_among = [](dtype type, std::initializer_list<dtype> types) {
+    return std::ranges::find(types, type) != types.end();
+  };
+  const copy_axis& step = plan.steps[0];
+  return plan.cell_elements == 1 && step.channel_stride == 0 && step.source_stride > 0 &&
+         3 * step.source_stride + plan.operation.source.size() <= window_bytes &&
+         is_among(plan.operation.source,
+                  {dtype::int8, dtype::uint8, dtype::int16, dtype::uint16}) &&
+         is_among(plan.operation.destination, {dtype::float16, dtype::bfloat16, dtype::float32});
+}
+
+/// For a linear plan whose cells have been listed.
+void choose_vector_gather(cpu_plan& plan) {
+  const std::int64_t size = plan.operation.source.size();
+  const std::int64_t cast_size = plan.operation.destination.size();
+  const copy_axis& step = plan.steps[0];
+  const bool weaves_planes = step.source_stride == size && plan.cell_elements > 1;
+  plan.gather = gather_kind::shuffle;
+  if (weaves_planes && cast_size < size && step.channel_stride == 0 &&
+      plan.cell_elements <= most_cast_planes && plan.step_count >= shortest_cast_plane) {
+    plan.cast = cast_stage::planes_first;
+    plan.plane_pitch = cast_plane_pitch(plan);
+    std::vector<place> planes(plan.cell_elements);
+    for (std::int64_t i = 0; i < plan.cell_elements; ++i) planes[i].source = i * plan.plane_pitch;
+    plan.shuffle = make_shuffle_table(planes, cast_size, cast_size);
+    return;
+  }
+  plan.shuffle = make_shuffle_table(plan.cell_places, size, step.source_stride);
+  if (can_pick(plan)) plan.cast = cast_stage::picking;
+  if (weaves_planes && size < window_bytes && plan.cell_source_bytes() >= window_bytes &&
+      plan.shuffle.windows_per_vector * size >= window_bytes) {
+    plan.gather = gather_kind::weave;
+    plan.shuffle = {};
+  }
+}
+
 /// The first `cell_axes` axes make the cell, and the next one the steps.
 cpu_plan linear_plan(const element_operation& operation, const axis_list& axes,
                      std::int64_t cell_axes, bool dense_rows) {
@@ -101,8 +142,7 @@ cpu_plan linear_plan(const element_operation& operation, const axis_list& axes,
   } else if (plan.step_count * plan.cell_source_bytes() < 4 * window_bytes) {
     plan.gather = gather_kind::elements;
   } else {
-    plan.gather = gather_kind::shuffle;
-    plan.shuffle = make_shuffle_table(plan.cell_places, size, step.source_stride);
+    choose_vector_gather(plan);
   }
   if (source_distance(step) <= std::max(near_stride, 2 * sharing_rows * plan.cell_source_bytes())) {
     plan.prefetch = prefetch_kind::along_steps;
@@ -182,7 +222,6 @@ cpu_plan matrix_plan(const element_operation& operation, const axis_list& axes, 
   } else if (cell >= line_bytes) {
     plan.prefetch = prefetch_kind::each_cell;
   }
-  size_matrix_tiles(plan);
   return plan;
 }
 
@@ -226,17 +265,32 @@ std::int64_t row_period_of(const cpu_plan& plan) {
   return 0;
 }
 
-bool can_stream_from_registers(const cpu_plan& plan) {
+bool rows_keep_alignment(const cpu_plan& plan) {
   const auto keeps_alignment = [](const copy_axis& axis) {
     return axis.destination_stride % line_bytes == 0;
   };
-  const std::int64_t size = plan.cell_source_bytes();
-  // The source lines that make one destination line must stay in the level-1 cache together.
-  return plan.streams && plan.gather == gather_kind::transpose && plan.operation.is_move() &&
-         size >= 4 && plan.steps[0].source_stride % crowding_stride != 0 &&
-         plan.tile_steps * size % line_bytes == 0 &&
-         std::ranges::all_of(plan.rows, keeps_alignment) &&
+  return std::ranges::all_of(plan.rows, keeps_alignment) &&
          std::ranges::all_of(plan.outer, keeps_alignment);
+}
+
+/// Of the first `count` places of `axes`, the most that are on one side in the same line of a page.
+std::int64_t most_in_one_set(const axis_list& axes, std::int64_t count,
+                             std::int64_t place::* side) {
+  constexpr std::uint64_t sets = 4096 / line_bytes;
+  std::vector<place> places(std::min(count, count_of(axes)));
+  list_places(axes, 0, places);
+  std::array<std::int64_t, sets> in_set{};
+  for (const place& at : places) ++in_set[static_cast<std::uint64_t>(at.*side) / line_bytes % sets];
+  return std::ranges::max(in_set);
+}
+
+bool can_stream_from_registers(const cpu_plan& plan) {
+  if (plan.gather != gather_kind::transpose || !plan.operation.is_move()) return false;
+  // The source lines that make one destination line must stay in the level-1 cache together. And
+  // memory is slow to take single lines a power of two apart.
+  const std::int64_t line = line_bytes / plan.cell_source_bytes();
+  return most_in_one_set(plan.steps, line, &place::source) <= most_lines_in_set &&
+         most_in_one_set(plan.rows, rows_in_flight, &place::destination) <= most_lines_in_set;
 }
 
 }  // namespace
@@ -250,11 +304,15 @@ cpu_plan plan_cpu_copy(const copy_problem& problem, const cpu_traits& traits) {
   const std::int64_t dense_bytes = count_of(std::span{axes}.first(dense_axes)) * size;
 
   cpu_plan plan = choose_plan(operation, axes, dense_axes, dense_bytes);
-  plan.row_period = row_period_of(plan);
   const std::int64_t count = problem.element_count();
   plan.streams =
       plan.dense_rows && dense_bytes >= long_row_bytes && count >= traits.streaming_bytes / size;
-  plan.streams_from_registers = can_stream_from_registers(plan);
+  const bool is_aligned = plan.streams && rows_keep_alignment(plan);
+  plan.streams_from_registers = is_aligned && can_stream_from_registers(plan);
+  if (!plan.even_steps) size_matrix_tiles(plan);
+  plan.rows_share_alignment =
+      is_aligned && plan.tile_steps * plan.cell_destination_bytes() % line_bytes == 0;
+  plan.row_period = row_period_of(plan);
   // Such a copy is a series of calls to memcpy, which leaves no gaps to prefetch in.
   const bool is_plain = plan.gather == gather_kind::none && operation.is_move() && !plan.streams;
   if (is_plain || count < traits.prefetching_bytes / source_size) {
@@ -264,8 +322,9 @@ cpu_plan plan_cpu_copy(const copy_problem& problem, const cpu_traits& traits) {
 }
 
 std::string describe(const cpu_plan& plan) {
-  constexpr std::array gathers{"read in order", "transposed in registers", "gathered by shuffles",
-                               "gathered in runs", "gathered one by one"};
+  constexpr std::array gathers{"read in order",        "transposed in registers",
+                               "gathered by shuffles", "woven in registers",
+                               "gathered in runs",     "gathered one by one"};
   const char* const stores = plan.streams ? "streaming" : plan.dense_rows ? "cached" : "scattered";
   return fmt::format("{} rows of {} cells of {} elements, in tiles of {} by {}; {}, {}{} stores",
                      plan.row_count * count_of(plan.outer), plan.step_count, plan.cell_elements,

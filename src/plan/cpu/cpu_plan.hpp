@@ -8,9 +8,13 @@
 // whose rows and columns are both long in memory, however short the single axes are.
 //
 // A tile is a range of steps by a range of rows. While one tile's source is prefetched, the tile
-// before it is taken a strip of rows at a time: gathered into the destination's order in the
-// level-1 cache, cast there, and written out. Tiles follow each other along the steps, so that the
-// part of a cache line that one leaves unfinished is finished by the next.
+// before it is gathered into the destination's order in the level-1 cache, cast there, and written
+// out. These three take turns a kilobyte or two at a time, which keeps reads and writes in flight
+// together: a piece of one row, or a strip of short ones.
+//
+// Memory is quicker to scatter to than to gather from, so tiles follow the source across a band of
+// rows before they move on along the steps. The part of a cache line that one leaves unfinished in
+// the destination is held back until the tile beside it finishes it.
 
 #include <cstdint>
 #include <string>
@@ -36,8 +40,19 @@ enum class gather_kind : std::uint8_t {
   none,       ///< It is in that order already.
   transpose,  ///< A cell is one element, and neighbouring rows are neighbours in the source.
   shuffle,    ///< By `cpu_plan::shuffle`.
+  weave,      ///< The same within a row: the steps are neighbours, and a cell has many elements.
   runs,       ///< A cell is contiguous in the source.
   elements,   ///< One at a time.
+};
+
+/// When a conversion happens. The last two need even steps that keep their scale and bias.
+enum class cast_stage : std::uint8_t {
+  after_gather,
+  /// A narrowing weave casts each element of the cell along the steps, into planes `plane_pitch`
+  /// bytes apart. The shuffle reads those, and so has fewer bytes to move.
+  planes_first,
+  /// Small integers a few bytes apart are picked straight into the lanes of a cast to floats.
+  picking,
 };
 
 /// The direction in which a tile's source is close enough to be prefetched as ranges of bytes.
@@ -55,6 +70,8 @@ struct cpu_plan {
 
   gather_kind gather = gather_kind::none;
   shuffle_table shuffle;
+  cast_stage cast = cast_stage::after_gather;
+  std::int64_t plane_pitch = 0;
   /// Whether `steps` is one axis, whose places need no table.
   bool even_steps = false;
   /// Whether a row is contiguous in the destination. If not, the steps are even.
@@ -64,13 +81,16 @@ struct cpu_plan {
 
   std::int64_t tile_steps = 1;
   std::int64_t tile_rows = 1;
+  std::int64_t band_tiles = 1;
   std::int64_t strip_rows = 1;
+  std::int64_t piece_steps = 1;  ///< The last piece of a row also takes a shorter remainder.
 
   prefetch_kind prefetch = prefetch_kind::none;
   std::vector<byte_range> cell_ranges;  ///< The source of a cell, with small gaps closed.
   bool streams = false;
-  /// Whether whole lines may be streamed straight from a transposition's registers, which keeps
-  /// reads and writes in flight together. Every row then starts at the same place in a line.
+  /// Whether the rows are streamed and all start at the same place in a line, as do the tiles.
+  bool rows_share_alignment = false;
+  /// Whether whole lines may be streamed straight from a transposition's registers.
   bool streams_from_registers = false;
 
   [[nodiscard]] std::int64_t cell_source_bytes() const {
@@ -79,6 +99,15 @@ struct cpu_plan {
   [[nodiscard]] std::int64_t cell_destination_bytes() const {
     return cell_elements * operation.destination.size();
   }
+  [[nodiscard]] bool gathers_cast() const { return cast != cast_stage::after_gather; }
+  [[nodiscard]] std::int64_t cell_gathered_bytes() const {
+    return gathers_cast() ? cell_destination_bytes() : cell_source_bytes();
+  }
+  /// With the steps that moving its end to a line boundary may add.
+  [[nodiscard]] std::int64_t most_tile_steps() const {
+    return tile_steps + (rows_share_alignment ? line_bytes / cell_destination_bytes() : 0);
+  }
+  [[nodiscard]] std::int64_t most_piece_steps() const { return piece_steps + piece_steps / 2; }
   [[nodiscard]] std::int64_t tile_count() const {
     return divide_up(step_count, tile_steps) * divide_up(row_count, tile_rows) * count_of(outer);
   }

@@ -21,15 +21,33 @@ place place_of(std::span<const copy_axis> axes, std::int64_t number) {
 }
 
 void list_places(std::span<const copy_axis> axes, std::int64_t first, std::span<place> places) {
-  const copy_axis inner = axes.empty() ? copy_axis{} : axes.front();
-  const place step = along(inner, 1);
-  std::int64_t run = inner.extent - first % inner.extent;
-  for (std::int64_t done = 0; done < std::ssize(places); run = inner.extent) {
-    place at = place_of(axes, first + done);
-    for (const auto end = std::min(done + run, std::ssize(places)); done < end; ++done) {
-      places[done] = at;
-      at = at + step;
+  if (places.empty()) return;
+  places[0] = place_of(axes, first);
+  // Each axis repeats what the axes inside it have listed, one stride on or, where it wraps round,
+  // by a jump. That needs no division for each place, however short the axes are.
+  std::int64_t period = 1;
+  for (const copy_axis& axis : axes) {
+    if (period >= std::ssize(places)) return;
+    const std::int64_t cycle = period * axis.extent;
+    const std::int64_t end = std::min(cycle, std::ssize(places));
+    const std::int64_t wrap = cycle - first % cycle;
+    const auto repeat = [&](std::int64_t from, std::int64_t to, const place move) {
+      if (period == 1 && from < to) {
+        place at = places[from - 1];
+        for (std::int64_t i = from; i < to; ++i) places[i] = at = at + move;
+      } else {
+        for (std::int64_t i = from; i < to; ++i) places[i] = places[i - period] + move;
+      }
+    };
+    const std::int64_t jump_begin = std::clamp(wrap, period, end);
+    const std::int64_t jump_end = std::min(wrap + period, end);
+    repeat(period, jump_begin, along(axis, 1));
+    if (jump_begin < jump_end) {
+      repeat(jump_begin, jump_end,
+             place_of(axes, first + jump_begin) - places[jump_begin - period]);
     }
+    repeat(jump_end, end, along(axis, 1));
+    period = cycle;
   }
 }
 

@@ -18,6 +18,9 @@ struct place {
   friend place operator+(const place& a, const place& b) {
     return {a.source + b.source, a.destination + b.destination, a.channel + b.channel};
   }
+  friend place operator-(const place& a, const place& b) {
+    return {a.source - b.source, a.destination - b.destination, a.channel - b.channel};
+  }
 };
 
 [[nodiscard]] inline place along(const copy_axis& axis, std::int64_t index) {

@@ -6,14 +6,24 @@ namespace restride::detail::cpu {
 namespace {
 
 // Measured with `restride bench --device cpu` on an EPYC (Zen 3), whose level 2 holds 512 KiB.
-// Halving or doubling any one of them changes little.
-constexpr std::int64_t source_run_bytes = 2048;
-constexpr std::int64_t destination_run_bytes = 256;
-constexpr std::int64_t smallest_matrix_bytes = std::int64_t{64} << 10;
-constexpr std::int64_t largest_matrix_bytes = std::int64_t{256} << 10;
-constexpr std::int64_t linear_tile_bytes = std::int64_t{16} << 10;
+constexpr std::int64_t source_run_bytes = 1024;
+constexpr std::int64_t short_destination_run_bytes = 256;
+constexpr std::int64_t smallest_matrix_bytes = std::int64_t{32} << 10;
+constexpr std::int64_t largest_matrix_bytes = std::int64_t{128} << 10;
+constexpr std::int64_t band_bytes = std::int64_t{16} << 10;
+constexpr std::int64_t most_band_rows = 2048;  // Each may hold back a line.
+constexpr std::int64_t linear_tile_bytes = std::int64_t{8} << 10;
 constexpr std::int64_t shortest_linear_row_bytes = 1024;
-constexpr std::int64_t strip_bytes = 2048;
+// At twice this, memory idles between the bursts of prefetches. At a third, the calls cost too
+// much.
+constexpr std::int64_t piece_bytes = 1536;
+// With nothing to gather, all of a piece's prefetches come at once.
+constexpr std::int64_t ungathered_piece_bytes = 1024;
+// Each vector of a shuffle is set up once a piece.
+constexpr std::int64_t fewest_periods = 8;
+// A transposition prefetches as it goes, so its pieces can be larger.
+constexpr std::int64_t transposed_piece_bytes = 8192;
+constexpr std::int64_t transposed_strip_bytes = 4096;
 
 constexpr std::int64_t most_sharing_rows = 64;
 
@@ -33,21 +43,47 @@ std::int64_t wider_cell_bytes(const cpu_plan& plan) {
   return std::max(plan.cell_source_bytes(), plan.cell_destination_bytes());
 }
 
-void size_strips(cpu_plan& plan, std::int64_t unit) {
+/// The steps in a piece of one row. Pieces of whole lines keep the alignment of the row's start.
+std::int64_t row_piece_steps(const cpu_plan& plan) {
+  const std::int64_t cell = plan.cell_destination_bytes();
+  const std::int64_t periods = fewest_periods * plan.shuffle.steps;
+  const std::int64_t bytes =
+      plan.gather == gather_kind::none ? ungathered_piece_bytes : piece_bytes;
+  const std::int64_t steps = std::max(divide_up(bytes, wider_cell_bytes(plan)), periods);
+  const std::int64_t unit =
+      std::max(cells_in_whole_lines(cell, steps),
+               plan.gather == gather_kind::weave ? line_bytes / plan.operation.source.size() : 1);
+  return std::max(steps / unit, std::int64_t{1}) * unit;
+}
+
+void size_strips(cpu_plan& plan) {
   const std::int64_t row_bytes = plan.tile_steps * wider_cell_bytes(plan);
-  plan.strip_rows = std::min(plan.tile_rows, divide_up(strip_bytes, row_bytes * unit) * unit);
+  if (plan.gather != gather_kind::transpose) {
+    plan.strip_rows = std::clamp<std::int64_t>(piece_bytes / row_bytes, 1, plan.tile_rows);
+    plan.piece_steps = row_piece_steps(plan);
+    return;
+  }
+  // A strip takes whole lines of the source, and a piece of it whole squares.
+  const std::int64_t size = plan.cell_source_bytes();
+  const std::int64_t line = line_bytes / size;
+  const std::int64_t side = window_bytes / size;
+  plan.strip_rows =
+      std::min(plan.tile_rows, divide_up(transposed_strip_bytes, row_bytes * line) * line);
+  plan.piece_steps = divide_up(transposed_piece_bytes, plan.strip_rows * size * side) * side;
 }
 
 }  // namespace
 
 void size_matrix_tiles(cpu_plan& plan) {
   const std::int64_t cell = plan.cell_source_bytes();
+  const std::int64_t fewest_steps =
+      divide_up(short_destination_run_bytes, plan.cell_destination_bytes());
+  // Only strips pay for each start of a row.
   std::int64_t steps =
-      std::min(plan.step_count, divide_up(destination_run_bytes, plan.cell_destination_bytes()));
+      std::min(plan.step_count, (plan.streams_from_registers ? 1 : 2) * fewest_steps);
   std::int64_t rows = std::min(plan.row_count, divide_up(source_run_bytes, cell));
-  while (steps * rows * cell > largest_matrix_bytes) {
-    (rows * cell > steps * plan.cell_destination_bytes() ? rows : steps) /= 2;
-  }
+  if (steps * rows * cell > largest_matrix_bytes) steps = std::min(steps, fewest_steps);
+  while (steps * rows * cell > largest_matrix_bytes) rows /= 2;
   while (steps * rows * cell < smallest_matrix_bytes) {
     if (rows < plan.row_count && (rows <= steps || steps == plan.step_count)) {
       rows = std::min(2 * rows, plan.row_count);
@@ -60,7 +96,12 @@ void size_matrix_tiles(cpu_plan& plan) {
   const std::int64_t smaller_cell = std::min(cell, plan.cell_destination_bytes());
   plan.tile_steps = even_cut(plan.step_count, steps, cells_in_whole_lines(smaller_cell, steps));
   plan.tile_rows = even_cut(plan.row_count, rows, cells_in_whole_lines(cell, rows));
-  size_strips(plan, plan.gather == gather_kind::transpose ? line_bytes / cell : 1);
+  const std::int64_t band_rows = std::min<std::int64_t>(band_bytes / cell, most_band_rows);
+  const std::int64_t row_tiles = divide_up(plan.row_count, plan.tile_rows);
+  if (plan.tile_steps < plan.step_count) {
+    plan.band_tiles = even_cut(row_tiles, divide_up(band_rows + 1, plan.tile_rows), 1);
+  }
+  size_strips(plan);
 }
 
 void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows) {
@@ -68,16 +109,20 @@ void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows) {
   const std::int64_t together = std::min(sharing_rows, most_sharing_rows);
   const std::int64_t row_bytes =
       std::max(linear_tile_bytes / std::max<std::int64_t>(together, 2), shortest_linear_row_bytes);
-  // Each vector of a shuffle is set up once a row, so a row must hold several periods.
-  const std::int64_t steps = std::max(divide_up(row_bytes, cell), 16 * plan.shuffle.steps);
-  const std::int64_t smaller_cell =
-      std::min(plan.cell_source_bytes(), plan.cell_destination_bytes());
-  plan.tile_steps = even_cut(plan.step_count, steps, cells_in_whole_lines(smaller_cell, steps));
+  const std::int64_t piece = row_piece_steps(plan);
+  plan.tile_steps = even_cut(plan.step_count, divide_up(row_bytes, cell * piece) * piece, piece);
   const std::int64_t groups = divide_up(linear_tile_bytes, together * plan.tile_steps * cell);
   // Once rows are cut, further ones would only break up the order of both sides.
   plan.tile_rows =
       std::min(plan.row_count, together * (plan.tile_steps == plan.step_count ? groups : 1));
-  size_strips(plan, 1);
+  size_strips(plan);
+}
+
+std::int64_t cast_plane_pitch(const cpu_plan& plan) {
+  // The table that sets the piece is not made yet, and its period is at most a window of steps.
+  const std::int64_t steps = std::max(row_piece_steps(plan), fewest_periods * window_bytes);
+  const std::int64_t bytes = 2 * steps * plan.operation.destination.size();
+  return (divide_up(bytes + window_bytes, line_bytes) | 1) * line_bytes;
 }
 
 }  // namespace restride::detail::cpu

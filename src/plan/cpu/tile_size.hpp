@@ -14,4 +14,7 @@ void size_matrix_tiles(cpu_plan& plan);
 /// For a source that runs along the steps. `sharing_rows` rows at a time read the same lines.
 void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows);
 
+/// For a plan that casts first: room for the longest piece of one plane, and a window past it.
+std::int64_t cast_plane_pitch(const cpu_plan& plan);
+
 }  // namespace restride::detail::cpu

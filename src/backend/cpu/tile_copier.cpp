@@ -1,0 +1,254 @@
+#include "backend/cpu/tile_copier.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "backend/cpu/row_writer.hpp"
+#include "backend/cpu/source_lines.hpp"
+#include "backend/cpu/tile_reader.hpp"
+#include "backend/cpu/tile_walk.hpp"
+
+namespace restride::detail::cpu {
+namespace {
+
+// The rows of a larger strip are padded, or those of a power of two would crowd a few cache sets.
+constexpr std::int64_t largest_unpadded_strip = std::int64_t{16} << 10;
+// Runs this long are written from where they are, without gathering.
+constexpr std::int64_t shortest_direct_run = 256;
+
+/// Each cell counts as one unit of work for `ahead_` when it is gathered, and one when it is
+/// written.
+class tile_copier {
+ public:
+  explicit tile_copier(const copy_job& job)
+      : job_{job},
+        plan_{job.plan},
+        transposes_{plan_.gather == gather_kind::transpose},
+        // A transposition's last strip takes in a remainder that is too narrow for a vector.
+        most_strip_rows_{std::min(
+            plan_.tile_rows,
+            plan_.strip_rows + (transposes_ ? window_bytes / plan_.cell_source_bytes() - 1 : 0))},
+        strip_bytes_{plan_.gather == gather_kind::none
+                         ? 0
+                         : most_strip_rows_ * (most_strip_steps() * plan_.cell_gathered_bytes() +
+                                               (transposes_ ? 2 * line_bytes : 0))},
+        listed_steps_{plan_.even_steps ? 0 : plan_.most_tile_steps()},
+        places_{tiles_in_use * (listed_steps_ + plan_.tile_rows)},
+        strips_{(transposes_ ? 2 : 1) * divide_up(strip_bytes_, line_bytes) * line_bytes},
+        walk_{job},
+        source_lines_{job},
+        reader_{job, ahead_},
+        writer_{job, most_strip_rows_ * most_strip_steps(), ahead_} {
+    if (plan_.streams_from_registers && walk_.cuts_at_lines()) {
+      const auto size = static_cast<std::uint64_t>(plan_.cell_source_bytes());
+      transpose_lines_ = job.kernels.transpose_lines[std::countr_zero(size)];
+    }
+  }
+
+  void copy(std::int64_t begin, std::int64_t end) {
+    std::array<tile, tiles_in_use> tiles;
+    for (int i = 0; i < tiles_in_use; ++i) {
+      tiles[i].steps = places_.data() + i * (listed_steps_ + plan_.tile_rows);
+      tiles[i].rows = tiles[i].steps + listed_steps_;
+    }
+    walk_.locate(tiles[begin % tiles_in_use], begin);
+    for (std::int64_t number = begin; number < end; ++number) {
+      const tile& current = tiles[number % tiles_in_use];
+      tile& next = tiles[(number + 1) % tiles_in_use];
+      ahead_ = {};
+      if (number + 1 < end) walk_.locate(next, number + 1);
+      if (current.step_count == 0) {
+        write_waiting(waiting_.rows.count);
+        continue;
+      }
+      if (number + 1 < end && next.step_count != 0 && plan_.prefetch != prefetch_kind::none) {
+        ahead_ = source_lines_.of(next, 2 * current.row_count * current.step_count);
+      }
+      copy_tile(current);
+    }
+    write_waiting(waiting_.rows.count);
+    writer_.finish();
+  }
+
+ private:
+  /// The one being gathered, the next, and the one before, whose last strip may still be waiting.
+  static constexpr int tiles_in_use = 3;
+
+  /// Rows that have been gathered and are yet to be written.
+  struct strip {
+    const tile* of = nullptr;
+    part rows{};
+    const std::byte* cells = nullptr;
+    std::int64_t pitch = 0;
+  };
+
+  [[nodiscard]] std::int64_t most_strip_steps() const {
+    if (transposes_) return plan_.most_tile_steps();
+    return std::min(plan_.most_tile_steps(), plan_.most_piece_steps());
+  }
+
+  [[nodiscard]] part piece_from(std::int64_t step, const tile& at) const {
+    const std::int64_t left = at.step_count - step;
+    return {step, left <= plan_.most_piece_steps() ? left : plan_.piece_steps};
+  }
+
+  [[nodiscard]] part strip_from(std::int64_t row, const tile& at) const {
+    const std::int64_t left = at.row_count - row;
+    return {row, left <= most_strip_rows_ ? left : plan_.strip_rows};
+  }
+
+  void copy_tile(const tile& at) {
+    if (transpose_lines_ != nullptr) {
+      transpose_in_lines(at);
+    } else if (transposes_) {
+      transpose_in_strips(at);
+    } else if (plan_.gather == gather_kind::none ||
+               (plan_.gather == gather_kind::runs &&
+                plan_.cell_source_bytes() >= shortest_direct_run)) {
+      copy_directly(at);
+    } else if (plan_.strip_rows == 1 || at.step_count > plan_.most_piece_steps() ||
+               gathers_into_destination()) {
+      copy_in_pieces(at);
+    } else {
+      copy_in_strips(at);
+    }
+  }
+
+  [[nodiscard]] bool gathers_into_destination() const {
+    return (plan_.operation.is_move() || plan_.gathers_cast()) && plan_.dense_rows &&
+           !plan_.streams;
+  }
+
+  void copy_directly(const tile& at) {
+    const std::int64_t cell_bytes = plan_.cell_source_bytes();
+    const bool is_whole = plan_.gather == gather_kind::none && gathers_into_destination();
+    for (std::int64_t row = 0; row < at.row_count; ++row) {
+      const std::byte* const source = job_.source + (at.origin.source + at.rows[row].source);
+      open_row into = writer_.open(at, row);
+      for (std::int64_t step = 0, count = 0; step < at.step_count; step += count) {
+        count = is_whole ? at.step_count : plan_.even_steps ? piece_from(step, at).count : 1;
+        ahead_.advance(count);
+        const std::byte* const cells =
+            source + (plan_.even_steps ? step * cell_bytes : at.steps[step].source);
+        writer_.append(into, cells, count,
+                       cells - job_.source_begin >= line_bytes &&
+                           job_.source_end - cells >= count * cell_bytes + line_bytes);
+      }
+    }
+  }
+
+  void copy_in_pieces(const tile& at) {
+    const bool is_final = gathers_into_destination();
+    std::byte* const cells = strips_.data();
+    for (std::int64_t row = 0; row < at.row_count; ++row) {
+      open_row into = writer_.open(at, row);
+      for (std::int64_t step = 0; step < at.step_count;) {
+        const part piece = piece_from(step, at);
+        reader_.gather_row(
+            at, row, piece,
+            is_final ? into.destination + step * plan_.cell_destination_bytes() : cells);
+        is_final ? ahead_.advance(piece.count) : writer_.append(into, cells, piece.count);
+        step += piece.count;
+      }
+    }
+  }
+
+  void copy_in_strips(const tile& at) {
+    const std::int64_t pitch = at.step_count * plan_.cell_gathered_bytes();
+    for (std::int64_t row = 0; row < at.row_count;) {
+      const part rows = strip_from(row, at);
+      reader_.gather_rows(at, rows, {0, at.step_count}, strips_.data(), pitch);
+      writer_.write(at, rows, strips_.data(), pitch);
+      row += rows.count;
+    }
+  }
+
+  void write_waiting(std::int64_t rows) {
+    if (rows == 0) return;
+    writer_.write(*waiting_.of, {waiting_.rows.first, rows}, waiting_.cells, waiting_.pitch);
+    waiting_.rows = {waiting_.rows.first + rows, waiting_.rows.count - rows};
+    waiting_.cells += rows * waiting_.pitch;
+  }
+
+  /// No row of a strip is ready until all are, so the strip before is written meanwhile.
+  void transpose_in_strips(const tile& at) {
+    const std::int64_t size = plan_.cell_source_bytes();
+    std::int64_t pitch = at.step_count * size;
+    if (pitch * plan_.strip_rows > largest_unpadded_strip) {
+      pitch = (divide_up(pitch, line_bytes) | 1) * line_bytes;
+    }
+    const std::int64_t rows_per_piece =
+        divide_up(plan_.strip_rows * plan_.piece_steps, at.step_count);
+    for (std::int64_t row = 0; row < at.row_count;) {
+      const part rows = strip_from(row, at);
+      second_strip_ = !second_strip_;
+      std::byte* const cells =
+          strips_.data() + (second_strip_ ? divide_up(strip_bytes_, line_bytes) * line_bytes : 0);
+      for (std::int64_t step = 0; step < at.step_count;) {
+        const part piece = piece_from(step, at);
+        step += piece.count;
+        reader_.gather_rows(at, rows, piece, cells + piece.first * size, pitch);
+        write_waiting(step == at.step_count ? waiting_.rows.count
+                                            : std::min(rows_per_piece, waiting_.rows.count));
+      }
+      waiting_ = {&at, rows, cells, pitch};
+      row += rows.count;
+    }
+  }
+
+  void transpose_in_lines(const tile& at) {
+    const std::int64_t size = plan_.cell_source_bytes();
+    const auto steps_of = [&](std::int64_t begin, std::int64_t end) {
+      tile some = at;
+      some.origin.destination += begin * size;
+      some.steps += begin;
+      some.step_count = end - begin;
+      return some;
+    };
+    const auto transpose_now = [&](const tile& some) {
+      if (some.step_count == 0) return;
+      transpose_in_strips(some);
+      write_waiting(waiting_.rows.count);
+    };
+    const std::int64_t begin = at.first_step == 0 ? walk_.cut_shift() : 0;
+    const std::int64_t end = at.step_count - (at.step_count - begin) % (line_bytes / size);
+    const tile whole = steps_of(begin, end);
+    if (at.row_count * size < window_bytes) {
+      transpose_now(whole);
+    } else {
+      transpose_lines_(
+          {job_.source + (at.origin.source + at.rows[0].source), whole.steps, whole.step_count,
+           at.rows, at.row_count, job_.destination + whole.origin.destination},
+          ahead_);
+    }
+    transpose_now(steps_of(0, begin));
+    transpose_now(steps_of(end, at.step_count));
+  }
+
+  const copy_job& job_;
+  const cpu_plan& plan_;
+  bool transposes_;
+  std::int64_t most_strip_rows_;
+  std::int64_t strip_bytes_;
+  std::int64_t listed_steps_;
+  scratch<place> places_;
+  scratch<std::byte> strips_;
+  tile_walk walk_;
+  source_lines source_lines_;
+  read_ahead ahead_;
+  tile_reader reader_;
+  row_writer writer_;
+  void (*transpose_lines_)(const line_transposition&, read_ahead&) = nullptr;
+  strip waiting_;
+  bool second_strip_ = false;
+};
+
+}  // namespace
+
+void copy_tiles(const copy_job& job, std::int64_t begin, std::int64_t end) {
+  tile_copier{job}.copy(begin, end);
+}
+
+}  // namespace restride::detail::cpu
