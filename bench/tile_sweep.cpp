@@ -79,9 +79,9 @@ class sweep {
 
  private:
   [[nodiscard]] address source(std::int64_t offset) const {
-    return {input_.view().memory().base, offset};
+    return {memory_of(input_.view()).base, offset};
   }
-  [[nodiscard]] address destination() const { return {output_.view().memory().base, 0}; }
+  [[nodiscard]] address destination() const { return {memory_of(output_.view()).base, 0}; }
 
   double seconds_of(int launches, const bench::launcher& launch) const {
     launch();

@@ -16,13 +16,10 @@ class view;
 template <class Void>
 class basic_any_view {
  public:
-  basic_any_view(const detail::memory& block, const restride::layout& elements)
-      : memory_{block}, layout_{elements} {}
-
   template <class Writable>
     requires(std::is_const_v<Void> && std::is_same_v<Writable, void>)
   basic_any_view(const basic_any_view<Writable>& other)
-      : memory_{other.memory()}, layout_{other.layout()} {}
+      : memory_{detail::memory_of(other)}, layout_{other.layout()} {}
 
   [[nodiscard]] restride::device device() const noexcept { return memory_.device; }
   [[nodiscard]] const restride::layout& layout() const noexcept { return layout_; }
@@ -39,8 +36,6 @@ class basic_any_view {
   [[nodiscard]] bool is_dense() const noexcept { return layout_.is_dense(); }
   /// The address, on the view's device, of the element whose indices are all zero.
   [[nodiscard]] Void* data() const { return detail::address_of(memory_, layout_.offset()); }
-  /// For restride's own use.
-  [[nodiscard]] const detail::memory& memory() const noexcept { return memory_; }
 
   [[nodiscard]] basic_any_view slice(int axis, std::int64_t begin, std::int64_t end,
                                      std::int64_t step = 1) const {
@@ -76,10 +71,16 @@ class basic_any_view {
   template <class T, std::size_t N>
   [[nodiscard]] auto as() const {
     detail::require_type_and_rank(layout_, restride::dtype::of<T>(), N);
-    return view<std::conditional_t<std::is_const_v<Void>, const T, T>, N>{memory_, layout_};
+    using element = std::conditional_t<std::is_const_v<Void>, const T, T>;
+    return detail::make_view<view<element, N>>(memory_, layout_);
   }
 
  private:
+  friend struct detail::view_access;
+
+  basic_any_view(const detail::memory& block, const restride::layout& elements)
+      : memory_{block}, layout_{elements} {}
+
   detail::memory memory_;
   restride::layout layout_;
 };
@@ -89,10 +90,10 @@ using any_const_view = basic_any_view<const void>;
 
 /// Borrows host memory. The layout's offset counts from `data`.
 inline any_view host_view(void* data, const layout& elements) {
-  return {detail::borrow_host_memory(data, elements), elements};
+  return detail::make_view<any_view>(detail::borrow_host_memory(data, elements), elements);
 }
 inline any_const_view host_view(const void* data, const layout& elements) {
-  return {detail::borrow_host_memory(data, elements), elements};
+  return detail::make_view<any_const_view>(detail::borrow_host_memory(data, elements), elements);
 }
 
 }  // namespace restride

@@ -96,7 +96,8 @@ Mdspan to_mdspan(const view<T, N>& elements) {
 template <class Mdspan>
 view<typename Mdspan::element_type, Mdspan::rank()> from_mdspan(const Mdspan& span) {
   const layout elements = detail::layout_of_mdspan(span);
-  return {detail::borrow_host_memory(span.data_handle(), elements), elements};
+  return host_view(span.data_handle(), elements)
+      .template as<typename Mdspan::value_type, Mdspan::rank()>();
 }
 
 }  // namespace restride

@@ -31,21 +31,15 @@ class view {
  public:
   using element_type = T;
 
-  view(const detail::memory& block, const restride::layout& elements)
-      : memory_{block}, offset_{elements.offset()} {
-    std::copy_n(elements.shape().begin(), N, shape_.begin());
-    std::copy_n(elements.strides().begin(), N, strides_.begin());
-  }
-
   template <class Writable>
     requires(std::is_const_v<T> && std::is_same_v<Writable, std::remove_const_t<T>>)
-  view(const view<Writable, N>& other) : view{other.memory(), other.layout()} {}
+  view(const view<Writable, N>& other) : view{other.memory_, other.layout()} {}
 
-  operator any_const_view() const { return {memory_, layout()}; }
+  operator any_const_view() const { return detail::make_view<any_const_view>(memory_, layout()); }
   operator any_view() const
     requires(!std::is_const_v<T>)
   {
-    return {memory_, layout()};
+    return detail::make_view<any_view>(memory_, layout());
   }
 
   [[nodiscard]] restride::device device() const noexcept { return memory_.device; }
@@ -63,8 +57,6 @@ class view {
   [[nodiscard]] bool is_dense() const { return layout().is_dense(); }
   /// The address, on the view's device, of the element whose indices are all zero.
   [[nodiscard]] T* data() const { return static_cast<T*>(detail::address_of(memory_, offset_)); }
-  /// For restride's own use.
-  [[nodiscard]] const detail::memory& memory() const noexcept { return memory_; }
 
   [[nodiscard]] view slice(int axis, std::int64_t begin, std::int64_t end,
                            std::int64_t step = 1) const {
@@ -97,6 +89,16 @@ class view {
   }
 
  private:
+  friend struct detail::view_access;
+  template <class, std::size_t>
+  friend class view;
+
+  view(const detail::memory& block, const restride::layout& elements)
+      : memory_{block}, offset_{elements.offset()} {
+    std::copy_n(elements.shape().begin(), N, shape_.begin());
+    std::copy_n(elements.strides().begin(), N, strides_.begin());
+  }
+
   detail::memory memory_;
   std::int64_t offset_;
   std::array<std::int64_t, N> shape_{};
@@ -107,7 +109,7 @@ class view {
 template <class T, std::size_t N>
 view<T, N> host_view(T* data, const detail::any_integer (&shape)[N]) {
   const layout elements{dtype::of<T>(), detail::to_dims(shape)};
-  return {detail::borrow_host_memory(data, elements), elements};
+  return detail::make_view<view<T, N>>(detail::borrow_host_memory(data, elements), elements);
 }
 
 /// Borrows host memory with strides in bytes.
@@ -115,14 +117,14 @@ template <class T, std::size_t N>
 view<T, N> host_view(T* data, const detail::any_integer (&shape)[N],
                      const detail::any_integer (&strides)[N]) {
   const layout elements{dtype::of<T>(), detail::to_dims(shape), detail::to_dims(strides)};
-  return {detail::borrow_host_memory(data, elements), elements};
+  return detail::make_view<view<T, N>>(detail::borrow_host_memory(data, elements), elements);
 }
 
 /// Borrows dense row-major host memory in the shape of another view or array.
 template <class T, std::size_t N>
 view<T, N> host_view(T* data, const std::array<std::int64_t, N>& shape) {
   const layout elements{dtype::of<T>(), shape};
-  return {detail::borrow_host_memory(data, elements), elements};
+  return detail::make_view<view<T, N>>(detail::borrow_host_memory(data, elements), elements);
 }
 
 }  // namespace restride

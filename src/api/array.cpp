@@ -62,8 +62,9 @@ layout with_aligned_rows(const layout& dense, std::int64_t alignment) {
 any_view lay_out(const stream& s, dtype type, const dims& shape, allocation how) {
   const device where = how.pinned ? device::cpu() : s.device();
   const layout dense{type, shape};
-  return {{.device = where},
-          how.pitched ? with_aligned_rows(dense, where.info().row_alignment) : dense};
+  return detail::make_view<any_view>(
+      {.device = where},
+      how.pitched ? with_aligned_rows(dense, where.info().row_alignment) : dense);
 }
 
 /// It keeps the rank where it can, so that a typed array still has a view.
@@ -71,7 +72,7 @@ any_view without_elements(const any_view& old) {
   dims zeros = old.shape();
   std::ranges::fill(zeros, 0);
   if (zeros.empty()) zeros.push_back(0);
-  return {{.device = old.device()}, layout{old.dtype(), zeros}};
+  return detail::make_view<any_view>({.device = old.device()}, layout{old.dtype(), zeros});
 }
 
 }  // namespace
@@ -84,7 +85,8 @@ any_array::any_array(const restride::stream& s, restride::dtype type, const dims
   // The last row has its padding too, as code that works in whole pitches expects.
   const std::int64_t bytes = shape.empty() ? type.size() : shape[0] * view_.strides()[0];
   block_ = std::make_unique<detail::owned_block>(stream_, bytes, how);
-  view_ = {{view_.device(), block_->base(), detail::access::backend(s).id()}, view_.layout()};
+  view_ = detail::make_view<any_view>(
+      {view_.device(), block_->base(), detail::access::backend(s).id()}, view_.layout());
 }
 
 any_array::any_array(any_array&& other) noexcept

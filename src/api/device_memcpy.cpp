@@ -33,8 +33,8 @@ void device_memcpy(const stream& s, const any_const_view& source, const any_view
 
   detail::access::backend(s).copy_bytes(detail::first_element(source),
                                         detail::first_element(destination), bytes);
-  detail::note_use(source.memory(), s);
-  detail::note_use(destination.memory(), s);
+  detail::note_use(detail::memory_of(source), s);
+  detail::note_use(detail::memory_of(destination), s);
 }
 
 }  // namespace restride

@@ -89,7 +89,7 @@ class host_route final : public route {
   [[nodiscard]] host_location locate(const any_const_view& source,
                                      const any_view& destination) const {
     const layout& elements = from_.is_cpu() ? source.layout() : destination.layout();
-    const memory& block = from_.is_cpu() ? source.memory() : destination.memory();
+    const memory& block = from_.is_cpu() ? memory_of(source) : memory_of(destination);
     host_location found = bus_->locate(block.base, elements.footprint());
     found.on_device.offset += elements.offset();
     return found;
@@ -100,7 +100,7 @@ class host_route final : public route {
     const stream& s = is_callers ? call.queue : internal_stream(gpu());
     // The caller cannot order this stream after the array's allocation and zeroing.
     if (!is_callers) {
-      wait_for_owner(from_.is_cpu() ? call.destination.memory() : call.source.memory(), s);
+      wait_for_owner(from_.is_cpu() ? memory_of(call.destination) : memory_of(call.source), s);
     }
     const address source = from_.is_cpu() ? host : first_element(call.source);
     const address destination = from_.is_cpu() ? first_element(call.destination) : host;
@@ -111,8 +111,8 @@ class host_route final : public route {
       kernel_for(host).run(access::backend(s), source, destination, call.uniform);
     }
     if (is_callers) {
-      note_use(call.source.memory(), s);
-      note_use(call.destination.memory(), s);
+      note_use(memory_of(call.source), s);
+      note_use(memory_of(call.destination), s);
     } else {
       access::backend(s).synchronize();
     }

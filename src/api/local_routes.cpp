@@ -27,8 +27,8 @@ const stream& stream_for(const copy_call& call) {
 }
 
 void note_uses(const copy_call& call, const stream& user) {
-  note_use(call.source.memory(), user);
-  note_use(call.destination.memory(), user);
+  note_use(memory_of(call.source), user);
+  note_use(memory_of(call.destination), user);
 }
 
 class direct_route final : public route {

@@ -13,14 +13,14 @@ namespace restride::detail {
 
 template <class Void>
 [[nodiscard]] address first_element(const basic_any_view<Void>& elements) {
-  return {elements.memory().base, elements.layout().offset()};
+  return {memory_of(elements).base, elements.layout().offset()};
 }
 
 /// The first element as a number. On OpenCL it counts from the start of the buffer.
 template <class Void>
 [[nodiscard]] std::uint64_t position_of(const basic_any_view<Void>& elements) {
   const bool has_address = elements.device().kind() != device_kind::opencl;
-  return (has_address ? reinterpret_cast<std::uintptr_t>(elements.memory().base) : 0) +
+  return (has_address ? reinterpret_cast<std::uintptr_t>(memory_of(elements).base) : 0) +
          static_cast<std::uint64_t>(elements.layout().offset());
 }
 
@@ -38,7 +38,7 @@ template <class Void>
                                                                   const any_view& destination) {
   if (source.device() != destination.device()) return std::nullopt;
   if (source.device().kind() == device_kind::opencl &&
-      source.memory().base != destination.memory().base) {
+      memory_of(source).base != memory_of(destination).base) {
     return std::nullopt;
   }
   return static_cast<std::int64_t>(position_of(destination) - position_of(source));

@@ -135,7 +135,8 @@ std::string to_string(const stream& s, const any_const_view& elements,
   if (elements.size() == 0) return "[]";
 
   const summary cut{elements.layout(), options};
-  const any_const_view shown{elements.memory(), cut.shown(elements.layout())};
+  const auto shown =
+      detail::make_view<any_const_view>(detail::memory_of(elements), cut.shown(elements.layout()));
   any_array fetched{detail::internal_stream(device::cpu()), shown.dtype(), shown.shape(),
                     uninitialized};
   copy(s, shown, fetched);

@@ -127,8 +127,8 @@ class transfer_route final : public route {
     refuse_capture(call, "a transfer that needs staging, as pageable host memory does,");
     if (must_wait_for(call.queue)) access::backend(call.queue).synchronize();
 
-    const transfer_end sender{call, call.source.memory(), source_scratch_bytes_};
-    const transfer_end receiver{call, call.destination.memory(), destination_scratch_bytes_};
+    const transfer_end sender{call, memory_of(call.source), source_scratch_bytes_};
+    const transfer_end receiver{call, memory_of(call.destination), destination_scratch_bytes_};
     const device gpu = from_.is_cpu() ? to_ : from_;
     staging_buffer first{gpu, call.queue};
     std::optional<staging_buffer> second;

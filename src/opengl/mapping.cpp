@@ -78,7 +78,7 @@ any_view mapping::view(const buffer& mapped, const layout& elements) const {
     throw range_error{fmt::format("view: the elements take bytes {} to {} of a buffer of {}",
                                   reach.begin, reach.end, bytes)};
   }
-  return {{registered.where, base}, elements};
+  return detail::make_view<any_view>({registered.where, base}, elements);
 }
 
 texels mapping::view(const texture& mapped) const {

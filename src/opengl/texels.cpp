@@ -92,7 +92,7 @@ class texel_transfer {
                                  region_.origin_[0], rows.data(), rows.stride(0), row_bytes(),
                                  shape_[0], cudaMemcpyDeviceToDevice, cuda::native_handle(stream_)),
         "copy");
-    detail::note_use(rows.memory(), stream_);
+    detail::note_use(detail::memory_of(rows), stream_);
   }
 
   void read(const any_view& rows) const {
@@ -103,7 +103,7 @@ class texel_transfer {
                                      row_bytes(), shape_[0], cudaMemcpyDeviceToDevice,
                                      cuda::native_handle(stream_)),
           "copy");
-    detail::note_use(rows.memory(), stream_);
+    detail::note_use(detail::memory_of(rows), stream_);
   }
 
  private:

@@ -212,5 +212,14 @@ TEST(view, only_an_empty_one_may_be_null) {
   EXPECT_REFUSED(host_view(nowhere, {2, 3}), argument_error, "null");
 }
 
+template <class View>
+concept shows_its_memory = requires(View elements) { elements.memory(); } ||
+                           std::constructible_from<View, detail::memory, layout>;
+
+TEST(view, is_made_only_by_checked_calls) {
+  static_assert(!shows_its_memory<any_view> && !shows_its_memory<any_const_view>);
+  static_assert(!shows_its_memory<view<float, 2>>);
+}
+
 }  // namespace
 }  // namespace restride::test

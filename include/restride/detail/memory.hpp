@@ -15,6 +15,28 @@ struct memory {
   std::uint64_t owner = 0;  ///< The id of the stream that will free it; 0 if it is borrowed.
 };
 
+/// The way to a view's memory, and to a view of any memory. Nothing is checked.
+struct view_access {
+  template <class View>
+  static const memory& memory_of(const View& elements) noexcept {
+    return elements.memory_;
+  }
+  template <class View>
+  static View make(const memory& block, const layout& elements) {
+    return View{block, elements};
+  }
+};
+
+template <class View>
+const memory& memory_of(const View& elements) noexcept {
+  return view_access::memory_of(elements);
+}
+
+template <class View>
+View make_view(const memory& block, const layout& elements) {
+  return view_access::make<View>(block, elements);
+}
+
 /// Throws `device_error` on OpenCL, whose buffers have no address.
 void* address_of(const memory& block, std::int64_t offset);
 

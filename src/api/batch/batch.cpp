@@ -128,7 +128,7 @@ class planned_batch {
  private:
   void remember_arrays(const std::vector<copy_pair>& pairs) {
     for (const copy_pair& pair : pairs) {
-      for (const memory& block : {pair.source.memory(), pair.destination.memory()}) {
+      for (const memory& block : {memory_of(pair.source), memory_of(pair.destination)}) {
         if (block.owner != 0) arrays_.push_back(block);
       }
     }

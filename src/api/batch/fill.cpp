@@ -55,7 +55,7 @@ void fill_regions(const stream& s, const std::vector<any_view>& regions, const b
     gpu::plan_fill(launches, locate(region), region.layout(), element, gpu.traits());
   }
   gpu.load_launches(std::move(launches))->run(access::backend(s));
-  note_use(regions[0].memory(), s);
+  note_use(memory_of(regions[0]), s);
 }
 
 void check_padding(const dims& inner, const dims& outer, const dims& before) {

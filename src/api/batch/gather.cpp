@@ -78,8 +78,8 @@ void check_call(const indexed_call& call, device where) {
     require_on(call.operation, "index list", call.indices, where);
   const layout stretched =
       with_extent(call.source.layout(), call.axis, call.destination.extent(call.axis));
-  check_copy(call.operation, where, {call.source.memory(), stretched}, call.destination,
-             call.options);
+  check_copy(call.operation, where, make_view<any_const_view>(memory_of(call.source), stretched),
+             call.destination, call.options);
   require_distinct_elements(call.operation, call.destination);
   require_disjoint(call.operation, "source", call.source, call.destination);
   // A host list is read before anything is written.
@@ -161,8 +161,8 @@ std::unique_ptr<prepared_work> prepare(const indexed_call& call, std::vector<i64
 indexed_call part_of(indexed_call call, int part) {
   const auto take = [&]<class View>(const View& whole) -> View {
     const dtype real = whole.dtype() == dtype::complex64 ? dtype::float32 : dtype::float64;
-    return {whole.memory(), layout{real, whole.shape(), whole.strides(),
-                                   whole.layout().offset() + part * real.size()}};
+    return make_view<View>(memory_of(whole), layout{real, whole.shape(), whole.strides(),
+                                                    whole.layout().offset() + part * real.size()});
   };
   call.source = take(call.source);
   call.destination = take(call.destination);
@@ -185,9 +185,9 @@ void run(const stream& s, indexed_call call) {
   } else {
     prepare(call, std::move(indices))->run(access::backend(s));
   }
-  note_use(call.source.memory(), s);
-  note_use(call.destination.memory(), s);
-  if (!call.indices.device().is_cpu()) note_use(call.indices.memory(), s);
+  note_use(memory_of(call.source), s);
+  note_use(memory_of(call.destination), s);
+  if (!call.indices.device().is_cpu()) note_use(memory_of(call.indices), s);
 }
 
 any_const_view view_of(const std::vector<i64>& indices) {

@@ -25,7 +25,7 @@ void require_distinct_elements(std::string_view operation, const any_const_view&
 
 bool share_bytes(const any_const_view& a, const any_const_view& b) {
   if (a.size() == 0 || b.size() == 0) return false;
-  const auto distance = distance_between(a, {b.memory(), b.layout()});
+  const auto distance = distance_between(a, make_view<any_view>(memory_of(b), b.layout()));
   return distance && may_overlap(a.layout(), b.layout(), *distance);
 }
 
@@ -46,7 +46,7 @@ locator::locator(const any_const_view& any)
 
 location locator::operator()(const any_const_view& elements) const {
   if (elements.device().kind() == device_kind::opencl) {
-    return {elements.memory().base, elements.layout().offset()};
+    return {memory_of(elements).base, elements.layout().offset()};
   }
   return {base_, static_cast<std::int64_t>(position_of(elements) -
                                            reinterpret_cast<std::uintptr_t>(base_))};

@@ -103,7 +103,7 @@ void planned_stats::run(const stream& s, const any_const_view& source,
                         const stats_destination& to) const {
   if (!prepared_) return;
   prepared_->run(access::backend(s), source.size() == 0 ? address{} : first_element(source), to);
-  note_use(source.memory(), s);
+  note_use(memory_of(source), s);
 }
 
 }  // namespace restride::detail

@@ -115,7 +115,7 @@ void device_read(const stream& s, const any_const_view& source) {
   if (vectors <= 0) return;
   detail::stats_backend_of(s.device())
       .read(detail::access::backend(s), detail::first_element(source) + head, vectors);
-  detail::note_use(source.memory(), s);
+  detail::note_use(detail::memory_of(source), s);
 }
 
 }  // namespace restride

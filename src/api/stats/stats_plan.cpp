@@ -90,7 +90,7 @@ void stats_plan::operator()(const stream& s, const any_const_view& source,
   if (to.wanted == 0) return;
   plan_->run(s, source, to);
   for (const auto* output : fields) {
-    if (*output) note_use((*output)->memory(), s);
+    if (*output) note_use(memory_of(**output), s);
   }
 }
 

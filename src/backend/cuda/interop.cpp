@@ -58,7 +58,9 @@ any_view borrow_view(void* data, const layout& elements, std::optional<device> w
     throw device_error{
         fmt::format("borrow_view: {} is not device memory: {}", data, present.why_none)};
   }
-  if (elements.size() == 0) return {{where.value_or(present.devices[0]->where()), data}, elements};
+  if (elements.size() == 0)
+    return detail::make_view<any_view>({where.value_or(present.devices[0]->where()), data},
+                                       elements);
   if (data == nullptr) {
     throw argument_error{fmt::format("borrow_view: the pointer is null, but shape {} has elements",
                                      elements.shape().to_string())};
@@ -79,7 +81,7 @@ any_view borrow_view(void* data, const layout& elements, std::optional<device> w
     throw device_error{fmt::format("borrow_view: {} is memory of {}, not of {}", data,
                                    holder.to_string(), where->to_string())};
   }
-  return {{where.value_or(holder), data}, elements};
+  return detail::make_view<any_view>({where.value_or(holder), data}, elements);
 }
 
 }  // namespace restride::cuda

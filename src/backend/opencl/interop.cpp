@@ -76,10 +76,11 @@ any_view borrow_view(const stream& s, cl_mem buffer, const layout& elements) {
   }
   // Parts of one buffer are named by the whole, so that their overlap is seen.
   auto* const whole = ask<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
-  if (whole == nullptr) return {{s.device(), buffer}, elements};
+  if (whole == nullptr) return detail::make_view<any_view>({s.device(), buffer}, elements);
   const auto start = static_cast<std::int64_t>(ask<std::size_t>(buffer, CL_MEM_OFFSET));
-  return {{s.device(), whole},
-          {elements.dtype(), elements.shape(), elements.strides(), start + elements.offset()}};
+  return detail::make_view<any_view>(
+      {s.device(), whole},
+      {elements.dtype(), elements.shape(), elements.strides(), start + elements.offset()});
 }
 
 cl_command_queue native_handle(const stream& s) {
@@ -88,7 +89,7 @@ cl_command_queue native_handle(const stream& s) {
 
 location location_of(const any_const_view& elements) {
   require_opencl("location_of", "view", elements.device());
-  return {static_cast<cl_mem>(elements.memory().base), elements.layout().offset()};
+  return {static_cast<cl_mem>(memory_of(elements).base), elements.layout().offset()};
 }
 
 }  // namespace restride::opencl
