@@ -93,8 +93,7 @@ class pinned_bench {
     require_equal(s_, from, to);
 
     const auto on_gpu = [&](const rs::any_view& v) {
-      return rs::detail::make_view<rs::any_view>({s_.device(), rs::detail::memory_of(v).base},
-                                                 v.layout());
+      return rs::detail::make_view<rs::any_view>({s_.device(), v.data()}, v.layout());
     };
     const double kernel = seconds_for(s_, [&] { rs::copy(s_, on_gpu(from), on_gpu(to)); });
     const auto problem = rs::detail::simplify(from.layout(), to.layout(), {});

@@ -22,6 +22,7 @@ class basic_any_view {
       : memory_{detail::memory_of(other)}, layout_{other.layout()} {}
 
   [[nodiscard]] restride::device device() const noexcept { return memory_.device; }
+  /// Its offset is 0: it counts from `data()`, as `as_strided` and `host_view` do.
   [[nodiscard]] const restride::layout& layout() const noexcept { return layout_; }
   [[nodiscard]] restride::dtype dtype() const noexcept { return layout_.dtype(); }
   [[nodiscard]] int rank() const noexcept { return layout_.rank(); }
@@ -35,7 +36,7 @@ class basic_any_view {
   [[nodiscard]] std::int64_t size_bytes() const noexcept { return size() * dtype().size(); }
   [[nodiscard]] bool is_dense() const noexcept { return layout_.is_dense(); }
   /// The address, on the view's device, of the element whose indices are all zero.
-  [[nodiscard]] Void* data() const { return detail::address_of(memory_, layout_.offset()); }
+  [[nodiscard]] Void* data() const { return detail::address_of(memory_); }
 
   [[nodiscard]] basic_any_view slice(int axis, std::int64_t begin, std::int64_t end,
                                      std::int64_t step = 1) const {
@@ -79,7 +80,9 @@ class basic_any_view {
   friend struct detail::view_access;
 
   basic_any_view(const detail::memory& block, const restride::layout& elements)
-      : memory_{block}, layout_{elements} {}
+      : memory_{detail::at_first_element(block, elements)}, layout_{elements} {
+    detail::view_access::clear_offset(layout_);
+  }
 
   detail::memory memory_;
   restride::layout layout_;

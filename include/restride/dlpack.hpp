@@ -96,8 +96,8 @@ class dlpack_tensor {
     const bool is_opencl = where.kind() == device_kind::opencl;
     DLTensor tensor{};
     if (view_.size() > 0) {
-      tensor.data = is_opencl ? memory_of(view_).base : view_.data();
-      tensor.byte_offset = is_opencl ? view_.layout().offset() : 0;
+      tensor.data = is_opencl ? detail::memory_of(view_).base : view_.data();
+      tensor.byte_offset = is_opencl ? detail::memory_of(view_).offset : 0;
     }
     tensor.device = {where.is_cpu() ? kDLCPU : (is_opencl ? kDLOpenCL : kDLCUDA), where.index()};
     tensor.ndim = view_.rank();

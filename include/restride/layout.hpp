@@ -7,6 +7,10 @@
 
 namespace restride {
 
+namespace detail {
+struct view_access;
+}
+
 /// A half-open range of byte offsets.
 struct byte_range {
   std::int64_t begin = 0;
@@ -14,7 +18,8 @@ struct byte_range {
 };
 
 /// Where the elements of an array lie: a type, extents, byte strides, and the byte offset of the
-/// element whose indices are all zero. It refers to no memory.
+/// element whose indices are all zero. It refers to no memory: a call that takes a layout says
+/// where the offset counts from. A view's own layout counts from its `data()`, so its offset is 0.
 ///
 /// The element count and every offset are known to fit 64 bits. A negative axis counts from the
 /// last. An axis, index or slice out of range throws `range_error`.
@@ -59,6 +64,8 @@ class layout {
   [[nodiscard]] layout components(restride::dtype type) const;
 
  private:
+  friend struct detail::view_access;
+
   restride::dtype type_;
   std::int64_t offset_ = 0;
   dims shape_;

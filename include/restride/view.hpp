@@ -43,7 +43,8 @@ class view {
   }
 
   [[nodiscard]] restride::device device() const noexcept { return memory_.device; }
-  [[nodiscard]] restride::layout layout() const { return {dtype(), shape_, strides_, offset_}; }
+  /// Its offset is 0: it counts from `data()`, as `host_view` does.
+  [[nodiscard]] restride::layout layout() const { return {dtype(), shape_, strides_}; }
   static constexpr restride::dtype dtype() noexcept { return restride::dtype::of<T>(); }
   static constexpr int rank() noexcept { return N; }
   [[nodiscard]] const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
@@ -56,7 +57,7 @@ class view {
   [[nodiscard]] std::int64_t size_bytes() const { return size() * dtype().size(); }
   [[nodiscard]] bool is_dense() const { return layout().is_dense(); }
   /// The address, on the view's device, of the element whose indices are all zero.
-  [[nodiscard]] T* data() const { return static_cast<T*>(detail::address_of(memory_, offset_)); }
+  [[nodiscard]] T* data() const { return static_cast<T*>(detail::address_of(memory_)); }
 
   [[nodiscard]] view slice(int axis, std::int64_t begin, std::int64_t end,
                            std::int64_t step = 1) const {
@@ -94,13 +95,12 @@ class view {
   friend class view;
 
   view(const detail::memory& block, const restride::layout& elements)
-      : memory_{block}, offset_{elements.offset()} {
+      : memory_{detail::at_first_element(block, elements)} {
     std::copy_n(elements.shape().begin(), N, shape_.begin());
     std::copy_n(elements.strides().begin(), N, strides_.begin());
   }
 
   detail::memory memory_;
-  std::int64_t offset_;
   std::array<std::int64_t, N> shape_{};
   std::array<std::int64_t, N> strides_{};
 };

@@ -74,7 +74,7 @@ operand indexed(const operand& array, nb::handle key) {
       elements = selected(elements, axis, item);
     }
   }
-  return array.with(detail::make_view<any_view>(detail::memory_of(array.view), elements));
+  return array.with(array.view.as_strided(elements));
 }
 
 /// Both `f(1, 2)` and `f((1, 2))`.

@@ -90,8 +90,10 @@ class host_route final : public route {
                                      const any_view& destination) const {
     const layout& elements = from_.is_cpu() ? source.layout() : destination.layout();
     const memory& block = from_.is_cpu() ? memory_of(source) : memory_of(destination);
-    host_location found = bus_->locate(block.base, elements.footprint());
-    found.on_device.offset += elements.offset();
+    const byte_range reach = elements.footprint();
+    host_location found =
+        bus_->locate(block.base, {block.offset + reach.begin, block.offset + reach.end});
+    found.on_device.offset += block.offset;
     return found;
   }
 

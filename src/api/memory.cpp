@@ -4,12 +4,12 @@
 
 namespace restride::detail {
 
-void* address_of(const memory& block, std::int64_t offset) {
+void* address_of(const memory& block) {
   if (block.device.kind() == device_kind::opencl) {
     throw device_error{fmt::format("data: the view is on {}, whose buffers have no address",
                                    block.device.to_string())};
   }
-  return block.base == nullptr ? nullptr : static_cast<std::byte*>(block.base) + offset;
+  return block.base == nullptr ? nullptr : static_cast<std::byte*>(block.base) + block.offset;
 }
 
 memory borrow_host_memory(const void* data, const layout& elements) {
@@ -22,15 +22,14 @@ memory borrow_host_memory(const void* data, const layout& elements) {
 }
 
 layout place_within(const layout& outer, const layout& inner) {
-  const byte_range whole = outer.footprint();
-  const byte_range allowed{whole.begin - outer.offset(), whole.end - outer.offset()};
+  const byte_range allowed = outer.footprint();
   const byte_range wanted = inner.footprint();
-  if (inner.size() == 0) return {inner.dtype(), inner.shape(), inner.strides(), outer.offset()};
+  if (inner.size() == 0) return {inner.dtype(), inner.shape(), inner.strides()};
   if (wanted.begin < allowed.begin || wanted.end > allowed.end) {
     throw range_error{fmt::format("as_strided: bytes {} to {} reach outside the view's {} to {}",
                                   wanted.begin, wanted.end, allowed.begin, allowed.end)};
   }
-  return {inner.dtype(), inner.shape(), inner.strides(), outer.offset() + inner.offset()};
+  return inner;
 }
 
 void require_type_and_rank(const layout& elements, dtype type, std::size_t rank) {

@@ -13,7 +13,7 @@ namespace restride::detail {
 
 template <class Void>
 [[nodiscard]] address first_element(const basic_any_view<Void>& elements) {
-  return {memory_of(elements).base, elements.layout().offset()};
+  return {memory_of(elements).base, memory_of(elements).offset};
 }
 
 /// The first element as a number. On OpenCL it counts from the start of the buffer.
@@ -21,7 +21,7 @@ template <class Void>
 [[nodiscard]] std::uint64_t position_of(const basic_any_view<Void>& elements) {
   const bool has_address = elements.device().kind() != device_kind::opencl;
   return (has_address ? reinterpret_cast<std::uintptr_t>(memory_of(elements).base) : 0) +
-         static_cast<std::uint64_t>(elements.layout().offset());
+         static_cast<std::uint64_t>(memory_of(elements).offset);
 }
 
 /// Zero on the CPU, whose plans do not depend on it.

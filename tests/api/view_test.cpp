@@ -221,5 +221,16 @@ TEST(view, is_made_only_by_checked_calls) {
   static_assert(!shows_its_memory<view<float, 2>>);
 }
 
+TEST(view, its_layout_counts_from_its_first_element) {
+  float values[4][3] = {};
+  const auto typed = host_view(&values[0][0], {4, 3}).slice(0, 1, 4).flip(1);
+  const any_view rows = typed;
+  EXPECT_EQ(typed.layout().offset(), 0);
+  EXPECT_EQ(rows.slice(0, 1, 3).layout().offset(), 0);
+  EXPECT_EQ(rows.as_strided(rows.layout().select(0, 0)).data(), &values[1][2]);
+  EXPECT_EQ(rows.as_strided(rows.layout().select(0, 2).flip(0)).data(), &values[3][0]);
+  EXPECT_EQ(host_view(rows.data(), rows.layout()).data(), &values[1][2]);
+}
+
 }  // namespace
 }  // namespace restride::test

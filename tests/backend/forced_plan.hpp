@@ -20,8 +20,8 @@ inline copy_function with_plan(const planner& make_plan) {
     if (source.size() == 0) return;
     stream_backend& queue = access::backend(s);
     // Arrays start on whole lines, so offsets alone give the alignment.
-    const address from{memory_of(source).base, source.layout().offset()};
-    const address to{memory_of(destination).base, destination.layout().offset()};
+    const address from{memory_of(source).base, memory_of(source).offset};
+    const address to{memory_of(destination).base, memory_of(destination).offset};
     const copy_problem problem = simplify(source.layout(), destination.layout(), options);
     dynamic_cast<gpu_device&>(queue.owner())
         .load(make_plan(problem, from.offset, to.offset))

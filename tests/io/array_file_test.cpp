@@ -50,9 +50,10 @@ TEST(ArrayReader, ReadsAnyPartOfABigEndianFile) {
     }
     part = part.permute(trial % 2 == 0 ? dims{2, 0, 1} : dims{0, 2, 1});
     std::vector<std::uint32_t> buffer(part.size(), 1);
-    const layout placed = file.read(part, std::as_writable_bytes(std::span{buffer})).layout();
-    std::vector<std::int64_t> values = offsets(placed);
-    for (auto& value : values) value = buffer.at(value / 4);
+    const any_const_view placed = file.read(part, std::as_writable_bytes(std::span{buffer}));
+    const std::int64_t first = static_cast<const std::uint32_t*>(placed.data()) - buffer.data();
+    std::vector<std::int64_t> values = offsets(placed.layout());
+    for (auto& value : values) value = buffer.at(first + value / 4);
     ASSERT_TRUE(values == offsets(part)) << part.shape() << part.strides();
   }
 }

@@ -100,8 +100,8 @@ void reference_copy(const any_const_view& source, const any_view& destination,
   if (source.size() == 0) return;
   const dtype from = source.dtype();
   const dtype to = destination.dtype();
-  const auto* in = static_cast<const std::byte*>(source.data()) - source.layout().offset();
-  auto* out = static_cast<std::byte*>(destination.data()) - destination.layout().offset();
+  const auto* in = static_cast<const std::byte*>(source.data());
+  auto* out = static_cast<std::byte*>(destination.data());
   const bool converted = converts(from, to, options);
   const int axis =
       options.channel_axis ? (*options.channel_axis + source.rank()) % source.rank() : -1;

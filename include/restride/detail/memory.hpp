@@ -8,12 +8,21 @@
 
 namespace restride::detail {
 
-/// The block of memory that a layout's offsets count from.
+/// A block of memory, and the place in it that a layout's offsets count from.
 struct memory {
   restride::device device;
   void* base = nullptr;     ///< An address, or on OpenCL a `cl_mem`.
   std::uint64_t owner = 0;  ///< The id of the stream that will free it; 0 if it is borrowed.
+  std::int64_t offset = 0;  ///< Of that place, in bytes from `base`.
 };
+
+/// `block`, with its place moved to the first of `elements`. An empty layout's may be anywhere, so
+/// the sum wraps.
+inline memory at_first_element(memory block, const layout& elements) noexcept {
+  block.offset = static_cast<std::int64_t>(static_cast<std::uint64_t>(block.offset) +
+                                           static_cast<std::uint64_t>(elements.offset()));
+  return block;
+}
 
 /// The way to a view's memory, and to a view of any memory. Nothing is checked.
 struct view_access {
@@ -25,6 +34,7 @@ struct view_access {
   static View make(const memory& block, const layout& elements) {
     return View{block, elements};
   }
+  static void clear_offset(layout& elements) noexcept { elements.offset_ = 0; }
 };
 
 template <class View>
@@ -38,12 +48,12 @@ View make_view(const memory& block, const layout& elements) {
 }
 
 /// Throws `device_error` on OpenCL, whose buffers have no address.
-void* address_of(const memory& block, std::int64_t offset);
+void* address_of(const memory& block);
 
 /// Throws `argument_error` if `data` is null and there are elements.
 memory borrow_host_memory(const void* data, const layout& elements);
 
-/// `inner`, with its offset counted from that of `outer`. Throws `range_error` if it sticks out.
+/// `inner`, with no offset if it is empty. Throws `range_error` if it sticks out of `outer`.
 layout place_within(const layout& outer, const layout& inner);
 
 /// Throws `type_error` or `shape_error` unless `elements` has this type and rank.

@@ -161,8 +161,8 @@ std::unique_ptr<prepared_work> prepare(const indexed_call& call, std::vector<i64
 indexed_call part_of(indexed_call call, int part) {
   const auto take = [&]<class View>(const View& whole) -> View {
     const dtype real = whole.dtype() == dtype::complex64 ? dtype::float32 : dtype::float64;
-    return make_view<View>(memory_of(whole), layout{real, whole.shape(), whole.strides(),
-                                                    whole.layout().offset() + part * real.size()});
+    return make_view<View>(memory_of(whole),
+                           layout{real, whole.shape(), whole.strides(), part * real.size()});
   };
   call.source = take(call.source);
   call.destination = take(call.destination);

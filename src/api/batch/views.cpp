@@ -46,7 +46,7 @@ locator::locator(const any_const_view& any)
 
 location locator::operator()(const any_const_view& elements) const {
   if (elements.device().kind() == device_kind::opencl) {
-    return {memory_of(elements).base, elements.layout().offset()};
+    return {memory_of(elements).base, memory_of(elements).offset};
   }
   return {base_, static_cast<std::int64_t>(position_of(elements) -
                                            reinterpret_cast<std::uintptr_t>(base_))};

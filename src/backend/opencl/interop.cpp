@@ -89,7 +89,8 @@ cl_command_queue native_handle(const stream& s) {
 
 location location_of(const any_const_view& elements) {
   require_opencl("location_of", "view", elements.device());
-  return {static_cast<cl_mem>(memory_of(elements).base), elements.layout().offset()};
+  return {static_cast<cl_mem>(detail::memory_of(elements).base),
+          detail::memory_of(elements).offset};
 }
 
 }  // namespace restride::opencl
