@@ -23,12 +23,15 @@ class basic_any_view {
 
   [[nodiscard]] restride::device device() const noexcept { return memory_.device; }
   /// Its offset is 0: it counts from `data()`, as `as_strided` and `host_view` do.
-  [[nodiscard]] const restride::layout& layout() const noexcept { return layout_; }
+  [[nodiscard]] const restride::layout& layout() const& noexcept { return layout_; }
+  [[nodiscard]] restride::layout layout() const&& noexcept { return layout_; }
   [[nodiscard]] restride::dtype dtype() const noexcept { return layout_.dtype(); }
   [[nodiscard]] int rank() const noexcept { return layout_.rank(); }
-  [[nodiscard]] const dims& shape() const noexcept { return layout_.shape(); }
+  [[nodiscard]] const dims& shape() const& noexcept { return layout_.shape(); }
+  [[nodiscard]] dims shape() const&& noexcept { return layout_.shape(); }
   /// In bytes.
-  [[nodiscard]] const dims& strides() const noexcept { return layout_.strides(); }
+  [[nodiscard]] const dims& strides() const& noexcept { return layout_.strides(); }
+  [[nodiscard]] dims strides() const&& noexcept { return layout_.strides(); }
   [[nodiscard]] std::int64_t extent(int axis) const { return layout_.extent(axis); }
   [[nodiscard]] std::int64_t stride(int axis) const { return layout_.stride(axis); }
   [[nodiscard]] std::int64_t size() const noexcept { return layout_.size(); }

@@ -56,9 +56,11 @@ class any_array {
   [[nodiscard]] restride::device device() const noexcept { return view_.device(); }
   [[nodiscard]] restride::dtype dtype() const noexcept { return view_.dtype(); }
   [[nodiscard]] int rank() const noexcept { return view_.rank(); }
-  [[nodiscard]] const dims& shape() const noexcept { return view_.shape(); }
+  [[nodiscard]] const dims& shape() const& noexcept { return view_.shape(); }
+  [[nodiscard]] dims shape() const&& noexcept { return view_.shape(); }
   /// In bytes.
-  [[nodiscard]] const dims& strides() const noexcept { return view_.strides(); }
+  [[nodiscard]] const dims& strides() const& noexcept { return view_.strides(); }
+  [[nodiscard]] dims strides() const&& noexcept { return view_.strides(); }
   [[nodiscard]] std::int64_t extent(int axis) const { return view_.extent(axis); }
   [[nodiscard]] std::int64_t stride(int axis) const { return view_.stride(axis); }
   [[nodiscard]] std::int64_t size() const noexcept { return view_.size(); }

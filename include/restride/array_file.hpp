@@ -51,7 +51,8 @@ class array_reader {
   explicit array_reader(const std::filesystem::path& path, const read_options& options = {});
 
   /// The whole array, with the strides that it has in the file.
-  [[nodiscard]] const restride::layout& layout() const noexcept;
+  [[nodiscard]] const restride::layout& layout() const& noexcept;
+  [[nodiscard]] restride::layout layout() const&& noexcept { return layout(); }
 
   /// Reads `part`, which is `layout()` sliced, flipped or permuted, and returns a view of it in
   /// `buffer`. The elements have the host's byte order, and keep the file's order of axes. The

@@ -31,8 +31,11 @@ class layout {
 
   [[nodiscard]] restride::dtype dtype() const noexcept { return type_; }
   [[nodiscard]] int rank() const noexcept { return shape_.size(); }
-  [[nodiscard]] const dims& shape() const noexcept { return shape_; }
-  [[nodiscard]] const dims& strides() const noexcept { return strides_; }
+  // A temporary gives copies, here and in views and arrays, so that a range-for cannot dangle.
+  [[nodiscard]] const dims& shape() const& noexcept { return shape_; }
+  [[nodiscard]] dims shape() const&& noexcept { return shape_; }
+  [[nodiscard]] const dims& strides() const& noexcept { return strides_; }
+  [[nodiscard]] dims strides() const&& noexcept { return strides_; }
   [[nodiscard]] std::int64_t offset() const noexcept { return offset_; }
   [[nodiscard]] std::int64_t extent(int axis) const;
   [[nodiscard]] std::int64_t stride(int axis) const;

@@ -111,7 +111,8 @@ class pending_statistics {
   ~pending_statistics() = default;
 
   /// The extents of the axes that were kept.
-  [[nodiscard]] const dims& shape() const noexcept;
+  [[nodiscard]] const dims& shape() const& noexcept;
+  [[nodiscard]] dims shape() const&& noexcept { return shape(); }
   /// Waits for the stream and brings the results to the host, the first time it is called.
   [[nodiscard]] statistics get() const;
 
@@ -165,7 +166,8 @@ class stats_plan {
 
   [[nodiscard]] restride::device device() const noexcept;
   /// The extents of the axes that are kept.
-  [[nodiscard]] const dims& shape() const noexcept;
+  [[nodiscard]] const dims& shape() const& noexcept;
+  [[nodiscard]] dims shape() const&& noexcept { return shape(); }
   /// What was chosen, for people to read. The wording may change.
   [[nodiscard]] std::string describe() const;
 

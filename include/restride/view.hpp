@@ -47,9 +47,11 @@ class view {
   [[nodiscard]] restride::layout layout() const { return {dtype(), shape_, strides_}; }
   static constexpr restride::dtype dtype() noexcept { return restride::dtype::of<T>(); }
   static constexpr int rank() noexcept { return N; }
-  [[nodiscard]] const std::array<std::int64_t, N>& shape() const noexcept { return shape_; }
+  [[nodiscard]] const std::array<std::int64_t, N>& shape() const& noexcept { return shape_; }
+  [[nodiscard]] std::array<std::int64_t, N> shape() const&& noexcept { return shape_; }
   /// In bytes.
-  [[nodiscard]] const std::array<std::int64_t, N>& strides() const noexcept { return strides_; }
+  [[nodiscard]] const std::array<std::int64_t, N>& strides() const& noexcept { return strides_; }
+  [[nodiscard]] std::array<std::int64_t, N> strides() const&& noexcept { return strides_; }
   [[nodiscard]] std::int64_t extent(int axis) const { return layout().extent(axis); }
   [[nodiscard]] std::int64_t stride(int axis) const { return layout().stride(axis); }
   [[nodiscard]] std::int64_t size() const { return layout().size(); }

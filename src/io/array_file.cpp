@@ -53,7 +53,7 @@ void write_runs(io::output_file& file, const layout& place, const std::byte*& ne
 array_reader::array_reader(const std::filesystem::path& path, const read_options& options)
     : stored_{std::make_shared<io::stored_array>(open_by_content(path, options))} {}
 
-const layout& array_reader::layout() const noexcept {
+const layout& array_reader::layout() const& noexcept {
   return stored_->elements;
 }
 

@@ -5,7 +5,10 @@
 #include <limits>
 #include <vector>
 
+#include <restride/array.hpp>
+#include <restride/array_file.hpp>
 #include <restride/restride.hpp>
+#include <restride/stats.hpp>
 
 #include "support/numbers.hpp"
 #include "support/refusal.hpp"
@@ -230,6 +233,26 @@ TEST(view, its_layout_counts_from_its_first_element) {
   EXPECT_EQ(rows.as_strided(rows.layout().select(0, 0)).data(), &values[1][2]);
   EXPECT_EQ(rows.as_strided(rows.layout().select(0, 2).flip(0)).data(), &values[3][0]);
   EXPECT_EQ(host_view(rows.data(), rows.layout()).data(), &values[1][2]);
+}
+
+template <class T>
+constexpr bool copies_its_shape = !std::is_reference_v<decltype(std::declval<T>().shape())>;
+template <class T>
+constexpr bool copies_its_strides = !std::is_reference_v<decltype(std::declval<T>().strides())>;
+template <class T>
+constexpr bool copies_its_layout = !std::is_reference_v<decltype(std::declval<T>().layout())>;
+template <class... T>
+constexpr bool copy_both = ((copies_its_shape<T> && copies_its_strides<T>) && ...);
+
+TEST(view, a_temporarys_shape_outlives_it) {
+  static_assert(copy_both<layout, any_view, view<float, 2>, any_array, array<float, 2>>);
+  static_assert(copies_its_shape<pending_statistics> && copies_its_shape<stats_plan>);
+  static_assert(copies_its_layout<any_view> && copies_its_layout<array_reader>);
+  float values[6] = {};
+  const any_view whole = host_view(values, {2, 3});
+  dims seen;
+  for (const std::int64_t extent : whole.permute({1, 0}).layout().shape()) seen.push_back(extent);
+  EXPECT_EQ(seen, (dims{3, 2}));
 }
 
 }  // namespace

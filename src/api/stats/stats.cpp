@@ -73,7 +73,7 @@ class detail::queued_stats {
   std::optional<event> done_;  ///< Only on a borrowed stream.
 };
 
-const dims& pending_statistics::shape() const noexcept {
+const dims& pending_statistics::shape() const& noexcept {
   return queued_->shape();
 }
 

@@ -98,7 +98,7 @@ device stats_plan::device() const noexcept {
   return plan_->where();
 }
 
-const dims& stats_plan::shape() const noexcept {
+const dims& stats_plan::shape() const& noexcept {
   return plan_->results().shape();
 }
 
