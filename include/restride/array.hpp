@@ -47,8 +47,10 @@ class any_array {
   any_array& operator=(const any_array&) = delete;
   ~any_array();
 
-  [[nodiscard]] any_view view() { return view_; }
-  [[nodiscard]] any_const_view view() const { return view_; }
+  [[nodiscard]] any_view view() & { return view_; }
+  [[nodiscard]] any_const_view view() const& { return view_; }
+  /// A view of a temporary would outlive its memory. The array itself may be an argument.
+  void view() const&& = delete;
   operator any_view() & { return view_; }
   operator any_const_view() const { return view_; }
 
@@ -83,10 +85,11 @@ class array {
   array(const restride::stream& s, const fixed_dims<N>& shape, allocation how = {})
       : elements_{s, dtype(), shape, how} {}
 
-  [[nodiscard]] restride::view<T, N> view() { return elements_.view().template as<T, N>(); }
-  [[nodiscard]] restride::view<const T, N> view() const {
+  [[nodiscard]] restride::view<T, N> view() & { return elements_.view().template as<T, N>(); }
+  [[nodiscard]] restride::view<const T, N> view() const& {
     return elements_.view().template as<T, N>();
   }
+  void view() const&& = delete;
   operator restride::view<T, N>() & { return view(); }
   operator restride::view<const T, N>() const { return view(); }
   operator any_view() & { return elements_.view(); }

@@ -15,6 +15,8 @@ class host_accessor : public detail::basic_accessor<T, N> {
   /// Throws `device_error` unless the view is on the CPU, and `argument_error` if an element is not
   /// aligned for its type.
   explicit host_accessor(const view<T, N>& elements) : base{elements, device_kind::cpu} {}
+  /// It would outlive a temporary array.
+  explicit host_accessor(const array<plain, N>&&) = delete;
 
   /// One that writes converts to one that only reads.
   template <std::same_as<plain> Writable>

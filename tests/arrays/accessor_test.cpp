@@ -7,6 +7,8 @@
 #include <numeric>
 #include <vector>
 
+#include <restride/copy.hpp>
+#include <restride/cuda/accessor.hpp>
 #include <restride/restride.hpp>
 
 #include "support/devices.hpp"
@@ -132,6 +134,26 @@ TEST(dlpack, conversions) {
 }
 
 #endif
+
+template <class Array>
+concept gives_view = requires { std::declval<Array>().view(); };
+template <class Array>
+concept gives_host_accessor = requires { host_accessor(std::declval<Array>()); };
+template <class Array>
+concept gives_cuda_accessor = requires { restride::cuda::accessor(std::declval<Array>()); };
+
+TEST(TemporaryArray, IsASourceButGivesNothingThatOutlivesIt) {
+  using typed = array<float, 1>;
+  static_assert(gives_view<typed&> && gives_view<const typed&> && gives_view<const any_array&>);
+  static_assert(!gives_view<typed> && !gives_view<const typed> && !gives_view<any_array>);
+  static_assert(gives_host_accessor<const typed&> && !gives_host_accessor<typed>);
+  static_assert(gives_cuda_accessor<const typed&> && !gives_cuda_accessor<typed>);
+  static_assert(!std::constructible_from<host_accessor<const float, 1>, typed>);
+  const stream s{device::cpu()};
+  float value = 1;
+  copy(s, typed{s, {1}}, host_view(&value, {1}));
+  EXPECT_EQ(value, 0);
+}
 
 }  // namespace
 }  // namespace restride::test

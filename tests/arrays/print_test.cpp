@@ -72,7 +72,8 @@ TEST(printed_text, only_what_is_shown_is_read) {
 
 TEST(printed_text, long_rows_wrap) {
   const stream s{device::cpu()};
-  EXPECT_EQ(to_string(s, counting(s, 16).view().reshape({2, 8}), {.line_width = 20}),
+  const auto numbers = counting(s, 16);
+  EXPECT_EQ(to_string(s, numbers.view().reshape({2, 8}), {.line_width = 20}),
             "[[ 0  1  2  3  4\n   5  6  7]\n [ 8  9 10 11 12\n  13 14 15]]");
 }
 

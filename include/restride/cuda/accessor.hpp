@@ -20,6 +20,8 @@ class accessor : public detail::basic_accessor<T, N, Index> {
   /// Throws `device_error` unless the view is on a CUDA device, `argument_error` if an element is
   /// not aligned for its type, and `shape_error` if the view does not fit `Index`.
   explicit accessor(const view<T, N>& elements) : base{elements, device_kind::cuda} {}
+  /// It would outlive a temporary array.
+  explicit accessor(const array<plain, N>&&) = delete;
 
   /// One that writes converts to one that only reads.
   template <std::same_as<plain> Writable>
