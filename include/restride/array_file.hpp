@@ -38,10 +38,10 @@ struct read_options {
   text_options text{};
 };
 
-namespace io {
+namespace detail::io {
 struct stored_array;
 class output_file;
-}  // namespace io
+}  // namespace detail::io
 
 /// A .npy file, a member of a .npz archive, numbers as text, or raw data, told apart by content.
 class array_reader {
@@ -61,7 +61,7 @@ class array_reader {
                                     std::span<std::byte> buffer) const;
 
  private:
-  std::shared_ptr<const io::stored_array> stored_;
+  std::shared_ptr<const detail::io::stored_array> stored_;
 };
 
 /// Writes a row-major little-endian array: .npy if the name ends so, in any case, otherwise raw.
@@ -82,7 +82,7 @@ class array_writer {
 
  private:
   restride::layout whole_;
-  std::unique_ptr<io::output_file> file_;
+  std::unique_ptr<detail::io::output_file> file_;
   std::int64_t header_bytes_ = 0;
   std::int64_t elements_written_ = 0;
 };

@@ -10,6 +10,8 @@
 namespace restride {
 namespace {
 
+namespace io = detail::io;
+
 io::stored_array open_text(const io::byte_source& file, const read_options& options) {
   const dtype type = options.type.value_or(dtype::float64);
   const auto numbers = std::make_shared<io::spool>(file.subject());

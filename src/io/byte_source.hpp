@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// Bytes that any thread can read at any offset. Failures throw `io_error`.
 class byte_source {
@@ -51,4 +51,4 @@ inline bool has_npy_ending(std::string_view name) {
   return name.size() >= 4 && equals_in_any_case(name.substr(name.size() - 4), ".npy");
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

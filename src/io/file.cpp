@@ -16,7 +16,7 @@
 
 #include <restride/error.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -212,4 +212,4 @@ void output_file::commit() {
   draft_.clear();
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

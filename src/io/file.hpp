@@ -8,7 +8,7 @@
 
 #include "byte_source.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// Closes a POSIX file descriptor, if it holds one.
 class descriptor {
@@ -89,4 +89,4 @@ class output_file {
   std::filesystem::path draft_;   ///< Empty while the file has no name of its own.
 };
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

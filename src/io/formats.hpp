@@ -11,7 +11,7 @@
 #include "file.hpp"
 #include "stored_array.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// True too of a file that ends within the signature.
 bool starts_as_npy(const byte_source& file);
@@ -25,4 +25,4 @@ stored_array open_npz(const input_file& file, const std::optional<std::string>& 
 
 stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_options& options);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

@@ -12,7 +12,7 @@
 #include "npy_descr.hpp"
 #include "npy_header.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 constexpr std::string_view signature = "\x93NUMPY";
@@ -139,4 +139,4 @@ stored_array open_npy(std::shared_ptr<const byte_source> bytes, std::optional<dt
           text.end, element.big_endian && !element.type.is_opaque()};
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

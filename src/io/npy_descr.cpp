@@ -10,7 +10,7 @@
 
 #include "byte_source.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 struct numpy_type {
@@ -63,4 +63,4 @@ std::string format_npy_descr(dtype type) {
   return fmt::format("|V{}", type.size());
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

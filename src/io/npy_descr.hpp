@@ -5,7 +5,7 @@
 
 #include <restride/dtype.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 
 struct npy_element {
   dtype type;
@@ -19,4 +19,4 @@ npy_element parse_npy_descr(std::string_view descr, std::string_view subject);
 /// The little-endian `descr`. NumPy has no bfloat16, so that is two plain bytes.
 std::string format_npy_descr(dtype type);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

@@ -9,7 +9,7 @@
 
 #include <restride/error.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 using namespace std::string_view_literals;
@@ -142,4 +142,4 @@ std::string format_npy_header(const npy_header& header) {
                      header.fortran_order ? "True" : "False", header.shape.to_string());
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

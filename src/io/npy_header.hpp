@@ -5,7 +5,7 @@
 
 #include <restride/dims.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// The Python dictionary at the start of a .npy file.
 struct npy_header {
@@ -20,4 +20,4 @@ npy_header parse_npy_header(std::string_view text, std::string_view subject);
 /// The dictionary as NumPy spells it, with no padding.
 std::string format_npy_header(const npy_header& header);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

@@ -14,7 +14,7 @@
 
 #include "formats.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 using archive_handle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -202,4 +202,4 @@ stored_array open_npz(const input_file& file, const std::optional<std::string>& 
   return stored;
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

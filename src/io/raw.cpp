@@ -6,7 +6,7 @@
 
 #include <restride/error.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 /// The shape with any -1 worked out, once its elements are known to fill the rest of the file.
@@ -56,4 +56,4 @@ stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_optio
   return {std::move(bytes), elements, options.offset, options.big_endian};
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

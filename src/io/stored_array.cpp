@@ -9,7 +9,7 @@
 
 #include <restride/copy.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "files are read and written unswapped");
@@ -125,4 +125,4 @@ layout read_part(const stored_array& stored, const layout& part, std::byte* buff
   return in_buffer.permute(inverse);
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

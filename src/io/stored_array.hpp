@@ -9,7 +9,7 @@
 
 #include "byte_source.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// An array whose bytes are known to be present.
 struct stored_array {
@@ -26,4 +26,4 @@ std::optional<std::int64_t> dense_bytes(dtype type, const dims& shape);
 /// host's byte order. Returns where they lie in the buffer.
 layout read_part(const stored_array& stored, const layout& part, std::byte* buffer);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

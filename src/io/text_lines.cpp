@@ -4,7 +4,7 @@
 
 #include <restride/error.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 constexpr std::int64_t piece_bytes = 64 << 10;
@@ -128,4 +128,4 @@ void split_cells(std::string_view line, char delimiter, std::vector<std::string_
   }
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

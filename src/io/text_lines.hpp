@@ -7,7 +7,7 @@
 
 #include "byte_source.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// The lines of UTF-8, UTF-16 or 8-bit text, whichever way they end.
 class line_reader {
@@ -42,4 +42,4 @@ std::string_view trim_blanks(std::string_view text);
 /// stands for any run of blanks.
 void split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

@@ -6,7 +6,7 @@
 
 #include "byte_source.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 bool is_digit(char c) {
@@ -124,4 +124,4 @@ bool append_number(std::string_view cell, char decimal, dtype type, std::string&
              : append_integer<std::uint64_t>(cell, decimal, type.size(), bytes);
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

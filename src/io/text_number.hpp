@@ -7,7 +7,7 @@
 
 #include <restride/dtype.hpp>
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// Whether the cell is empty, or says that there is no value, as "NA" does.
 bool is_missing(std::string_view cell);
@@ -19,4 +19,4 @@ bool is_number(std::string_view cell, char decimal);
 [[nodiscard]] bool append_number(std::string_view cell, char decimal, dtype type,
                                  std::string& bytes);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

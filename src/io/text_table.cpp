@@ -14,7 +14,7 @@
 #include "text_lines.hpp"
 #include "text_number.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 namespace {
 
 using cell_list = std::vector<std::string_view>;
@@ -361,4 +361,4 @@ dims read_text_table(const byte_source& file, const text_options& options, dtype
   return table_reader{file, options}.convert(type, take);
 }
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

@@ -7,7 +7,7 @@
 
 #include "byte_source.hpp"
 
-namespace restride::io {
+namespace restride::detail::io {
 
 /// Reads numbers in columns, and gives `take` each row's elements. Returns the shape: (rows,
 /// columns), or (rows,) for one column. Text that has two readings is refused, with an `io_error`
@@ -15,4 +15,4 @@ namespace restride::io {
 dims read_text_table(const byte_source& file, const text_options& options, dtype type,
                      const std::function<void(std::string_view)>& take);
 
-}  // namespace restride::io
+}  // namespace restride::detail::io

@@ -8,6 +8,8 @@
 namespace restride {
 namespace {
 
+namespace io = detail::io;
+
 /// A CPU stream is kept, so that an array made on it belongs to the caller's stream.
 stream host_stream(const stream& s) {
   return s.device().is_cpu() ? s : stream{device::cpu()};

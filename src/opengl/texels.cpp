@@ -14,8 +14,6 @@
 
 namespace restride::opengl {
 
-using detail::cuda::check;
-
 texels::texels(std::shared_ptr<detail::gl_registration> whole)
     : whole_{std::move(whole)}, extent_{whole_->elements->extent(0), whole_->elements->extent(1)} {}
 
@@ -39,10 +37,14 @@ texels texels::slice(int axis, std::int64_t begin, std::int64_t end) const {
   return part;
 }
 
+}  // namespace restride::opengl
+
+namespace restride {
+
 /// One checked copy between texels and a view.
-class texel_transfer {
+class detail::texel_transfer {
  public:
-  texel_transfer(const stream& s, const texels& region, const dims& view_shape)
+  texel_transfer(const stream& s, const opengl::texels& region, const dims& view_shape)
       : stream_{s}, region_{region}, view_shape_{view_shape}, shape_{region.shape()} {
     const detail::stream_backend& queue = detail::access::backend(s);
     if (region.whole_->mapped_on != queue.id()) {
@@ -86,24 +88,24 @@ class texel_transfer {
 
   void write(const any_const_view& rows) const {
     if (rows.size() == 0) return;
-    const detail::cuda::context_scope scope{region_.whole_->context};
-    check(
-        cudaMemcpy2DToArrayAsync(mapped_array(), region_.origin_[1] * texel_bytes(),
-                                 region_.origin_[0], rows.data(), rows.stride(0), row_bytes(),
-                                 shape_[0], cudaMemcpyDeviceToDevice, cuda::native_handle(stream_)),
-        "copy");
-    detail::note_use(detail::memory_of(rows), stream_);
+    const cuda::context_scope scope{region_.whole_->context};
+    cuda::check(cudaMemcpy2DToArrayAsync(mapped_array(), region_.origin_[1] * texel_bytes(),
+                                         region_.origin_[0], rows.data(), rows.stride(0),
+                                         row_bytes(), shape_[0], cudaMemcpyDeviceToDevice,
+                                         restride::cuda::native_handle(stream_)),
+                "copy");
+    note_use(memory_of(rows), stream_);
   }
 
   void read(const any_view& rows) const {
     if (rows.size() == 0) return;
-    const detail::cuda::context_scope scope{region_.whole_->context};
-    check(cudaMemcpy2DFromArrayAsync(rows.data(), rows.stride(0), mapped_array(),
-                                     region_.origin_[1] * texel_bytes(), region_.origin_[0],
-                                     row_bytes(), shape_[0], cudaMemcpyDeviceToDevice,
-                                     cuda::native_handle(stream_)),
-          "copy");
-    detail::note_use(detail::memory_of(rows), stream_);
+    const cuda::context_scope scope{region_.whole_->context};
+    cuda::check(cudaMemcpy2DFromArrayAsync(rows.data(), rows.stride(0), mapped_array(),
+                                           region_.origin_[1] * texel_bytes(), region_.origin_[0],
+                                           row_bytes(), shape_[0], cudaMemcpyDeviceToDevice,
+                                           restride::cuda::native_handle(stream_)),
+                "copy");
+    note_use(memory_of(rows), stream_);
   }
 
  private:
@@ -114,19 +116,24 @@ class texel_transfer {
 
   [[nodiscard]] cudaArray_t mapped_array() const {
     cudaArray_t array = nullptr;  // It may differ from one mapping to the next.
-    check(cudaGraphicsSubResourceGetMappedArray(&array, region_.whole_->handle, 0, 0), "copy");
+    cuda::check(cudaGraphicsSubResourceGetMappedArray(&array, region_.whole_->handle, 0, 0),
+                "copy");
     return array;
   }
 
   const stream& stream_;
-  const texels& region_;
+  const opengl::texels& region_;
   dims view_shape_;
   dims shape_;
 };
 
+}  // namespace restride
+
+namespace restride::opengl {
+
 void copy(const stream& s, const any_const_view& source, const texels& destination,
           const copy_options& options, std::optional<double> alpha) {
-  const texel_transfer transfer{s, destination, source.shape()};
+  const detail::texel_transfer transfer{s, destination, source.shape()};
   if (alpha && !transfer.lacks_alpha()) {
     throw argument_error{
         fmt::format("copy: alpha is for three channels into four, not for {} into {}",
@@ -150,7 +157,7 @@ void copy(const stream& s, const any_const_view& source, const texels& destinati
 
 void copy(const stream& s, const texels& source, const any_view& destination,
           const copy_options& options) {
-  const texel_transfer transfer{s, source, destination.shape()};
+  const detail::texel_transfer transfer{s, source, destination.shape()};
   if (transfer.are_plain_rows(destination, options)) {
     transfer.read(destination);
     return;

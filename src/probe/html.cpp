@@ -136,7 +136,7 @@ std::string probe_report::to_html() const {
 
 void probe_report::save_html(const std::filesystem::path& path) const {
   const std::string page = to_html();
-  io::output_file file{"probe", path};
+  detail::io::output_file file{"probe", path};
   file.write(0, page.data(), std::ssize(page));
   file.commit();
 }

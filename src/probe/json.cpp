@@ -203,7 +203,7 @@ probe_report probe_report::from_json(std::string_view text) {
 }
 
 probe_report probe_report::load(const std::filesystem::path& path) {
-  const io::input_file file{"probe", path};
+  const detail::io::input_file file{"probe", path};
   if (file.size() > most_file_bytes) {
     throw io_error{
         fmt::format("{} is not a probe report: it has {} bytes", file.subject(), file.size())};

@@ -4,7 +4,7 @@
 namespace restride::test {
 namespace {
 
-class bytes_in_memory final : public io::byte_source {
+class bytes_in_memory final : public detail::io::byte_source {
  public:
   explicit bytes_in_memory(std::string_view bytes) : byte_source{"fuzz"}, bytes_{bytes} {}
   [[nodiscard]] std::int64_t size() const noexcept override { return std::ssize(bytes_); }
@@ -31,8 +31,9 @@ void fuzz(std::string_view input) {
   if (has(5)) options.columns = {2, 0};
 
   std::int64_t bytes = 0;
-  const dims shape = io::read_text_table(bytes_in_memory{input.substr(1)}, options, type,
-                                         [&](std::string_view row) { bytes += std::ssize(row); });
+  const dims shape =
+      detail::io::read_text_table(bytes_in_memory{input.substr(1)}, options, type,
+                                  [&](std::string_view row) { bytes += std::ssize(row); });
   require(bytes > 0 && bytes == shape[0] * (shape.size() == 2 ? shape[1] : 1) * type.size());
 }
 

@@ -26,7 +26,7 @@ class accessor : public detail::basic_accessor<T, N, Index> {
   /// One that writes converts to one that only reads.
   template <std::same_as<plain> Writable>
     requires std::is_const_v<T>
-  RESTRIDE_HOST_DEVICE accessor(const accessor<Writable, N, Index>& other) : base{other} {}
+  RESTRIDE_DETAIL_HOST_DEVICE accessor(const accessor<Writable, N, Index>& other) : base{other} {}
 };
 
 template <class T, std::size_t N>

@@ -9,9 +9,9 @@
 #include <restride/array.hpp>
 
 #ifdef __CUDACC__
-#define RESTRIDE_HOST_DEVICE __host__ __device__
+#define RESTRIDE_DETAIL_HOST_DEVICE __host__ __device__
 #else
-#define RESTRIDE_HOST_DEVICE
+#define RESTRIDE_DETAIL_HOST_DEVICE
 #endif
 
 namespace restride::detail {
@@ -39,7 +39,7 @@ class basic_accessor {
   /// Unless NDEBUG is defined, an index out of range fails an assertion.
   template <std::integral... Index>
     requires(sizeof...(Index) == N)
-  RESTRIDE_HOST_DEVICE T& operator()(Index... index) const {
+  RESTRIDE_DETAIL_HOST_DEVICE T& operator()(Index... index) const {
     byte* element = first_;
     [[maybe_unused]] int axis = 0;
     if constexpr (is_narrow) {
@@ -52,16 +52,16 @@ class basic_accessor {
     return *reinterpret_cast<T*>(element);
   }
 
-  RESTRIDE_HOST_DEVICE static constexpr int rank() noexcept { return N; }
+  RESTRIDE_DETAIL_HOST_DEVICE static constexpr int rank() noexcept { return N; }
   /// A negative axis counts from the last.
-  [[nodiscard]] RESTRIDE_HOST_DEVICE Offset extent(int axis) const {
+  [[nodiscard]] RESTRIDE_DETAIL_HOST_DEVICE Offset extent(int axis) const {
     return extents_[position_of(axis)];
   }
   /// In bytes.
-  [[nodiscard]] RESTRIDE_HOST_DEVICE Offset stride(int axis) const {
+  [[nodiscard]] RESTRIDE_DETAIL_HOST_DEVICE Offset stride(int axis) const {
     return strides_[position_of(axis)];
   }
-  [[nodiscard]] RESTRIDE_HOST_DEVICE T* data() const { return reinterpret_cast<T*>(first_); }
+  [[nodiscard]] RESTRIDE_DETAIL_HOST_DEVICE T* data() const { return reinterpret_cast<T*>(first_); }
 
  protected:
   basic_accessor(const view<T, N>& elements, device_kind wanted) {
@@ -76,7 +76,8 @@ class basic_accessor {
   }
 
   template <class Writable>
-  RESTRIDE_HOST_DEVICE explicit basic_accessor(const basic_accessor<Writable, N, Offset>& other)
+  RESTRIDE_DETAIL_HOST_DEVICE explicit basic_accessor(
+      const basic_accessor<Writable, N, Offset>& other)
       : first_{reinterpret_cast<byte*>(other.data())} {
     for (int axis = 0; axis < rank(); ++axis) {
       extents_[axis] = other.extent(axis);
@@ -87,13 +88,13 @@ class basic_accessor {
  private:
   using byte = std::conditional_t<std::is_const_v<T>, const char, char>;
 
-  RESTRIDE_HOST_DEVICE static int position_of(int axis) {
+  RESTRIDE_DETAIL_HOST_DEVICE static int position_of(int axis) {
     assert(-rank() <= axis && axis < rank() && "restride: the axis is out of range");
     return axis < 0 ? axis + rank() : axis;
   }
 
   template <class Index>
-  [[nodiscard]] RESTRIDE_HOST_DEVICE Offset offset_along(int axis, Index index) const {
+  [[nodiscard]] RESTRIDE_DETAIL_HOST_DEVICE Offset offset_along(int axis, Index index) const {
     const auto wide = static_cast<std::int64_t>(index);
     assert(0 <= wide && wide < extents_[axis] && "restride: the index is out of range");
 #ifdef __CUDA_ARCH__

@@ -16,7 +16,8 @@
 
 namespace restride::detail {
 struct gl_registration;
-}
+class texel_transfer;
+}  // namespace restride::detail
 
 namespace restride::opengl {
 
@@ -76,7 +77,7 @@ class texels {
 
  private:
   friend class mapping;
-  friend class texel_transfer;
+  friend class detail::texel_transfer;
   explicit texels(std::shared_ptr<detail::gl_registration> whole);
 
   std::shared_ptr<detail::gl_registration> whole_;
