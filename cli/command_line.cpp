@@ -134,7 +134,7 @@ void add_input(CLI::App& command, input_options& input) {
       ->group("Input");
   auto* shape = add("--shape", "N,N,...", format.shape, parse_integers,
                     "Read the input as raw data of this shape; one extent may be -1");
-  shape->needs(add("--dtype", "TYPE", format.type, parse_ordered_type,
+  shape->needs(add("--dtype", "TYPE", format.dtype, parse_ordered_type,
                    "The type of raw data or text, or bfloat16 for a .npy file of type V2"));
   add("--offset", "BYTES", format.offset, parse_integer, "Bytes to skip before raw data")
       ->needs(shape);

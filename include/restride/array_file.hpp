@@ -2,9 +2,11 @@
 
 // Arrays in files of any size, read and written a part at a time.
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,12 +27,21 @@ struct text_options {
   std::vector<std::int64_t> columns{};
 };
 
+/// A `std::optional<dims>` that also takes a braced list. `{}` is absent, and `dims{}` has rank 0.
+class optional_dims : public std::optional<dims> {
+ public:
+  optional_dims() = default;
+  optional_dims(std::initializer_list<detail::any_integer> values) : optional(dims(values)) {}
+  template <std::convertible_to<std::optional<dims>> T>
+  optional_dims(const T& values) : optional(values) {}
+};
+
 /// What a file cannot say about itself.
 struct read_options {
   /// With this, the file is raw: row-major elements from `offset` to its end. One extent may be -1.
-  std::optional<dims> shape{};
+  optional_dims shape{};
   /// Raw data needs it. Text is float64 without it. For a NumPy file, see `npy_options`.
-  std::optional<dtype> type{};
+  std::optional<restride::dtype> dtype{};
   std::int64_t offset = 0;  ///< Of raw data.
   bool big_endian = false;  ///< Of raw data.
   /// The array of an archive to read. An archive of one array does not need it.

@@ -12,7 +12,7 @@ namespace restride {
 struct npy_options {
   /// What the elements are. A file of plain bytes (`V2`, which is how bfloat16 is stored) takes
   /// any type of their size. Any other file must hold this very type, or `type_error` is thrown.
-  std::optional<dtype> type{};
+  std::optional<restride::dtype> dtype{};
   /// The array of a .npz archive to read. An archive of one array does not need it.
   std::optional<std::string> member{};
 };

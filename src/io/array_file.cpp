@@ -13,7 +13,7 @@ namespace {
 namespace io = detail::io;
 
 io::stored_array open_text(const io::byte_source& file, const read_options& options) {
-  const dtype type = options.type.value_or(dtype::float64);
+  const dtype type = options.dtype.value_or(dtype::float64);
   const auto numbers = std::make_shared<io::spool>(file.subject());
   const dims shape = io::read_text_table(file, options.text, type,
                                          [&](std::string_view row) { numbers->append(row); });
@@ -35,8 +35,8 @@ io::stored_array open_by_content(const std::filesystem::path& path, const read_o
             "text, so it takes no delimiter, decimal mark, rows to skip or columns");
 
   if (options.shape) return io::open_raw(file, options);
-  if (is_archive) return io::open_npz(*file, options.member, options.type);
-  return is_text ? open_text(*file, options) : io::open_npy(file, options.type);
+  if (is_archive) return io::open_npz(*file, options.member, options.dtype);
+  return is_text ? open_text(*file, options) : io::open_npy(file, options.dtype);
 }
 
 /// Writes a dense block to the elements `place` of a file, a run at a time.

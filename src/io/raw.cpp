@@ -43,8 +43,8 @@ dims fit_shape(const byte_source& file, dtype type, const dims& shape, std::int6
 
 stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_options& options) {
   const byte_source& file = *bytes;
-  if (!options.type) throw argument_error{file.subject() + " has a shape given, but no type"};
-  const dtype type = *options.type;
+  if (!options.dtype) throw argument_error{file.subject() + " has a shape given, but no type"};
+  const dtype type = *options.dtype;
   if (options.offset < 0 || options.offset > file.size()) {
     throw io_error{fmt::format("{} has {} bytes, so offset {} is outside it", file.subject(),
                                file.size(), options.offset)};

@@ -44,17 +44,17 @@ void save(const stream& s, const std::string& header, const any_const_view& sour
 
 any_array load_npy(const stream& s, const std::filesystem::path& path, const npy_options& options) {
   const auto file = std::make_shared<io::input_file>("load_npy", path);
-  if (io::starts_as_zip(*file)) return load(s, io::open_npz(*file, options.member, options.type));
+  if (io::starts_as_zip(*file)) return load(s, io::open_npz(*file, options.member, options.dtype));
   if (options.member) {
     throw argument_error{file->subject() + " is not an archive (.npz), so it has no members"};
   }
-  return load(s, io::open_npy(file, options.type));
+  return load(s, io::open_npy(file, options.dtype));
 }
 
 any_array load_raw(const stream& s, const std::filesystem::path& path, dtype type,
                    const dims& shape, std::int64_t offset) {
   return load(s, io::open_raw(std::make_shared<io::input_file>("load_raw", path),
-                              {.shape = shape, .type = type, .offset = offset}));
+                              {.shape = shape, .dtype = type, .offset = offset}));
 }
 
 void save_npy(const stream& s, const any_const_view& source, const std::filesystem::path& path) {

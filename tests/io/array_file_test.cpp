@@ -38,7 +38,7 @@ TEST(ArrayReader, ReadsAnyPartOfABigEndianFile) {
   }
   const array_reader file{
       scratch_folder{}.write("in", bytes),
-      {.shape = dims{3, -1, 1500}, .type = dtype::uint32, .offset = 3, .big_endian = true}};
+      {.shape = {3, -1, 1500}, .dtype = dtype::uint32, .offset = 3, .big_endian = true}};
   std::mt19937 random{1};
   for (int trial = 0; trial < 60; ++trial) {
     layout part = file.layout();
@@ -96,6 +96,17 @@ TEST(ArrayWriterDeathTest, AKillLeavesTheOldFile) {
   };
   EXPECT_EXIT(die_while_writing(), testing::KilledBySignal(SIGKILL), "");
   EXPECT_EQ(read_file(path), "old");
+}
+
+TEST(ArrayReader, TakesARawShapeInAnySpelling) {
+  const auto shape_read = [](const read_options& options) {
+    return array_reader{scratch_folder{}.write("in", "12345678"), options}.layout().shape();
+  };
+  EXPECT_EQ(shape_read({.shape = {2, 4}, .dtype = dtype::int8}), (dims{2, 4}));
+  EXPECT_EQ(shape_read({.shape = {-1}, .dtype = dtype::int8}), dims{8});
+  EXPECT_EQ(shape_read({.shape = std::vector{4, 2}, .dtype = dtype::int8}), (dims{4, 2}));
+  EXPECT_EQ(shape_read({.shape = dims{}, .dtype = dtype::int64}), dims{});
+  EXPECT_EQ(shape_read({.shape = std::nullopt}), dims{1});
 }
 
 }  // namespace

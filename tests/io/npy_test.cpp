@@ -71,7 +71,7 @@ TEST_P(NpyOnDevice, EveryTypeAndShapeSurvivesARoundTrip) {
     for (const dims& shape : {dims{}, dims{5}, dims{2, 3}, dims{0, 32}, dims{std::vector(64, 1)}}) {
       const auto source = host_view(bytes.data(), layout{type, shape});
       save_npy(s, source, folder.path("a.npy"));
-      const auto loaded = load_npy(s, folder.path("a.npy"), {.type = type});
+      const auto loaded = load_npy(s, folder.path("a.npy"), {.dtype = type});
       EXPECT_EQ(loaded.shape(), shape) << type;
       EXPECT_EQ(contents(loaded), bytes.substr(0, source.size_bytes())) << type << shape;
     }
@@ -116,11 +116,11 @@ TEST(LoadNpy, ReadsBfloat16OnlyWhenTold) {
   const stream s{device::cpu()};
   const std::string file = npy_bytes(header("<V2", "(3,)"), "\0\0\x80\x3f\0\x40"s);
   array<float, 1> widened{s, {3}};
-  copy(s, load_bytes(file, s, {.type = dtype::bfloat16}), widened);
+  copy(s, load_bytes(file, s, {.dtype = dtype::bfloat16}), widened);
   EXPECT_EQ(std::vector(widened.data(), widened.data() + 3), (std::vector<float>{0, 1, 2}));
   EXPECT_REFUSED(load_bytes(file), type_error, "V2", "--dtype bfloat16");
-  EXPECT_REFUSED(load_bytes(file, s, {.type = dtype::float32}), type_error, "not float32");
-  EXPECT_REFUSED(load_bytes(npy_bytes(header("<f2", "()"), "ab"), s, {.type = dtype::bfloat16}),
+  EXPECT_REFUSED(load_bytes(file, s, {.dtype = dtype::float32}), type_error, "not float32");
+  EXPECT_REFUSED(load_bytes(npy_bytes(header("<f2", "()"), "ab"), s, {.dtype = dtype::bfloat16}),
                  type_error, "holds float16, not bfloat16");
 }
 

@@ -22,7 +22,7 @@ using table = std::pair<dims, std::vector<T>>;
 template <class T = double>
 table<T> read_text(const std::string& text, const text_options& options = {}) {
   const array_reader file{scratch_folder{}.write("TABLE.NPY", text),
-                          {.type = dtype::of<T>(), .text = options}};
+                          {.dtype = dtype::of<T>(), .text = options}};
   std::vector<T> values(file.layout().size());
   (void)file.read(file.layout(), std::as_writable_bytes(std::span{values}));
   return {file.layout().shape(), values};
