@@ -60,6 +60,10 @@ class array_reader {
   /// Throws `io_error` if the file is damaged or ambiguous, and `type_error` if it holds no
   /// numbers. Text and deflated members are unpacked here, into a temporary file if they are large.
   explicit array_reader(const std::filesystem::path& path, const read_options& options = {});
+  // Moving copies, so that no handle is ever empty.
+  array_reader(const array_reader&) = default;
+  array_reader& operator=(const array_reader&) = default;
+  ~array_reader() = default;
 
   /// The whole array, with the strides that it has in the file.
   [[nodiscard]] const restride::layout& layout() const& noexcept;

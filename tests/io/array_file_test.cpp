@@ -109,5 +109,15 @@ TEST(ArrayReader, TakesARawShapeInAnySpelling) {
   EXPECT_EQ(shape_read({.shape = std::nullopt}), dims{1});
 }
 
+TEST(ArrayReader, StillReadsAfterAMove) {
+  array_reader first{scratch_folder{}.write("in", "7\n")};
+  // NOLINTBEGIN(bugprone-use-after-move,performance-move-const-arg,clang-analyzer-cplusplus.Move)
+  const array_reader second = std::move(first);
+  double value = 0;
+  (void)first.read(second.layout(), std::as_writable_bytes(std::span{&value, 1}));
+  // NOLINTEND(bugprone-use-after-move,performance-move-const-arg,clang-analyzer-cplusplus.Move)
+  EXPECT_EQ(value, 7);
+}
+
 }  // namespace
 }  // namespace restride::test

@@ -70,6 +70,11 @@ class texture : public resource {
 /// A rectangle of a mapped texture, for `copy`.
 class texels {
  public:
+  // Moving copies, so that no handle is ever empty.
+  texels(const texels&) = default;
+  texels& operator=(const texels&) = default;
+  ~texels() = default;
+
   [[nodiscard]] restride::dtype dtype() const;
   [[nodiscard]] dims shape() const;
   /// Rows (axis 0) or columns (axis 1) from `begin` short of `end`. Throws `range_error`.
