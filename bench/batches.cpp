@@ -128,13 +128,13 @@ void time_pages(const rs::stream& s) {
   const std::int64_t traffic = 2 * cache.size_bytes();
   const rs::any_const_view swapped = cache.view().permute({0, 2, 1, 3});
   const rs::any_view heads_first = moved.view().reshape(swapped.shape());
-  report(s, "gather 32 KiB pages", [&] { rs::gather(s, cache, moved, 0, list); }, traffic);
+  report(s, "gather 32 KiB pages", [&] { rs::gather(s, cache, moved, list, 0); }, traffic);
   report(
-      s, "gather them by a host list", [&] { rs::gather(s, cache, moved, 0, indices); }, traffic);
+      s, "gather them by a host list", [&] { rs::gather(s, cache, moved, indices, 0); }, traffic);
   report(
-      s, "gather them and swap two axes", [&] { rs::gather(s, swapped, heads_first, 0, list); },
+      s, "gather them and swap two axes", [&] { rs::gather(s, swapped, heads_first, list, 0); },
       traffic);
-  report(s, "scatter them", [&] { rs::scatter(s, cache, moved, 0, list); }, traffic);
+  report(s, "scatter them", [&] { rs::scatter(s, cache, moved, list, 0); }, traffic);
   report(s, "fill them", [&] { rs::fill(s, moved, 1.5); }, traffic / 2);
 }
 
@@ -144,7 +144,7 @@ void time_channel_map(const rs::stream& s) {
   const rs::any_array recording{s, dtype::int16, {300'000, 385}};
   rs::any_array mapped{s, dtype::int16, recording.shape()};
   report(
-      s, "channel map of (300000, 385) int16", [&] { rs::gather(s, recording, mapped, 1, list); },
+      s, "channel map of (300000, 385) int16", [&] { rs::gather(s, recording, mapped, list, 1); },
       2 * mapped.size_bytes());
 }
 

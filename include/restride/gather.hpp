@@ -20,16 +20,16 @@
 namespace restride {
 
 /// Index `i` of the destination's `axis` gets index `indices[i]` of the source's.
-void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-            const any_const_view& indices, const copy_options& options = {});
-void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-            const std::vector<std::int64_t>& indices, const copy_options& options = {});
+void gather(const stream& s, const any_const_view& source, const any_view& destination,
+            const any_const_view& indices, int axis, const copy_options& options = {});
+void gather(const stream& s, const any_const_view& source, const any_view& destination,
+            const std::vector<std::int64_t>& indices, int axis, const copy_options& options = {});
 
 /// Index `indices[i]` of the destination's `axis` gets index `i` of the source's. The rest of the
 /// destination is left alone.
-void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-             const any_const_view& indices, const copy_options& options = {});
-void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-             const std::vector<std::int64_t>& indices, const copy_options& options = {});
+void scatter(const stream& s, const any_const_view& source, const any_view& destination,
+             const any_const_view& indices, int axis, const copy_options& options = {});
+void scatter(const stream& s, const any_const_view& source, const any_view& destination,
+             const std::vector<std::int64_t>& indices, int axis, const copy_options& options = {});
 
 }  // namespace restride

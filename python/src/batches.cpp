@@ -119,7 +119,7 @@ nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis, nb
   const destination to{"gather", out, from, shape, type, stream};
   const std::array uses{to.used(), use{&from, access::read}, use{&list, access::read}};
   submission{"gather", uses, stream}.run([&](const restride::stream& s) {
-    gather(s, from.view, to.view(), along, any_const_view{list.view}, options);
+    gather(s, from.view, to.view(), any_const_view{list.view}, along, options);
   });
   return to.result();
 }
@@ -136,7 +136,7 @@ nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, n
   const std::array uses{use{&to, access::write}, use{&from, access::read},
                         use{&list, access::read}};
   submission{"scatter", uses, stream}.run([&](const restride::stream& s) {
-    scatter(s, from.view, to.view, along, any_const_view{list.view}, options);
+    scatter(s, from.view, to.view, any_const_view{list.view}, along, options);
   });
   return nb::borrow(out);
 }
@@ -210,7 +210,7 @@ void bind_batches(nb::module_& module) {
           "What was chosen and why, for people to read. The wording may change.");
 
   module.def("gather", gather_any, nb::arg("source").none(), nb::arg("indices").none(),
-             nb::arg("axis") = 0, nb::arg("out") = nb::none(), nb::kw_only(),
+             nb::arg("axis") = 0, nb::kw_only(), nb::arg("out") = nb::none(),
              nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS,
              nb::arg("stream") = nb::none(),
              "As `copy`, but index `i` of the result's `axis` gets the source's `indices[i]`.\n\n"

@@ -65,7 +65,9 @@ def test_bad_indices_write_nothing():
     with pytest.raises(IndexError):
         rs.gather(counting(5), [1, 2, 5], out=out)
     with pytest.raises(IndexError):
-        rs.gather(counting(5), [1, 2, 3], 1, out)
+        rs.gather(counting(5), [1, 2, 3], 1, out=out)
+    with pytest.raises(TypeError):
+        rs.gather(counting(5), [1, 2, 3], 0, out)
     with pytest.raises(ValueError):
         rs.scatter(counting(2) + 1, [1, 1], out=out)
     with pytest.raises(TypeError):

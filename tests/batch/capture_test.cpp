@@ -20,9 +20,9 @@ TEST(batch_capture, each_call_is_one_node_and_the_graph_outlives_the_plan) {
   ASSERT_EQ(cudaStreamBeginCapture(handle, cudaStreamCaptureModeGlobal), cudaSuccess);
   copy_batch(s,
              {{from.view().select(0, 0), floats.view()}, {row(from.view(), 1), row(to.view(), 0)}});
-  gather(s, from.view(), row(to.view(), 1), 0, std::vector<std::int64_t>{3});
+  gather(s, from.view(), row(to.view(), 1), std::vector<std::int64_t>{3}, 0);
   fill(s, bad, 4);
-  gather(s, from.view(), row(to.view(), 2), 0, bad);
+  gather(s, from.view(), row(to.view(), 2), bad, 0);
   cudaGraph_t graph = nullptr;
   ASSERT_EQ(cudaStreamEndCapture(handle, &graph), cudaSuccess);
   std::size_t nodes = 0;

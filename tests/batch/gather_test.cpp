@@ -64,8 +64,8 @@ TEST_P(gathers, random_cases_match_the_reference_from_host_and_device_lists) {
     mirror to{s, c.destination, 2, guard};
     const any_array list = upload(roll.one_in(2) ? s : stream{device::cpu()}, indices,
                                   roll.pick({dtype::int64, dtype::int32, dtype::uint16}));
-    if (scatters) scatter(s, from.view(), to.view(), axis, list, c.options);
-    if (!scatters) gather(s, from.view(), to.view(), axis - c.source.rank(), list, c.options);
+    if (scatters) scatter(s, from.view(), to.view(), list, axis, c.options);
+    if (!scatters) gather(s, from.view(), to.view(), list, axis - c.source.rank(), c.options);
     s.synchronize();
     reference_indexed(scatters, from.twin(), to.twin(), axis, indices, c.options);
     return to.agrees(converts(c.source.dtype(), c.destination.dtype(), c.options))
@@ -81,7 +81,7 @@ TEST_P(gathers, a_large_recording_takes_a_channel_map_and_gains) {
   for (int i = 0; i < 384; ++i) gains.scale.push_back(0.5 + i);
   mirror recording{s, {dtype::int16, {5501, 385}}, 1};
   mirror volts{s, {dtype::float32, {5501, 384}}, 2, guard};
-  gather(s, recording.view(), volts.view(), 1, map, gains);
+  gather(s, recording.view(), volts.view(), map, 1, gains);
   reference_indexed(false, recording.twin(), volts.twin(), 1, map, gains);
   EXPECT_TRUE(volts.agrees());
 }
@@ -90,7 +90,7 @@ TEST_P(gathers, pages_move_while_two_axes_swap) {
   const index_list pages{4, 0, 2};
   mirror fresh{s, {dtype::bfloat16, {3, 16, 8, 128}}, 1};
   mirror cache{s, {dtype::bfloat16, {5, 8, 16, 128}}, 2, guard};
-  scatter(s, fresh.view().permute({0, 2, 1, 3}), cache.view(), 0, upload(s, pages, dtype::int32));
+  scatter(s, fresh.view().permute({0, 2, 1, 3}), cache.view(), upload(s, pages, dtype::int32), 0);
   reference_indexed(true, fresh.twin().permute({0, 2, 1, 3}), cache.twin(), 0, pages);
   EXPECT_TRUE(cache.agrees());
 }
@@ -99,7 +99,7 @@ TEST_P(gathers, a_complex_bias_along_the_list_moves_only_the_real_part) {
   const copy_options options{.scale = {2, 3, 4}, .bias = {10, 20, 30}, .channel_axis = 0};
   mirror from{s, {dtype::complex64, {2, 5}}, 1};
   mirror to{s, {dtype::complex128, {3, 5}}, 2, guard};
-  scatter(s, from.view(), to.view(), 0, {2, 0}, options);
+  scatter(s, from.view(), to.view(), {2, 0}, 0, options);
   reference_indexed(true, from.twin(), to.twin(), 0, {2, 0}, options);
   EXPECT_TRUE(to.agrees(true));
 }
@@ -116,8 +116,8 @@ TEST_P(gathers, a_bad_device_index_is_skipped_and_raises_once_on_its_own_stream)
       mirror from{s, {dtype::int16, {scatters ? 3 : 300, 5}}, 1};
       mirror to{s, {dtype::int16, {scatters ? 300 : 3, 5}}, 2, guard};
       const any_array list = upload(s, indices, type);
-      if (scatters) scatter(s, from.view(), to.view(), 0, list);
-      if (!scatters) gather(s, from.view(), to.view(), 0, list);
+      if (scatters) scatter(s, from.view(), to.view(), list, 0);
+      if (!scatters) gather(s, from.view(), to.view(), list, 0);
       reference_indexed(scatters, from.twin(), to.twin(), 0, indices);
       EXPECT_TRUE(to.agrees());
       copy(s, from.twin(), from.twin().flip(0));  // It waits for the stream, and must not raise.
@@ -133,7 +133,7 @@ TEST_P(gathers, a_bad_device_index_is_skipped_in_every_row_of_a_long_recording) 
   const index_list indices{2, 3, 0};
   mirror from{s, {dtype::int16, {601, 3}}, 1};
   mirror to{s, {dtype::int16, {601, 3}}, 2, guard};
-  gather(s, from.view(), to.view(), 1, upload(s, indices, dtype::uint8));
+  gather(s, from.view(), to.view(), upload(s, indices, dtype::uint8), 1);
   EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
   reference_indexed(false, from.twin(), to.twin(), 1, indices);
   EXPECT_TRUE(to.agrees());
@@ -144,9 +144,9 @@ TEST_P(gathers, every_index_of_an_empty_axis_is_out_of_range) {
   any_array none{s, dtype::int16, {0, 5}};
   mirror some{s, {dtype::int16, {1, 5}}, 1};
   const any_array list = upload(s, {0}, dtype::int32);
-  gather(s, none, some.view(), 0, list);
+  gather(s, none, some.view(), list, 0);
   EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
-  scatter(s, some.view(), none, 0, list);
+  scatter(s, some.view(), none, list, 0);
   EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
   EXPECT_TRUE(some.agrees());
 }
@@ -179,16 +179,16 @@ TEST_P(gathers, more_elements_than_one_launch_can_number_take_several) {
 TEST_P(gathers, bad_host_lists_and_shapes_are_refused_and_write_nothing) {
   mirror four{s, {dtype::int32, {4, 2}}, 1};
   mirror three{s, {dtype::int32, {3, 2}}, 2};
-  EXPECT_REFUSED(gather(s, four.view(), three.view(), 0, {0, 1, 4}), range_error, "gather",
+  EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, 1, 4}, 0), range_error, "gather",
                  "index 4", "position 2");
-  EXPECT_REFUSED(gather(s, four.view(), three.view(), 0, {0, -1, 2}), range_error, "index -1");
-  EXPECT_REFUSED(scatter(s, three.view(), four.view(), 0, {3, 1, 3}), overlap_error, "scatter",
+  EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, -1, 2}, 0), range_error, "index -1");
+  EXPECT_REFUSED(scatter(s, three.view(), four.view(), {3, 1, 3}, 0), overlap_error, "scatter",
                  "index 3 is repeated", "0 and 2");
-  EXPECT_REFUSED(gather(s, four.view(), three.view(), 0, {0, 1}), shape_error, "(2, 2)");
-  EXPECT_REFUSED(gather(s, four.view(), three.view(), 2, {0, 1, 2}), range_error, "axis 2");
-  EXPECT_REFUSED(gather(s, four.view(), four.view(), 0, {3, 2, 1, 0}), overlap_error, "source");
+  EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, 1}, 0), shape_error, "(2, 2)");
+  EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, 1, 2}, 2), range_error, "axis 2");
+  EXPECT_REFUSED(gather(s, four.view(), four.view(), {3, 2, 1, 0}, 0), overlap_error, "source");
   const any_array floats{s, dtype::float32, {3}};
-  EXPECT_REFUSED(gather(s, four.view(), three.view(), 0, floats), type_error, "float32");
+  EXPECT_REFUSED(gather(s, four.view(), three.view(), floats, 0), type_error, "float32");
   EXPECT_TRUE(four.agrees());
   EXPECT_TRUE(three.agrees());
 }

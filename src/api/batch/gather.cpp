@@ -196,24 +196,24 @@ any_const_view view_of(const std::vector<i64>& indices) {
 
 }  // namespace
 
-void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-            const any_const_view& indices, const copy_options& options) {
+void gather(const stream& s, const any_const_view& source, const any_view& destination,
+            const any_const_view& indices, int axis, const copy_options& options) {
   run(s, {"gather", false, source, destination, axis, indices, options});
 }
 
-void gather(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-            const std::vector<i64>& indices, const copy_options& options) {
-  gather(s, source, destination, axis, view_of(indices), options);
+void gather(const stream& s, const any_const_view& source, const any_view& destination,
+            const std::vector<i64>& indices, int axis, const copy_options& options) {
+  gather(s, source, destination, view_of(indices), axis, options);
 }
 
-void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-             const any_const_view& indices, const copy_options& options) {
+void scatter(const stream& s, const any_const_view& source, const any_view& destination,
+             const any_const_view& indices, int axis, const copy_options& options) {
   run(s, {"scatter", true, source, destination, axis, indices, options});
 }
 
-void scatter(const stream& s, const any_const_view& source, const any_view& destination, int axis,
-             const std::vector<i64>& indices, const copy_options& options) {
-  scatter(s, source, destination, axis, view_of(indices), options);
+void scatter(const stream& s, const any_const_view& source, const any_view& destination,
+             const std::vector<i64>& indices, int axis, const copy_options& options) {
+  scatter(s, source, destination, view_of(indices), axis, options);
 }
 
 }  // namespace restride
