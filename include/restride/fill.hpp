@@ -28,8 +28,8 @@ class fill_value {
   std::vector<std::byte> bytes_;
 };
 
-/// Sets every element to `value`, cast as `copy` casts. Opaque elements take a value of their own
-/// size, or the integer 0 for all bits clear. The destination is on the stream's device.
+/// Sets every element to `value`, cast as `copy` casts. Opaque elements take an opaque value of
+/// their size, or 0 for all bits clear. The destination is on the stream's device.
 void fill(const stream& s, const any_view& destination, const fill_value& value);
 
 /// Copies `source` into `destination` from index `before` on, and sets every other element to

@@ -87,5 +87,20 @@ TEST_P(fills, refusals_write_nothing) {
   EXPECT_TRUE(to.agrees());
 }
 
+TEST(FillValue, ANumberIsNeverTakenForTheBitsOfAnOpaqueElement) {
+  struct rgba {
+    std::uint8_t r, g, b, a;
+  };
+  const stream s{device::cpu()};
+  rgba pixels[3] = {};
+  const auto all = host_view(pixels, {3});
+  fill(s, all, rgba{1, 2, 3, 4});
+  EXPECT_REFUSED(fill(s, all, 255), type_error, "fill", "int32", "opaque4");
+  EXPECT_REFUSED(pad(s, all.slice(0, 0, 1), all.slice(0, 1, 3), {}, 1.0F), type_error, "float32");
+  EXPECT_EQ(pixels[2].a, 4);
+  fill(s, all, 0.0);
+  EXPECT_EQ(pixels[2].a, 0);
+}
+
 }  // namespace
 }  // namespace restride::test

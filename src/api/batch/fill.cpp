@@ -26,9 +26,8 @@ bytes element_from(std::string_view operation, const fill_value& value, dtype ty
   bytes element(type.size());
   if (type.is_opaque()) {
     const auto is_clear = [](std::byte next) { return next == std::byte{}; };
-    if (value.dtype().is_integer() && std::ranges::all_of(given, is_clear)) return element;
-    if (given.size() == element.size()) return {given.begin(), given.end()};
-    throw type_error{fmt::format("{}: the value is {}, but {} takes one of its own size, or 0",
+    if (!value.dtype().is_opaque() && std::ranges::all_of(given, is_clear)) return element;
+    throw type_error{fmt::format("{}: the value is {}, but {} takes only its own type, or 0",
                                  operation, value.dtype().name(), type.name())};
   }
   const any_const_view from = host_view(value.data(), {value.dtype(), {}});
