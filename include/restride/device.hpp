@@ -34,7 +34,8 @@ class device {
   device(device_kind kind, int index);
 
   static constexpr device cpu() noexcept { return {}; }
-  /// Reads "cpu", "cuda:N", "opencl:N" or "auto". A missing ":N" means 0.
+  /// Reads "cpu", "cuda:N", "opencl:N" or "auto". A missing ":N" means 0. Any other text throws
+  /// `argument_error`.
   static device parse(std::string_view name);
   /// The first CUDA device, else the first OpenCL GPU, else the CPU.
   static device best();

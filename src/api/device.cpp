@@ -63,12 +63,12 @@ device device::parse(std::string_view name) {
   const char* const end = begin + digits.size();
   int number = 0;
   const auto [stop, failure] = std::from_chars(begin, end, number);
-  if (failure == std::errc{} && stop == end) {
+  if (failure == std::errc{} && stop == end && number >= 0) {
     for (const device_kind candidate : kinds) {
       if (name.substr(0, colon) == name_of(candidate)) return {candidate, number};
     }
   }
-  throw device_error{
+  throw argument_error{
       fmt::format("device: '{}' is not cpu, cuda:N, opencl:N or auto; {}", name, list_present())};
 }
 

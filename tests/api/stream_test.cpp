@@ -57,7 +57,7 @@ TEST(devices, an_absent_one_is_an_error_that_lists_those_present) {
 
 TEST(devices, a_malformed_name_is_an_error_that_quotes_it) {
   for (const char* name : {"tpu", "cuda:", "cuda:x", "cuda:-1", "cuda:0x", "cuda:99999999999"}) {
-    EXPECT_REFUSED(device::parse(name), error, name);
+    EXPECT_REFUSED(device::parse(name), argument_error, name);
   }
 }
 

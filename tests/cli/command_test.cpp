@@ -88,6 +88,8 @@ TEST(Devices, ListsEveryDevicePresent) {
 
 TEST(Devices, AnAbsentOneIsAFailureThatListsThosePresent) {
   EXPECT_TRUE(ends_with(run_tool({"devices", "--device", "cuda:99"}), 1, {"cuda:99", "cpu"}));
+  EXPECT_TRUE(ends_with(run_tool({"devices", "--device", "bogus"}), 2, {"bogus", "cpu"}));
+  EXPECT_TRUE(ends_with(run_tool({"show", "in.npy", "--device", "cuda:x"}), 2, {"cuda:x"}));
 }
 
 TEST(Devices, WithNoOpenClPlatformTheRestWorksAndAskingSaysWhatIsMissing) {
