@@ -9,8 +9,9 @@
 // - In host memory it is checked at once: an index out of range throws `range_error`, a repeated
 //   one in a scatter throws `overlap_error`, and nothing is written. It may be reused at once.
 // - On the stream's GPU it is read in stream order. An index out of range is skipped, and the
-//   stream's next `synchronize()` throws `range_error`, once. Where a scatter repeats an index,
-//   that part of the destination gets an unspecified mix of the candidates.
+//   stream's next `synchronize()` throws `range_error`, once; so does reading statistics,
+//   printing or saving, if that comes first. Where a scatter repeats an index, that part of the
+//   destination gets an unspecified mix of the candidates.
 
 #include <cstdint>
 #include <vector>

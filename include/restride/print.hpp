@@ -17,8 +17,8 @@ struct print_options {
   int line_width = 75;
 };
 
-/// The elements as NumPy prints them. It waits for the stream, and fetches only what is shown. The
-/// view is on the stream's device or the CPU.
+/// The elements as NumPy prints them. It waits as `stream::synchronize` does, and fetches only
+/// what is shown. The view is on the stream's device or the CPU.
 [[nodiscard]] std::string to_string(const stream& s, const any_const_view& elements,
                                     const print_options& options = {});
 

@@ -113,7 +113,8 @@ class pending_statistics {
   /// The extents of the axes that were kept.
   [[nodiscard]] const dims& shape() const& noexcept;
   [[nodiscard]] dims shape() const&& noexcept { return shape(); }
-  /// Waits for the stream and brings the results to the host, the first time it is called.
+  /// Waits for the stream and brings the results to the host, the first time it is called. Like
+  /// `stream::synchronize`, that reports an index which a gather or a scatter skipped.
   [[nodiscard]] statistics get() const;
 
  private:

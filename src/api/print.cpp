@@ -9,6 +9,7 @@
 
 #include "api/access.hpp"
 #include "api/element_text.hpp"
+#include "api/index_fault.hpp"
 #include "api/staging.hpp"
 #include "api/trace.hpp"
 
@@ -141,6 +142,7 @@ std::string to_string(const stream& s, const any_const_view& elements,
                     uninitialized};
   copy(s, shown, fetched);
   detail::access::backend(s).synchronize();  // The user may have pinned the heap.
+  detail::report_index_fault("print", s);
   const any_const_view flat = fetched.view().reshape({shown.size()});
   if (elements.rank() == 0) return detail::scalar_text(flat);
   return typesetter{elements.shape(), cut, options.line_width,

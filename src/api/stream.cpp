@@ -3,6 +3,7 @@
 #include <restride/stream.hpp>
 
 #include "api/access.hpp"
+#include "api/index_fault.hpp"
 #include "backend/gpu_device.hpp"
 
 namespace restride {
@@ -37,12 +38,16 @@ device stream::device() const noexcept {
 
 void stream::synchronize() const {
   backend_->synchronize();
-  if (!device().is_cpu() &&
-      static_cast<detail::gpu_device&>(backend_->owner()).take_index_fault(*backend_)) {
-    throw range_error{fmt::format(
-        "synchronize: a gather or a scatter on {} skipped an index that was out of range",
-        device().to_string())};
-  }
+  detail::report_index_fault("synchronize", *this);
+}
+
+void detail::report_index_fault(std::string_view operation, const stream& s) {
+  stream_backend& queue = access::backend(s);
+  if (s.device().is_cpu() || !static_cast<gpu_device&>(queue.owner()).take_index_fault(queue))
+    return;
+  throw range_error{
+      fmt::format("{}: a gather or a scatter on {} skipped an index that was out of range",
+                  operation, s.device().to_string())};
 }
 
 event stream::record() const {

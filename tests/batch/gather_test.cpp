@@ -1,6 +1,9 @@
 #include <numeric>
 #include <vector>
 
+#include <restride/print.hpp>
+#include <restride/stats.hpp>
+
 #include "api/access.hpp"
 #include "api/batch/views.hpp"
 #include "batch/mirror.hpp"
@@ -137,6 +140,21 @@ TEST_P(gathers, a_bad_device_index_is_skipped_in_every_row_of_a_long_recording) 
   EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
   reference_indexed(false, from.twin(), to.twin(), 1, indices);
   EXPECT_TRUE(to.agrees());
+}
+
+TEST_P(gathers, a_skipped_index_is_reported_by_whatever_first_reads_results) {
+  if (s.device().is_cpu()) GTEST_SKIP() << "every list on the CPU is a host list";
+  const any_array from{s, dtype::int16, {1, 5}};
+  any_array to{s, dtype::int16, {1, 5}};
+  const any_array list = upload(s, {1}, dtype::int32);
+  gather(s, from, to, list, 0);
+  EXPECT_REFUSED(to_string(s, to), range_error, "print", "out of range");
+  EXPECT_NO_THROW(s.synchronize());
+  gather(s, from, to, list, 0);
+  const pending_statistics pending = stats(s, to);
+  EXPECT_REFUSED(pending.get(), range_error, "stats", "out of range");
+  EXPECT_EQ(pending.get().count[0], 5);
+  EXPECT_NO_THROW(s.synchronize());
 }
 
 TEST_P(gathers, every_index_of_an_empty_axis_is_out_of_range) {

@@ -9,6 +9,7 @@
 
 #include "api/access.hpp"
 #include "api/copy_checks.hpp"
+#include "api/index_fault.hpp"
 #include "api/live_arrays.hpp"
 #include "api/placement.hpp"
 #include "api/stats/planned_stats.hpp"
@@ -52,7 +53,9 @@ class detail::queued_stats {
                                     on_device_->size_bytes());
         access::backend(s).synchronize();
       }
+      const stream owner = on_device_->stream();
       on_device_.reset();
+      report_index_fault("stats", owner);
     }
     return sums_;
   }
