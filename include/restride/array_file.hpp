@@ -92,7 +92,8 @@ class array_writer {
   [[nodiscard]] bool is_seekable() const noexcept;
   /// Writes a dense block of host memory, whose first element has the indices `origin`.
   void write(const dims& origin, const any_const_view& block);
-  /// Makes the file durable and gives it its name. Every element must have been written, once.
+  /// Makes the file durable and gives it its name. Write every element once before this. Only
+  /// their number is checked, so blocks that overlap can hide a gap.
   void commit();
 
  private:

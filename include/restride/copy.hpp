@@ -31,8 +31,8 @@ struct copy_options {
 /// Copies each element of `source` to the same index of `destination`, casting it on the way.
 ///
 /// The shapes must be equal. The views may be on different devices, and the stream's device must
-/// be one of theirs. Views that overlap are copied as if through a temporary. A call that is
-/// refused has written nothing.
+/// be one of theirs, unless both are on the CPU: any stream serves for that. Views that overlap are
+/// copied as if through a temporary. A call that is refused has written nothing.
 void copy(const stream& s, const any_const_view& source, const any_view& destination,
           const copy_options& options = {});
 
