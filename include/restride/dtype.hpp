@@ -53,6 +53,9 @@ class dtype {
   static dtype opaque(std::int64_t size);
 
   /// Reads "float32", "f32", NumPy's "f4" or "<f4", or "opaque12". Throws `type_error`.
+  ///
+  /// A bare "i8", "u8" or "f16" counts bits, so "i8" is int8, although NumPy counts bytes there and
+  /// reads int64. With a byte order, as in "<i8", it is NumPy's. Python refuses the bare three.
   static dtype parse(std::string_view name);
 
   /// The type of `T`: numeric where restride knows it, and otherwise opaque.

@@ -47,6 +47,16 @@ std::string_view text_of(nb::handle text) {
   return {letters, static_cast<std::size_t>(size)};
 }
 
+/// These count bits for restride, and bytes for NumPy.
+void refuse_if_ambiguous(const argument& role, std::string_view name) {
+  const char* const readings = name == "i8"    ? "'int8' or 'int64'"
+                               : name == "u8"  ? "'uint8' or 'uint64'"
+                               : name == "f16" ? "'float16'; to NumPy it is a long double"
+                                               : nullptr;
+  if (readings == nullptr) return;
+  throw type_error{role.says("'" + std::string{name} + "' is ambiguous: write " + readings)};
+}
+
 rounding to_rounding(const argument& role, nb::handle name) {
   const std::string_view text = PyUnicode_Check(name.ptr()) ? text_of(name) : "";
   if (text == "nearest") return rounding::nearest;
@@ -83,7 +93,11 @@ dims to_dims(const argument& role, nb::handle values) {
 }
 
 dtype to_dtype(const argument& role, nb::handle type) {
-  if (PyUnicode_Check(type.ptr())) return dtype::parse(text_of(type));
+  if (PyUnicode_Check(type.ptr())) {
+    const std::string_view name = text_of(type);
+    refuse_if_ambiguous(role, name);
+    return dtype::parse(name);
+  }
   static constinit package_function name_of{"_dtypes", "name_of"};
   return dtype::parse(text_of(name_of(type, role.says("").c_str())));
 }

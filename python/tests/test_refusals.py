@@ -77,3 +77,19 @@ def test_a_missing_device_lists_those_present():
 def test_an_array_that_does_not_fit_is_a_memory_error():
     with pytest.raises(MemoryError):
         rs.empty(2**60, "uint8")
+
+
+@pytest.mark.parametrize("name", ["i8", "u8", "f16"])
+def test_a_type_name_that_numpy_reads_differently_is_refused(name):
+    with pytest.raises(TypeError, match="ambiguous"):
+        rs.copy(counting(3), dtype=name)
+
+
+def test_any_other_type_name_that_numpy_knows_means_the_same():
+    for letter in "biufc":
+        for name in (f"{order}{letter}{2**n}" for order in ("", "<") for n in range(8)):
+            try:
+                ours, numpys = rs.empty(0, name).dtype, np.dtype(name).name
+            except TypeError:
+                continue
+            assert ours == numpys, name
