@@ -7,7 +7,8 @@ add_library(restride SHARED backend/timed_choice.cpp)
 add_library(restride::restride ALIAS restride)
 restride_configure_target(restride)
 set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR} VISIBILITY_INLINES_HIDDEN ON)
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                      VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(restride
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

@@ -75,3 +75,8 @@ def test_arrays_are_kept_until_their_work_ends():
     was_released_early = released.wait(0.02)
     finished.set()
     assert released.wait(60) and not was_released_early
+
+
+def test_the_shared_library_is_named_for_its_minor_version():
+    major, minor, _ = rs.__version__.split(".")
+    assert f"librestride.so.{major}.{minor}\0".encode() in Path(_core.__file__).read_bytes()
