@@ -30,10 +30,22 @@ std::string subject_of(std::string_view operation, const fs::path& path) {
   throw io_error{fmt::format("{} cannot be {}: {}", subject, participle, cause)};
 }
 
-/// Renaming onto a symbolic link would replace the link, and leave its file stale.
+fs::path real_folder_of(const fs::path& path) {
+  std::error_code unreachable;
+  return fs::canonical(path.parent_path() / ".", unreachable);
+}
+
+/// Whether the path stands for a process's descriptor, as /dev/fd/1 and /proc/7/fd/1 do.
+bool names_descriptor(const fs::path& path) {
+  const fs::path folder = real_folder_of(path);
+  return folder.filename() == "fd" && folder.native().starts_with("/proc/");
+}
+
+/// Renaming onto a symbolic link would replace the link, and leave its file stale. A descriptor's
+/// link is not followed: whoever opened that file is still using it.
 fs::path follow_links(fs::path path) {
   constexpr int most_links = 40;  // Linux's own limit
-  for (int links = 0; links < most_links; ++links) {
+  for (int links = 0; links < most_links && !names_descriptor(path); ++links) {
     std::error_code not_a_link;
     const fs::path next = fs::read_symlink(path, not_a_link);
     if (not_a_link) break;
@@ -86,6 +98,15 @@ descriptor::~descriptor() {
 
 bool descriptor::open(const fs::path& path, int flags) {
   number_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  return number_ >= 0;
+}
+
+bool descriptor::share(const fs::path& link) {
+  const fs::path folder = real_folder_of(link);
+  const bool is_own = folder == real_folder_of("/proc/self/fd/0") ||
+                      folder == real_folder_of("/proc/thread-self/fd/0");
+  if (!is_own) return open(link, O_WRONLY | O_APPEND);
+  number_ = ::fcntl(std::stoi(link.filename()), F_DUPFD_CLOEXEC, 0);
   return number_ >= 0;
 }
 
@@ -145,9 +166,14 @@ output_file::output_file(std::string_view operation, const fs::path& path)
     if (!file_.open(path, O_WRONLY)) throw_errno(subject_, "written");
     return;
   }
+  const fs::path target = follow_links(path);
+  if (exists && names_descriptor(target)) {
+    if (!file_.share(target)) throw_errno(subject_, "written");
+    return;
+  }
   // A rename asks only the folder's permission, and so would replace a read-only file.
   if (exists && ::access(path.c_str(), W_OK) != 0) throw_errno(subject_, "written");
-  target_ = follow_links(path);
+  target_ = target;
   create_draft();
   // Some file systems have no permissions to set, so a failure here is no reason to stop.
   if (exists) ::fchmod(file_.get(), old.st_mode & 0777);

@@ -20,6 +20,9 @@ class descriptor {
 
   /// Whether `open` succeeded. If not, `errno` says why.
   [[nodiscard]] bool open(const std::filesystem::path& path, int flags);
+  /// Writes through the open descriptor that `link` names, from where that has got to, or for
+  /// another process's at the end. It fails as `open` does.
+  [[nodiscard]] bool share(const std::filesystem::path& link);
   /// Opens a new file in `folder` that has no name, as `open` does.
   [[nodiscard]] bool open_temporary(const std::filesystem::path& folder);
   /// Whether `close` succeeded. If not, `errno` says why.
@@ -62,7 +65,7 @@ class spool final : public byte_source {
 };
 
 /// A file written beside its target, which it replaces on `commit` and otherwise leaves alone.
-/// A pipe or a device is written in place. Failures throw `io_error`.
+/// A pipe, a device or a descriptor (/dev/stdout) is written in place. Failures throw `io_error`.
 class output_file {
  public:
   output_file(std::string_view operation, const std::filesystem::path& path);

@@ -292,5 +292,20 @@ TEST_F(Files, APipeIsWrittenAndNotReplaced) {
   EXPECT_TRUE(fs::is_fifo(path));
 }
 
+TEST_F(Files, ADescriptorIsWrittenFromWhereItIsAndNotReplaced) {
+  for (const int flags : {O_APPEND, 0}) {
+    const auto path = folder.write("log", "old ");
+    const int number = open(path.c_str(), O_WRONLY | flags);
+    if (flags == 0) lseek(number, 0, SEEK_END);
+    const std::string link = folder.path("link" + std::to_string(flags));
+    fs::create_symlink("/proc/self/fd/" + std::to_string(number), link);
+    save_raw(s, abc, link);
+    save_raw(s, abc, "/dev/fd/" + std::to_string(number));
+    EXPECT_EQ(write(number, ".", 1), 1);
+    close(number);
+    EXPECT_EQ(read_file(path), "old abcabc.");
+  }
+}
+
 }  // namespace
 }  // namespace restride::test
