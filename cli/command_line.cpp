@@ -164,8 +164,8 @@ void add_convert_command(CLI::App& app) {
   command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
       ->type_name("FILE")
       ->required();
-  command->add_option("OUT", request->output_path, "Written as .npy by that ending, else raw")
-      ->type_name("FILE")
+  add_parsed(*command, "OUT", "FILE", request->output_path, parse_array_output_path,
+             "Written as .npy by that ending, else raw")
       ->required();
   add_input(*command, request->input);
   add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
@@ -249,8 +249,8 @@ void add_probe_command(CLI::App& app, std::ostream& out, exit_status& status) {
       ->type_name("N");
   command->add_option("--baseline", request->baseline_path, "Compare with a saved --json report")
       ->type_name("FILE");
-  command->add_option("--html", request->html_path, "Also write a page with plots")
-      ->type_name("FILE");
+  add_parsed(*command, "--html", "FILE", request->html_path, parse_output_path,
+             "Also write a page with plots");
   command->add_flag("--json", request->json, "Print one JSON object");
   add_device(*command, request->where, "What to measure");
   command->footer(probe_help());

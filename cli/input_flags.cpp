@@ -79,6 +79,18 @@ char parse_decimal(std::string_view text) {
   throw argument_error{fmt::format("'{}' is neither '.' nor ','", text)};
 }
 
+std::string parse_output_path(std::string_view text) {
+  if (text == "-") throw argument_error{"for standard output, write /dev/stdout in place of '-'"};
+  return std::string{text};
+}
+
+std::string parse_array_output_path(std::string_view text) {
+  if (lower_case(text).ends_with(".npz")) {
+    throw argument_error{fmt::format("'{}' would not be an archive; end the name in .npy", text)};
+  }
+  return parse_output_path(text);
+}
+
 std::optional<device> parse_device_for_files(std::string_view text) {
   if (text == "auto") return std::nullopt;
   return device::parse(text);

@@ -1,9 +1,10 @@
 #pragma once
 
-// The values of the options about input, as people type them. Each throws `argument_error`.
+// The values of the options about files, as people type them. Each throws `argument_error`.
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include <restride/device.hpp>
@@ -20,6 +21,10 @@ bool parse_byte_order(std::string_view text);
 /// One character, "tab" or "space".
 char parse_delimiter(std::string_view text);
 char parse_decimal(std::string_view text);
+/// Refuses "-", which would name a file.
+std::string parse_output_path(std::string_view text);
+/// Refuses the ending .npz too.
+std::string parse_array_output_path(std::string_view text);
 /// Nothing for "auto", which the command works out.
 std::optional<device> parse_device_for_files(std::string_view text);
 

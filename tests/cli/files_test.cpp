@@ -128,6 +128,23 @@ TEST(Files, RawDataMayBeBigEndianAndTextNeedsNoFlags) {
   EXPECT_EQ(json::parse(output_of({"stats", text, "--axis", "0", "--json"}))["mean"], (json{2, 3}));
 }
 
+TEST(Files, AnOutputThatWouldLoseTheInputOrBelieItsNameIsRefused) {
+  scratch_folder folder;
+  const auto text = folder.write("table", "a,b\n1,2\n");
+  ASSERT_EQ(symlink(text.c_str(), folder.path("link").c_str()), 0);
+  for (const auto& [out, status, cause] : {std::tuple{text, 1, "would replace it"},
+                                           {folder.path("link"), 1, "would replace it"},
+                                           {folder.path("new.NPZ"), 2, ".npy"},
+                                           {"-", 2, "/dev/stdout"}}) {
+    const tool_outcome outcome = run_tool({"convert", text, out});
+    EXPECT_EQ(outcome.status, status) << out;
+    EXPECT_NE(outcome.err.find(cause), std::string::npos) << outcome.err;
+  }
+  EXPECT_EQ(read_file(text), "a,b\n1,2\n");
+  EXPECT_EQ(folder.names(), (words{"link", "table"}));
+  EXPECT_EQ(output_of({"convert", text, "/dev/stdout", "--to", "uint8"}), "\1\2");
+}
+
 TEST(Files, SizesAndTypesAreReadAsPeopleTypeThem) {
   for (const char* size : {"512M", "512mb", "512 MiB", "0.5G", "536870912"}) {
     EXPECT_EQ(cli::parse_memory(size), 512 << 20) << size;
