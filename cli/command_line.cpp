@@ -114,14 +114,18 @@ void add_input(CLI::App& command, input_options& input) {
                        const char* help) {
     return add_parsed(command, name, value_name, target, parse, help)->group("Input");
   };
-  const auto parse_ordered_type = [&format](std::string_view text) {
+  // Options are parsed in the order of their definitions, so the type comes before the byte order.
+  const auto type_says_little = std::make_shared<bool>(false);
+  const auto parse_ordered_type = [&format, type_says_little](std::string_view text) {
+    *type_says_little = text.starts_with('<') || text.starts_with('=');
     if (!text.starts_with('>')) return parse_type(text);
     format.big_endian = true;
     return parse_type("<" + std::string{text.substr(1)});
   };
-  const auto parse_order = [&format](std::string_view text) {
+  const auto parse_order = [&format, type_says_little](std::string_view text) {
     const bool is_big = parse_byte_order(text);
     if (format.big_endian && !is_big) throw argument_error{"--dtype says big-endian"};
+    if (*type_says_little && is_big) throw argument_error{"--dtype says little-endian"};
     return is_big;
   };
   const auto parse_columns = [](std::string_view text) {

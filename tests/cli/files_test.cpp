@@ -123,6 +123,12 @@ TEST(Files, RawDataMayBeBigEndianAndTextNeedsNoFlags) {
   EXPECT_EQ(output_of({"show", raw, "--shape", "2", "--dtype", ">i2"}), "[258 772]\n");
   EXPECT_EQ(output_of({"show", raw, "--shape", "2", "--byte-order", "big", "--dtype", "i16"}),
             "[258 772]\n");
+  for (const auto& [type, order] : {std::pair{"<i2", "big"}, {"=i2", "big"}, {">i2", "little"}}) {
+    EXPECT_EQ(
+        run_tool({"show", raw, "--shape", "2", "--dtype", type, "--byte-order", order}).status, 2);
+    EXPECT_EQ(
+        run_tool({"show", raw, "--shape", "2", "--byte-order", order, "--dtype", type}).status, 2);
+  }
   const auto text = folder.write("text", "a;b\r\n1,5;2\r\n2,5;4\r\n");
   EXPECT_EQ(output_of({"show", text}), "[[1.5 2. ]\n [2.5 4. ]]\n");
   EXPECT_EQ(json::parse(output_of({"stats", text, "--axis", "0", "--json"}))["mean"], (json{2, 3}));
