@@ -247,7 +247,7 @@ void add_probe_command(CLI::App& app, std::ostream& out, exit_status& status) {
              "Run only these tests");
   add_parsed(*command, "--widths", "N,N,...", options.widths, parse_widths,
              "Floats in each access, from 1, 2, 3, 4, 8 and 16");
-  add_parsed(*command, "--size", "BYTES", options.size_bytes, parse_buffer_size,
+  add_parsed(*command, "--size", "BYTES", options.size_bytes, parse_memory,
              "Of each of the two buffers, such as 512M or 2G");
   command->add_option("--iterations", options.iterations, "Timed samples for each result")
       ->type_name("N");

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cctype>
-#include <charconv>
 #include <cstdio>
 #include <memory>
 #include <ostream>
@@ -71,23 +69,6 @@ std::vector<int> parse_widths(std::string_view text) {
     widths.push_back(static_cast<int>(width));
   }
   return widths;
-}
-
-std::int64_t parse_buffer_size(std::string_view text) {
-  double amount = 0;
-  const char* const begin = std::to_address(text.begin());
-  const char* const end = begin + text.size();
-  const auto [unit_begin, status] = std::from_chars(begin, end, amount);
-  std::string unit{unit_begin, end};
-  for (char& c : unit) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  for (const std::string prefix : {"", "K", "M", "G", "T"}) {
-    const bool matches = unit == prefix || unit == prefix + "B" || unit == prefix + "IB";
-    if (matches && status == std::errc{} && amount >= 0 && amount < 0x1p63) {
-      return static_cast<std::int64_t>(amount);
-    }
-    amount *= 1024;
-  }
-  throw argument_error{fmt::format("'{}' is not a size such as 512M or 2G", text)};
 }
 
 std::string probe_help() {

@@ -20,8 +20,6 @@ struct probe_request {
 
 std::vector<std::string> parse_test_names(std::string_view text);
 std::vector<int> parse_widths(std::string_view text);
-/// A number of bytes, or of 1024s of them with K, M, G or T after it.
-std::int64_t parse_buffer_size(std::string_view text);
 
 /// The tests' names and some examples, for `--help`.
 std::string probe_help();

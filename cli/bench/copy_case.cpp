@@ -70,15 +70,7 @@ std::vector<copy_case> read_copy_cases(const table& cases) {
   const copy_columns at{cases.column("name"),       cases.column("shape"), cases.column("dtype"),
                         cases.column("slice"),      cases.column("axes"),  cases.column("to"),
                         cases.column("affine_axis")};
-  std::vector<copy_case> jobs;
-  for (const auto& row : cases.rows()) {
-    try {
-      jobs.push_back(read_case(row.cells, at));
-    } catch (const argument_error& problem) {
-      cases.refuse(row, problem.what());
-    }
-  }
-  return jobs;
+  return cases.read_rows([&](const auto& cells) { return read_case(cells, at); });
 }
 
 }  // namespace restride::cli::bench

@@ -55,15 +55,7 @@ bool holds_statistics(const table& cases) {
 std::vector<stats_case> read_stats_cases(const table& cases) {
   const stats_columns at{cases.column("name"), cases.column("shape"), cases.column("dtype"),
                          cases.column("slice"), cases.column("axis")};
-  std::vector<stats_case> jobs;
-  for (const auto& row : cases.rows()) {
-    try {
-      jobs.push_back(read_case(row.cells, at));
-    } catch (const argument_error& problem) {
-      cases.refuse(row, problem.what());
-    }
-  }
-  return jobs;
+  return cases.read_rows([&](const auto& cells) { return read_case(cells, at); });
 }
 
 }  // namespace restride::cli::bench

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <restride/error.hpp>
+
 namespace restride::cli::bench {
 
 /// Tab-separated text under a header line. It knows nothing of what the columns mean.
@@ -30,6 +32,20 @@ class table {
   [[nodiscard]] std::size_t column(std::string_view name) const;
   /// Throws an `argument_error` that says where the row is.
   [[noreturn]] void refuse(const row& culprit, std::string_view cause) const;
+
+  /// What `read` makes of each row's cells. An `argument_error` of its own gains the row's place.
+  template <class Read>
+  [[nodiscard]] auto read_rows(const Read& read) const {
+    std::vector<decltype(read(header_))> results;
+    for (const row& next : rows_) {
+      try {
+        results.push_back(read(next.cells));
+      } catch (const argument_error& problem) {
+        refuse(next, problem.what());
+      }
+    }
+    return results;
+  }
 
  private:
   std::string origin_;
