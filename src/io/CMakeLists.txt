@@ -11,6 +11,7 @@ target_sources(restride PRIVATE
   npz.cpp
   raw.cpp
   stored_array.cpp
+  text_cells.cpp
   text_lines.cpp
   text_number.cpp
   text_table.cpp

@@ -11,55 +11,15 @@
 
 #include <restride/error.hpp>
 
+#include "text_cells.hpp"
 #include "text_lines.hpp"
 #include "text_number.hpp"
 
 namespace restride::detail::io {
 namespace {
 
-using cell_list = std::vector<std::string_view>;
-
 /// The lines that decide the delimiter and the width. Any later line that differs is refused.
 constexpr int sample_lines = 1000;
-
-bool is_any_number(std::string_view cell) {
-  return is_number(cell, '.') || is_number(cell, ',');
-}
-
-bool is_value(std::string_view cell) {
-  return is_missing(cell) || is_any_number(cell);
-}
-
-bool starts_as_number(std::string_view cell) {
-  const auto first = cell.find_first_not_of("+-.,($");
-  if (first == std::string_view::npos) return false;
-  const std::string_view full_width = cell.substr(first, 3);
-  return (cell[first] >= '0' && cell[first] <= '9') ||
-         (full_width >= "\uff10" && full_width <= "\uff19");
-}
-
-bool is_fraction(std::string_view cell) {
-  return cell.find_first_of(".,") != std::string_view::npos && is_any_number(cell);
-}
-
-/// Markdown's fences count too. A spreadsheet's errors start with '#', and are not to be dropped.
-bool is_comment(std::string_view line) {
-  line = trim_blanks(line);
-  if (!line.starts_with('#')) return line.starts_with("```");
-  const auto word = line.substr(0, line.find_first_of(",;|\t "));
-  return word != "#N/A" && !word.ends_with('!') && word != "#NAME?";
-}
-
-/// The count of cells, without the empty ones at the end.
-std::size_t filled_width(const cell_list& cells) {
-  std::size_t width = cells.size();
-  while (width > 0 && cells[width - 1].empty()) --width;
-  return width;
-}
-
-std::size_t empty_at_start(const cell_list& cells) {
-  return std::ranges::find_if_not(cells, &std::string_view::empty) - cells.begin();
-}
 
 class table_reader {
  public:
@@ -96,19 +56,22 @@ class table_reader {
 
   /// Visits the lines that are neither skipped, blank nor comments, while `visit` returns true.
   void each_line(const std::function<bool()>& visit) {
+    const std::string_view delimiters =
+        delimiter_ == unknown ? delimiter_poll::candidates : std::string_view{&delimiter_, 1};
     for (line_reader lines{file_}; lines.next();) {
       if (lines.number() <= skipped_lines_) continue;
       line_ = lines.line();
       line_number_ = lines.number();
-      if (!trim_blanks(line_).empty() && !is_comment(line_) && !visit()) return;
+      if (!trim_blanks(line_).empty() && !is_comment(line_, delimiters) && !visit()) return;
     }
   }
 
+  /// A spreadsheet saves an empty row as delimiters alone. An empty cell in quotes is a value.
   void each_row(const std::function<bool()>& visit) {
     each_line([&] {
       if (line_number_ < first_numbers_) return true;
       split_cells(line_, delimiter_, cells_);
-      return filled_width(cells_) == 0 || visit();
+      return (filled_width(cells_) == 0 && line_.find('"') == std::string_view::npos) || visit();
     });
   }
 
@@ -125,33 +88,23 @@ class table_reader {
     }
   }
 
-  /// The first of these that parts numbers in most of the lines that have any, since a comma may
-  /// also be within a number.
   char find_delimiter() {
-    constexpr std::string_view candidates = "\t;|, ";
-    int votes[candidates.size()] = {};
+    delimiter_poll poll{options_.decimal};
     int lines = 0;
     char stated = 0;
     each_line([&] {
       if (lines == 0 && line_.size() == 5 && line_.starts_with("sep=")) stated = line_.back();
-      for (std::size_t i = 0; i < candidates.size(); ++i) {
-        split_cells(candidates[i] == '\t' ? trim_blanks(line_) : line_, candidates[i], cells_);
-        const bool by_blanks = candidates[i] == ' ';
-        if (candidates[i] == options_.decimal) continue;
-        if (by_blanks ? std::ranges::all_of(cells_, is_any_number)
-                      : cells_.size() > 1 && std::ranges::any_of(cells_, is_any_number)) {
-          ++votes[i];
-        }
-      }
+      poll.add(line_);
       return ++lines < sample_lines;
     });
     delimiter_is_stated_ = stated != 0;
-    if (delimiter_is_stated_) return stated;
-    const int most = *std::ranges::max_element(votes);
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (2 * votes[i] > most) return candidates[i];
-    }
-    return ' ';
+    return delimiter_is_stated_ ? stated : poll.winner();
+  }
+
+  [[nodiscard]] bool is_empty_in_chosen_columns() const {
+    return !options_.columns.empty() && std::ranges::all_of(options_.columns, [&](auto column) {
+      return column < std::ssize(cells_) && cells_[column].empty();
+    });
   }
 
   [[nodiscard]] bool is_row_of_values() const {
@@ -160,19 +113,23 @@ class table_reader {
       return column < std::ssize(cells_) && is_value(cells_[column]);
     };
     // A title's row may be empty in all the chosen columns.
-    const auto is_filled = [&](std::int64_t column) { return !cells_[column].empty(); };
     return std::ranges::all_of(options_.columns, holds_value) &&
-           (std::ranges::any_of(options_.columns, is_filled) ||
-            std::ranges::any_of(cells_, starts_as_number));
+           (!is_empty_in_chosen_columns() || std::ranges::any_of(cells_, starts_as_number));
   }
 
   /// Finds the first row of numbers, and the columns that are not just a spreadsheet's margins.
   void find_numbers() {
     std::size_t header_begin = 0;
     std::int64_t first = 0;
+    std::int64_t doubtful = 0;  // The first line since the header that is empty where it is read.
     int rows = 0;
     each_row([&] {
       if (rows == 0 && !options_.skip_rows && !is_row_of_values()) {
+        if (!is_empty_in_chosen_columns()) {
+          doubtful = 0;
+        } else if (doubtful == 0) {
+          doubtful = line_number_;
+        }
         header_begin = empty_at_start(cells_);
         header_width_ = filled_width(cells_);
         return true;
@@ -188,8 +145,15 @@ class table_reader {
       end_ = std::max(end_, std::min(filled_width(cells_), first_width_));
       return ++rows < sample_lines;
     });
-    if (rows == 0) refuse_for_lack_of_numbers();
+    if (rows == 0 || end_ <= begin_) refuse_for_lack_of_numbers();
     first_numbers_ = first;
+    if (doubtful == 0) return;
+    line_number_ = doubtful;
+    refuse(
+        fmt::format("it is empty in the chosen columns, so either a title or a row of missing "
+                    "values. Say where the numbers start (on the command line, --skip-rows {} "
+                    "keeps it, and --skip-rows {} leaves it out)",
+                    doubtful - 1, first - 1));
   }
 
   [[noreturn]] void refuse_for_lack_of_numbers() {
@@ -322,7 +286,8 @@ class table_reader {
   const text_options& options_;
   std::int64_t skipped_lines_;
 
-  char delimiter_ = ' ';
+  static constexpr char unknown = 0;
+  char delimiter_ = unknown;
   bool delimiter_is_stated_ = false;  ///< By Excel's line "sep=;".
   char decimal_ = '.';
   std::int64_t first_numbers_ = 0;  ///< The line of the first row of numbers.

@@ -99,6 +99,45 @@ TEST(Text, NoRowOrCellIsDroppedSilently) {
   EXPECT_REFUSED(read_text(std::string(5 << 20, '1')), io_error, "line 1", "limit");
 }
 
+/// With -1 for NaN, so that tables compare.
+table<double> read_sparse(const std::string& text, const text_options& options = {}) {
+  table<double> read = read_text(text, options);
+  for (double& value : read.second) value = std::isnan(value) ? -1 : value;
+  return read;
+}
+
+TEST(Text, TabsAtTheEndsOfALineKeepItsNumberInItsColumn) {
+  const table<double> expected{{3, 2}, {1, -1, -1, 2, 3, -1}};
+  EXPECT_EQ(read_sparse("a\tb\n1\t\n\t2\n3\t\n"), expected);
+  EXPECT_EQ(read_sparse("1\t\n\t2\n3\t\n"), expected);
+  EXPECT_REFUSED(read_text("a\tb\n1\n\t2\n3\n"), io_error, "line 3");
+  EXPECT_EQ(read_text("\t1\n\t2\n"), (table<double>{{2}, {1, 2}}));
+  EXPECT_EQ(read_text("100 200\t\n300 400\t\n").first, (dims{2, 2}));
+}
+
+TEST(Text, ARowOfMissingValuesIsKept) {
+  EXPECT_EQ(read_sparse("a\n1\n\"\"\n3"), (table<double>{{3}, {1, -1, 3}}));
+  EXPECT_EQ(read_sparse("a,b\n\"\",\"\"\n3,4"), (table<double>{{2, 2}, {-1, -1, 3, 4}}));
+  EXPECT_REFUSED(read_text("\"\"\n"), io_error, "no rows of numbers");
+  const std::string named = "name,x,y\na,,\nb,1,2";
+  EXPECT_REFUSED(read_text(named, {.columns = {1, 2}}), io_error, "line 2", "--skip-rows 1 keeps");
+  EXPECT_EQ(read_sparse(named, {.skip_rows = 1, .columns = {1, 2}}),
+            (table<double>{{2, 2}, {-1, -1, 1, 2}}));
+  EXPECT_EQ(read_text("Title,,\nname,x,y\nb,1,2", {.columns = {1, 2}}).first, (dims{1, 2}));
+}
+
+TEST(Text, DataThatStartsWithAHashIsNoComment) {
+  for (const char* text :
+       {"1;2\n#NV;3\n4;5", "1\n#NV\n4", "1 2\n#N/D 3\n4 5", "1;2\n####;3\n4;5", "1\n#2\n3"}) {
+    EXPECT_REFUSED(read_text(text), io_error, "line 2", "'#");
+  }
+  const std::string labelled = "id,x,y\n#1,2,3\n4,5,6";
+  EXPECT_REFUSED(read_text(labelled), io_error, "line 2", "'#1'");
+  EXPECT_EQ(read_text(labelled, {.columns = {1, 2}}), (table<double>{{2, 2}, {2, 3, 5, 6}}));
+  EXPECT_EQ(read_text("id,x\n#a,2\n#b,3", {.columns = {1}}), (table<double>{{2}, {2, 3}}));
+  EXPECT_EQ(read_text("####\n#x,y\n1.5,2\n# 7,8\n#run 2\n3,4\n#END").first, (dims{2, 2}));
+}
+
 TEST(Text, ColumnsOfWordsAreLeftOutByChoice) {
   const std::string text = "day,x,y\n2024-01-02,1.5,2\n2024-01-03,3,4\n";
   EXPECT_REFUSED(read_text(text), io_error, "line 2", "'2024-01-02'", "--columns");
