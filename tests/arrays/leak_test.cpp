@@ -18,6 +18,7 @@
 #ifdef RESTRIDE_HAS_CUDA
 #include "api/access.hpp"
 #include "backend/cuda/device.hpp"
+#include "backend/cuda/stream.hpp"
 #endif
 
 namespace {
@@ -175,6 +176,29 @@ TEST(cuda_memory_use, is_unchanged_after_any_device_allocation_fails) {
             4);
   EXPECT_GE(fail_each_allocation(s, [&](int step) { return state.tables.fail_after(step) < 0; }),
             1);
+}
+
+TEST(cuda_memory_use, a_stream_lets_go_of_tables_when_it_waits_and_when_they_are_large) {
+  const stream s{device::best()};
+  if (s.device().kind() != device_kind::cuda) GTEST_SKIP() << "needs a CUDA device";
+  auto& queue = static_cast<detail::cuda::cuda_stream&>(detail::access::backend(s));
+  const detail::cuda::context_scope scope{queue.context()};
+  const auto keep = [&](std::int64_t bytes) {
+    const auto table = std::make_shared<int>();
+    queue.keep(table, bytes);
+    return std::weak_ptr{table};
+  };
+  const auto small = keep(100);
+  EXPECT_FALSE(small.expired());
+  s.synchronize();
+  EXPECT_TRUE(small.expired());
+
+  const auto large = keep(1 << 30);
+  const auto next = keep(100);
+  cudaStreamSynchronize(queue.handle());
+  cuda_state(s.device()).held.release_finished();
+  EXPECT_TRUE(large.expired());
+  EXPECT_FALSE(next.expired());
 }
 #endif
 

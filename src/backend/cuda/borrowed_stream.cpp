@@ -20,8 +20,8 @@ class borrowed_stream final : public cuda_stream,
 
   stream_loan* loan() noexcept override { return this; }
 
-  void keep(const resource& needed) override {
-    cuda_stream::keep(needed);
+  void keep(const resource& needed, std::int64_t bytes) override {
+    cuda_stream::keep(needed, bytes);
     if (may_be_last_chance()) hand_over_kept();
   }
 

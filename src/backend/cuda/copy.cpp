@@ -54,8 +54,10 @@ struct cuda_launcher final : gpu::launcher {
 
 class cuda_copy final : public prepared_copy {
  public:
-  cuda_copy(cuda_device& gpu, gpu::gpu_plan plan)
-      : plan_{std::move(plan)}, tables_{gpu.upload_table(plan_.take_tables())} {
+  cuda_copy(cuda_device& gpu, gpu::gpu_plan plan) : plan_{std::move(plan)} {
+    const auto tables = plan_.take_tables();
+    tables_ = gpu.upload_table(tables);
+    table_bytes_ = std::ssize(tables);
     const context_scope scope{gpu.state().context};
     planned_.variant = plan_.planned_kernel().variant;
     planned_.function = function_for(planned_.variant);
@@ -74,7 +76,7 @@ class cuda_copy final : public prepared_copy {
     destination = with_aligned_base(destination);
     cuda_launcher launcher{stream.handle(), planned_, source.base, destination.base, tables_.get()};
     plan_.run(launcher, source.offset, destination.offset, uniform);
-    if (tables_) stream.keep(tables_);
+    if (tables_) stream.keep(tables_, table_bytes_);
   }
 
   [[nodiscard]] std::string describe() const override { return plan_.describe(); }
@@ -82,6 +84,7 @@ class cuda_copy final : public prepared_copy {
  private:
   gpu::gpu_plan plan_;
   resource tables_;
+  std::int64_t table_bytes_ = 0;
   planned_function planned_;
 };
 

@@ -37,7 +37,10 @@ std::array<void*, sizeof...(Arguments)> pointers_to(const Arguments&... argument
 class cuda_work final : public prepared_work {
  public:
   cuda_work(cuda_device& gpu, gpu::launch_list list)
-      : device_{gpu}, launches_{std::move(list.launches)}, tables_{gpu.upload_table(list.tables)} {
+      : device_{gpu},
+        launches_{std::move(list.launches)},
+        tables_{gpu.upload_table(list.tables)},
+        table_bytes_{std::ssize(list.tables)} {
     const context_scope scope{gpu.state().context};
     const relaxed_capture_scope relaxed;  // The first look-up loads the kernel.
     for (const auto& launch : launches_) {
@@ -53,7 +56,7 @@ class cuda_work final : public prepared_work {
       std::visit([&](const auto& any) { start(any, functions_[i], stream.handle()); },
                  launches_[i]);
     }
-    if (tables_) stream.keep(tables_);
+    if (tables_) stream.keep(tables_, table_bytes_);
   }
 
  private:
@@ -85,6 +88,7 @@ class cuda_work final : public prepared_work {
   cuda_device& device_;
   decltype(gpu::launch_list::launches) launches_;
   resource tables_;
+  std::int64_t table_bytes_ = 0;
   std::vector<CUfunction> functions_;
 };
 

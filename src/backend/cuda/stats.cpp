@@ -63,7 +63,7 @@ resource allocate_scratch(cuda_stream& stream, cuda_device& gpu, std::int64_t by
                      shared.tables.deallocate(unused, shared.table_stream);
                    }};
   check(cudaStreamSynchronize(shared.table_stream), "stats");
-  stream.keep(scratch);
+  stream.keep(scratch, bytes);
   return scratch;
 }
 

@@ -14,6 +14,8 @@ namespace {
 
 // Resources are retired in batches, so that a repeated call records no event.
 constexpr std::size_t kept_per_batch = 32;
+// A batch ends sooner with this much, since the plans that it serves may be gone.
+constexpr std::int64_t kept_bytes_per_batch = 16 << 20;
 
 class cuda_event final : public event_backend {
  public:
@@ -95,7 +97,17 @@ void cuda_stream::synchronize() {
   if (is_capturing()) throw unsupported_error{"synchronize: the stream is being captured"};
   const context_scope scope{context()};
   const relaxed_capture_scope relaxed;
+  const std::uint64_t keeps_before = keeps_;
   check(cudaStreamSynchronize(handle_), "synchronize");
+  {
+    const std::lock_guard lock{mutex_};
+    // Otherwise another thread has queued work meanwhile, which may need any of them.
+    if (keeps_ == keeps_before) {
+      kept_.clear();
+      kept_bytes_ = 0;
+    }
+  }
+  state_.held.release_finished();
 }
 
 std::shared_ptr<event_backend> cuda_stream::record() {
@@ -167,7 +179,7 @@ void cuda_stream::queue_memcpy(const void* source, void* destination, std::int64
         "copy");
 }
 
-void cuda_stream::keep(const resource& needed) {
+void cuda_stream::keep(const resource& needed, std::int64_t bytes) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   cudaGraph_t graph = nullptr;
   check(cudaStreamGetCaptureInfo(handle_, &status, nullptr, &graph), "copy");
@@ -176,9 +188,15 @@ void cuda_stream::keep(const resource& needed) {
     return;
   }
   const std::lock_guard lock{mutex_};
+  ++keeps_;
   if (std::ranges::find(kept_, needed) != kept_.end()) return;
+  // The newest stays here whatever its size, so that one large plan repeats with no event either.
+  if (kept_.size() == kept_per_batch || kept_bytes_ >= kept_bytes_per_batch) {
+    state_.held.hold_until_done(handle_, kept_);
+    kept_bytes_ = 0;
+  }
   kept_.push_back(needed);
-  if (kept_.size() == kept_per_batch) state_.held.hold_until_done(handle_, kept_);
+  kept_bytes_ += bytes;
 }
 
 void cuda_stream::hand_over_kept() noexcept {
@@ -186,6 +204,7 @@ void cuda_stream::hand_over_kept() noexcept {
   if (kept_.empty()) return;
   const context_scope scope{context()};
   state_.held.hold_until_done(handle_, kept_);
+  kept_bytes_ = 0;
 }
 
 }  // namespace restride::detail::cuda

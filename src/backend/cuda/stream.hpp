@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -28,8 +29,8 @@ class cuda_stream : public stream_backend {
 
   [[nodiscard]] cudaStream_t handle() const noexcept { return handle_; }
   [[nodiscard]] CUcontext context() const noexcept { return state_.context; }
-  /// Keeps `needed` for the work queued so far. The context must be current.
-  virtual void keep(const resource& needed);
+  /// Keeps `needed`, of about `bytes`, for the work queued so far. The context must be current.
+  virtual void keep(const resource& needed, std::int64_t bytes);
 
  protected:
   [[nodiscard]] device_state& state() const noexcept { return state_; }
@@ -45,6 +46,8 @@ class cuda_stream : public stream_backend {
   bool owns_handle_ = false;
   std::mutex mutex_;
   std::vector<resource> kept_;
+  std::int64_t kept_bytes_ = 0;
+  std::atomic<std::uint64_t> keeps_{0};  ///< Counts calls to `keep`. It changes under the lock.
 };
 
 }  // namespace restride::detail::cuda
