@@ -57,30 +57,32 @@ void order(const stream& first, const stream& second) {
   }
 }
 
-void wait_on_host(const stream& s) {
-  if (const stream_loan* loan = ended_loan(s)) {
-    loan->wait_for_device();
-  } else {
-    access::backend(s).synchronize();
-  }
+/// Whether it could wait.
+[[nodiscard]] bool wait_on_host(const stream& s) {
+  if (const stream_loan* loan = ended_loan(s)) return loan->wait_for_device();
+  access::backend(s).synchronize();
+  return true;
 }
 
 /// Holds the owner's later work, the freeing too, back until `user` has done its present work.
-void order_before_owner(const stream& user, const stream& owner) {
+/// False if it could not.
+[[nodiscard]] bool order_before_owner(const stream& user, const stream& owner) {
   if (ended_loan(owner) == nullptr) {
     order(user, owner);
-  } else if (user.device() != owner.device()) {
-    wait_on_host(user);  // On its own device, an owner that is gone outwaits everything.
+    return true;
   }
+  // On its own device, an owner that is gone outwaits everything.
+  return user.device() == owner.device() || wait_on_host(user);
 }
 
 /// Whether the memory may now be dropped.
 bool prepare_to_free(const live_array& array) noexcept {
   try {
     if (is_capturing(array.owner) || std::ranges::any_of(array.users, is_capturing)) return false;
-    for (const stream& user : array.users) order_before_owner(user, array.owner);
-    if (array.is_pinned) wait_on_host(array.owner);
-    return true;
+    for (const stream& user : array.users) {
+      if (!order_before_owner(user, array.owner)) return false;
+    }
+    return !array.is_pinned || wait_on_host(array.owner);
   } catch (const std::exception&) {
     // Memory is short, the device has failed, or its driver is gone at exit.
     return false;
@@ -140,8 +142,7 @@ void note_use(const memory& block, const stream& user) {
   if (array.users.size() <= max_users) return;
   // An event recorded during a capture would draw the other stream into the graph.
   if (is_capturing(array.users.front()) || is_capturing(array.owner)) return;
-  order_before_owner(array.users.front(), array.owner);
-  array.users.erase(array.users.begin());
+  if (order_before_owner(array.users.front(), array.owner)) array.users.erase(array.users.begin());
 }
 
 void wait_for_owner(const memory& block, const stream& user) {

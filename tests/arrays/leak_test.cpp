@@ -7,9 +7,11 @@
 #include <cstdlib>
 #include <new>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include <restride/cuda/interop.hpp>
 #include <restride/restride.hpp>
 
 #include "support/devices.hpp"
@@ -199,6 +201,28 @@ TEST(cuda_memory_use, a_stream_lets_go_of_tables_when_it_waits_and_when_they_are
   cuda_state(s.device()).held.release_finished();
   EXPECT_TRUE(large.expired());
   EXPECT_FALSE(next.expired());
+}
+
+TEST(cuda_memory_use, an_array_is_not_freed_while_its_gone_stream_cannot_be_outwaited) {
+  const stream s{device::best()};
+  if (s.device().kind() != device_kind::cuda) GTEST_SKIP() << "needs a CUDA device";
+  const std::int64_t before = settled_usage(s).device_bytes;
+  cudaStream_t own = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking), cudaSuccess);
+  std::optional<any_array> first{{cuda::borrow_stream(own, s.device()), dtype::uint8, {1 << 20}}};
+  std::optional<any_array> second{{cuda::borrow_stream(own, s.device()), dtype::uint8, {1 << 20}}};
+  const std::int64_t with_both = settled_usage(s).device_bytes;
+
+  ASSERT_EQ(cudaStreamBeginCapture(cuda::native_handle(s), cudaStreamCaptureModeGlobal),
+            cudaSuccess);
+  first.reset();
+  cudaGraph_t spoilt = nullptr;
+  EXPECT_NE(cudaStreamEndCapture(cuda::native_handle(s), &spoilt), cudaSuccess);
+  cudaGetLastError();
+  EXPECT_EQ(settled_usage(s).device_bytes, with_both);
+  second.reset();
+  EXPECT_EQ(settled_usage(s).device_bytes, before);
+  cudaStreamDestroy(own);
 }
 #endif
 

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <exception>
+#include <list>
 #include <map>
 #include <mutex>
+#include <new>
 #include <thread>
 
 #include "backend/cuda/stream.hpp"
@@ -30,10 +32,20 @@ class borrowed_stream final : public cuda_stream,
       cuda_stream::deallocate(base);
       return;
     }
-    wait_for_device();
+    // Earlier blocks are taken before the wait, so that it covers their work too.
+    std::list<void*> blocks = state().held.take_put_off();
+    if (!wait_for_device()) {
+      try {
+        blocks.push_back(base);
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a leak is the safe choice.
+      }
+      state().held.put_off(blocks);
+      return;
+    }
     const context_scope scope{context()};
     const relaxed_capture_scope relaxed;
     state().arrays.deallocate(base, state().table_stream);
+    for (void* block : blocks) state().arrays.deallocate(block, state().table_stream);
   }
 
   std::shared_ptr<stream_backend> lasting_handle() override {
@@ -51,9 +63,11 @@ class borrowed_stream final : public cuda_stream,
     return last_use_;
   }
 
-  void wait_for_device() const noexcept override {
+  [[nodiscard]] bool wait_for_device() const noexcept override {
     const context_scope scope{context()};
-    if (cudaDeviceSynchronize() != cudaSuccess) cudaGetLastError();
+    if (cudaDeviceSynchronize() == cudaSuccess) return true;
+    cudaGetLastError();
+    return false;
   }
 
   void give_back() noexcept {
@@ -61,7 +75,7 @@ class borrowed_stream final : public cuda_stream,
     try {
       if (is_remembered_ && !is_per_thread()) mark_use();
     } catch (const std::exception&) {
-      wait_for_device();
+      static_cast<void>(wait_for_device());  // There is nothing else to try.
     }
     is_returned_ = true;
   }

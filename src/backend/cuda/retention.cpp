@@ -49,6 +49,16 @@ void retention::on_graph_destroyed(void* held) {
   graph->owner->orphans_.splice(graph->owner->orphans_.end(), graph->node);
 }
 
+void retention::put_off(std::list<void*>& blocks) noexcept {
+  const std::lock_guard lock{mutex_};
+  put_off_.splice(put_off_.end(), blocks);
+}
+
+std::list<void*> retention::take_put_off() noexcept {
+  const std::lock_guard lock{mutex_};
+  return std::exchange(put_off_, {});
+}
+
 void retention::release_finished() {
   const relaxed_capture_scope relaxed;
   std::list<batch> finished;

@@ -23,6 +23,11 @@ class retention {
   /// Lets go of whatever is no longer needed. It never waits.
   void release_finished();
 
+  /// Takes blocks of arrays that can be freed only after a wait for the whole device.
+  void put_off(std::list<void*>& blocks) noexcept;
+  /// Gives them all back, for a caller that is about to wait so.
+  [[nodiscard]] std::list<void*> take_put_off() noexcept;
+
  private:
   struct batch {
     cudaEvent_t done = nullptr;  // Null if nothing is left to wait for.
@@ -38,6 +43,7 @@ class retention {
 
   std::mutex mutex_;
   std::list<batch> waiting_;
+  std::list<void*> put_off_;
   // Apart from the above, because CUDA's callback must never wait for a thread that is calling
   // CUDA.
   std::mutex orphans_mutex_;
