@@ -2,6 +2,8 @@
 
 #include "backend/opencl_fixture.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include <restride/opencl/interop.hpp>
@@ -136,6 +138,32 @@ TEST_F(opencl_borrowing, what_cannot_be_borrowed_is_refused_by_name) {
   array<int, 1> ours{s, {8}};
   const auto theirs = opencl::borrow_view<int>(borrowed, buffer.get(), {8});
   EXPECT_REFUSED(copy(borrowed, theirs.flip(0), ours), device_error, "another OpenCL context");
+}
+
+TEST_F(opencl_borrowing, a_batch_with_a_foreign_buffer_in_a_later_launch_writes_nothing) {
+  constexpr int count = 40;  // More buffers than one launch takes.
+  const stream streams[] = {s, opencl::borrow_stream(queue.get())};
+  std::vector<array<int, 1>> arrays[2];
+  for (const int side : {0, 1}) {
+    for (int i = 0; i < count; ++i) arrays[side].emplace_back(streams[side], fixed_dims<1>{count});
+    std::ranges::sort(arrays[side], {},
+                      [](const auto& a) { return opencl::location_of(a).buffer; });
+  }
+  // Launches go by the buffers' handles, so the highest of all is the foreign one.
+  const auto highest = [&](int side) { return opencl::location_of(arrays[side].back()).buffer; };
+  const int own = std::less{}(highest(0), highest(1)) ? 0 : 1;
+  array<int, 1> ones{streams[own], {count}};
+  fill(streams[own], ones, 1);
+  std::vector<copy_pair> pairs{{ones, arrays[1 - own].back()}};
+  for (int i = 0; i < count; ++i) {
+    pairs.push_back({ones.view().slice(0, 0, i + 1), arrays[own][i].view().slice(0, 0, i + 1)});
+  }
+  EXPECT_REFUSED(copy_batch(streams[own], pairs), device_error, "context");
+  for (const auto& result : arrays[own]) {
+    int first = -1;
+    copy(streams[own], result.view().slice(0, 0, 1), host_view(&first, {1}));
+    EXPECT_EQ(first, 0);
+  }
 }
 
 }  // namespace

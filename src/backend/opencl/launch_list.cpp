@@ -73,6 +73,28 @@ void require_threads(const program& built, int threads) {
                   built.max_block_threads(), threads)};
 }
 
+// Each of these throws whatever would refuse the launch.
+
+void check_launch(const gpu::indexed_launch& launch, const program& /*built*/,
+                  const opencl_stream& stream) {
+  for (void* buffer : {launch.source, launch.destination, launch.indices}) {
+    if (buffer != nullptr) static_cast<void>(stream.buffer_of({buffer}));
+  }
+}
+
+void check_launch(const gpu::batch_launch& launch, const program& built,
+                  const opencl_stream& stream) {
+  require_threads(built, launch.grid.threads);
+  for (void* buffer : launch.buffers) static_cast<void>(stream.buffer_of({buffer}));
+}
+
+void check_launch(const gpu::tile_batch_launch& launch, const program& built,
+                  const opencl_stream& stream) {
+  static_cast<void>(fitting_threads(launch.kernel, built.max_block_threads()));
+  for (void* buffer : {launch.source, launch.destination})
+    static_cast<void>(stream.buffer_of({buffer}));
+}
+
 class opencl_work final : public prepared_work {
  public:
   // The buffers say which context the work is for. In our own, a run then compiles nothing.
@@ -97,6 +119,14 @@ class opencl_work final : public prepared_work {
   void run(stream_backend& queue) const override {
     auto& stream = static_cast<opencl_stream&>(queue);
     const bool has_float64 = stream.owner().info().has_float64;
+    // A refused call writes nothing. The first launch makes its own checks in time.
+    for (std::size_t i = 1; i < launches_.size(); ++i) {
+      std::visit(
+          [&](const auto& any) {
+            check_launch(any, program_for(*stream.home(), any, has_float64), stream);
+          },
+          launches_[i]);
+    }
     for (const auto& launch : launches_) {
       std::visit(
           [&](const auto& any) {
