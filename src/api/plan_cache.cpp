@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "api/fork_safety.hpp"
 #include "api/placement.hpp"
 #include "plan/simplify.hpp"
 
@@ -93,10 +94,13 @@ class key_builder {
   plan_key key_;
 };
 
+constinit std::mutex cache_mutex;
+[[maybe_unused]] const bool survives_fork = hold_across_fork<cache_mutex>();
+
 class plan_cache {
  public:
   std::shared_ptr<const planned_copy> find(const plan_key& key) {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{cache_mutex};
     const auto found = index_.find(key);
     if (found == index_.end()) return nullptr;
     newest_first_.splice(newest_first_.begin(), newest_first_, found->second);
@@ -111,7 +115,7 @@ class plan_cache {
                        {key.bias.begin(), key.bias.end()},
                        key.hash,
                        plan});
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{cache_mutex};
     const bool is_new = index_.emplace(outside.front().key(), outside.begin()).second;
     if (!is_new) return;  // Another thread planned the same.
     newest_first_.splice(newest_first_.begin(), outside);
@@ -132,7 +136,6 @@ class plan_cache {
     [[nodiscard]] plan_key key() const { return {words, scale, bias, hash}; }
   };
 
-  std::mutex mutex_;
   std::list<entry> newest_first_;
   std::unordered_map<plan_key, std::list<entry>::iterator, stored_hash> index_;
 };

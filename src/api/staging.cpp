@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/access.hpp"
+#include "api/fork_safety.hpp"
 
 namespace restride::detail {
 namespace {
@@ -19,8 +20,10 @@ constexpr int max_in_flight = 4;
 
 using device_key = std::pair<device_kind, int>;
 
+constinit std::mutex shared_mutex;
+[[maybe_unused]] const bool survives_fork = hold_across_fork<shared_mutex>();
+
 struct shared_state {
-  std::mutex mutex;
   std::map<device_key, stream> streams;
   std::map<device_key, std::vector<pinned_block>> idle_blocks;
 };
@@ -41,7 +44,7 @@ bool is_free(const pinned_block& block) {
 
 pinned_block borrow_block(device gpu, std::uint64_t user) {
   {
-    const std::lock_guard lock{shared().mutex};
+    const std::lock_guard lock{shared_mutex};
     auto& idle = shared().idle_blocks[key_of(gpu)];
     idle.reserve(max_idle_blocks);  // So that returning a block cannot fail.
     auto found = std::ranges::find_if(idle, is_free);
@@ -63,7 +66,7 @@ pinned_block borrow_block(device gpu, std::uint64_t user) {
 }  // namespace
 
 const stream& internal_stream(device where) {
-  const std::lock_guard lock{shared().mutex};
+  const std::lock_guard lock{shared_mutex};
   return shared().streams.try_emplace(key_of(where), where).first->second;
 }
 
@@ -73,7 +76,7 @@ staging_buffer::staging_buffer(device gpu, const stream& user)
 staging_buffer::~staging_buffer() {
   try {
     {
-      const std::lock_guard lock{shared().mutex};
+      const std::lock_guard lock{shared_mutex};
       auto& idle = shared().idle_blocks[key_of(gpu_)];
       if (idle.size() < max_idle_blocks) {
         idle.push_back(std::move(block_));

@@ -1,5 +1,9 @@
 // Devices, streams and events, alone and under many threads.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <cstdlib>
 #include <optional>
 #include <thread>
@@ -174,6 +178,36 @@ TEST_P(streams, threads_may_use_more_shapes_than_the_plan_cache_holds) {
       ASSERT_TRUE(check_copy(own, transposition(130 + shape / 20, 130 + shape % 20)));
     }
   });
+}
+
+TEST(forking, a_child_works_while_other_threads_of_its_parent_did) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer's own allocator can be inherited locked";
+#endif
+  const stream s{device::cpu()};
+  // Casting the value takes the internal stream's lock, and the plan cache's.
+  const auto works = [&] {
+    float values[2] = {};
+    fill(s, host_view(values, {2}), 7);
+    return values[1] == 7;
+  };
+  ASSERT_TRUE(works());
+  std::atomic<bool> is_over{false};
+  std::thread busy{[&] {
+    while (!is_over) works();
+  }};
+  int status = 0;
+  for (int i = 0; i < 300 && status == 0; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      _exit(works() ? 0 : 1);
+    }
+    if (child < 0 || waitpid(child, &status, 0) != child) status = -1;
+  }
+  is_over = true;
+  busy.join();
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
