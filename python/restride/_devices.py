@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _core
 
 
-class Device(NamedTuple):
-    """It can be passed wherever a device's name can."""
+class Device:
+    """What `devices` lists. It is frozen, and can be passed wherever a device's name can."""
 
     device: str
     name: str
@@ -21,13 +21,38 @@ class Device(NamedTuple):
     is_gpu: bool
     has_float64: bool
 
+    # Not a dataclass, whose import takes as long as the rest of this package's.
+    def __init__(self) -> None:
+        raise TypeError("Device: get one from restride.devices()")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Device: {name} cannot be set")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"Device: {name} cannot be deleted")
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if isinstance(other, Device) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.device)
+
     def __str__(self) -> str:
         return self.device
+
+    def __repr__(self) -> str:
+        return f"<restride.Device {self.device}: {self.name}>"
+
+
+def _device(values: Sequence[Any]) -> Device:
+    device = object.__new__(Device)
+    vars(device).update(zip(Device.__annotations__, values, strict=True))
+    return device
 
 
 def devices() -> list[Device]:
     """Every device present, the CPU first."""
-    return [Device(*fields) for fields in _core.describe_devices()]
+    return [_device(values) for values in _core.describe_devices()]
 
 
 class ProbeReport:

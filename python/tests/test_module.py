@@ -80,3 +80,13 @@ def test_arrays_are_kept_until_their_work_ends():
 def test_the_shared_library_is_named_for_its_minor_version():
     major, minor, _ = rs.__version__.split(".")
     assert f"librestride.so.{major}.{minor}\0".encode() in Path(_core.__file__).read_bytes()
+
+
+def test_a_device_is_a_frozen_value_and_no_tuple():
+    cpu = rs.devices()[0]
+    assert (cpu.device, cpu.is_gpu, cpu.has_float64) == ("cpu", False, True)
+    assert {cpu} == {pickle.loads(pickle.dumps(cpu))}
+    with pytest.raises(AttributeError):
+        cpu.name = "other"
+    with pytest.raises(TypeError):
+        iter(cpu)
