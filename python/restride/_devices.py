@@ -65,14 +65,19 @@ class ProbeReport:
     hardware: dict[str, Any]
     plateaus: list[dict[str, Any]]
     results: list[dict[str, Any]]
+    setup_seconds: float
+    total_seconds: float
 
     def __init__(self, text: str) -> None:
         """Reads what `to_json` or the command wrote."""
         import json
 
-        self._table = _core.probe_table(text)
+        # The library checks the text, and gives the keys that it lacks their defaults.
+        vars(self).update(json.loads(_core.probe_json(text)))
         self._text = text
-        vars(self).update(json.loads(text))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProbeReport, (self._text,)  # It holds its own version.
 
     def to_json(self) -> str:
         return self._text
@@ -82,7 +87,7 @@ class ProbeReport:
         return _core.probe_html(self._text)
 
     def __str__(self) -> str:
-        return self._table
+        return _core.probe_table(self._text)
 
     def __repr__(self) -> str:
         return f"<restride.ProbeReport of {self.device}: {self.verdict}>"

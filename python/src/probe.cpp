@@ -34,6 +34,10 @@ void bind_probe(nb::module_& module) {
              nb::arg("size_bytes").none(), nb::arg("iterations").none(), nb::arg("baseline").none(),
              nb::arg("progress").none());
   module.def(
+      "probe_json",
+      [](const std::string& report) { return probe_report::from_json(report).to_json(); },
+      nb::arg("report"));
+  module.def(
       "probe_table",
       [](const std::string& report) { return probe_report::from_json(report).to_table(); },
       nb::arg("report"));

@@ -1,4 +1,5 @@
 import ast
+import json
 import pickle
 import subprocess
 import sys
@@ -90,3 +91,13 @@ def test_a_device_is_a_frozen_value_and_no_tuple():
         cpu.name = "other"
     with pytest.raises(TypeError):
         iter(cpu)
+
+
+def test_a_report_has_every_key_and_pickles_as_its_text():
+    whole = json.loads((Path(__file__).parents[2] / "tests/probe/h100.json").read_text())
+    del whole["setup_seconds"], whole["plateaus"]
+    report = rs.ProbeReport(json.dumps(whole))
+    assert (report.setup_seconds, report.plateaus) == (0, [])
+    assert {name for name in vars(report) if name[0] != "_"} == set(rs.ProbeReport.__annotations__)
+    assert b"_text" not in pickle.dumps(report)
+    assert pickle.loads(pickle.dumps(report)).to_json() == report.to_json()
