@@ -27,10 +27,17 @@ class Statistics:
     waits for the device. An empty set has count 0, and NaN for the rest.
     """
 
-    def __init__(self, parts: Sequence[Part], ddof: int) -> None:
+    _parts: tuple[Part, ...]
+    _ddof: int
+    _fields: dict[str, Any]
+
+    def __init__(self) -> None:
+        raise TypeError("Statistics: get them from restride.stats()")
+
+    def _hold(self, parts: Sequence[Part], ddof: int) -> None:
         self._parts = tuple(parts)
         self._ddof = ddof
-        self._fields: dict[str, Any] = {}
+        self._fields = {}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,7 +88,7 @@ class Statistics:
         elif len(parts) > MOST_UNREAD_PARTS:
             older = len(parts) - MOST_UNREAD_PARTS // 2
             parts = (_merged(parts[:older]), *parts[older:])
-        return Statistics(parts, self.ddof)
+        return _statistics_of(parts, self.ddof)
 
     def _summary(self) -> Summary:
         summary = _merged(self._parts)
@@ -101,11 +108,17 @@ class Statistics:
 
     def __setstate__(self, state: bytes) -> None:
         summary = Summary.from_state(state)
-        Statistics.__init__(self, [summary], summary.ddof)
+        self._hold([summary], summary.ddof)
 
     def __repr__(self) -> str:
         names = ("count", "mean", "std", "min", "max")
         return f"Statistics({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
+
+
+def _statistics_of(parts: Sequence[Part], ddof: int) -> Statistics:
+    result = object.__new__(Statistics)
+    result._hold(parts, ddof)
+    return result
 
 
 def side_by_side(grid: tuple[int, ...], *blocks: Statistics) -> Statistics:
@@ -125,7 +138,7 @@ def side_by_side(grid: tuple[int, ...], *blocks: Statistics) -> Statistics:
         starts = range(0, len(sums), grid[axis])
         sums = [np.concatenate(sums[i : i + grid[axis]], axis) for i in starts]
     words = np.concatenate([states[0][:before_shape], sums[0].shape[:-1], sums[0].ravel()])
-    return Statistics([Summary.from_state(words.astype("<i8").tobytes())], blocks[0].ddof)
+    return _statistics_of([Summary.from_state(words.astype("<i8").tobytes())], blocks[0].ddof)
 
 
 def stats(
@@ -156,4 +169,4 @@ def stats(
             raise ValueError("stats: give a device or a stream, not both")
         stream = Stream.default(device)
     pending = queue_stats(source, axis, ddof, bool(skip_nan), no_data, stream)
-    return Statistics([pending.get() if pending.is_on_cpu else pending], int(ddof))
+    return _statistics_of([pending.get() if pending.is_on_cpu else pending], int(ddof))

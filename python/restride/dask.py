@@ -20,7 +20,7 @@ from ._statistics import Statistics
 
 __all__ = ["stats", "transpose"]
 
-MERGED_AT_ONCE = 8
+_MERGED_AT_ONCE = 8
 
 
 def _require_dask_array(operation: str, array: Any) -> None:
@@ -40,8 +40,8 @@ def _merge(*parts: Statistics) -> Statistics:
 
 def _merge_tree(parts: list[Any]) -> Any:
     while len(parts) > 1:
-        starts = range(0, len(parts), MERGED_AT_ONCE)
-        parts = [delayed(_merge, pure=True)(*parts[i : i + MERGED_AT_ONCE]) for i in starts]
+        starts = range(0, len(parts), _MERGED_AT_ONCE)
+        parts = [delayed(_merge, pure=True)(*parts[i : i + _MERGED_AT_ONCE]) for i in starts]
     return parts[0]
 
 

@@ -64,3 +64,8 @@ def test_a_plan_writes_into_arrays(device):
     count, largest = rs.zeros(plan.shape, "int64", device), rs.zeros(plan.shape, "float64", device)
     plan(on_device, count=count, max=largest)
     assert (count.tolist(), largest.tolist()) == ([8] * 3, source.max((0, 2)).tolist())
+
+
+def test_statistics_have_no_public_constructor():
+    with pytest.raises(TypeError, match=r"restride\.stats"):
+        rs.Statistics()
