@@ -1,6 +1,7 @@
 #include "arguments.hpp"
 
 #include <climits>
+#include <cmath>
 
 namespace restride::python {
 namespace {
@@ -23,13 +24,21 @@ nb::object unwrapped(nb::handle value) {
   return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
 }
 
+/// NumPy's complex scalars convert to a float, with only a warning.
+bool is_complex(nb::handle value) {
+  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) return false;
+  const nb::object numbers = nb::module_::import_("numbers");
+  return nb::isinstance(value, numbers.attr("Complex")) &&
+         !nb::isinstance(value, numbers.attr("Real"));
+}
+
 std::vector<double> to_numbers(const argument& role, nb::handle given) {
   if (given.is_none()) return {};
   const auto to_number = [&](nb::handle value) {
+    constexpr const char* wanted = "a real number or a flat sequence of them";
+    if (is_complex(unwrapped(value))) throw type_error{is_not(role, value, wanted)};
     const double number = PyFloat_AsDouble(value.ptr());
-    if (number == -1 && PyErr_Occurred() != nullptr) {
-      throw type_error{is_not(role, value, "a real number or a flat sequence of them")};
-    }
+    if (number == -1 && PyErr_Occurred() != nullptr) throw type_error{is_not(role, value, wanted)};
     return number;
   };
   const nb::object values = unwrapped(given);
@@ -69,11 +78,30 @@ rounding to_rounding(const argument& role, nb::handle name) {
 
 std::int64_t to_integer(const argument& role, nb::handle value) {
   const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
-  if (!index.is_valid()) throw type_error{is_not(role, value, "an integer")};
+  if (!index.is_valid() || PyBool_Check(unwrapped(value).ptr()))
+    throw type_error{is_not(role, value, "an integer")};
   int overflow = 0;
   const std::int64_t number = PyLong_AsLongLongAndOverflow(index.ptr(), &overflow);
   if (overflow != 0) throw range_error{role.says("does not fit 64 bits")};
   return number;
+}
+
+nb::object to_scalar(const argument& role, nb::handle value) {
+  nb::object item = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
+  PyObject* const held = item.ptr();
+  if (PyLong_Check(held) || PyFloat_Check(held) || PyComplex_Check(held) ||
+      !nb::hasattr(item, "__float__"))
+    return item;
+  // A long double, say.
+  nb::object nearest =
+      nb::module_::import_("builtins").attr(is_complex(item) ? "complex" : "float")(item);
+  const auto is_kept = [&](const char* part) {
+    const nb::object rounded = nearest.attr(part);
+    return std::isnan(nb::cast<double>(rounded)) || rounded.equal(nb::getattr(item, part, rounded));
+  };
+  if (is_kept("real") && is_kept("imag")) return nearest;
+  throw type_error{
+      role.says(std::string{"is "} + nb::repr(value).c_str() + ", which float64 would round")};
 }
 
 int to_axis(const argument& role, nb::handle value) {

@@ -13,7 +13,10 @@
 
 namespace restride::python {
 
+/// A bool is refused: as an index it would be a mask, and elsewhere it is a slip.
 std::int64_t to_integer(const argument& role, nb::handle value);
+/// A number of any library as Python's own, unless that loses digits. Anything else stays as it is.
+nb::object to_scalar(const argument& role, nb::handle value);
 int to_axis(const argument& role, nb::handle value);
 /// An integer, or a sequence of them.
 dims to_dims(const argument& role, nb::handle values);

@@ -142,7 +142,7 @@ nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, n
 }
 
 fill_value to_element(std::string_view operation, nb::handle value, dtype type) {
-  const nb::object number = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
+  const nb::object number = to_scalar({operation, "value"}, value);
   std::int64_t whole = 0;
   std::uint64_t large = 0;
   double real = 0;

@@ -21,8 +21,7 @@ stats_options to_stats_options(std::string_view operation, nb::handle axis, nb::
   stats_options options{.ddof = to_integer({operation, "ddof"}, ddof), .skip_nan = skip_nan};
   if (!axis.is_none()) options.axis = to_dims({operation, "axis"}, axis);
   if (no_data.is_none()) return options;
-  const nb::object number =
-      nb::hasattr(no_data, "item") ? no_data.attr("item")() : nb::borrow(no_data);
+  const nb::object number = to_scalar({operation, "no_data"}, no_data);
   std::int64_t whole = 0;
   std::uint64_t large = 0;
   double real = 0;

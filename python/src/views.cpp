@@ -1,6 +1,7 @@
 // `View`, `Array`, and the functions that make them.
 
 #include <array>
+#include <bitset>
 
 #include <restride/print.hpp>
 
@@ -34,7 +35,6 @@ layout sliced(const layout& elements, int axis, nb::handle slice) {
 }
 
 layout selected(const layout& elements, int axis, nb::handle item) {
-  if (PyBool_Check(item.ptr())) throw type_error{"view: an index must be an integer, not bool"};
   const std::int64_t index = to_integer({"view", "an index that is not a slice"}, item);
   const std::int64_t extent = elements.extent(axis);
   if (index < -extent || index >= extent) {
@@ -94,8 +94,14 @@ operand flipped(const operand& array, nb::handle axes) {
     for (int axis = 0; axis < view.rank(); ++axis) view = view.flip(axis);
   } else {
     const argument role{"flip", "axis"};
-    for (const nb::handle axis : to_tuple(to_dims(role, axes)))
-      view = view.flip(to_axis(role, axis));
+    std::bitset<max_rank> seen;
+    for (const nb::handle given : to_tuple(to_dims(role, axes))) {
+      const int axis = to_axis(role, given);
+      view = view.flip(axis);
+      const int index = axis < 0 ? axis + view.rank() : axis;
+      if (seen[index]) throw shape_error{role.says(std::to_string(index) + " is repeated")};
+      seen.set(index);
+    }
   }
   return array.with(view);
 }

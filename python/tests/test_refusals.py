@@ -20,6 +20,9 @@ import restride as rs
         (counting(2, 3), {"dtype": "int8"}, TypeError, "out is float32"),
         (counting(2, 3), {"dtype": "float31"}, TypeError, "float31"),
         (counting(2, 3), {"scale": "2"}, TypeError, "scale"),
+        (counting(2, 3), {"scale": [np.complex64(1j)]}, TypeError, "real number"),
+        (counting(2, 3), {"bias": np.clongdouble(1j)}, TypeError, "real number"),
+        (counting(2, 3), {"bias": 1, "channel_axis": True}, TypeError, "not bool"),
         (counting(2, 3), {"scale": []}, ValueError, "scale is empty"),
         (counting(2, 3), {"scale": [1, 2]}, ValueError, "channel_axis"),
         (counting(2, 3), {"bias": [1, 2], "channel_axis": 1}, ValueError, "bias"),
@@ -93,3 +96,32 @@ def test_any_other_type_name_that_numpy_knows_means_the_same():
             except TypeError:
                 continue
             assert ours == numpys, name
+
+
+@pytest.mark.parametrize("truth", [True, np.True_, np.array(True)])
+def test_a_bool_is_no_index_and_no_axis(truth):
+    source = counting(2, 2)
+    with pytest.raises(TypeError, match="integer"):
+        rs.gather(source, [truth, 0])
+    with pytest.raises(TypeError, match="integer"):
+        rs.stats(source, axis=truth)
+    with pytest.raises(TypeError, match="integer"):
+        rs.view(source).transpose(truth, 0)
+
+
+@pytest.mark.parametrize("axes", [(0, 0), (1, -1)])
+def test_an_axis_is_flipped_at_most_once(axes):
+    with pytest.raises(ValueError, match="repeated"):
+        rs.view(counting(2, 3)).flip(axes)
+
+
+def test_a_wide_value_is_kept_whole_or_refused():
+    assert rs.fill(np.zeros(1, "complex64"), np.clongdouble(1 + 2j))[0] == 1 + 2j
+    assert np.isnan(rs.fill(np.zeros(1), np.longdouble("nan"))[0])
+    with pytest.raises(TypeError, match="complex"):
+        rs.fill(np.zeros(1), np.clongdouble(1 + 2j))
+    wide = np.longdouble(1) + np.finfo(np.longdouble).eps
+    with pytest.raises(TypeError, match="would round"):
+        rs.fill(np.zeros(1), wide)
+    with pytest.raises(TypeError, match="would round"):
+        rs.stats(counting(2), no_data=wide)
