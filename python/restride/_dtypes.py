@@ -40,6 +40,16 @@ def name_of(dtype: Any, subject: str) -> str:
     return _names[known]
 
 
+def canonical(dtype: Any) -> Any:
+    """A library's type in the form that its arrays show, so that two can be compared."""
+    if type(dtype).__module__ == "torch":
+        return dtype
+
+    import numpy as np
+
+    return np.dtype(dtype)
+
+
 def to_numpy_type(dtype: Any) -> Any:
     """From one of restride's names, or from NumPy's own type."""
     import numpy as np

@@ -130,6 +130,12 @@ dtype to_dtype(const argument& role, nb::handle type) {
   return dtype::parse(text_of(name_of(type, role.says("").c_str())));
 }
 
+nb::object to_opaque_type(dtype elements, nb::handle type) {
+  if (!elements.is_opaque() || PyUnicode_Check(type.ptr())) return {};
+  static constinit package_function canonical{"_dtypes", "canonical"};
+  return canonical(type);
+}
+
 device to_device(nb::handle where) {
   return device::parse(text_of(nb::str(where)));
 }

@@ -22,6 +22,8 @@ int to_axis(const argument& role, nb::handle value);
 dims to_dims(const argument& role, nb::handle values);
 /// A name, or a type of NumPy, PyTorch, CuPy or JAX.
 dtype to_dtype(const argument& role, nb::handle type);
+/// The library's own type, for elements that `to_dtype` found opaque. A name gives nothing.
+nb::object to_opaque_type(dtype elements, nb::handle type);
 device to_device(nb::handle where);
 copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
                         nb::handle channel_axis, nb::handle rounding);

@@ -43,7 +43,10 @@ destination::destination(std::string_view operation, nb::handle out, const opera
     throw type_error{std::string{operation} + ": there is no conversion to " +
                      nb::str(type).c_str()};
   }
-  if (is_new_) return;
+  if (is_new_) {
+    if (!array_.opaque_type.is_valid()) array_.opaque_type = to_opaque_type(view().dtype(), type);
+    return;
+  }
   const dtype asked = to_dtype({operation, "dtype"}, type);
   if (asked != view().dtype()) {
     throw type_error{std::string{operation} + ": dtype is " + asked.name() + ", but out is " +

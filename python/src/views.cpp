@@ -106,9 +106,9 @@ operand flipped(const operand& array, nb::handle axes) {
   return array.with(view);
 }
 
-operand retyped(const operand& array, const any_view& elements) {
+operand retyped(const operand& array, const any_view& elements, nb::handle type) {
   operand result = array.with(elements);
-  result.opaque_type.reset();
+  result.opaque_type = to_opaque_type(elements.dtype(), type);
   result.is_retyped = true;
   return result;
 }
@@ -184,13 +184,15 @@ void bind_layout_operations(nb::class_<operand>& view) {
       .def(
           "reinterpret",
           [](const operand& self, nb::handle type) {
-            return retyped(self, self.view.reinterpret(to_dtype({"reinterpret", "dtype"}, type)));
+            return retyped(self, self.view.reinterpret(to_dtype({"reinterpret", "dtype"}, type)),
+                           type);
           },
           nb::arg("dtype"), "The same bytes as another type. The last extent changes to suit.")
       .def(
           "components",
           [](const operand& self, nb::handle type) {
-            return retyped(self, self.view.components(to_dtype({"components", "dtype"}, type)));
+            return retyped(self, self.view.components(to_dtype({"components", "dtype"}, type)),
+                           type);
           },
           nb::arg("dtype"), "Splits each element along a new last axis: complex into pairs, say.");
 }
@@ -223,7 +225,8 @@ owned_operand make_array(nb::handle shape, nb::handle type, const stream_object&
   owned_operand array =
       allocate(on.shared, to_dtype({"array", "dtype"}, type), to_dims({"array", "shape"}, shape),
                {.pitched = is_pitched, .uninitialized = !is_zeroed});
-  if (!opaque_type.is_none()) array.opaque_type = nb::borrow(opaque_type);
+  array.opaque_type =
+      opaque_type.is_none() ? to_opaque_type(array.view.dtype(), type) : nb::borrow(opaque_type);
   return array;
 }
 

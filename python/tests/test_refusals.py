@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from support import counting
@@ -125,3 +126,18 @@ def test_a_wide_value_is_kept_whole_or_refused():
         rs.fill(np.zeros(1), wide)
     with pytest.raises(TypeError, match="would round"):
         rs.stats(counting(2), no_data=wide)
+
+
+@pytest.mark.parametrize(
+    ("kind", "other"),
+    [(ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2), (np.dtype("M8[ns]"), np.dtype("M8[s]"))],
+)
+def test_an_array_keeps_a_type_that_is_not_a_number(kind, other):
+    source = np.arange(3).astype(kind)
+    assert rs.zeros(3, kind).numpy().dtype == kind
+    assert rs.array(source, kind).numpy().dtype == kind
+    with pytest.raises(TypeError, match="no conversion"):
+        rs.array(source, other)
+    with pytest.raises(TypeError, match="no conversion"):
+        rs.copy(source, rs.empty(3, other))
+    assert rs.copy(rs.view(source).reinterpret(other)).dtype == other
