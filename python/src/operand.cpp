@@ -100,12 +100,20 @@ operand take_unknown(const argument& role, nb::handle array, const library& from
   return take_described(role, array, from);
 }
 
+/// NumPy's scalar dates, durations and byte strings offer a buffer of plain bytes.
+bool is_scalar_as_bytes(nb::handle array, const any_view& buffer) {
+  static const nb::handle ndim = interned("ndim");
+  return buffer.dtype() == dtype::uint8 && buffer.rank() == 1 &&
+         nb::cast<int>(array.attr(ndim)) == 0;
+}
+
 operand take_foreign(const argument& role, nb::handle array, const library& from) {
   switch (from.kind) {
     case library_kind::torch:
       return take_tensor(role, array, from);
     case library_kind::numpy:
-      if (auto buffer = take_buffer(array)) return *std::move(buffer);
+      if (auto buffer = take_buffer(array); buffer && !is_scalar_as_bytes(array, buffer->view))
+        return *std::move(buffer);
       [[fallthrough]];
     case library_kind::cupy:
       return take_described(role, array, from);

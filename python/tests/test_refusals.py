@@ -141,3 +141,12 @@ def test_an_array_keeps_a_type_that_is_not_a_number(kind, other):
     with pytest.raises(TypeError, match="no conversion"):
         rs.copy(source, rs.empty(3, other))
     assert rs.copy(rs.view(source).reinterpret(other)).dtype == other
+
+
+@pytest.mark.parametrize(
+    "scalar", [np.datetime64(1, "s"), np.timedelta64(1, "s"), np.bytes_(b"ab")]
+)
+def test_a_scalar_that_is_no_number_is_not_read_as_bytes(scalar):
+    with pytest.raises(TypeError, match="is a scalar"):
+        rs.copy(scalar)
+    assert rs.copy(np.asarray(scalar)) == scalar
