@@ -120,6 +120,7 @@ class CopyPlan:
         bias: Any = None,
         channel_axis: int | None = None,
         rounding: _Rounding = "nearest",
+        effort: Literal["estimate", "measure"] = "estimate",
     ) -> None: ...
     def __call__(self, source: Any, out: Any = None, *, stream: Any = None) -> Any: ...
     @property

@@ -140,6 +140,14 @@ device to_device(nb::handle where) {
   return device::parse(text_of(nb::str(where)));
 }
 
+plan_effort to_effort(const argument& role, nb::handle name) {
+  const std::string_view text = PyUnicode_Check(name.ptr()) ? text_of(name) : "";
+  if (text == "estimate") return plan_effort::estimate;
+  if (text == "measure") return plan_effort::measure;
+  throw argument_error{
+      role.says(std::string{"must be 'estimate' or 'measure', not "} + nb::repr(name).c_str())};
+}
+
 copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
                         nb::handle channel_axis, nb::handle rounding) {
   copy_options options{.scale = to_numbers({operation, "scale"}, scale),

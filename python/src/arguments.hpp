@@ -25,6 +25,7 @@ dtype to_dtype(const argument& role, nb::handle type);
 /// The library's own type, for elements that `to_dtype` found opaque. A name gives nothing.
 nb::object to_opaque_type(dtype elements, nb::handle type);
 device to_device(nb::handle where);
+plan_effort to_effort(const argument& role, nb::handle name);
 copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
                         nb::handle channel_axis, nb::handle rounding);
 

@@ -44,7 +44,9 @@ struct plan_object {
 };
 
 void make_plan(plan_object* self, nb::handle source, nb::handle out, nb::handle type,
-               nb::handle scale, nb::handle bias, nb::handle channel_axis, nb::handle rounding) {
+               nb::handle scale, nb::handle bias, nb::handle channel_axis, nb::handle rounding,
+               nb::handle effort) {
+  const plan_effort how_hard = to_effort({"CopyPlan", "effort"}, effort);
   const copy_options options = to_options("CopyPlan", scale, bias, channel_axis, rounding);
   const operand from = take({"CopyPlan", "the source"}, source);
   const destination to{"CopyPlan", out, from, from.view.shape(), type, nb::none()};
@@ -52,7 +54,7 @@ void make_plan(plan_object* self, nb::handle source, nb::handle out, nb::handle 
   const device where = submission{"CopyPlan", uses, nb::none()}.on()->stream.device();
   const copy_plan plan = [&] {
     const nb::gil_scoped_release released;
-    return copy_plan{where, from.view, to.view(), options};
+    return copy_plan{where, from.view, to.view(), options, how_hard};
   }();
   new (self) plan_object{plan, to_str(to.view().dtype().name())};
 }
@@ -78,7 +80,10 @@ void bind_copies(nb::module_& module) {
                           "A copy planned once and run many times, in a CUDA graph too.")
       .def("__init__", make_plan, nb::arg("source").none(), nb::arg("out") = nb::none(),
            nb::kw_only(), nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS,
-           "Takes the arguments of `copy`, and touches no element. The arrays may not overlap.")
+           nb::arg("effort") = "estimate",
+           "Takes the arguments of `copy`, and touches no element. The arrays may not overlap.\n\n"
+           "Within one GPU, `effort='measure'` also times a few dozen candidates on scratch\n"
+           "arrays, which takes about 150 times as long as the copy.")
       .def("__call__", run_plan, nb::arg("source").none(), nb::arg("out") = nb::none(),
            nb::kw_only(), nb::arg("stream") = nb::none(),
            "Runs on any arrays with the planned types, shapes, strides and devices.")

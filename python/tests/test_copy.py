@@ -152,3 +152,11 @@ def test_other_threads_run_during_a_copy():
     finally:
         sys.setswitchinterval(interval)
     assert out[0, 0] != -1
+
+
+def test_a_plan_may_be_measured(device):
+    values = counting(300, 200)
+    source = rs.array(values, device=device).T
+    assert_same_bits(rs.CopyPlan(source, effort="measure")(source).numpy(), values.T.copy())
+    with pytest.raises(ValueError, match="'estimate' or 'measure'"):
+        rs.CopyPlan(source, effort="hard")
