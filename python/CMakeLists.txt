@@ -8,7 +8,8 @@ if(NOT nanobind_FOUND)
   message(FATAL_ERROR "nanobind is missing. Run: ${Python_EXECUTABLE} -m pip install nanobind")
 endif()
 
-nanobind_add_module(restride_python NB_DOMAIN restride NB_SUPPRESS_WARNINGS
+# NOMINSIZE optimises for speed, since this code is a good part of a small copy's time.
+nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WARNINGS
   src/arguments.cpp
   src/batches.cpp
   src/copies.cpp
@@ -20,6 +21,7 @@ nanobind_add_module(restride_python NB_DOMAIN restride NB_SUPPRESS_WARNINGS
   src/queues.cpp
   src/results.cpp
   src/statistics.cpp
+  src/torch_notices.cpp
   src/views.cpp)
 restride_configure_target(restride_python)
 target_link_libraries(restride_python PRIVATE restride::restride ${CMAKE_DL_LIBS})

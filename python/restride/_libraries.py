@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ._dtypes import name_of, to_numpy_type
@@ -108,7 +109,16 @@ class Torch(Library):
 
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
-        self.mark_written = self._torch.autograd.graph.increment_version
+        self.mark_written = self._version_marker()
+
+    def _version_marker(self) -> Callable[[tuple[Any, ...]], None]:
+        """What lies behind `increment_version`, which is quicker, where it takes a tuple."""
+        try:
+            quick: Callable[[tuple[Any, ...]], None] = self._torch._C._increment_version
+            quick(())
+        except (AttributeError, TypeError):
+            return lambda tensors: self._torch.autograd.graph.increment_version(*tensors)
+        return quick
 
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
         if isinstance(dtype, str):

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "torch_notices.hpp"
+
 namespace restride::python {
 namespace {
 
@@ -64,13 +66,10 @@ void submission::finish() {
   }
 }
 
-/// Autograd refuses a saved tensor that has changed, but only if it is told.
 void submission::mark_written() const {
-  static const nb::handle method = interned("mark_written");
   for (const use& used : uses_) {
-    const operand& array = *used.array;
-    if (used.how == access::write && array.from->kind == library_kind::torch) {
-      array.from->adapter.attr(method)(array.origin);
+    if (used.how == access::write && used.array->from->kind == library_kind::torch) {
+      mark_tensor_written(*used.array);
     }
   }
 }
@@ -89,8 +88,7 @@ bool submission::library_keeps(const use& used, const queue& home) const {
   if (!has_current_stream(array) || !is_same(home, *work_)) return false;
   if (used.how == access::create) return true;
   if (array.from->kind == library_kind::torch && !home.keeper.is_none()) {
-    static const nb::handle record_stream = interned("record_stream");
-    array.origin.attr(record_stream)(home.keeper);
+    record_tensor_use(array, home);
     return true;
   }
   return handle_of(home) == legacy_stream_handle;

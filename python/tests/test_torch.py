@@ -110,6 +110,27 @@ def test_a_dropped_source_outlives_the_work(is_current):
 
 
 @needs_cuda
+def test_new_memory_at_an_old_address_outlives_the_work_too():
+    out, side, addresses = torch.zeros(500, 300, device="cuda"), torch.cuda.Stream(), []
+    for first in range(4):
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+        source = torch.full((300, 500), float(first), device="cuda")
+        addresses.append(source.data_ptr())
+        torch.cuda.synchronize()
+        with torch.cuda.stream(side):
+            rs.copy(source.T, out)
+            torch.cuda._sleep(LONG_KERNEL_CYCLES)
+            rs.copy(source.T, out)
+        del source
+        later = [torch.full((300, 500), -1.0, device="cuda") for _ in range(8)]
+        torch.cuda.synchronize()
+        del later
+        assert (out == first).all()
+    assert len(set(addresses)) < len(addresses)
+
+
+@needs_cuda
 def test_plans_are_captured_in_a_graph():
     source = torch.zeros(300, 500, device="cuda")
     out, mean = torch.zeros(500, 300, device="cuda"), torch.zeros((), device="cuda").double()
