@@ -52,8 +52,10 @@ class sweep {
         tiles_per_case_{tiles_per_case} {}
 
   void run(const bench::copy_case& job) {
-    const copy_problem problem = simplify(job.source, job.destination, job.options);
-    const gpu::tiling_problem tiling{problem, job.source.offset() + problem.source_shift,
+    const copy_problem problem = gpu::suit_unit_to_source(
+        simplify(job.source, job.destination, job.options), device_.traits(), job.source.offset());
+    const gpu::tiling_problem tiling{problem, device_.traits(),
+                                     job.source.offset() + problem.source_shift,
                                      problem.destination_shift};
     const double baseline = seconds_of(20, [&] {
       access::backend(stream_).copy_bytes(source(0), destination(), job.traffic_bytes() / 2);
@@ -69,10 +71,10 @@ class sweep {
     for (const gpu::tile_choice& choice : pick_choices(tiling)) {
       const gpu::tile_geometry geometry = gpu::measure_tile(tiling, choice.extents);
       fmt::print(
-          R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"terms":[{:.4g}]}})"
+          R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"shifts":{},"terms":[{:.4g}]}})"
           "\n",
           fmt::join(choice.extents, ","), choice.threads, static_cast<int>(choice.order),
-          ratio_with(choice),
+          ratio_with(choice), geometry.is_unaligned(),
           fmt::join(gpu::tile_cost{tiling, choice.extents, geometry}.terms(choice.threads), ","));
     }
   }

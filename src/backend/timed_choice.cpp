@@ -39,7 +39,8 @@ byte_range destination_footprint(const copy_problem& problem) {
 
 std::unique_ptr<prepared_copy> fastest(gpu_device& device, const copy_problem& problem,
                                        copy_alignment alignment) {
-  const gpu::tiling_problem tiling{problem, alignment.source + problem.source_shift,
+  const gpu::tiling_problem tiling{problem, device.traits(),
+                                   alignment.source + problem.source_shift,
                                    alignment.destination + problem.destination_shift};
   const std::shared_ptr<stream_backend> stream = device.make_stream();
   const scratch source{*stream, problem.source_footprint(), tiling.source_address};
@@ -81,7 +82,7 @@ std::unique_ptr<prepared_copy> prepare_by_timing(gpu_device& device, const copy_
   gpu::gpu_plan estimated{problem, device.traits(), alignment.source, alignment.destination};
   if (estimated.planned_kernel().variant.family == gpu::kernel_family::tile) {
     try {
-      return fastest(device, problem, alignment);
+      return fastest(device, estimated.problem(), alignment);
     } catch (const memory_error&) {  // NOLINT(bugprone-empty-catch): the estimate needs no scratch.
     }
   }

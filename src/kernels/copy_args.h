@@ -28,19 +28,24 @@ enum { AFFINE_NONE, AFFINE_UNIFORM, AFFINE_PER_SLOT, AFFINE_PER_ELEMENT };
 // short along at most two axes, which makes four kinds of edge.
 enum { EDGE_KINDS = 4, RUN_EDGES_SHIFT = 16, RUN_OFFSET_SHIFT = 20 };
 
+// Lanes that gather the same byte of different vectors would use a quarter of the banks. So the
+// tables may start a destination slot one word later for every so many slots of its run, if the two
+// element sizes add up to little enough for that to matter.
+enum { SLOTS_PER_TURN = 8, WIDEST_ROTATED_PAIR = 4 };
+
 // What is left of a tile at one kind of edge.
 typedef struct {
   i64 source_begin;  // From the tile's origin to its lowest window, and to the end of its highest.
   i64 source_end;
-  u32 first_window;  // Of each source run.
-  u32 windows;
+  u32 first_byte;  // Of each source run.
+  u32 run_bytes;
   u32 row_bytes;  // Of each destination run.
   u32 tail_mask;  // SECTOR_BYTES - 1 if it goes on to the next sector boundary, and otherwise 0.
 } edge_limits;
 
 typedef struct {
   u32 table;  // Of runs. It ends with dead ones, enough for the last round of a block.
-  u32 turns;  // How many slots the block's threads take between them.
+  u32 count;  // Of the source's slots, or of the destination's runs.
   u32 slots_per_run;
   u32 reciprocal;  // Of `slots_per_run`, for `divide_small`.
 } side_args;
@@ -88,6 +93,10 @@ typedef struct {
   // scale and bias.
   side_args source;
   side_args destination;
+  u32 loads_directly;  // Whether cells lie in their vectors as the elements do in memory.
+  i32 run_origin;      // From the tile's origin to the start of its first source run.
+  u32 fetches_ahead;   // Whether the next line of the source is worth caching too.
+  u32 rotates;         // See SLOTS_PER_TURN.
   u32 source_run_bytes;
   u32 padding_reciprocal;  // Of the number of windows between paddings within a run; 0 for none.
   u32 edge_table;

@@ -43,6 +43,13 @@ RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high <
 
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
 RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
+RS_FUNCTION uint4 load_tile_vector(__global const u8* from, u32 fetches_ahead) { return load_vector(from); }
+RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8* from, u32 fetches_ahead) { if (needed) *(__local uint4*)cell = load_vector(from); }
+RS_FUNCTION void finish_staging(void) {}
+RS_FUNCTION void wait_for_earlier_kernels(void) {}
+#define summed_once(pointer) (pointer)
+RS_FUNCTION u32 first_cell(__local const u8* staging) { return 0; }
+RS_FUNCTION __local const u8* cell_at(__local const u8* staging, u32 number) { return staging + number; }
 RS_FUNCTION u32 low_bits_of(__global const u8* byte) { return (u32)(uintptr_t)byte; }
 RS_FUNCTION __global const u8* vector_around(__global const u8* byte) { return byte - (low_bits_of(byte) & 15); }
 RS_FUNCTION __global u8* byte_of_vector(__global u8* vector, u32 byte) { return vector + byte; }

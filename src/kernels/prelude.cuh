@@ -13,6 +13,11 @@
 #define RS_NO_UNROLL _Pragma("unroll 1")
 #define RS_UNROLL_OVER_ARGUMENTS RS_UNROLL
 #define RS_HAS_FLOAT64 1
+#if __CUDA_ARCH__ >= 800
+#define RS_TWO_LINES "256B"
+#else
+#define RS_TWO_LINES "128B"
+#endif
 
 namespace restride::detail::kernels {
 
@@ -59,12 +64,74 @@ RS_FUNCTION uint4 load_vector(const u8* from) {
   return value;
 }
 
+// The same for the tile kernel, whose source may be written after it starts. `fetches_ahead` brings
+// two lines into L2.
+RS_FUNCTION uint4 load_tile_vector(const u8* from, u32 fetches_ahead) {
+  uint4 value;
+  asm volatile(
+      "{ .reg .pred ahead; setp.ne.u32 ahead, %5, 0;"
+      "@ahead ld.global.L2::" RS_TWO_LINES
+      ".v4.u32 {%0, %1, %2, %3}, [%4];"
+      "@!ahead ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+      : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+      : "l"(__cvta_generic_to_global(from)), "r"(fetches_ahead));
+  return value;
+}
+
+// Copies an aligned vector to shared memory if it is `needed`, at the latest in `finish_staging`.
+// Passing through the first-level cache gained up to 5 points on an H100.
+RS_FUNCTION void start_staging(bool needed, u8* cell, const u8* from, u32 fetches_ahead) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{ .reg .pred needed, ahead, near; setp.ne.u32 needed, %2, 0;"
+      "setp.ne.and.u32 ahead|near, %3, 0, needed;"
+      "@ahead cp.async.ca.shared.global.L2::256B [%0], [%1], 16;"
+      "@near cp.async.ca.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(
+          static_cast<u32>(__cvta_generic_to_shared(cell))),
+      "l"(__cvta_generic_to_global(from)), "r"(static_cast<u32>(needed)), "r"(fetches_ahead));
+#else
+  if (needed) *reinterpret_cast<uint4*>(cell) = load_tile_vector(from, fetches_ahead);
+#endif
+}
+
+RS_FUNCTION void finish_staging() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// A kernel may start while the one before it in the stream is ending. It calls this before it
+// touches memory.
+RS_FUNCTION void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 RS_FUNCTION u32 low_bits_of(const u8* byte) {
   return static_cast<u32>(__cvta_generic_to_global(byte));
 }
 
 RS_FUNCTION const u8* vector_around(const u8* byte) {
   return static_cast<u8*>(__cvta_global_to_generic(__cvta_generic_to_global(byte) & ~u64{15}));
+}
+
+// Keeps the compiler from taking the sum apart, and adding its terms again in each round of a loop.
+template <class Byte>
+RS_FUNCTION Byte* summed_once(Byte* pointer) {
+  u64 address = __cvta_generic_to_global(pointer);
+  asm("" : "+l"(address));
+  return static_cast<Byte*>(__cvta_global_to_generic(address));
+}
+
+// Cells numbered from `first_cell` are whole addresses, which saves an addition for each.
+RS_FUNCTION u32 first_cell(const u8* staging) {
+  return static_cast<u32>(__cvta_generic_to_shared(staging));
+}
+
+RS_FUNCTION const u8* cell_at(const u8* /*staging*/, u32 number) {
+  return static_cast<u8*>(__cvta_shared_to_generic(number));
 }
 
 // An aligned address needs no carry.

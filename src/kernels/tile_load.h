@@ -1,6 +1,9 @@
 // The first half of the tile kernel. Windows of 16 bytes cover each run of the source in address
-// order, and are staged in shared memory as they are. A window at an unaligned address is read as
-// two aligned vectors and shifted into place.
+// order, and are staged in shared memory as they are.
+//
+// Loaded directly, the windows are memory's own aligned vectors, and go to shared memory without
+// passing through registers. Otherwise they start where their run does: one at an unaligned address
+// is read as two aligned vectors and shifted into place.
 
 // A widening copy has few source slots, and a shifted load takes twice the registers.
 enum {
@@ -16,17 +19,47 @@ typedef struct {
   bool needed;
 } window;
 
-RS_FUNCTION window find_window(RS_GLOBAL const u8* tables, const copy_args* args, u32 edge,
-                               const edge_limits* limits, u32 number) {
+// What a direct load adds to every cell of this tile.
+RS_FUNCTION u32 skew_of(const copy_args* args, position tile) {
+  return args->loads_directly ? ((u32)tile.source + args->run_origin) % VECTOR_BYTES : 0;
+}
+
+RS_FUNCTION window find_window(RS_GLOBAL const u8* tables, const copy_args* args, position tile,
+                               const edge_limits* limits, bool directly, u32 number) {
   const slot at = find_slot(tables, &args->source, number);
-  const u32 start = at.index * VECTOR_BYTES;
+  const u32 cell = run_cell(at.entry) + (directly ? skew_of(args, tile) : 0);
+  const i32 start = (i32)(at.index * VECTOR_BYTES - (directly ? cell % VECTOR_BYTES : 0));
   window found;
   found.offset = run_offset(at.entry) + start;
-  found.cell =
-      run_cell(at.entry) + start + divide_small(at.index, args->padding_reciprocal) * PADDING_BYTES;
+  found.cell = cell + start;
+  if (!directly) found.cell += divide_small(at.index, args->padding_reciprocal) * PADDING_BYTES;
   found.last_byte = min(args->source_run_bytes - 1 - start, (u32)VECTOR_BYTES - 1);
-  found.needed = is_needed(at.entry, edge) && at.index - limits->first_window < limits->windows;
+  found.needed =
+      ((u32)at.entry & edge_flag(tile.edge)) != 0 &&
+      start + (VECTOR_BYTES - 1) - limits->first_byte < limits->run_bytes + (VECTOR_BYTES - 1);
   return found;
+}
+
+RS_FUNCTION void load_directly(RS_GLOBAL const u8* source, RS_GLOBAL const u8* tables,
+                               const copy_args* args, position tile, const edge_limits* limits,
+                               RS_LOCAL u8* staging) {
+  const u32 threads = block_size();
+  RS_GLOBAL const u8* const origin = summed_once(source + tile.source);
+  RS_NO_UNROLL
+  for (u32 first = thread_index(); first < args->source.count;
+       first += MAX_LOADS_IN_FLIGHT * threads) {
+    window windows[MAX_LOADS_IN_FLIGHT];
+    RS_UNROLL
+    for (int i = 0; i < MAX_LOADS_IN_FLIGHT; ++i) {
+      windows[i] = find_window(tables, args, tile, limits, true, first + i * threads);
+    }
+    RS_UNROLL
+    for (int i = 0; i < MAX_LOADS_IN_FLIGHT; ++i) {
+      start_staging(windows[i].needed, staging + windows[i].cell, origin + windows[i].offset,
+                    args->fetches_ahead);
+    }
+  }
+  finish_staging();
 }
 
 // Cells are padded against bank conflicts, so a window is aligned only as its elements need.
@@ -51,11 +84,11 @@ RS_FUNCTION void load_windows(RS_GLOBAL const u8* source, RS_GLOBAL const u8* ta
   const u32 threads = block_size();
   const int count = shifts ? SHIFTED_LOADS_IN_FLIGHT : LOADS_IN_FLIGHT;
   RS_NO_UNROLL
-  for (u32 first = thread_index(); first < args->source.turns; first += count * threads) {
+  for (u32 first = thread_index(); first < args->source.count; first += count * threads) {
     window windows[LOADS_IN_FLIGHT];
     RS_UNROLL
     for (int i = 0; i < count; ++i) {
-      windows[i] = find_window(tables, args, tile.edge, limits, first + i * threads);
+      windows[i] = find_window(tables, args, tile, limits, false, first + i * threads);
     }
 
     // All loads are issued before the first is used.
@@ -69,10 +102,10 @@ RS_FUNCTION void load_windows(RS_GLOBAL const u8* source, RS_GLOBAL const u8* ta
       RS_GLOBAL const u8* start = source + (tile.source + offset);
       if (shifts) {
         skip[i] = low_bits_of(start);
-        low[i] = load_vector(vector_around(start));
-        high[i] = load_vector(vector_around(start + windows[i].last_byte));
+        low[i] = load_tile_vector(vector_around(start), args->fetches_ahead);
+        high[i] = load_tile_vector(vector_around(start + windows[i].last_byte), 0);
       } else {
-        low[i] = load_vector(start);
+        low[i] = load_tile_vector(start, args->fetches_ahead);
       }
     }
 
@@ -89,15 +122,16 @@ RS_FUNCTION void load_windows_with_care(RS_GLOBAL const u8* source, RS_GLOBAL co
                                         const copy_args* args, position tile,
                                         const edge_limits* limits, RS_LOCAL u8* staging) {
   RS_NO_UNROLL
-  for (u32 number = thread_index(); number < args->source.turns; number += block_size()) {
-    const window next = find_window(tables, args, tile.edge, limits, number);
+  for (u32 number = thread_index(); number < args->source.count; number += block_size()) {
+    const window next = find_window(tables, args, tile, limits, args->loads_directly, number);
     if (!next.needed) continue;
     RS_LOCAL u8* cell = staging + next.cell;
     const i64 start = tile.source + next.offset;
     const i64 aligned = start & ~(i64)(VECTOR_BYTES - 1);
     if (aligned >= args->source_begin && aligned + 2 * VECTOR_BYTES <= args->source_end) {
-      stage_window(cell, shift_bytes(load_vector(source + aligned),
-                                     load_vector(source + aligned + VECTOR_BYTES), (u32)start));
+      stage_window(cell,
+                   shift_bytes(load_tile_vector(source + aligned, 0),
+                               load_tile_vector(source + aligned + VECTOR_BYTES, 0), (u32)start));
       continue;
     }
     RS_NO_UNROLL
@@ -112,10 +146,12 @@ RS_FUNCTION void load_tile(RS_GLOBAL const u8* source, RS_GLOBAL const u8* table
                            const copy_args* args, position tile, const edge_limits* limits,
                            RS_LOCAL u8* staging) {
   const bool shifts = SHIFTS_LOADS && args->source_unaligned;
-  const i64 margin = shifts ? VECTOR_BYTES - 1 : 0;
+  const i64 margin = args->source_unaligned ? VECTOR_BYTES - 1 : 0;
   if (tile.source + limits->source_begin - margin < args->source_begin ||
       tile.source + limits->source_end + margin > args->source_end) {
     load_windows_with_care(source, tables, args, tile, limits, staging);
+  } else if (args->loads_directly) {
+    load_directly(source, tables, args, tile, limits, staging);
   } else if (shifts) {
     load_windows(source, tables, args, tile, limits, true, staging);
   } else {

@@ -27,6 +27,6 @@ RS_FUNCTION u32 run_cell(u64 entry) {
   return (u32)entry & 0xffff;
 }
 
-RS_FUNCTION bool is_needed(u64 entry, u32 edge) {
-  return ((u32)entry & (1 << RUN_EDGES_SHIFT << edge)) != 0;
+RS_FUNCTION u32 edge_flag(u32 edge) {
+  return 1 << RUN_EDGES_SHIFT << edge;
 }

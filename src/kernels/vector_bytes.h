@@ -47,13 +47,15 @@ RS_FUNCTION void store_one_side(RS_GLOBAL u8* to, uint4 value, u32 split, bool a
   if ((stored & 1) != 0) *byte_of_vector(to, split ^ 1) = (u8)skip_bytes(word, split ^ 1);
 }
 
-// Stores bytes `begin` to `end - 1` of `value` in the aligned vector at `to`. `begin` is under 16
-// and `end` over 0, and either may lie outside the vector.
+// Stores bytes `begin` to `end - 1` of `value` in the aligned vector at `to`. Either may lie
+// outside the vector.
 RS_FUNCTION void store_bytes(RS_GLOBAL u8* to, uint4 value, i32 begin, i32 end) {
   const bool has_start = begin > 0;
   const bool has_end = end < VECTOR_BYTES;
   if (!has_start && !has_end) {
     store_vector(to, value);
+  } else if (begin >= VECTOR_BYTES || end <= 0) {
+    return;
   } else if (has_start && has_end) {
     RS_NO_UNROLL
     for (i32 i = begin; i < end; ++i) to[i] = (u8)shift_bytes(value, value, i).x;

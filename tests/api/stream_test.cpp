@@ -3,8 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <numeric>
 #include <optional>
 #include <thread>
 #include <vector>
@@ -30,6 +32,27 @@ void on_threads(int count, const std::function<void(int)>& work) {
 copy_case transposition(std::int64_t rows, std::int64_t columns) {
   return {layout{dtype::float32, {rows, columns}}.permute({1, 0}),
           layout{dtype::float32, {columns, rows}}};
+}
+
+TEST_P(streams, each_copy_in_a_long_chain_sees_the_one_before) {
+  // A few tiles, whose kernels could all be resident at once, and many.
+  for (const std::int64_t side : {161, 1024}) {
+    std::vector<std::int32_t> values(side * side);
+    std::iota(values.begin(), values.end(), 0);
+    array<std::int32_t, 2> first{s, {side, side}};
+    array<std::int32_t, 2> second{s, {side, side}};
+    copy(s, host_view(values.data(), {side, side}), first);
+    // Each round is a half turn, in two quarters.
+    const int rounds = s.device().info().is_gpu ? 301 : 3;
+    for (int round = 0; round < rounds; ++round) {
+      copy(s, first.view().flip(0).permute({1, 0}), second);
+      copy(s, second.view().flip(0).permute({1, 0}), first);
+    }
+    std::vector<std::int32_t> turned(values.size());
+    copy(s, first, host_view(turned.data(), {side, side}));
+    std::ranges::reverse(turned);
+    EXPECT_EQ(turned, values);
+  }
 }
 
 TEST(devices, the_cpu_comes_first_and_every_name_parses_back) {

@@ -187,7 +187,7 @@ TEST(cuda_memory_use, a_stream_lets_go_of_tables_when_it_waits_and_when_they_are
   const detail::cuda::context_scope scope{queue.context()};
   const auto keep = [&](std::int64_t bytes) {
     const auto table = std::make_shared<int>();
-    queue.keep(table, bytes);
+    queue.keep(table, bytes, nullptr);
     return std::weak_ptr{table};
   };
   const auto small = keep(100);

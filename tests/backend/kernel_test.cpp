@@ -25,13 +25,16 @@ struct kernels : device_test {
 
   /// Runs the tile that `pick` takes from the candidates, however small the array.
   [[nodiscard]] copy_function tiled(const std::function<std::int64_t(std::int64_t)>& pick) const {
-    return with_plan([traits = h100(), pick](const copy_problem& problem, auto from, auto to) {
-      const tiling_problem tiling{problem, from + problem.source_shift,
+    return with_plan([like_h100 = h100(), pick](const copy_problem& problem, auto from, auto to) {
+      device_traits traits = like_h100;
+      traits.loads_to_shared = pick(4) != 0;
+      const tiling_problem tiling{problem, traits, from + problem.source_shift,
                                   to + problem.destination_shift};
       const std::vector<tile_choice> tiles = rank_tiles(tiling, traits);
       std::optional<tile_choice> choice;
       if (!tiles.empty()) {
         choice = tiles[pick(std::ssize(tiles))];
+        choice->threads = static_cast<int>(pick(2) == 0 ? choice->threads : 32 + 32 * pick(4));
         choice->order = all_walk_orders[pick(all_walk_orders.size())];
       }
       return gpu_plan{problem, traits, from, to, choice};
@@ -90,6 +93,33 @@ TEST_P(kernels, overlapping_tiles_hand_over_at_every_alignment) {
   }
   const copy_case full = transpose(dtype::float32, dtype::float32, 64 + 56, 9);
   EXPECT_TRUE(check_copy(s, {full.source, shifted(full.destination, 3)}, with_tile({64, 8})));
+}
+
+TEST_P(kernels, tiles_borrow_the_first_sector_of_a_long_index) {
+  // The destination's innermost axes are 7, 19 and 5 long, and the source's is another.
+  for (const dtype type : {dtype::uint8, dtype::float32}) {
+    const layout source = layout{type, {5, 7, 19, 37}}.permute({3, 0, 2, 1});
+    for (const std::int64_t indices : {1, 2}) {
+      for (const layout& from : {source, source.flip(1), shifted(source, 1)}) {
+        EXPECT_TRUE(check_copy(s, {from, {type, from.shape()}}, with_tile({7, 19, indices, 16})));
+      }
+    }
+  }
+}
+
+TEST_P(kernels, a_plan_is_right_at_other_alignments_than_its_own) {
+  for (const std::int64_t columns : {64, 71}) {
+    for (const dtype to : {dtype::int16, dtype::float32}) {
+      const copy_case planned = transpose(dtype::int16, to, 48, columns);
+      for (const std::int64_t shift : {1, 2, 14}) {
+        EXPECT_TRUE(check_copy(s, {shifted(planned.source, shift), planned.destination},
+                               with_plan([&](const copy_problem& problem, auto from, auto at) {
+                                 return gpu_plan{problem, h100(), from - shift, at,
+                                                 tile_choice{{32, 32}, 64}};
+                               })));
+      }
+    }
+  }
 }
 
 TEST_P(kernels, any_candidate_tile_in_any_order_is_right) {

@@ -62,7 +62,9 @@ TEST(gpu_plan, over_four_billion_elements_take_one_launch_and_small_tables) {
   const kernel_launch& kernel = launches.front();
   EXPECT_EQ(kernel.variant.family, kernel_family::tile);
   EXPECT_EQ(kernel.args.source_end, std::int64_t{65536} * 65537);
-  EXPECT_GE(kernel.blocks * kernel.args.destination.turns * 16, std::int64_t{65536} * 65537);
+  EXPECT_GE(
+      kernel.blocks * kernel.args.destination.count * kernel.args.destination.slots_per_run * 16,
+      std::int64_t{65536} * 65537);
   EXPECT_LT(plan.take_tables().size(), 64U << 10);
 }
 
@@ -71,6 +73,36 @@ TEST(gpu_plan, a_transpose_is_padded_until_its_gathers_hardly_conflict) {
     const gpu_plan plan = plan_transpose(type, {4096, 8192});
     EXPECT_TRUE(mentions(plan, "a gather takes 1.0 passes")) << plan.describe();
   }
+}
+
+TEST(gpu_plan, unaligned_runs_are_loaded_directly_where_the_device_can) {
+  const auto loads_directly = [](const gpu_plan& plan) {
+    return plan.planned_kernel().args.loads_directly != 0;
+  };
+  EXPECT_TRUE(loads_directly(plan_transpose(dtype::float32, {1001, 2003})));
+  EXPECT_FALSE(
+      loads_directly(plan_transpose(dtype::float32, {1001, 2003}, {.loads_to_shared = false})));
+  EXPECT_FALSE(loads_directly(plan_transpose(dtype::float32, {1024, 2048})));
+
+  const gpu_plan cropped =
+      plan_for(layout{dtype::float64, {500, 502}}.slice(1, 1, 501), dtype::float64);
+  EXPECT_TRUE(loads_directly(cropped));
+  EXPECT_EQ(cropped.planned_kernel().variant.source_size, 8);
+}
+
+TEST(gpu_plan, a_tile_borrows_only_the_runs_of_one_sector) {
+  const layout source = layout{dtype::float32, {5, 7, 19, 37}}.permute({3, 0, 2, 1});
+  const copy_problem problem = simplify(source, {dtype::float32, source.shape()}, {});
+  const tile_geometry tile = measure_tile({problem, {}, 0, 0}, {7, 19, 1, 16});
+  EXPECT_EQ(tile.borrowed_runs, 2 * 7);
+  EXPECT_EQ(tile.source.runs, (19 + 2) * 7);
+  EXPECT_EQ(tile.destination.run_bytes, 19 * 7 * 4 + 32);
+}
+
+TEST(gpu_plan, only_a_dense_source_is_fetched_ahead) {
+  const layout wide{dtype::uint8, {4096, 4096}};
+  EXPECT_EQ(plan_for(wide.permute({1, 0}), dtype::uint8).planned_kernel().args.fetches_ahead, 1U);
+  EXPECT_EQ(plan_for(wide.slice(1, 0, 64), dtype::uint8).planned_kernel().args.fetches_ahead, 0U);
 }
 
 TEST(gpu_plan, other_alignments_get_a_kernel_that_suits_them) {
@@ -119,7 +151,8 @@ TEST(gpu_plan, every_launch_fits_its_device) {
     const device_traits traits{.compute_units = roll.pick({132, 1, 20}),
                                .max_block_threads = roll.pick({1024, 256, 100, 32, 8}),
                                .shared_bytes = roll.pick({49152, 31744, 15360, 4096, 0}),
-                               .lanes_can_shuffle = roll.one_in(2)};
+                               .lanes_can_shuffle = roll.one_in(2),
+                               .loads_to_shared = roll.one_in(2)};
     if (c.source.size() == 0) return AssertionSuccess();
     const gpu_plan plan{simplify(c.source, c.destination, c.options), traits, c.source.offset(),
                         c.destination.offset()};
@@ -137,7 +170,7 @@ TEST(gpu_plan, candidates_cut_at_most_two_axes) {
     if (c.source.size() == 0) return AssertionSuccess();
     const copy_problem problem = simplify(c.source, c.destination, c.options);
     int most_cuts = 0;
-    for_each_tile_candidate({problem, 0, 0}, {}, [&](const tile_extents& tile, const auto&) {
+    for_each_tile_candidate({problem, {}, 0, 0}, {}, [&](const tile_extents& tile, const auto&) {
       int cuts = 0;
       for (std::size_t i = 0; i < tile.size(); ++i) {
         if (tile[i] != 1 && tile[i] != problem.axes[i].extent) ++cuts;

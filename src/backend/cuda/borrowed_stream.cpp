@@ -22,8 +22,8 @@ class borrowed_stream final : public cuda_stream,
 
   stream_loan* loan() noexcept override { return this; }
 
-  void keep(const resource& needed, std::int64_t bytes) override {
-    cuda_stream::keep(needed, bytes);
+  void keep(const resource& needed, std::int64_t bytes, cudaGraph_t graph) override {
+    cuda_stream::keep(needed, bytes, graph);
     if (may_be_last_chance()) hand_over_kept();
   }
 

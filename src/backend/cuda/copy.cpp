@@ -42,7 +42,8 @@ struct cuda_launcher final : gpu::launcher {
     std::array<void*, 4> arguments{&source, &destination, &tables,
                                    const_cast<kernels::copy_args*>(&kernel.args)};
     launch_kernel(as_planned ? planned.function : function_for(kernel.variant), kernel.blocks,
-                  kernel.threads, kernel.shared_bytes, stream, arguments.data());
+                  kernel.threads, kernel.shared_bytes, stream, arguments.data(),
+                  as_planned ? planned_start : start::in_turn);
   }
 
   cudaStream_t stream;
@@ -50,6 +51,7 @@ struct cuda_launcher final : gpu::launcher {
   void* source;
   void* destination;
   const void* tables;
+  start planned_start = start::in_turn;
 };
 
 class cuda_copy final : public prepared_copy {
@@ -61,6 +63,9 @@ class cuda_copy final : public prepared_copy {
     const context_scope scope{gpu.state().context};
     planned_.variant = plan_.planned_kernel().variant;
     planned_.function = function_for(planned_.variant);
+    if (planned_.variant.family == gpu::kernel_family::tile) {
+      earliest_start_ = gpu.state().tiles_start;
+    }
   }
 
   void run(stream_backend& queue, address source, address destination,
@@ -75,8 +80,11 @@ class cuda_copy final : public prepared_copy {
     source = with_aligned_base(source);
     destination = with_aligned_base(destination);
     cuda_launcher launcher{stream.handle(), planned_, source.base, destination.base, tables_.get()};
+    cudaGraph_t graph = tables_ ? stream.graph_being_captured() : nullptr;
+    // An early start would give a graph a kind of edge that older calls refuse to list.
+    if (graph == nullptr) launcher.planned_start = earliest_start_;
     plan_.run(launcher, source.offset, destination.offset, uniform);
-    if (tables_) stream.keep(tables_, table_bytes_);
+    if (tables_) stream.keep(tables_, table_bytes_, graph);
   }
 
   [[nodiscard]] std::string describe() const override { return plan_.describe(); }
@@ -86,6 +94,7 @@ class cuda_copy final : public prepared_copy {
   resource tables_;
   std::int64_t table_bytes_ = 0;
   planned_function planned_;
+  start earliest_start_ = start::in_turn;
 };
 
 }  // namespace

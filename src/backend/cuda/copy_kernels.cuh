@@ -15,7 +15,8 @@ namespace restride::detail::kernels {
 template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, bool SHIFTS_LOADS>
 struct tile_body {
   static constexpr int LANES = VECTOR_BYTES / DESTINATION_SIZE;
-  static constexpr bool is_wide = CONVERSION == CONVERSION_WIDE && LANES > 4;
+  static constexpr bool needs_registers = CONVERSION != CONVERSION_NONE &&
+                                          LANES > (CONVERSION == CONVERSION_WIDE ? 4 : 8);
   // clang-format off
 #include "kernels/convert.h"
 #include "kernels/tile_load.h"
@@ -38,10 +39,13 @@ constexpr int most_resident_blocks = 5;
 constexpr int most_resident_blocks = 4;
 #endif
 
+// The source is not `__restrict__`, which would let its loads move ahead of the wait for the kernel
+// that writes it.
 template <class Body>
-__global__ void __launch_bounds__(MAX_TILE_THREADS, Body::is_wide ? 4 : most_resident_blocks)
-    tile_kernel(const u8* __restrict__ source, u8* __restrict__ destination,
-                const u8* __restrict__ tables, const __grid_constant__ copy_args args) {
+__global__ void __launch_bounds__(MAX_TILE_THREADS,
+                                  Body::needs_registers ? 4 : most_resident_blocks)
+    tile_kernel(const u8* source, u8* destination, const u8* __restrict__ tables,
+                const __grid_constant__ copy_args args) {
   extern __shared__ uint4 staging[];
   Body::copy_tile(source, destination, tables, &args, reinterpret_cast<u8*>(staging));
 }

@@ -54,6 +54,7 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
   info_.is_gpu = true;
   traits_.compute_units = properties.multiProcessorCount;
   traits_.max_block_threads = properties.maxThreadsPerBlock;
+  traits_.loads_to_shared = properties.major >= 8;
   traits_.shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock);
 }
 
@@ -69,7 +70,8 @@ device_state& cuda_device::state() {
     state_ = new device_state{context,
                               {where_.index(), info_.memory_bytes / kept_memory_divisor},
                               {where_.index(), kept_table_bytes},
-                              stream};
+                              stream,
+                              earliest_start_of(all_kernels().front().function)};
     // A pool's first allocation maps memory, which no copy should wait for.
     if (void* first = state_->tables.allocate(1, stream)) state_->tables.deallocate(first, stream);
   });

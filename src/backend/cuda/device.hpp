@@ -17,6 +17,7 @@ struct device_state {
   memory_pool arrays;
   memory_pool tables;
   cudaStream_t table_stream;  ///< Our own, so that planning never touches a user's stream.
+  start tiles_start;          ///< The earliest that the tile kernels allow.
   retention held{};
 };
 

@@ -56,7 +56,7 @@ class cuda_work final : public prepared_work {
       std::visit([&](const auto& any) { start(any, functions_[i], stream.handle()); },
                  launches_[i]);
     }
-    if (tables_) stream.keep(tables_, table_bytes_);
+    if (tables_) stream.keep(tables_, table_bytes_, stream.graph_being_captured());
   }
 
  private:

@@ -15,7 +15,7 @@ struct driver_functions {
   decltype(&cuDevicePrimaryCtxRetain) retain_context = nullptr;
   decltype(&cuCtxGetCurrent) get_context = nullptr;
   decltype(&cuCtxSetCurrent) set_context = nullptr;
-  decltype(&cuLaunchKernel) launch = nullptr;
+  decltype(&cuLaunchKernelEx) launch = nullptr;
 };
 
 template <class Function>
@@ -31,7 +31,7 @@ const driver_functions& driver() noexcept {
     look_up(library, "cuDevicePrimaryCtxRetain", found.retain_context);
     look_up(library, "cuCtxGetCurrent", found.get_context);
     look_up(library, "cuCtxSetCurrent", found.set_context);
-    look_up(library, "cuLaunchKernel", found.launch);
+    look_up(library, "cuLaunchKernelEx", found.launch);
     return found;
   }();
   return functions;
@@ -62,11 +62,29 @@ CUcontext retain_primary_context(int ordinal) {
   return context;
 }
 
+start earliest_start_of(const void* kernel) {
+  const relaxed_capture_scope relaxed;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "device");
+  return attributes.ptxVersion >= 90 ? start::early : start::in_turn;
+}
+
 void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int64_t shared_bytes,
-                   cudaStream_t stream, void** arguments) {
-  check(static_cast<cudaError_t>(driver().launch(kernel, blocks, 1, 1, threads, 1, 1, shared_bytes,
-                                                 stream, arguments, nullptr)),
-        "launch");
+                   cudaStream_t stream, void** arguments, start when) {
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(blocks),
+                              .gridDimY = 1,
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(threads),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = static_cast<unsigned>(shared_bytes),
+                              .hStream = stream,
+                              .attrs = &overlap,
+                              .numAttrs = when == start::early ? 1U : 0U};
+  check(static_cast<cudaError_t>(driver().launch(&config, kernel, arguments, nullptr)), "launch");
 }
 
 context_scope::context_scope(CUcontext context) noexcept {

@@ -23,9 +23,16 @@ inline std::byte* pointer_to(address at) {
 /// The context that the runtime API, and so every other library, uses. It is never released.
 CUcontext retain_primary_context(int ordinal);
 
+/// An `early` kernel may start while the one before it is ending, and waits for that one itself.
+enum class start : bool { in_turn, early };
+
+/// `early` if `kernel` holds its wait. Code that was compiled for an architecture before sm_90 does
+/// not, whatever it runs on. The device's context must be current.
+start earliest_start_of(const void* kernel);
+
 /// Goes straight to the driver, which spares the runtime's look-up of the kernel on every call.
 void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int64_t shared_bytes,
-                   cudaStream_t stream, void** arguments);
+                   cudaStream_t stream, void** arguments, start when = start::in_turn);
 
 /// Makes a context current, and leaves the thread as it was found. `cudaSetDevice` cannot do that
 /// for a thread with no context: it would start one on device 0.

@@ -15,9 +15,6 @@ namespace {
 
 using namespace kernels;
 
-/// A kernel that starts `early` overlaps the one before it, and must itself wait for its results.
-enum class start : std::uint8_t { in_order, early };
-
 template <class... Arguments>
 void launch(cuda_stream& stream, start when, const void* kernel, std::int64_t blocks, int threads,
             Arguments&... arguments) {
@@ -34,13 +31,9 @@ void launch(cuda_stream& stream, start when, const void* kernel, std::int64_t bl
   check(cudaLaunchKernelExC(&config, kernel, pointers.data()), "stats");
 }
 
-/// Code that was compiled for an older architecture does not, whatever it runs on.
 bool merge_kernel_waits(cuda_device& gpu) {
   const context_scope scope{gpu.state().context};
-  const relaxed_capture_scope relaxed;
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, merge_kernel()), "stats");
-  return attributes.ptxVersion >= 90;
+  return earliest_start_of(merge_kernel()) == start::early;
 }
 
 // Freed in stream order. A graph gets memory of its own for as long as it lives, since one with
@@ -63,7 +56,7 @@ resource allocate_scratch(cuda_stream& stream, cuda_device& gpu, std::int64_t by
                      shared.tables.deallocate(unused, shared.table_stream);
                    }};
   check(cudaStreamSynchronize(shared.table_stream), "stats");
-  stream.keep(scratch, bytes);
+  stream.keep(scratch, bytes, stream.graph_being_captured());
   return scratch;
 }
 
@@ -89,11 +82,11 @@ class cuda_reduction final : public prepared_stats {
 
     const resource scratch = allocate_scratch(stream, gpu_, plan.scratch_bytes);
     const void* parts = scratch.get();
-    launch(stream, start::in_order, find_reduce_kernel(plan.variant), plan.blocks, plan.threads,
+    launch(stream, start::in_turn, find_reduce_kernel(plan.variant), plan.blocks, plan.threads,
            base, parts, fields, plan.args);
     if (scratch) {
       // Graphs keep plain edges, which every driver can clone and update.
-      const start when = merge_waits_ && !stream.is_capturing() ? start::early : start::in_order;
+      const start when = merge_waits_ && !stream.is_capturing() ? start::early : start::in_turn;
       launch(stream, when, merge_kernel(), plan.merge_blocks, plan.threads, parts, fields,
              plan.merge);
     }
@@ -126,7 +119,7 @@ class cuda_stats_backend final : public stats_backend {
     void* from = pointer_to(source);
     void* sink = nullptr;
     u32 never = 0;
-    launch(stream, start::in_order, read_kernel(), (vectors + per_block - 1) / per_block,
+    launch(stream, start::in_turn, read_kernel(), (vectors + per_block - 1) / per_block,
            STATS_THREADS, from, vectors, sink, never);
   }
 };

@@ -179,11 +179,15 @@ void cuda_stream::queue_memcpy(const void* source, void* destination, std::int64
         "copy");
 }
 
-void cuda_stream::keep(const resource& needed, std::int64_t bytes) {
+cudaGraph_t cuda_stream::graph_being_captured() const {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   cudaGraph_t graph = nullptr;
   check(cudaStreamGetCaptureInfo(handle_, &status, nullptr, &graph), "copy");
-  if (status == cudaStreamCaptureStatusActive) {
+  return status == cudaStreamCaptureStatusActive ? graph : nullptr;
+}
+
+void cuda_stream::keep(const resource& needed, std::int64_t bytes, cudaGraph_t graph) {
+  if (graph != nullptr) {
     state_.held.hold_with_graph(graph, needed);
     return;
   }

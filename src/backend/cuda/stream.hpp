@@ -29,8 +29,10 @@ class cuda_stream : public stream_backend {
 
   [[nodiscard]] cudaStream_t handle() const noexcept { return handle_; }
   [[nodiscard]] CUcontext context() const noexcept { return state_.context; }
-  /// Keeps `needed`, of about `bytes`, for the work queued so far. The context must be current.
-  virtual void keep(const resource& needed, std::int64_t bytes);
+  /// Null unless the stream is being captured. The context must be current, here and in `keep`.
+  [[nodiscard]] cudaGraph_t graph_being_captured() const;
+  /// Keeps `needed`, of about `bytes`, for the work queued so far, or for `graph` if there is one.
+  virtual void keep(const resource& needed, std::int64_t bytes, cudaGraph_t graph);
 
  protected:
   [[nodiscard]] device_state& state() const noexcept { return state_; }

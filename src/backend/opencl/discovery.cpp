@@ -98,6 +98,7 @@ capabilities capabilities::of(cl_device_id device) {
   traits.shared_bytes = static_cast<std::int64_t>(ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)) -
                         reserved_local_bytes;
   traits.lanes_can_shuffle = false;
+  traits.loads_to_shared = false;
 
   offered.has_float32_subnormals =
       (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;

@@ -1,6 +1,7 @@
 #include "plan/gpu/gpu_plan.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -28,8 +29,8 @@ u32 append_table(std::vector<std::byte>& tables, const std::vector<T>& table) {
   return offset;
 }
 
-side_args encode_side(const tile_side& side, u32 table) {
-  return {table, static_cast<u32>(side.slots), static_cast<u32>(side.slots_per_run),
+side_args encode_side(const tile_side& side, i64 count, u32 table) {
+  return {table, static_cast<u32>(count), static_cast<u32>(side.slots_per_run),
           reciprocal_of(side.slots_per_run)};
 }
 
@@ -51,6 +52,17 @@ i64 destination_run_bytes(const copy_problem& problem) {
   return bytes;
 }
 
+// The bytes of the source that follow each other with no gap of a sector.
+i64 dense_source_bytes(const tiling_problem& tiling) {
+  i64 bytes = tiling.source_size;
+  for (const int index : tiling.source_order) {
+    const copy_axis& axis = tiling.problem.axes[index];
+    if (std::abs(axis.source_stride) >= bytes + SECTOR_BYTES) break;
+    bytes += std::abs(axis.source_stride) * (axis.extent - 1);
+  }
+  return bytes;
+}
+
 const char* reason_for_plain_kernel(const copy_problem& problem) {
   const element_operation& operation = problem.operation;
   const i64 widest = std::max(operation.source.size(), operation.destination.size());
@@ -64,9 +76,11 @@ const char* reason_for_plain_kernel(const copy_problem& problem) {
   return nullptr;
 }
 
-std::string describe_side(const char* name, const tile_side& side) {
+std::string describe_side(const char* name, const tile_side& side, bool is_direct) {
+  const char* const unaligned =
+      is_direct ? "unaligned, and staged at that alignment" : "unaligned, so vectors are shifted";
   return fmt::format("  {}: {} runs of {} bytes, {}\n", name, side.runs, side.run_bytes,
-                     side.is_unaligned() ? "unaligned, so vectors are shifted" : "aligned");
+                     side.is_unaligned() ? unaligned : "aligned");
 }
 
 }  // namespace
@@ -78,19 +92,20 @@ gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source
   const i64 destination = destination_offset + problem_.destination_shift;
   plan_coefficients();
   plan_plain(traits, source, destination);
-  if (choice) plan_tiles({problem_, source, destination}, traits, *choice);
+  if (choice) plan_tiles({problem_, traits, source, destination}, traits, *choice);
 }
 
 gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source_offset,
                    i64 destination_offset)
-    : gpu_plan{std::move(problem), traits, source_offset, destination_offset, std::nullopt} {
+    : gpu_plan{suit_unit_to_source(std::move(problem), traits, source_offset), traits,
+               source_offset, destination_offset, std::nullopt} {
   memcpy_bytes_ = consecutive_bytes(problem_);
   why_plain_ = reason_for_plain_kernel(problem_);
   if (memcpy_bytes_ != 0 || why_plain_ != nullptr) return;
 
   why_plain_ = "no tile fits the device";
   why_this_tile_ = "the cheapest candidate";
-  const tiling_problem tiling{problem_, source_offset + problem_.source_shift,
+  const tiling_problem tiling{problem_, traits, source_offset + problem_.source_shift,
                               destination_offset + problem_.destination_shift};
   if (const auto choice = choose_tile(tiling, traits)) plan_tiles(tiling, traits, *choice);
 }
@@ -153,9 +168,10 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
                           const tile_choice& choice) {
   const tile_geometry geometry = measure_tile(tiling, choice.extents);
   const std::vector<walk_step> walk = order_tiles(tiling, choice);
-  const auto variant = tile_variant(problem_.operation, geometry.source.is_unaligned());
+  const auto variant =
+      tile_variant(problem_.operation, geometry.source.is_unaligned() && !geometry.loads_directly);
   if (!variant || walk.size() > MAX_WALK_AXES || geometry.tiles > traits.max_launch_items ||
-      !offsets_fit_tables(problem_, choice.extents)) {
+      !offsets_fit_tables(problem_, choice.extents, geometry)) {
     why_plain_ = "the tiles are too many or too far apart for one launch";
     return;
   }
@@ -172,9 +188,14 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
   for (const walk_step& step : walk) args.axes[args.rank++] = encode(step);
   args.source_unaligned = geometry.source.is_unaligned() ? 1 : 0;
   args.destination_unaligned = geometry.destination.is_unaligned() ? 1 : 0;
-  args.source = encode_side(geometry.source, append_table(tables_, tables.source_runs));
-  args.destination =
-      encode_side(geometry.destination, append_table(tables_, tables.destination_runs));
+  args.source = encode_side(geometry.source, geometry.source.slots,
+                            append_table(tables_, tables.source_runs));
+  args.destination = encode_side(geometry.destination, geometry.destination.runs,
+                                 append_table(tables_, tables.destination_runs));
+  args.loads_directly = geometry.loads_directly ? 1 : 0;
+  args.run_origin = static_cast<i32>(tables.run_origin);
+  args.fetches_ahead = dense_source_bytes(tiling) >= tuning::dense_source_bytes ? 1 : 0;
+  args.rotates = tables.rotates ? 1 : 0;
   args.source_run_bytes = static_cast<u32>(geometry.source.run_bytes);
   args.padding_reciprocal = tables.padding.window_reciprocal;
   args.edge_table = append_table(tables_, tables.edges);
@@ -194,12 +215,19 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
                  tiling.destination_address};
 }
 
+bool gpu_plan::tiled::suits(i64 source, i64 destination) const {
+  const copy_args& args = kernel.args;
+  const bool needs_aligned_elements = args.loads_directly != 0 && args.source_unaligned != 0;
+  return (!needs_aligned_elements || source % args.element.source_size == 0) &&
+         (args.destination_unaligned != 0 ||
+          (destination - destination_offset) % VECTOR_BYTES == 0);
+}
+
 void gpu_plan::run(launcher& device, i64 source_offset, i64 destination_offset,
                    const coefficient& uniform) const {
   const i64 source = source_offset + problem_.source_shift;
   const i64 destination = destination_offset + problem_.destination_shift;
-  const bool use_tiles = tiled_ && (tiled_->kernel.args.destination_unaligned != 0 ||
-                                    (destination - tiled_->destination_offset) % VECTOR_BYTES == 0);
+  const bool use_tiles = tiled_ && tiled_->suits(source, destination);
 
   kernel_launch kernel = use_tiles ? tiled_->kernel : plain_.kernel;
   copy_args& args = kernel.args;
@@ -211,8 +239,9 @@ void gpu_plan::run(launcher& device, i64 source_offset, i64 destination_offset,
   args.element.bias = working_bits(problem_.operation, uniform.bias);
 
   if (use_tiles) {
-    if ((source - tiled_->source_offset) % VECTOR_BYTES != 0) {
+    if (args.source_unaligned == 0 && (source - tiled_->source_offset) % VECTOR_BYTES != 0) {
       args.source_unaligned = 1;
+      args.loads_directly = 0;
       kernel.variant.shifts_loads = true;
     }
     device.launch(kernel);
@@ -264,8 +293,9 @@ std::string gpu_plan::describe() const {
       "  launch: {} blocks of {} threads, {:.0f}% full\n"
       "  shared memory: {} bytes, padded so that a gather takes {:.1f} passes\n",
       to_string(tiled_->kernel.variant), extents, why_this_tile_, 1 / tiled_->cost,
-      describe_side("source", geometry.source), describe_side("destination", geometry.destination),
-      geometry.tiles, tiled_->choice.threads, 100 * geometry.fill, tiled_->kernel.shared_bytes,
+      describe_side("source", geometry.source, geometry.loads_directly),
+      describe_side("destination", geometry.destination, false), geometry.tiles,
+      tiled_->choice.threads, 100 * geometry.fill, tiled_->kernel.shared_bytes,
       tiled_->padding.conflicts);
 }
 

@@ -62,6 +62,8 @@ class gpu_plan {
     // Where the tables assume aligned runs, the offsets must equal these modulo 16.
     std::int64_t source_offset = 0;
     std::int64_t destination_offset = 0;
+
+    [[nodiscard]] bool suits(std::int64_t source, std::int64_t destination) const;
   };
 
   struct plain {

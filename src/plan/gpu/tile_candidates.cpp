@@ -99,7 +99,7 @@ class candidate_search {
 
   void offer() {
     const tile_geometry geometry = measure_tile(tiling_, extents_);
-    if (geometry.source.slots * VECTOR_BYTES > staging_limit_ ||
+    if (geometry.staged_bytes > staging_limit_ ||
         geometry.destination.slots > tuning::most_destination_slots) {
       return;
     }

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "plan/gpu/tuning.hpp"
+
 namespace restride::detail::gpu {
 namespace {
 
@@ -95,25 +97,31 @@ class table_builder {
         geometry_{geometry},
         threads_{threads},
         lanes_{VECTOR_BYTES / tiling.destination_size},
-        shape_{static_cast<i32>(tiling.source_size),
-               static_cast<i32>(geometry.source.slots_per_run)} {
+        shape_{.element_size = static_cast<i32>(tiling.source_size),
+               .windows_per_run = static_cast<i32>(geometry.source.slots_per_run),
+               .bytes = static_cast<i32>(geometry.staged_bytes),
+               .loads_directly = geometry.loads_directly} {
     describe_axes(extents);
     source_runs_ = list_runs(across_runs_);
+    // Of a borrowed index, only the first runs and columns are needed.
+    std::erase_if(source_runs_,
+                  [&](const run_start& run) { return run.place.inner_run >= shape_.inner_runs; });
     rows_ = list_runs(across_rows_);
     columns_ = list_columns(along_rows_, staged_place{.byte = backward_reach(along_rows_)},
                             [](const tile_axis& axis) { return axis.step; });
+    columns_.resize(geometry.destination.run_bytes / tiling.destination_size);
   }
 
-  [[nodiscard]] tile_tables build() const {
+  [[nodiscard]] tile_tables build() {
     tile_tables tables;
-    const bank_padding padding =
-        choose_padding(shape_, window_periods(), sample_stagings(), sample_gathers());
+    const bank_padding padding = spread_over_banks();
     tables.padding = padding;
-    tables.staging_bytes =
-        round_up(padding.cell_of({.outer_run = shape_.outer_runs}), VECTOR_BYTES);
+    tables.rotates = rotates_;
+    tables.staging_bytes = round_up(padding.bytes, VECTOR_BYTES);
     for (int edge = 0; edge < EDGE_KINDS; ++edge) tables.edges.push_back(limits_at(edge));
 
     const i64 lowest_byte = -backward_reach(along_runs_);
+    tables.run_origin = lowest_byte;
     tables.source_runs =
         encode_runs(source_runs_, padding, geometry_.source, MAX_LOADS_IN_FLIGHT * threads_,
                     [&](const run_start& run) { return run.source + lowest_byte; });
@@ -125,12 +133,26 @@ class table_builder {
   }
 
  private:
+  bank_padding spread_over_banks() {
+    bank_padding padding =
+        choose_padding(shape_, window_periods(), sample_stagings(), sample_gathers());
+    if (!geometry_.loads_directly ||
+        tiling_.source_size + tiling_.destination_size > WIDEST_ROTATED_PAIR)
+      return padding;
+    rotates_ = true;
+    const double rotated = gather_conflicts(shape_, padding, sample_gathers());
+    rotates_ = (padding.conflicts - rotated) * static_cast<double>(lanes_) >=
+               tuning::passes_worth_rotating;
+    if (rotates_) padding.conflicts = rotated;
+    return padding;
+  }
+
   // Shared memory holds the source's runs one after another, each as it lies in memory.
   void describe_axes(const tile_extents& extents) {
     std::vector<tile_axis> axes;
     for (int index = 0; index < std::ssize(extents); ++index) {
       const copy_axis& whole = tiling_.problem.axes[index];
-      const i64 extent = extents[index];
+      const i64 extent = extents[index] + (geometry_.borrows_along(index) ? 1 : 0);
       tile_axis& axis = axes.emplace_back(tile_axis{
           extent, {}, whole.source_stride, whole.destination_stride, whole.channel_stride});
       const int bit = edge_bit(tiling_.problem, extents, geometry_, index);
@@ -142,6 +164,7 @@ class table_builder {
     }
 
     const auto run_order = std::span{tiling_.source_order}.first(geometry_.source.run_axes);
+    run_packer packer{geometry_.run_room};
     for (int index = 0; index < std::ssize(axes); ++index) {
       tile_axis& axis = axes[index];
       if (axis.extent == 1) continue;
@@ -150,9 +173,14 @@ class table_builder {
         axis.step.byte = static_cast<i32>(axis.source_stride);
         along_runs_.push_back(axis);
       } else if (axis.source_stride != 0) {
+        const bool borrows = geometry_.borrows_along(index);
         i32& runs = is_along_rows ? shape_.inner_runs : shape_.outer_runs;
         (is_along_rows ? axis.step.inner_run : axis.step.outer_run) = runs;
-        runs *= static_cast<i32>(axis.extent);
+        runs = static_cast<i32>(runs * extents[index] + (borrows ? geometry_.borrowed_runs : 0));
+        if (geometry_.loads_directly) {
+          axis.step.run_start =
+              static_cast<i32>(packer.add(tiling_.problem.axes[index], extents[index], borrows));
+        }
       }
       (is_along_rows ? along_rows_ : across_rows_).push_back(axis);
     }
@@ -165,6 +193,8 @@ class table_builder {
   // Padding within a run keeps a cell the sum of a row's and a column's only if the two parts of an
   // element's byte never carry into the next period.
   [[nodiscard]] std::vector<i64> window_periods() const {
+    // A skew would move elements across the paddings.
+    if (geometry_.loads_directly) return {0};
     std::vector<i64> periods;
     const auto consider = [&](i64 bytes) {
       const bool never_carries =
@@ -194,10 +224,10 @@ class table_builder {
       (distance < 0 ? live.begin : live.end) += distance;
     }
     edge_limits limits{};
-    limits.first_window = static_cast<u32>(live.begin / VECTOR_BYTES);
-    limits.windows = static_cast<u32>(divide_up(live.end, VECTOR_BYTES)) - limits.first_window;
-    limits.source_begin = i64{limits.first_window} * VECTOR_BYTES - origin;
-    limits.source_end = limits.source_begin + i64{limits.windows} * VECTOR_BYTES;
+    limits.first_byte = static_cast<u32>(live.begin);
+    limits.run_bytes = static_cast<u32>(live.end - live.begin);
+    limits.source_begin = live.begin / VECTOR_BYTES * VECTOR_BYTES - origin;
+    limits.source_end = round_up(live.end, VECTOR_BYTES) - origin;
     for (const tile_axis& axis : across_runs_) {
       const i64 distance = axis.source_stride * (axis.extent_at_edge[edge] - 1);
       (distance < 0 ? limits.source_begin : limits.source_end) += distance;
@@ -205,7 +235,8 @@ class table_builder {
     limits.row_bytes = static_cast<u32>(tiling_.destination_size);
     for (const tile_axis& axis : along_rows_) limits.row_bytes *= axis.extent_at_edge[edge];
     if (overlap_edge_ != 0 && (edge & overlap_edge_) == 0) {
-      limits.row_bytes -= geometry_.overlap * along_rows_.back().destination_stride;
+      limits.row_bytes -=
+          std::max<i64>(geometry_.overlap, 1) * along_rows_.back().destination_stride;
       limits.tail_mask = SECTOR_BYTES - 1;
     }
     return limits;
@@ -226,6 +257,7 @@ class table_builder {
   // The column that a lane of a slot reads. One that lies outside its row reads the nearest.
   [[nodiscard]] i64 column_of(i64 slot, i64 lane) const {
     const i64 lead = geometry_.destination.is_unaligned() ? 1 : 0;
+    if (rotates_) lane = (lane + slot / SLOTS_PER_TURN * lanes_ / 4) & (lanes_ - 1);
     return std::clamp<i64>((slot - lead) * lanes_ + lane, 0, std::ssize(columns_) - 1);
   }
 
@@ -242,12 +274,14 @@ class table_builder {
 
   [[nodiscard]] std::vector<staged_place> sample_gathers() const {
     const i64 per_row = geometry_.destination.slots_per_run;
-    const i64 slots = per_row * std::ssize(rows_);
+    const i64 storing = threads_ / WARP_LANES * geometry_.destination.storing_lanes();
+    const i64 slots = std::min(per_row * std::ssize(rows_), std::max(storing, per_row));
     std::vector<staged_place> places;
-    for (const auto& [warp, lane] :
-         {std::pair<i64, i64>{0, 0}, {slots / WARP_LANES / 3, lanes_ - 1}}) {
+    for (const auto& [first, lane] :
+         {std::pair<i64, i64>{0, 0},
+          {slots / WARP_LANES / 2 * geometry_.destination.storing_lanes(), lanes_ - 1}}) {
       for (i64 thread = 0; thread < WARP_LANES; ++thread) {
-        const i64 slot = (warp * WARP_LANES + thread) % slots;
+        const i64 slot = (first + thread) % slots;
         places.push_back(rows_[slot / per_row].place + columns_[column_of(slot % per_row, lane)]);
       }
     }
@@ -277,7 +311,7 @@ class table_builder {
 
     const std::vector<i64> channels = list_columns(
         along_rows_, i64{0}, [](const tile_axis& axis) { return axis.channel_stride; });
-    for (i64 column = 0; column < std::ssize(channels); ++column) {
+    for (i64 column = 0; column < std::ssize(columns_); ++column) {
       if (channels[column] == channels[column & -lanes_]) continue;
       tables.channels = tabulate_lanes([&](i64 any) { return channels[any]; });
       return;
@@ -293,6 +327,7 @@ class table_builder {
   i64 lanes_;
   staging_shape shape_;
   int overlap_edge_ = 0;
+  bool rotates_ = false;
   // Runs are the source's, and rows the destination's.
   std::vector<tile_axis> along_runs_, across_runs_;
   std::vector<tile_axis> along_rows_, across_rows_;
@@ -315,15 +350,17 @@ std::uint8_t edge_bit(const copy_problem& problem, const tile_extents& extents,
   return 1;
 }
 
-bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents) {
+bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents,
+                        const tile_geometry& geometry) {
   constexpr i64 limit = i64{1} << (62 - RUN_OFFSET_SHIFT);
   i64 source = 0;
   i64 destination = 0;
   i64 channel = 0;
-  for (std::size_t index = 0; index < extents.size(); ++index) {
-    source += std::abs(problem.axes[index].source_stride) * (extents[index] - 1);
-    destination += problem.axes[index].destination_stride * (extents[index] - 1);
-    channel += problem.axes[index].channel_stride * (extents[index] - 1);
+  for (int index = 0; index < std::ssize(extents); ++index) {
+    const i64 steps = extents[index] - (geometry.borrows_along(index) ? 0 : 1);
+    source += std::abs(problem.axes[index].source_stride) * steps;
+    destination += problem.axes[index].destination_stride * steps;
+    channel += problem.axes[index].channel_stride * steps;
   }
   return source < limit && destination < limit && channel <= 0xffff;
 }

@@ -18,6 +18,8 @@ struct tile_tables {
   std::vector<std::uint16_t> channels;  ///< Empty, one for each slot of a run, or like `cells`.
   std::vector<std::uint16_t> row_channels;
   bank_padding padding;
+  bool rotates = false;
+  std::int64_t run_origin = 0;
   std::int64_t staging_bytes = 0;
 };
 
@@ -26,7 +28,8 @@ std::uint8_t edge_bit(const copy_problem& problem, const tile_extents& extents,
                       const tile_geometry& geometry, int axis);
 
 /// Whether every offset within the tile fits its field of the tables.
-bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents);
+bool offsets_fit_tables(const copy_problem& problem, const tile_extents& extents,
+                        const tile_geometry& geometry);
 
 tile_tables build_tile_tables(const tiling_problem& tiling, const tile_extents& extents,
                               const tile_geometry& geometry, int threads);

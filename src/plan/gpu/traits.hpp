@@ -12,6 +12,7 @@ struct device_traits {
   /// Blocks of the tile kernel, or threads of the plain one. Division by multiplying needs < 2^31.
   std::int64_t max_launch_items = (std::int64_t{1} << 31) - 1024;
   bool lanes_can_shuffle = true;  ///< If not, they exchange values through shared memory.
+  bool loads_to_shared = true;    ///< Whether a load can go to shared memory without a register.
 };
 
 }  // namespace restride::detail::gpu

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <span>
 
 #include "plan/gpu/neighbours.hpp"
 #include "plan/gpu/tile_tables.hpp"
@@ -20,10 +19,9 @@ std::vector<walk_step> order_tiles(const tiling_problem& tiling, const tile_choi
             edge_bit(tiling.problem, choice.extents, geometry, index),
             index == geometry.overlap_axis};
   };
-  neighbour_walk near;
+  std::vector<int> first;
   if (choice.order == walk_order::neighbours_first)
-    near = walk_to_neighbours(tiling, choice.extents, geometry);
-  const auto first = std::span{near.axes}.first(near.count);
+    first = walk_to_neighbours(tiling, choice.extents, geometry);
 
   std::vector<walk_step> steps;
   std::ranges::transform(first, std::back_inserter(steps), step_along);
