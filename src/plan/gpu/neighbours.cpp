@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <functional>
 #include <iterator>
+#include <limits>
 #include <ranges>
 #include <span>
 
@@ -85,9 +86,15 @@ std::vector<int> walk_to_neighbours(const tiling_problem& tiling, const tile_ext
   const double in_destination = bytes_at_stake(
       geometry.destination, line_bytes,
       tuning::page_locality_bytes + (splits_sectors ? tuning::split_sector_bytes : 0));
+  const auto source_bytes = static_cast<double>(geometry.source.runs * geometry.source.run_bytes);
+  const bool shares_much = in_source >= tuning::much_shared * source_bytes;
   for (leading_axis& entry : leading.all()) {
     entry.priority = (entry.source_share * in_source + entry.destination_share * in_destination) /
                      std::log2(static_cast<float>(entry.tiles));
+    // So few tiles leave every other neighbour near, and would otherwise fetch much twice.
+    if (shares_much && entry.tiles <= tuning::few_tiles && entry.source_share >= 0.5) {
+      entry.priority = std::numeric_limits<double>::infinity();
+    }
   }
   std::ranges::stable_sort(leading.all(), std::greater{}, &leading_axis::priority);
 

@@ -33,6 +33,9 @@ inline constexpr std::int64_t dense_source_bytes = 4096;
 inline constexpr std::int64_t fetched_bytes = 256;  // What a load then brings to the cache.
 // What a near neighbour is worth to a destination run that shares only a page of DRAM with it.
 inline constexpr double page_locality_bytes = 256;
+// An axis of so few tiles is walked first if their runs share this much of the source.
+inline constexpr double few_tiles = 16;
+inline constexpr double much_shared = 0.25;
 // What a sector that two tiles write costs if they are far apart, in bytes of traffic.
 inline constexpr double split_sector_bytes = 512;
 
