@@ -65,18 +65,18 @@ void convert_block(const stream& s, const any_const_view& source, const any_view
   s.synchronize();
 }
 
-/// Only a .npy file or raw data is an array and nothing else.
-void refuse_to_replace_container(const convert_request& request) {
+/// Its other members would be lost.
+void refuse_to_replace_archive(const convert_request& request) {
   std::error_code absent;
-  if (request.input.format.shape ||
+  if (request.input.format.shape || !std::filesystem::is_regular_file(request.input_path, absent) ||
       !std::filesystem::equivalent(request.input_path, request.output_path, absent))
     return;
-  constexpr std::string_view npy_signature = "\x93NUMPY";
-  std::string start(npy_signature.size(), '\0');
+  constexpr std::string_view zip_signature = "PK\x03\x04";
+  std::string start(zip_signature.size(), '\0');
   std::ifstream{request.input_path, std::ios::binary}.read(start.data(), std::ssize(start));
-  if (start == npy_signature) return;
+  if (start != zip_signature) return;
   throw argument_error{
-      fmt::format("convert: '{}' is an archive or text, and the output, one binary array, would "
+      fmt::format("convert: '{}' is an archive, and the output, one binary array, would "
                   "replace it. Name another file",
                   request.output_path)};
 }
@@ -85,8 +85,8 @@ void refuse_to_replace_container(const convert_request& request) {
 
 void convert(const convert_request& request) {
   const stream s = stream_for_files(request.input);
+  refuse_to_replace_archive(request);
   const array_reader input{request.input_path, request.input.format};
-  refuse_to_replace_container(request);
   layout source = apply_slices(input.layout(), request.input.slices);
   if (request.axes) source = source.permute(*request.axes);
   const layout result{request.output_type.value_or(source.dtype()), source.shape()};

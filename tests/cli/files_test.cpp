@@ -136,19 +136,26 @@ TEST(Files, RawDataMayBeBigEndianAndTextNeedsNoFlags) {
 
 TEST(Files, AnOutputThatWouldLoseTheInputOrBelieItsNameIsRefused) {
   scratch_folder folder;
-  const auto text = folder.write("table", "a,b\n1,2\n");
-  ASSERT_EQ(symlink(text.c_str(), folder.path("link").c_str()), 0);
-  for (const auto& [out, status, cause] : {std::tuple{text, 1, "would replace it"},
+  const std::string contents = "PK\3\4, and members";
+  const auto archive = folder.write("archive", contents);
+  ASSERT_EQ(symlink(archive.c_str(), folder.path("link").c_str()), 0);
+  for (const auto& [out, status, cause] : {std::tuple{archive, 1, "would replace it"},
                                            {folder.path("link"), 1, "would replace it"},
                                            {folder.path("new.NPZ"), 2, ".npy"},
                                            {"-", 2, "/dev/stdout"}}) {
-    const tool_outcome outcome = run_tool({"convert", text, out});
+    const tool_outcome outcome = run_tool({"convert", archive, out});
     EXPECT_EQ(outcome.status, status) << out;
     EXPECT_NE(outcome.err.find(cause), std::string::npos) << outcome.err;
   }
-  EXPECT_EQ(read_file(text), "a,b\n1,2\n");
-  EXPECT_EQ(folder.names(), (words{"link", "table"}));
-  EXPECT_EQ(output_of({"convert", text, "/dev/stdout", "--to", "uint8"}), "\1\2");
+  EXPECT_EQ(read_file(archive), contents);
+  EXPECT_EQ(folder.names(), (words{"archive", "link"}));
+}
+
+TEST(Files, TextMayReplaceItself) {
+  scratch_folder folder;
+  const auto text = folder.write("table", "a,b\n1,2\n");
+  EXPECT_EQ(run_tool({"convert", text, text, "--to", "uint8"}).status, 0);
+  EXPECT_EQ(read_file(text), "\1\2");
 }
 
 TEST(Files, SizesAndTypesAreReadAsPeopleTypeThem) {
