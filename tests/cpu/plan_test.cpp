@@ -43,6 +43,14 @@ TEST(cpu_plan, short_axes_join_into_long_rows_and_columns) {
   EXPECT_EQ(plan.row_count, 256);
 }
 
+TEST(cpu_plan, steps_are_prefetched_only_if_a_tile_uses_most_of_their_span) {
+  const auto prefetch = [](std::int64_t rows) {
+    return plan_for(layout{dtype::uint8, {2000, rows, 40}}.flip(2).permute({1, 0, 2})).prefetch;
+  };
+  EXPECT_EQ(prefetch(50), prefetch_kind::along_steps);
+  EXPECT_EQ(prefetch(5000), prefetch_kind::none);
+}
+
 TEST(cpu_plan, only_destinations_beyond_the_cache_are_streamed) {
   EXPECT_FALSE(plan_for({dtype::uint8, {4 << 20}}).streams);
   EXPECT_TRUE(plan_for({dtype::uint8, {64 << 20}}).streams);

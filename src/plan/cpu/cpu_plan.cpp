@@ -144,7 +144,9 @@ cpu_plan linear_plan(const element_operation& operation, const axis_list& axes,
   } else {
     choose_vector_gather(plan);
   }
-  if (source_distance(step) <= std::max(near_stride, 2 * sharing_rows * plan.cell_source_bytes())) {
+  // A tile must use most of the span that is prefetched for it.
+  const std::int64_t used = std::min(sharing_rows, most_sharing_rows) * plan.cell_source_bytes();
+  if (source_distance(step) <= std::max(near_stride, 2 * used)) {
     plan.prefetch = prefetch_kind::along_steps;
     plan.cell_ranges = ranges_of(plan.cell_places, size, line_bytes + source_distance(step));
   }
@@ -163,7 +165,7 @@ std::int64_t cell_axes_for_long_rows(const axis_list& axes, std::int64_t most, s
 
 /// Whether the lines that a linear plan reads are used up before it moves on.
 bool reads_locally(const cpu_plan& plan) {
-  return source_distance(plan.steps[0]) <= near_stride ||
+  return plan.prefetch == prefetch_kind::along_steps ||
          source_run(plan.cell, plan.operation.source.size()) >= line_bytes / 2;
 }
 

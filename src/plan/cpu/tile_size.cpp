@@ -25,8 +25,6 @@ constexpr std::int64_t fewest_periods = 8;
 constexpr std::int64_t transposed_piece_bytes = 8192;
 constexpr std::int64_t transposed_strip_bytes = 4096;
 
-constexpr std::int64_t most_sharing_rows = 64;
-
 /// A multiple of `unit` near `size` that cuts `count` evenly, or `count` if that is near.
 std::int64_t even_cut(std::int64_t count, std::int64_t size, std::int64_t unit) {
   const std::int64_t pieces = std::max<std::int64_t>(1, (count + size / 2) / size);

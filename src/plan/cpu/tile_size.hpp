@@ -6,6 +6,9 @@
 
 namespace restride::detail::cpu {
 
+/// A linear tile takes no more of the rows that read the same lines.
+inline constexpr std::int64_t most_sharing_rows = 64;
+
 // Each sets the sizes of the tiles and strips of a plan whose axes have been dealt.
 
 /// For a source that runs along the rows.
