@@ -50,12 +50,16 @@ RS_FUNCTION void write_integer_from_float32(float* x, const element_args* op, u3
   if (op->truncate) {
     EACH_LANE x[i] = truncate_float(x[i]);
   }
-  EACH_LANE x[i] = x[i] == x[i] ? x[i] : 0.0f;
   if (size <= 2) {
-    const i32 lowest = is_signed ? (size == 1 ? -128 : -32768) : 0;
-    const i32 highest = lowest + (size == 1 ? 255 : 65535);
-    EACH_LANE bits[i] = (u32)min(max(saturate_to_i32(x[i]), lowest), highest);
-  } else if (is_signed) {
+    if (is_signed) {
+      EACH_LANE bits[i] = size == 1 ? saturate_to_i8(x[i]) : saturate_to_i16(x[i]);
+    } else {
+      EACH_LANE bits[i] = size == 1 ? saturate_to_u8(x[i]) : saturate_to_u16(x[i]);
+    }
+    return;
+  }
+  EACH_LANE x[i] = x[i] == x[i] ? x[i] : 0.0f;
+  if (is_signed) {
     EACH_LANE bits[i] = size == 4 ? (u32)saturate_to_i32(x[i]) : (u64)saturate_to_i64(x[i]);
   } else {
     EACH_LANE bits[i] = size == 4 ? saturate_to_u32(x[i]) : saturate_to_u64(x[i]);

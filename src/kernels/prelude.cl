@@ -60,6 +60,13 @@ RS_FUNCTION u32 bits_of_float(float x) { return as_uint(x); }
 RS_FUNCTION float fused_multiply_add(float a, float b, float c) { return fma(a, b, c); }
 RS_FUNCTION float truncate_float(float x) { return trunc(x); }
 
+// These round to nearest even, and give 0 for a NaN. The bits beyond the type's are arbitrary.
+RS_FUNCTION i32 saturate_between(float x, i32 lowest, i32 highest) { return x == x ? clamp(convert_int_sat_rte(x), lowest, highest) : 0; }
+RS_FUNCTION u32 saturate_to_i8(float x) { return saturate_between(x, CHAR_MIN, CHAR_MAX); }
+RS_FUNCTION u32 saturate_to_u8(float x) { return saturate_between(x, 0, UCHAR_MAX); }
+RS_FUNCTION u32 saturate_to_i16(float x) { return saturate_between(x, SHRT_MIN, SHRT_MAX); }
+RS_FUNCTION u32 saturate_to_u16(float x) { return saturate_between(x, 0, USHRT_MAX); }
+
 // These round to nearest even, and are never given a NaN.
 RS_FUNCTION i32 saturate_to_i32(float x) { return convert_int_sat_rte(x); }
 RS_FUNCTION u32 saturate_to_u32(float x) { return convert_uint_sat_rte(x); }

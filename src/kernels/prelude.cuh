@@ -45,6 +45,12 @@ RS_FUNCTION u64 bits_of_double(double x) { return __double_as_longlong(x); }
 RS_FUNCTION float fused_multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 RS_FUNCTION float truncate_float(float x) { return truncf(x); }
 
+// These round to nearest even, and give 0 for a NaN. The bits beyond the type's are arbitrary.
+RS_FUNCTION u32 saturate_to_i8(float x) { u32 n; asm("cvt.rni.s8.f32 %0, %1;" : "=r"(n) : "f"(x)); return n; }
+RS_FUNCTION u32 saturate_to_u8(float x) { u32 n; asm("cvt.rni.u8.f32 %0, %1;" : "=r"(n) : "f"(x)); return n; }
+RS_FUNCTION u32 saturate_to_i16(float x) { u32 n; asm("cvt.rni.s16.f32 %0, %1;" : "=r"(n) : "f"(x)); return n; }
+RS_FUNCTION u32 saturate_to_u16(float x) { u32 n; asm("cvt.rni.u16.f32 %0, %1;" : "=r"(n) : "f"(x)); return n; }
+
 // These round to nearest even, and are never given a NaN.
 RS_FUNCTION i32 saturate_to_i32(float x) { return __float2int_rn(x); }
 RS_FUNCTION u32 saturate_to_u32(float x) { return __float2uint_rn(x); }
