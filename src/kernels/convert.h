@@ -31,7 +31,7 @@ RS_FUNCTION void read_float32(const u64* bits, u32 kind, u32 size, float* x) {
 RS_FUNCTION void apply_affine_float32(const element_args* op, const channel_lookup* lookup,
                                       float* x) {
   RS_GLOBAL const uint2* pairs = (RS_GLOBAL const uint2*)lookup->table;
-  if (op->affine == AFFINE_PER_ELEMENT) {
+  if (CONVERSION != CONVERSION_LEAN && op->affine == AFFINE_PER_ELEMENT) {
     EACH_LANE {
       const uint2 pair = pairs[lookup->channel[i]];
       x[i] = fused_multiply_add(x[i], float_from_bits(pair.x), float_from_bits(pair.y));
@@ -180,7 +180,7 @@ RS_FUNCTION bool write_from_float64(double* x, const element_args* op, u32 size,
 RS_FUNCTION void convert_lanes(u64* bits, const element_args* op, u32 source_size,
                                u32 destination_size, const channel_lookup* lookup) {
   float x[LANES];
-  if (CONVERSION == CONVERSION_NARROW || (source_size <= 4 && op->via == VIA_FLOAT32)) {
+  if (CONVERSION != CONVERSION_WIDE || (source_size <= 4 && op->via == VIA_FLOAT32)) {
     read_float32(bits, op->source_kind, source_size, x);
     apply_affine_float32(op, lookup, x);
   } else if (source_size >= 4 && op->via == VIA_INTEGER) {

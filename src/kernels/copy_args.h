@@ -11,8 +11,9 @@ enum {
 };
 
 // How much conversion code a variant holds. NARROW is for types that float32 holds exactly, and
-// leaves out the 64-bit arithmetic that would cost it registers.
-enum { CONVERSION_NONE, CONVERSION_NARROW, CONVERSION_WIDE };
+// leaves out the 64-bit arithmetic that would cost it registers. LEAN also leaves out
+// AFFINE_PER_ELEMENT, which does the same to a slot of 16 elements.
+enum { CONVERSION_NONE, CONVERSION_LEAN, CONVERSION_NARROW, CONVERSION_WIDE };
 
 enum { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT, KIND_BFLOAT, KIND_COMPLEX };
 

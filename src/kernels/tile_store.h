@@ -47,7 +47,7 @@ RS_FUNCTION void find_channels(RS_GLOBAL const u8* tables, const copy_args* args
   const u32 first =
       tile.channel + ((RS_GLOBAL const u16*)(tables + args->row_channel_table))[at.run];
   const u32 last = args->element.last_channel;
-  if (args->element.affine == AFFINE_PER_ELEMENT) {
+  if (CONVERSION != CONVERSION_LEAN && args->element.affine == AFFINE_PER_ELEMENT) {
     const lane_numbers steps = read_lane_table(along, at.index, args->destination.slots_per_run);
     EACH_LANE lookup->channel[i] = min(add_lane(first, &steps, i), last);
   } else {

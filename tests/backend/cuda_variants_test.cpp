@@ -28,12 +28,17 @@ std::vector<element_operation> every_operation() {
 TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
   std::set<const void*> asked_for;
   for (const element_operation& operation : every_operation()) {
-    for (const auto& variant :
-         {std::optional{gpu::plain_variant(operation)}, gpu::tile_variant(operation, false),
-          gpu::tile_variant(operation, true)}) {
-      if (!variant) continue;
-      const void* function = cuda::find_kernel(*variant);
-      EXPECT_NE(function, nullptr) << to_string(*variant);
+    std::vector variants{gpu::plain_variant(operation)};
+    if (gpu::has_tile_variant(operation)) {
+      for (const bool shifts_loads : {false, true}) {
+        for (const bool scales_each_lane : {false, true}) {
+          variants.push_back(gpu::tile_variant(operation, shifts_loads, scales_each_lane));
+        }
+      }
+    }
+    for (const gpu::kernel_variant& variant : variants) {
+      const void* function = cuda::find_kernel(variant);
+      EXPECT_NE(function, nullptr) << to_string(variant);
       asked_for.insert(function);
     }
   }

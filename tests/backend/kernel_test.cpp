@@ -67,10 +67,10 @@ TEST_P(kernels, moves_of_every_unit_are_right_at_all_four_kinds_of_edge) {
 }
 
 TEST_P(kernels, conversions_are_right_at_all_four_kinds_of_edge) {
-  const std::vector<std::pair<dtype, dtype>> casts{{dtype::uint8, dtype::float16},
-                                                   {dtype::float32, dtype::int8},
-                                                   {dtype::int16, dtype::float64},
-                                                   {dtype::int64, dtype::bfloat16}};
+  const std::vector<std::pair<dtype, dtype>> casts{
+      {dtype::uint8, dtype::float16}, {dtype::float32, dtype::int8},
+      {dtype::float16, dtype::uint8}, {dtype::int8, dtype::uint8},
+      {dtype::int16, dtype::float64}, {dtype::int64, dtype::bfloat16}};
   for (const auto& [from, to] : casts) {
     EXPECT_TRUE(check_copy(s, transpose(from, to, 45, 71), with_tile({32, 32})));
     for (const int axis : {0, 1}) {

@@ -15,8 +15,8 @@ namespace restride::detail::kernels {
 template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, bool SHIFTS_LOADS>
 struct tile_body {
   static constexpr int LANES = VECTOR_BYTES / DESTINATION_SIZE;
-  static constexpr bool needs_registers = CONVERSION != CONVERSION_NONE &&
-                                          LANES > (CONVERSION == CONVERSION_WIDE ? 4 : 8);
+  static constexpr bool needs_registers = (CONVERSION == CONVERSION_NARROW && LANES > 8) ||
+                                          (CONVERSION == CONVERSION_WIDE && LANES > 4);
   // clang-format off
 #include "kernels/convert.h"
 #include "kernels/tile_load.h"

@@ -69,7 +69,7 @@ const char* reason_for_plain_kernel(const copy_problem& problem) {
   if (problem.element_count() < tuning::smallest_tiled_array_bytes / widest) {
     return "the array is small, so the launch is the cost";
   }
-  if (!tile_variant(operation, false)) return "no tile kernel does this conversion";
+  if (!has_tile_variant(operation)) return "no tile kernel does this conversion";
   if (destination_run_bytes(problem) < VECTOR_BYTES) {
     return "the destination has gaps within every vector";
   }
@@ -168,21 +168,23 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
                           const tile_choice& choice) {
   const tile_geometry geometry = measure_tile(tiling, choice.extents);
   const std::vector<walk_step> walk = order_tiles(tiling, choice);
-  const auto variant =
-      tile_variant(problem_.operation, geometry.source.is_unaligned() && !geometry.loads_directly);
-  if (!variant || walk.size() > MAX_WALK_AXES || geometry.tiles > traits.max_launch_items ||
+  if (!has_tile_variant(problem_.operation) || walk.size() > MAX_WALK_AXES ||
+      geometry.tiles > traits.max_launch_items ||
       !offsets_fit_tables(problem_, choice.extents, geometry)) {
     why_plain_ = "the tiles are too many or too far apart for one launch";
     return;
   }
   const tile_tables tables = build_tile_tables(tiling, choice.extents, geometry, choice.threads);
 
-  kernel_launch kernel{*variant, geometry.tiles, choice.threads, tables.staging_bytes};
+  const bool shifts_loads = geometry.source.is_unaligned() && !geometry.loads_directly;
+  const bool scales_each_lane = !problem_.channels.empty() &&
+                                std::ssize(tables.channels) != geometry.destination.slots_per_run;
+  kernel_launch kernel{tile_variant(problem_.operation, shifts_loads, scales_each_lane),
+                       geometry.tiles, choice.threads, tables.staging_bytes};
   copy_args& args = kernel.args;
   args.element = encode(problem_.operation);
   if (!problem_.channels.empty()) {
-    const bool per_slot = std::ssize(tables.channels) == geometry.destination.slots_per_run;
-    args.element.affine = per_slot ? AFFINE_PER_SLOT : AFFINE_PER_ELEMENT;
+    args.element.affine = scales_each_lane ? AFFINE_PER_ELEMENT : AFFINE_PER_SLOT;
     args.element.last_channel = static_cast<u32>(problem_.channels.size() - 1);
   }
   for (const walk_step& step : walk) args.axes[args.rank++] = encode(step);

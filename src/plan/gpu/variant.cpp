@@ -35,18 +35,23 @@ kernel_variant plain_variant(const element_operation& operation) {
   return {kernel_family::plain, CONVERSION_NONE, size, size};
 }
 
-std::optional<kernel_variant> tile_variant(const element_operation& operation,
-                                           bool source_unaligned) {
+bool has_tile_variant(const element_operation& operation) {
+  return operation.is_move() || operation.destination != dtype::complex128;
+}
+
+kernel_variant tile_variant(const element_operation& operation, bool shifts_loads,
+                            bool scales_each_lane) {
   const auto from = static_cast<int>(operation.source.size());
   const auto to = static_cast<int>(operation.destination.size());
   if (operation.is_move()) {
-    return kernel_variant{kernel_family::tile, CONVERSION_NONE, from, to, source_unaligned};
+    return kernel_variant{kernel_family::tile, CONVERSION_NONE, from, to, shifts_loads};
   }
-  if (operation.destination == dtype::complex128) return std::nullopt;
-  const bool narrow = intermediate_type(operation) == VIA_FLOAT32 && to <= 4;
+  int conversion = CONVERSION_WIDE;
+  if (intermediate_type(operation) == VIA_FLOAT32 && to <= 4) {
+    conversion = to == 1 && !scales_each_lane ? CONVERSION_LEAN : CONVERSION_NARROW;
+  }
   // Conversions always hold the code for unaligned loads, which halves their number.
-  return kernel_variant{kernel_family::tile, narrow ? CONVERSION_NARROW : CONVERSION_WIDE, from, to,
-                        true};
+  return kernel_variant{kernel_family::tile, conversion, from, to, true};
 }
 
 element_args encode(const element_operation& operation) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "kernels/variant.hpp"
@@ -11,9 +10,11 @@ namespace restride::detail::gpu {
 
 kernel_variant plain_variant(const element_operation& operation);
 
-/// Nothing if the tile kernel does not do this operation.
-std::optional<kernel_variant> tile_variant(const element_operation& operation,
-                                           bool source_unaligned);
+bool has_tile_variant(const element_operation& operation);
+
+/// `scales_each_lane` is whether the elements of one slot may belong to different channels.
+kernel_variant tile_variant(const element_operation& operation, bool shifts_loads,
+                            bool scales_each_lane);
 
 /// The operation as the kernels read it, with no scale and bias yet.
 kernels::element_args encode(const element_operation& operation);
