@@ -31,9 +31,9 @@ void launch(cuda_stream& stream, start when, const void* kernel, std::int64_t bl
   check(cudaLaunchKernelExC(&config, kernel, pointers.data()), "stats");
 }
 
-bool merge_kernel_waits(cuda_device& gpu) {
+start earliest_merge_start(cuda_device& gpu) {
   const context_scope scope{gpu.state().context};
-  return earliest_start_of(merge_kernel()) == start::early;
+  return earliest_start_of(merge_kernel());
 }
 
 // Freed in stream order. A graph gets memory of its own for as long as it lives, since one with
@@ -66,7 +66,7 @@ class cuda_reduction final : public prepared_stats {
       : gpu_{gpu},
         problem_{std::move(problem)},
         aligned_{plan_at(0)},
-        merge_waits_{merge_kernel_waits(gpu)} {}
+        merge_start_{earliest_merge_start(gpu)} {}
 
   void run(stream_backend& queue, address source, const stats_destination& to) const override {
     auto& stream = static_cast<cuda_stream&>(queue);
@@ -86,7 +86,7 @@ class cuda_reduction final : public prepared_stats {
            base, parts, fields, plan.args);
     if (scratch) {
       // Graphs keep plain edges, which every driver can clone and update.
-      const start when = merge_waits_ && !stream.is_capturing() ? start::early : start::in_turn;
+      const start when = stream.is_capturing() ? start::in_turn : merge_start_;
       launch(stream, when, merge_kernel(), plan.merge_blocks, plan.threads, parts, fields,
              plan.merge);
     }
@@ -102,7 +102,7 @@ class cuda_reduction final : public prepared_stats {
   cuda_device& gpu_;
   stats_problem problem_;
   gpu::stats_launch aligned_;
-  bool merge_waits_;
+  start merge_start_;
 };
 
 class cuda_stats_backend final : public stats_backend {

@@ -17,18 +17,17 @@ using kernels::WARP_LANES;
 // The block size that gives each thread about this many slots, and covers whole destination runs,
 // or equal parts of one.
 int block_threads(const tile_geometry& geometry, const device_traits& traits,
-                  int slots_per_thread) {
+                  std::int64_t slots_per_thread) {
   const tile_side& side = geometry.destination;
-  const auto per_run = static_cast<int>(side.slots_per_run);
-  const int lanes = side.storing_lanes();
-  const int most_warps =
+  const std::int64_t per_run = side.slots_per_run;
+  const std::int64_t most_warps =
       std::min<int>(traits.max_block_threads, kernels::MAX_TILE_THREADS) / WARP_LANES;
-  const auto slots = static_cast<int>(std::max(geometry.source.slots, side.slots));
-  const int wanted =
-      lanes * std::min((slots - 1) / (slots_per_thread * WARP_LANES) + 1, most_warps);
-  const int covered = wanted >= per_run ? wanted / per_run * per_run
-                                        : (per_run - 1) / ((per_run - 1) / wanted + 1) + 1;
-  return ((covered - 1) / lanes + 1) * WARP_LANES;
+  const std::int64_t warps =
+      divide_up(std::max(geometry.source.slots, side.slots), slots_per_thread * WARP_LANES);
+  const std::int64_t wanted = side.storing_lanes() * std::min(warps, most_warps);
+  const std::int64_t covered = wanted >= per_run ? wanted / per_run * per_run
+                                                 : divide_up(per_run, divide_up(per_run, wanted));
+  return static_cast<int>(divide_up(covered, side.storing_lanes()) * WARP_LANES);
 }
 
 struct block_choice {
