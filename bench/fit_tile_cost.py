@@ -1,4 +1,4 @@
-"""Fits the weights of the GPU planner's cost model to the output of restride_tile_sweep.
+"""Fits the weights of the GPU planner's cost models to the output of restride_tile_sweep.
 
     python bench/fit_tile_cost.py sweep.jsonl
 
@@ -8,19 +8,24 @@ Only the random cases are fitted. The others show how well the weights carry ove
 import json
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, nnls
 
 Floats = NDArray[np.float64]
+Record = dict[str, Any]
 
 TUNING = Path(__file__).parent.parent / "src/plan/gpu/tuning.hpp"
 # The planner needs to rank tiles within a case, so most of each case's mean is taken out. The rest
 # keeps the estimates near the true times.
-CENTRING = 0.95
+TILE_CENTRING = 0.95
+WALK_CENTRING = 1.0  # A walk's cost is only ever compared with that of another of the same tile.
 # Errors matter most among the fastest tiles, and aligned tiles lie closer together.
 ALIGNED_EMPHASIS = 50
 SHIFTED_EMPHASIS = 10
@@ -33,50 +38,64 @@ LARGE_LOSS_EMPHASIS = 10
 @dataclass
 class Case:
     name: str
-    terms: Floats  # A row for each timed tile: the aligned terms, then the shifted ones.
+    terms: Floats  # A row for each timed choice.
     shifts: NDArray[np.bool_]
     ratios: Floats
 
 
-def term_names() -> list[str]:
-    body = TUNING.read_text().split("enum cost_term")[1].split("{")[1].split("}")[0]
+def term_names(enum: str) -> list[str]:
+    body = TUNING.read_text().split(f"enum {enum}")[1].split("{")[1].split("}")[0]
     return re.findall(r"\w+", body)
 
 
-def read_cases(path: Path) -> list[Case]:
-    timed: list[tuple[str, list[list[float]]]] = []
+def read_sweep(path: Path) -> list[tuple[str, list[Record]]]:
+    sweep: list[tuple[str, list[Record]]] = []
     for line in path.read_text().splitlines():
         record = json.loads(line)
         if "case" in record:
-            timed.append((record["case"], []))
-        elif record["order"] == 0:
-            timed[-1][1].append([record["ratio"], record["shifts"], *record["terms"]])
-
-    cases = []
-    for name, rows in timed:
-        if rows:
-            table = np.array(rows)
-            ratios, shifts, terms = table[:, 0], table[:, 1] != 0, table[:, 2:]
-            both = np.hstack([terms * ~shifts[:, None], terms * shifts[:, None]])
-            cases.append(Case(name, both, shifts, ratios))
-    return cases
+            sweep.append((record["case"], []))
+        else:
+            sweep[-1][1].append(record)
+    return sweep
 
 
-def least_squares_system(cases: list[Case]) -> Floats:
+def make_case(name: str, records: list[Record], key: str) -> Case:
+    return Case(
+        name, *(np.array([r[field] for r in records]) for field in (key, "shifts", "ratio"))
+    )
+
+
+def tile_cases(name: str, records: list[Record]) -> Iterator[Case]:
+    """Each tile in its planned walk. A row has the aligned terms, and then the shifted ones."""
+    if planned := [record for record in records if record["walk"] == 0]:
+        case = make_case(name, planned, "terms")
+        shifts = case.shifts[:, None]
+        case.terms = np.hstack([case.terms * ~shifts, case.terms * shifts])
+        yield case
+
+
+def walk_cases(name: str, records: list[Record]) -> Iterator[Case]:
+    by_tile = defaultdict(list)
+    for record in records:
+        by_tile[tuple(record["tile"]), record["threads"]].append(record)
+    return (make_case(name, walks, "walk_terms") for walks in by_tile.values() if len(walks) > 1)
+
+
+def least_squares_system(cases: list[Case], centring: float) -> Floats:
     """A triangular system whose last column is the right-hand side."""
     blocks = []
     for case in cases:
         emphasis = np.where(case.shifts, SHIFTED_EMPHASIS, ALIGNED_EMPHASIS)
         weight = (case.ratios / case.ratios.max()) ** emphasis * case.ratios**2
         rows = np.column_stack([case.terms, 1 / case.ratios])
-        rows -= CENTRING * np.average(rows, axis=0, weights=weight)
+        rows -= centring * np.average(rows, axis=0, weights=weight)
         blocks.append(rows * np.sqrt(weight)[:, None])
     return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
-def fit(cases: list[Case]) -> Floats:
+def fit(cases: list[Case], centring: float) -> Floats:
     """Fits the times first, and then moves the weights to lose the least by each choice."""
-    system = least_squares_system(cases)
+    system = least_squares_system(cases, centring)
     matrix, times = system[:, :-1], system[:, -1]
     scale = np.linalg.norm(matrix, axis=0) + 1e-9
     terms = np.vstack([case.terms for case in cases])
@@ -106,23 +125,35 @@ def report(title: str, cases: list[Case], weights: Floats) -> None:
     best = np.array([case.ratios.max() for case in cases])
     print(
         f"{title}: geometric mean {np.exp(np.log(chosen).mean()):.3f}, worst {chosen.min():.2f};"
-        f" the best tiles timed give {np.exp(np.log(best).mean()):.3f}"
+        f" the best timed give {np.exp(np.log(best).mean()):.3f}"
     )
+
+
+def fit_and_report(title: str, cases: list[Case], centring: float) -> Floats:
+    fitted = [case for case in cases if case.name.startswith("random")]
+    if not fitted:
+        sys.exit(f"fit_tile_cost: the sweep has no random cases with {title} to compare")
+    weights = fit(fitted, centring)
+    report(f"{title}, fitted", fitted, weights)
+    if others := [case for case in cases if not case.name.startswith("random")]:
+        report(f"{title}, others", others, weights)
+    return weights
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    cases = read_cases(Path(sys.argv[1]))
-    fitted = [case for case in cases if case.name.startswith("random")]
-    if not fitted:
-        sys.exit("fit_tile_cost: the sweep has no random cases")
-    weights = fit(fitted)
-    for name, (aligned, shifted) in zip(term_names(), weights.reshape(2, -1).T, strict=True):
+    sweep = read_sweep(Path(sys.argv[1]))
+
+    tiles = [case for timed in sweep for case in tile_cases(*timed)]
+    pairs = fit_and_report("tiles", tiles, TILE_CENTRING).reshape(2, -1).T
+    for name, (aligned, shifted) in zip(term_names("cost_term"), pairs, strict=True):
         print(f"    {{{aligned:.6f}, {shifted:.6f}}},  // {name}")
-    report("fitted", fitted, weights)
-    if others := [case for case in cases if not case.name.startswith("random")]:
-        report("others", others, weights)
+
+    walks = [case for timed in sweep for case in walk_cases(*timed)]
+    weights = fit_and_report("walks", walks, WALK_CENTRING)
+    for name, weight in zip(term_names("walk_term"), weights, strict=True):
+        print(f"    {weight:.6f},  // {name}")
 
 
 if __name__ == "__main__":

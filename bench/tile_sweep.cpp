@@ -17,6 +17,7 @@
 #include "cli/bench/random_table.hpp"
 #include "cli/bench/timing.hpp"
 #include "plan/gpu/tile_cost.hpp"
+#include "plan/gpu/walk_cost.hpp"
 
 namespace {
 
@@ -70,12 +71,15 @@ class sweep {
     print_case(job, tiling, ratio_with(std::nullopt));
     for (const gpu::tile_choice& choice : pick_choices(tiling)) {
       const gpu::tile_geometry geometry = gpu::measure_tile(tiling, choice.extents);
+      const gpu::tile_cost cost{tiling, choice.extents, geometry};
+      const auto walks = gpu::rank_walks(tiling, choice.extents, geometry);
       fmt::print(
-          R"({{"tile":[{}],"threads":{},"order":{},"ratio":{:.4f},"shifts":{},"terms":[{:.4g}]}})"
+          R"({{"tile":[{}],"threads":{},"walk":{},"ratio":{:.4f},"shifts":{},"terms":[{:.4g}],)"
+          R"("walk_terms":[{:.5g}]}})"
           "\n",
-          fmt::join(choice.extents, ","), choice.threads, static_cast<int>(choice.order),
-          ratio_with(choice), geometry.is_unaligned(),
-          fmt::join(gpu::tile_cost{tiling, choice.extents, geometry}.terms(choice.threads), ","));
+          fmt::join(choice.extents, ","), choice.threads, choice.walk, ratio_with(choice),
+          geometry.is_unaligned(), fmt::join(cost.terms(choice.threads), ","),
+          fmt::join(walks[choice.walk].terms, ","));
     }
   }
 
@@ -107,7 +111,7 @@ class sweep {
   }
 
   // The model's favourites, so that it learns where it is wrong, and as many others by chance. The
-  // first few also run in every order and with other block sizes.
+  // first few also run in other walks and with other block sizes.
   std::vector<gpu::tile_choice> pick_choices(const gpu::tiling_problem& tiling) {
     std::vector<gpu::tile_choice> tiles = gpu::rank_tiles(tiling, device_.traits());
     if (tiles.size() > tiles_per_case_) {

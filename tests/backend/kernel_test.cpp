@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/forced_plan.hpp"
+#include "plan/gpu/walk_cost.hpp"
 #include "support/devices.hpp"
 #include "support/random_case.hpp"
 
@@ -35,7 +36,8 @@ struct kernels : device_test {
       if (!tiles.empty()) {
         choice = tiles[pick(std::ssize(tiles))];
         choice->threads = static_cast<int>(pick(2) == 0 ? choice->threads : 32 + 32 * pick(4));
-        choice->order = all_walk_orders[pick(all_walk_orders.size())];
+        const tile_geometry geometry = measure_tile(tiling, choice->extents);
+        choice->walk = pick(std::ssize(rank_walks(tiling, choice->extents, geometry)));
       }
       return gpu_plan{problem, traits, from, to, choice};
     });

@@ -7,7 +7,9 @@
 
 #include "plan/gpu/gpu_plan.hpp"
 #include "plan/gpu/tile_candidates.hpp"
+#include "plan/gpu/tuning.hpp"
 #include "plan/gpu/walk.hpp"
+#include "plan/gpu/walk_cost.hpp"
 #include "support/random_case.hpp"
 
 namespace restride::detail::gpu {
@@ -99,12 +101,26 @@ TEST(gpu_plan, a_tile_borrows_only_the_runs_of_one_sector) {
   EXPECT_EQ(tile.destination.run_bytes, 19 * 7 * 4 + 32);
 }
 
-TEST(gpu_plan, a_few_tiles_that_share_source_lines_run_together) {
-  const layout source = layout{dtype::uint8, {100'000, 1200}}.permute({1, 0});
-  const copy_problem problem = simplify(source, {dtype::uint8, source.shape()}, {});
-  const std::vector<walk_step> walk = order_tiles({problem, {}, 0, 0}, {{64, 240}, 256});
-  EXPECT_EQ(walk.front().axis.extent, 5);
-  EXPECT_EQ(walk.front().axis.source_stride, 240);
+std::vector<tile_walk> walks_of(const layout& source, const tile_extents& tile) {
+  const copy_problem problem = simplify(source, {source.dtype(), source.shape()}, {});
+  const tiling_problem tiling{problem, {}, 0, 0};
+  return rank_walks(tiling, tile, measure_tile(tiling, tile));
+}
+
+TEST(gpu_plan, a_transpose_walks_along_its_short_unaligned_rows_first) {
+  const auto turned = [](const dims& shape) { return layout{dtype::uint8, shape}.permute({1, 0}); };
+  EXPECT_EQ(walks_of(turned({100'000, 1200}), {64, 240}).front().axes, (std::vector{1, 0}));
+  EXPECT_EQ(walks_of(turned({3'000'000, 100}), {256, 64}).front().axes, (std::vector{1, 0}));
+  EXPECT_EQ(walks_of(turned({1201, 100'000}), {256, 64}).front().axes, (std::vector{0, 1}));
+}
+
+TEST(gpu_plan, walks_of_many_axes_are_few_and_each_takes_every_cut_axis_once) {
+  const layout reversed = layout{dtype::float32, {2, 3, 2, 3, 2, 3, 2, 3, 2, 3, 2, 3}}.permute(
+      {11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0});
+  const std::vector<tile_walk> walks = walks_of(reversed, {2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3});
+  EXPECT_EQ(std::ssize(walks), 1 << tuning::most_walk_forks);
+  const std::vector cut_axes{1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+  for (const tile_walk& walk : walks) EXPECT_TRUE(std::ranges::is_permutation(walk.axes, cut_axes));
 }
 
 TEST(gpu_plan, only_a_dense_source_is_fetched_ahead) {

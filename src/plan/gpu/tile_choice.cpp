@@ -8,6 +8,7 @@
 #include "kernels/types.hpp"
 #include "plan/gpu/tile_candidates.hpp"
 #include "plan/gpu/tile_cost.hpp"
+#include "plan/gpu/walk_cost.hpp"
 
 namespace restride::detail::gpu {
 namespace {
@@ -89,10 +90,11 @@ std::vector<tile_choice> variations_of(const tile_choice& choice, const tiling_p
   std::set<int> seen{choice.threads};
   for (const int slots : tuning::slots_per_thread) {
     const int threads = block_threads(geometry, traits, slots);
-    if (seen.insert(threads).second) others.push_back({choice.extents, threads, choice.order});
+    if (seen.insert(threads).second) others.push_back({choice.extents, threads, choice.walk});
   }
-  for (const walk_order order : all_walk_orders) {
-    if (order != choice.order) others.push_back({choice.extents, choice.threads, order});
+  const std::size_t walks = rank_walks(tiling, choice.extents, geometry).size();
+  for (std::size_t walk = 0; walk < std::min(walks, tuning::timed_walks); ++walk) {
+    if (walk != choice.walk) others.push_back({choice.extents, choice.threads, walk});
   }
   return others;
 }

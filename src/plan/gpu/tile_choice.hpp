@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <cstddef>
 #include <optional>
 #include <vector>
 
@@ -10,20 +9,10 @@
 
 namespace restride::detail::gpu {
 
-/// Which tiles get neighbouring block numbers, and so run at about the same time.
-enum class walk_order : std::uint8_t {
-  neighbours_first,  ///< Along the axes that carry runs on, and then as the next.
-  destination,       ///< As they lie in the destination.
-  smallest_stride,
-};
-
-inline constexpr std::array all_walk_orders{walk_order::neighbours_first, walk_order::destination,
-                                            walk_order::smallest_stride};
-
 struct tile_choice {
   tile_extents extents;
   int threads = 0;
-  walk_order order = walk_order::neighbours_first;
+  std::size_t walk = 0;  ///< Its place in `rank_walks`.
 };
 
 /// The candidate of least estimated cost, or nothing if none fits the device.
@@ -32,7 +21,7 @@ std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const devic
 /// Every candidate at its best block size, the cheapest first.
 std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits);
 
-/// The same tile with each other block size, and in each other order.
+/// The same tile with each other block size, and in the other likely walks.
 std::vector<tile_choice> variations_of(const tile_choice& choice, const tiling_problem& tiling,
                                        const device_traits& traits);
 

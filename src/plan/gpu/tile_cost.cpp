@@ -16,11 +16,6 @@ double real(std::int64_t value) {
   return static_cast<double>(value);
 }
 
-// The bytes of the blocks that a run touches which are not its own.
-double excess(const tile_side& side, std::int64_t block) {
-  return side.bytes_touched(block) - real(side.run_bytes);
-}
-
 double weigh(const tile_cost::term_values& terms, bool shifts) {
   double sum = 0;
   for (std::size_t i = 0; i < terms.size(); ++i)
@@ -48,9 +43,9 @@ tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
   term[base] = 1;
   term[gaps_read] =
       real(source.runs * source.run_bytes - geometry.elements * tiling.source_size) / bytes;
-  term[lines_shared_in_source] = excess(source, 128) * runs;
-  term[sectors_split] = excess(destination, 32) * splitting_rows;
-  term[bursts_shared_in_destination] = excess(destination, 64) * rows;
+  term[lines_shared_in_source] = source.excess(128) * runs;
+  term[sectors_split] = destination.excess(32) * splitting_rows;
+  term[bursts_shared_in_destination] = destination.excess(64) * rows;
   // Each has an entry in the tables, and is in another page of DRAM.
   term[source_runs] = real(source.runs) / 128;
   term[destination_runs] = real(destination.runs) / 128;

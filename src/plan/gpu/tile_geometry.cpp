@@ -187,10 +187,10 @@ void count_slots(const tiling_problem& tiling, const tile_extents& extents,
 
 }  // namespace
 
-double tile_side::bytes_touched(std::int64_t block) const {
+double tile_side::excess(std::int64_t block) const {
   const std::int64_t grain = std::min(alignment, block);
   const std::int64_t end = (misalignment & (grain - 1)) + run_bytes;
-  return static_cast<double>(((end + grain - 1) & -grain) + block - grain);
+  return static_cast<double>(((end + grain - 1) & -grain) + block - grain - run_bytes);
 }
 
 copy_problem suit_unit_to_source(copy_problem problem, const device_traits& traits,

@@ -45,8 +45,8 @@ struct tile_side {
   std::int64_t slots_per_run = 0;
   std::int64_t slots = 0;  ///< What the threads take between them, repeated ones included.
 
-  /// The mean bytes of the aligned blocks of this size that one run touches.
-  [[nodiscard]] double bytes_touched(std::int64_t block) const;
+  /// The mean bytes that are not a run's own, in the aligned blocks of this size that it touches.
+  [[nodiscard]] double excess(std::int64_t block) const;
   [[nodiscard]] bool is_unaligned() const { return (alignment | misalignment) % 16 != 0; }
   /// Of each warp, for a destination. If it is unaligned, one only repeats a slot.
   [[nodiscard]] int storing_lanes() const { return is_unaligned() ? 31 : 32; }

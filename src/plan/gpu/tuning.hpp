@@ -27,17 +27,19 @@ inline constexpr std::int64_t narrowest_split_unit = 4;
 inline constexpr double passes_worth_rotating = 8;
 inline constexpr std::array slots_per_thread{2, 3, 4, 6, 8};  // The block sizes that are tried.
 inline constexpr std::size_t timed_tiles = 24;                // For `plan_effort::measure`.
+inline constexpr std::size_t timed_walks = 8;                 // Likewise.
 
 // With this many bytes between gaps, fetching the next line as well wastes little.
 inline constexpr std::int64_t dense_source_bytes = 4096;
 inline constexpr std::int64_t fetched_bytes = 256;  // What a load then brings to the cache.
-// What a near neighbour is worth to a destination run that shares only a page of DRAM with it.
-inline constexpr double page_locality_bytes = 256;
-// An axis of so few tiles is walked first if their runs share this much of the source.
-inline constexpr double few_tiles = 16;
-inline constexpr double much_shared = 0.25;
-// What a sector that two tiles write costs if they are far apart, in bytes of traffic.
-inline constexpr double split_sector_bytes = 512;
+
+// The traffic of tiles that run at about the same time, and of those that meet in the cache.
+inline constexpr double concurrent_bytes = 4 << 20;
+inline constexpr double cached_bytes = 32 << 20;
+// Short stretches that lie a multiple of a large power of two apart crowd into part of the DRAM.
+inline constexpr std::int64_t least_aliasing_bytes = 128 << 10;
+inline constexpr std::int64_t aliasing_period_bytes = 512 << 10;
+inline constexpr int most_walk_forks = 5;  // After so many choices, a walk follows the destination.
 
 // What one multiprocessor of an H100 holds.
 inline constexpr double resident_blocks = 32;
@@ -83,22 +85,44 @@ struct cost_weight {
 
 /// In the order of `cost_term`, as bench/fit_tile_cost.py prints them.
 inline constexpr std::array<cost_weight, few_resident_threads + 1> cost_weights{{
-    {0.819086, 0.877037},  // base
-    {0.001438, 0.000000},  // gaps_read
-    {0.031344, 0.055723},  // lines_shared_in_source
-    {2.403722, 2.044436},  // sectors_split
-    {0.000000, 0.186037},  // bursts_shared_in_destination
-    {0.000000, 0.017097},  // source_runs
-    {0.005150, 0.031631},  // destination_runs
-    {0.096751, 0.000000},  // short_source_runs
-    {0.063587, 0.000000},  // short_destination_runs
-    {0.004263, 0.000000},  // instructions
-    {0.000000, 0.000094},  // too_many_instructions
-    {0.000000, 0.002855},  // bank_conflicts
-    {0.017087, 0.009595},  // exposed_latency
-    {0.102711, 0.081883},  // many_resident_bytes
-    {0.018975, 0.000000},  // little_cache_left
-    {0.072506, 0.077799},  // few_resident_threads
+    {0.857194, 0.870434},  // base
+    {0.047021, 0.000000},  // gaps_read
+    {0.023630, 0.049117},  // lines_shared_in_source
+    {0.885520, 2.261860},  // sectors_split
+    {0.000000, 0.082904},  // bursts_shared_in_destination
+    {0.014234, 0.018964},  // source_runs
+    {0.008328, 0.003742},  // destination_runs
+    {0.069031, 0.000000},  // short_source_runs
+    {0.074110, 0.019453},  // short_destination_runs
+    {0.000000, 0.000574},  // instructions
+    {0.000000, 0.000076},  // too_many_instructions
+    {0.000000, 0.005221},  // bank_conflicts
+    {0.026927, 0.015332},  // exposed_latency
+    {0.068120, 0.093943},  // many_resident_bytes
+    {0.054401, 0.000000},  // little_cache_left
+    {0.070944, 0.054832},  // few_resident_threads
 }};
+
+/// The terms of walk_cost.cpp. Each is weighted by its side's share of the traffic.
+enum walk_term : std::uint8_t {
+  lines_read_twice,
+  lines_written_twice,
+  sectors_written_apart,
+  scattered_reads,
+  scattered_writes,
+  aliased_reads,
+  aliased_writes,
+};
+
+/// In the order of `walk_term`, likewise.
+inline constexpr std::array<double, aliased_writes + 1> walk_weights{
+    0.156235,  // lines_read_twice
+    0.342305,  // lines_written_twice
+    1.816525,  // sectors_written_apart
+    0.001379,  // scattered_reads
+    0.007386,  // scattered_writes
+    0.000000,  // aliased_reads
+    0.070089,  // aliased_writes
+};
 
 }  // namespace restride::detail::gpu::tuning

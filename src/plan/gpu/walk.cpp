@@ -1,39 +1,23 @@
 #include "plan/gpu/walk.hpp"
 
-#include <algorithm>
 #include <bit>
-#include <cstdlib>
 
-#include "plan/gpu/neighbours.hpp"
 #include "plan/gpu/tile_tables.hpp"
+#include "plan/gpu/walk_cost.hpp"
 
 namespace restride::detail::gpu {
 
 std::vector<walk_step> order_tiles(const tiling_problem& tiling, const tile_choice& choice) {
   const tile_geometry geometry = measure_tile(tiling, choice.extents);
-  const auto step_along = [&](int index) -> walk_step {
+  const std::vector<tile_walk> walks = rank_walks(tiling, choice.extents, geometry);
+  std::vector<walk_step> steps;
+  for (const int index : walks.at(choice.walk).axes) {
     const copy_axis& axis = tiling.problem.axes[index];
     const axis_cut cut = geometry.cut(tiling.problem, choice.extents, index);
-    return {{cut.tiles, axis.source_stride * cut.step, axis.destination_stride * cut.step,
-             axis.channel_stride * cut.step},
-            edge_bit(tiling.problem, choice.extents, geometry, index),
-            index == geometry.overlap_axis};
-  };
-  std::vector<int> first;
-  if (choice.order == walk_order::neighbours_first)
-    first = walk_to_neighbours(tiling, choice.extents, geometry);
-
-  std::vector<walk_step> steps;
-  std::ranges::transform(first, std::back_inserter(steps), step_along);
-  for (int index = 0; index < std::ssize(choice.extents); ++index) {
-    const bool is_whole = choice.extents[index] == tiling.problem.axes[index].extent;
-    if (!is_whole && std::ranges::find(first, index) == first.end())
-      steps.push_back(step_along(index));
-  }
-  if (choice.order == walk_order::smallest_stride) {
-    std::ranges::stable_sort(steps, {}, [](const walk_step& step) {
-      return std::min(std::abs(step.axis.source_stride), step.axis.destination_stride);
-    });
+    steps.push_back({{cut.tiles, axis.source_stride * cut.step, axis.destination_stride * cut.step,
+                      axis.channel_stride * cut.step},
+                     edge_bit(tiling.problem, choice.extents, geometry, index),
+                     index == geometry.overlap_axis});
   }
   return steps;
 }
