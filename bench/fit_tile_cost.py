@@ -22,17 +22,25 @@ Floats = NDArray[np.float64]
 Record = dict[str, Any]
 
 TUNING = Path(__file__).parent.parent / "src/plan/gpu/tuning.hpp"
-# The planner needs to rank tiles within a case, so most of each case's mean is taken out. The rest
-# keeps the estimates near the true times.
-TILE_CENTRING = 0.95
-WALK_CENTRING = 1.0  # A walk's cost is only ever compared with that of another of the same tile.
 # Errors matter most among the fastest tiles, and aligned tiles lie closer together.
 ALIGNED_EMPHASIS = 50
 SHIFTED_EMPHASIS = 10
 # The second stage counts tiles whose estimates are this close as about equally likely choices.
 TEMPERATURE = 0.003
-SQUARES_WEIGHT = 0.3  # Keeps the estimates near the true times.
 LARGE_LOSS_EMPHASIS = 10
+
+
+@dataclass(frozen=True)
+class Model:
+    """The planner needs only to rank choices. These say how near the true times estimates stay."""
+
+    name: str
+    centring: float  # The share of each case's mean that is taken out.
+    squares_weight: float  # Of the errors in the second stage.
+
+
+TILES = Model("tiles", centring=0.95, squares_weight=0.3)
+WALKS = Model("walks", centring=1.0, squares_weight=0.03)  # No plan shows a walk's estimate.
 
 
 @dataclass
@@ -93,9 +101,9 @@ def least_squares_system(cases: list[Case], centring: float) -> Floats:
     return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
-def fit(cases: list[Case], centring: float) -> Floats:
+def fit(cases: list[Case], model: Model) -> Floats:
     """Fits the times first, and then moves the weights to lose the least by each choice."""
-    system = least_squares_system(cases, centring)
+    system = least_squares_system(cases, model.centring)
     matrix, times = system[:, :-1], system[:, -1]
     scale = np.linalg.norm(matrix, axis=0) + 1e-9
     terms = np.vstack([case.terms for case in cases])
@@ -112,8 +120,8 @@ def fit(cases: list[Case], centring: float) -> Floats:
         losses = np.add.reduceat(chance * loss, starts)
         errors = matrix @ weights - times
         slope = -(chance * (loss - losses[case_of])) @ terms / TEMPERATURE
-        slope += 2 * SQUARES_WEIGHT * errors @ matrix
-        return losses.sum() + SQUARES_WEIGHT * errors @ errors, slope / scale
+        slope += 2 * model.squares_weight * errors @ matrix
+        return losses.sum() + model.squares_weight * errors @ errors, slope / scale
 
     start = nnls(matrix, times, maxiter=10_000)[0] * scale
     best = minimize(expected_loss, start, jac=True, bounds=[(0, None)] * len(start))
@@ -129,14 +137,14 @@ def report(title: str, cases: list[Case], weights: Floats) -> None:
     )
 
 
-def fit_and_report(title: str, cases: list[Case], centring: float) -> Floats:
+def fit_and_report(cases: list[Case], model: Model) -> Floats:
     fitted = [case for case in cases if case.name.startswith("random")]
     if not fitted:
-        sys.exit(f"fit_tile_cost: the sweep has no random cases with {title} to compare")
-    weights = fit(fitted, centring)
-    report(f"{title}, fitted", fitted, weights)
+        sys.exit(f"fit_tile_cost: the sweep has no random cases with {model.name} to compare")
+    weights = fit(fitted, model)
+    report(f"{model.name}, fitted", fitted, weights)
     if others := [case for case in cases if not case.name.startswith("random")]:
-        report(f"{title}, others", others, weights)
+        report(f"{model.name}, others", others, weights)
     return weights
 
 
@@ -146,12 +154,12 @@ def main() -> None:
     sweep = read_sweep(Path(sys.argv[1]))
 
     tiles = [case for timed in sweep for case in tile_cases(*timed)]
-    pairs = fit_and_report("tiles", tiles, TILE_CENTRING).reshape(2, -1).T
+    pairs = fit_and_report(tiles, TILES).reshape(2, -1).T
     for name, (aligned, shifted) in zip(term_names("cost_term"), pairs, strict=True):
         print(f"    {{{aligned:.6f}, {shifted:.6f}}},  // {name}")
 
     walks = [case for timed in sweep for case in walk_cases(*timed)]
-    weights = fit_and_report("walks", walks, WALK_CENTRING)
+    weights = fit_and_report(walks, WALKS)
     for name, weight in zip(term_names("walk_term"), weights, strict=True):
         print(f"    {weight:.6f},  // {name}")
 

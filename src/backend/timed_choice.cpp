@@ -68,9 +68,7 @@ std::unique_ptr<prepared_copy> fastest(gpu_device& device, const copy_problem& p
     }
   };
 
-  std::vector<gpu::tile_choice> tiles = gpu::rank_tiles(tiling, device.traits());
-  tiles.resize(std::min(tiles.size(), gpu::tuning::timed_tiles));
-  std::ranges::for_each(tiles, time);
+  std::ranges::for_each(gpu::rank_tiles(tiling, device.traits(), gpu::tuning::timed_tiles), time);
   std::ranges::for_each(gpu::variations_of(best_choice, tiling, device.traits()), time);
   return best;
 }

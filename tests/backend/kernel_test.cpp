@@ -109,6 +109,13 @@ TEST_P(kernels, tiles_borrow_the_first_sector_of_a_long_index) {
   }
 }
 
+TEST_P(kernels, rows_that_touch_in_the_source_may_be_staged_apart) {
+  const layout source = layout{dtype::float32, {3, 7, 301}}.permute({1, 0, 2});
+  for (const layout& from : {source, source.flip(0), source.flip(2)}) {
+    EXPECT_TRUE(check_copy(s, {from, {dtype::uint8, from.shape()}}, with_tile({301, 2, 5})));
+  }
+}
+
 TEST_P(kernels, a_plan_is_right_at_other_alignments_than_its_own) {
   for (const std::int64_t columns : {64, 71}) {
     for (const dtype to : {dtype::int16, dtype::float32}) {

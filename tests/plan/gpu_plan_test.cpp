@@ -77,6 +77,34 @@ TEST(gpu_plan, a_transpose_is_padded_until_its_gathers_hardly_conflict) {
   }
 }
 
+TEST(gpu_plan, long_odd_rows_that_are_narrowed_are_staged_apart_and_padded) {
+  const layout source = layout{dtype::float32, {500, 29, 1001}}.permute({1, 0, 2});
+  const copy_problem problem = simplify(source, {dtype::uint8, source.shape()}, {});
+  const auto tile = tabulate({problem, {}, 0, 0}, {{1001, 1, 5}, 256});
+  ASSERT_TRUE(tile);
+  EXPECT_EQ(tile->geometry.source.runs, 5);
+  EXPECT_LE(tile->tables.padding.conflicts, 2);
+}
+
+TEST(gpu_plan, the_favourite_tile_gives_way_only_to_one_that_is_cheaper_once_padded) {
+  int replaced = 0;
+  // Bytes in rows a multiple of four apart are what padding fails on.
+  for (std::int64_t rows = 400; rows < 500; rows += 5) {
+    const layout source =
+        layout{dtype::uint8, {rows, 812, 29, 23}}.slice(2, 0, 27).slice(3, 1, 22).permute(
+            {3, 2, 1, 0});
+    const copy_problem problem = simplify(source, {dtype::uint8, source.shape()}, {});
+    const tiling_problem tiling{problem, {}, source.offset(), 0};
+    const tabulated_tile favourite = tabulate(tiling, rank_tiles(tiling, {}).front()).value();
+    const tabulated_tile chosen = choose_tile(tiling, {}).value();
+    if (chosen.choice.extents == favourite.choice.extents) continue;
+    ++replaced;
+    EXPECT_LT(chosen.cost, favourite.cost);
+    EXPECT_LT(chosen.tables.padding.conflicts, favourite.tables.padding.conflicts);
+  }
+  EXPECT_GT(replaced, 0);
+}
+
 TEST(gpu_plan, unaligned_runs_are_loaded_directly_where_the_device_can) {
   const auto loads_directly = [](const gpu_plan& plan) {
     return plan.planned_kernel().args.loads_directly != 0;

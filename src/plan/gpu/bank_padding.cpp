@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernels/types.hpp"
+#include "plan/gpu/traits.hpp"
 
 namespace restride::detail::gpu {
 namespace {
@@ -14,7 +15,6 @@ namespace {
 using kernels::VECTOR_BYTES;
 using kernels::WARP_LANES;
 
-constexpr std::uint32_t line_bytes = 128;
 // Each costs one or two microseconds of the first call, and the likely winners come first.
 constexpr int most_paddings_tried = 28;
 

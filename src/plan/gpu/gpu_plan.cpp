@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include "plan/gpu/tile_cost.hpp"
 #include "plan/gpu/tile_tables.hpp"
 #include "plan/gpu/tuning.hpp"
 #include "plan/gpu/walk.hpp"
@@ -92,7 +91,9 @@ gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source
   const i64 destination = destination_offset + problem_.destination_shift;
   plan_coefficients();
   plan_plain(traits, source, destination);
-  if (choice) plan_tiles({problem_, traits, source, destination}, traits, *choice);
+  if (!choice) return;
+  const tiling_problem tiling{problem_, traits, source, destination};
+  plan_tiles(tiling, traits, tabulate(tiling, *choice));
 }
 
 gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source_offset,
@@ -103,11 +104,10 @@ gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source
   why_plain_ = reason_for_plain_kernel(problem_);
   if (memcpy_bytes_ != 0 || why_plain_ != nullptr) return;
 
-  why_plain_ = "no tile fits the device";
   why_this_tile_ = "the cheapest candidate";
   const tiling_problem tiling{problem_, traits, source_offset + problem_.source_shift,
                               destination_offset + problem_.destination_shift};
-  if (const auto choice = choose_tile(tiling, traits)) plan_tiles(tiling, traits, *choice);
+  plan_tiles(tiling, traits, choose_tile(tiling, traits));
 }
 
 void gpu_plan::plan_coefficients() {
@@ -165,16 +165,13 @@ void gpu_plan::plan_plain(const device_traits& traits, i64 source, i64 destinati
 }
 
 void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& traits,
-                          const tile_choice& choice) {
-  const tile_geometry geometry = measure_tile(tiling, choice.extents);
+                          const std::optional<tabulated_tile>& tile) {
+  why_plain_ = "no tile fits the device, or its runs are too far apart";
+  if (!tile || !has_tile_variant(problem_.operation)) return;
+  const auto& [choice, geometry, tables, cost] = *tile;
   const std::vector<walk_step> walk = order_tiles(tiling, choice);
-  if (!has_tile_variant(problem_.operation) || walk.size() > MAX_WALK_AXES ||
-      geometry.tiles > traits.max_launch_items ||
-      !offsets_fit_tables(problem_, choice.extents, geometry)) {
-    why_plain_ = "the tiles are too many or too far apart for one launch";
-    return;
-  }
-  const tile_tables tables = build_tile_tables(tiling, choice.extents, geometry, choice.threads);
+  why_plain_ = "the tiles are too many for one launch";
+  if (walk.size() > MAX_WALK_AXES || geometry.tiles > traits.max_launch_items) return;
 
   const bool shifts_loads = geometry.source.is_unaligned() && !geometry.loads_directly;
   const bool scales_each_lane = !problem_.channels.empty() &&
@@ -211,7 +208,7 @@ void gpu_plan::plan_tiles(const tiling_problem& tiling, const device_traits& tra
   tiled_ = tiled{choice,
                  geometry,
                  tables.padding,
-                 tile_cost{tiling, choice.extents, geometry}.estimate(choice.threads),
+                 cost,
                  kernel,
                  tiling.source_address,
                  tiling.destination_address};

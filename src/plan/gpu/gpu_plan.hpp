@@ -79,7 +79,7 @@ class gpu_plan {
   void plan_coefficients();
   void plan_plain(const device_traits& traits, std::int64_t source, std::int64_t destination);
   void plan_tiles(const tiling_problem& tiling, const device_traits& traits,
-                  const tile_choice& choice);
+                  const std::optional<tabulated_tile>& tile);
   void run_plain(launcher& device, kernel_launch kernel, std::size_t outer_axes) const;
 
   copy_problem problem_;

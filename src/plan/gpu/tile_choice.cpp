@@ -50,32 +50,55 @@ block_choice cheapest_block(const tile_cost& cost, const tile_geometry& geometry
   return best;
 }
 
-}  // namespace
-
-std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const device_traits& traits) {
-  if (traits.max_block_threads < WARP_LANES) return std::nullopt;
-  block_choice best;
-  tile_extents best_extents;
-  for_each_tile_candidate(tiling, traits, [&](const auto& extents, const auto& geometry) {
-    const tile_cost cost{tiling, extents, geometry};
-    if (cost.lower_bound() >= best.cost) return;
-    const block_choice block = cheapest_block(cost, geometry, traits);
-    if (block.cost >= best.cost) return;
-    best = block;
-    best_extents = extents;
-  });
-  if (best.threads == 0) return std::nullopt;
-  return tile_choice{best_extents, best.threads};
+double estimate_before_padding(const tiling_problem& tiling, const tile_choice& choice) {
+  return tile_cost{tiling, choice.extents, measure_tile(tiling, choice.extents)}.estimate(
+      choice.threads);
 }
 
-std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits) {
+}  // namespace
+
+std::optional<tabulated_tile> tabulate(const tiling_problem& tiling, const tile_choice& choice) {
+  const tile_geometry geometry = measure_tile(tiling, choice.extents);
+  if (!offsets_fit_tables(tiling.problem, choice.extents, geometry)) return std::nullopt;
+  tile_tables tables = build_tile_tables(tiling, choice.extents, geometry, choice.threads);
+  const tile_cost cost{tiling, choice.extents, geometry};
+  const double total = cost.estimate(choice.threads) + cost.crowding(tables.padding.conflicts);
+  return tabulated_tile{choice, geometry, std::move(tables), total};
+}
+
+std::optional<tabulated_tile> choose_tile(const tiling_problem& tiling,
+                                          const device_traits& traits) {
+  const std::vector<tile_choice> favourite = rank_tiles(tiling, traits, 1);
+  if (favourite.empty()) return std::nullopt;
+  std::optional<tabulated_tile> best = tabulate(tiling, favourite.front());
+  if (!best || best->cost <= estimate_before_padding(tiling, best->choice)) return best;
+
+  // Padding takes too long to try on every candidate, and seldom fails.
+  for (const tile_choice& choice : rank_tiles(tiling, traits, tuning::most_padded_tiles)) {
+    if (choice.extents == favourite.front().extents) continue;
+    if (estimate_before_padding(tiling, choice) >= best->cost) break;
+    std::optional<tabulated_tile> other = tabulate(tiling, choice);
+    if (other && other->cost < best->cost) best = std::move(other);
+  }
+  return best;
+}
+
+std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits,
+                                    std::size_t most) {
   if (traits.max_block_threads < WARP_LANES) return {};
-  std::set<tile_extents> seen;
   std::multimap<double, tile_choice> by_cost;
+  double cost_to_beat = std::numeric_limits<double>::infinity();
   for_each_tile_candidate(tiling, traits, [&](const auto& extents, const auto& geometry) {
-    if (!seen.insert(extents).second) return;
-    const block_choice block = cheapest_block({tiling, extents, geometry}, geometry, traits);
+    const tile_cost cost{tiling, extents, geometry};
+    if (cost.lower_bound() >= cost_to_beat) return;
+    const block_choice block = cheapest_block(cost, geometry, traits);
+    if (block.cost >= cost_to_beat) return;
+    const auto [first, last] = by_cost.equal_range(block.cost);
+    if (std::any_of(first, last, [&](const auto& seen) { return seen.second.extents == extents; }))
+      return;
     by_cost.emplace(block.cost, tile_choice{extents, block.threads});
+    if (by_cost.size() > most) by_cost.erase(std::prev(by_cost.end()));
+    if (by_cost.size() == most) cost_to_beat = by_cost.rbegin()->first;
   });
   std::vector<tile_choice> ranked;
   ranked.reserve(by_cost.size());

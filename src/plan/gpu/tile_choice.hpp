@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "plan/gpu/tile_geometry.hpp"
+#include "plan/gpu/tile_tables.hpp"
 #include "plan/gpu/traits.hpp"
 
 namespace restride::detail::gpu {
@@ -15,11 +17,23 @@ struct tile_choice {
   std::size_t walk = 0;  ///< Its place in `rank_walks`.
 };
 
-/// The candidate of least estimated cost, or nothing if none fits the device.
-std::optional<tile_choice> choose_tile(const tiling_problem& tiling, const device_traits& traits);
+struct tabulated_tile {
+  tile_choice choice;
+  tile_geometry geometry;
+  tile_tables tables;
+  double cost = 0;  ///< With the bank conflicts that padding has left.
+};
 
-/// Every candidate at its best block size, the cheapest first.
-std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits);
+/// Nothing if the tile's offsets are too large for the tables.
+std::optional<tabulated_tile> tabulate(const tiling_problem& tiling, const tile_choice& choice);
+
+/// The candidate of least estimated cost, or nothing if none fits the device or the tables.
+std::optional<tabulated_tile> choose_tile(const tiling_problem& tiling,
+                                          const device_traits& traits);
+
+/// The cheapest candidates, each at its best block size, the cheapest first.
+std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits,
+                                    std::size_t most = SIZE_MAX);
 
 /// The same tile with each other block size, and in the other likely walks.
 std::vector<tile_choice> variations_of(const tile_choice& choice, const tiling_problem& tiling,

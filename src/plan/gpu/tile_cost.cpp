@@ -43,7 +43,7 @@ tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
   term[base] = 1;
   term[gaps_read] =
       real(source.runs * source.run_bytes - geometry.elements * tiling.source_size) / bytes;
-  term[lines_shared_in_source] = source.excess(128) * runs;
+  term[lines_shared_in_source] = source.excess(line_bytes) * runs;
   term[sectors_split] = destination.excess(32) * splitting_rows;
   term[bursts_shared_in_destination] = destination.excess(64) * rows;
   // Each has an entry in the tables, and is in another page of DRAM.
@@ -59,8 +59,6 @@ tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
 tile_cost::term_values tile_cost::terms(int threads) const {
   const tile_side& source = geometry_.source;
   const tile_side& destination = geometry_.destination;
-  const double useful_bytes =
-      geometry_.fill * real(geometry_.elements * (tiling_.source_size + tiling_.destination_size));
   const double lanes = slot_bytes / real(tiling_.destination_size);
 
   // These mirror kernels/tile_load.h and kernels/tile_store.h.
@@ -81,18 +79,18 @@ tile_cost::term_values tile_cost::terms(int threads) const {
   const double per_thread = load_rounds * loads * (shifts_loads ? shifted_load_work : 1) +
                             store_rounds * per_store + parts * part_work + start_work +
                             walk_work * walked_axes_;
-  const double work = per_thread * threads * slot_bytes / useful_bytes;
+  const double work = per_thread * threads * slot_bytes / useful_bytes();
   // Directly loaded runs keep to whole vectors, so eight slots of a row fill the banks.
   const double conflicts =
       geometry_.loads_directly ? std::clamp(std::ceil((per_run - 1) / 8), 1.0, 4.0) : 1;
   const double passes = (conflicts * lanes + (destination.is_unaligned() ? 8 : 0)) *
-                        real(destination.slots) / useful_bytes;
+                        real(destination.slots) / useful_bytes();
 
   const double staged_bytes = real(geometry_.staged_bytes);
   const double blocks =
       std::floor(std::min({resident_blocks, resident_threads / threads,
                            resident_shared_bytes / (staged_bytes * 1.05 + 1024)}));
-  const double resident_bytes = blocks * useful_bytes / 65536;
+  const double resident_bytes = blocks * useful_bytes() / 65536;
   const double waits =
       (geometry_.loads_directly ? 1 : load_rounds) + store_rounds * (has_channels ? 0.5 : 0.25) + 1;
   const auto squared = [](double x) { return x * x; };
@@ -103,7 +101,7 @@ tile_cost::term_values tile_cost::terms(int threads) const {
   term[too_many_instructions] = squared(squared(work));
   term[bank_conflicts] = passes * work;
   term[exposed_latency] = squared(waits / resident_bytes);
-  term[many_resident_bytes] = blocks * useful_bytes / resident_shared_bytes;
+  term[many_resident_bytes] = blocks * useful_bytes() / resident_shared_bytes;
   // Loads in flight take room in the first-level cache, which has what shared memory leaves.
   term[little_cache_left] = squared(squared(blocks * staged_bytes / resident_shared_bytes));
   term[few_resident_threads] = squared(1024 / (blocks * threads));
@@ -116,6 +114,18 @@ double tile_cost::estimate(int threads) const {
 
 double tile_cost::lower_bound() const {
   return weigh(memory_terms_, geometry_.is_unaligned());
+}
+
+double tile_cost::crowding(double conflicts) const {
+  const double gathered =
+      real(geometry_.destination.slots) * slot_bytes / real(tiling_.destination_size);
+  return crowding_weight *
+         std::max(conflicts * gathered / useful_bytes() - crowded_passes_per_byte, 0.0);
+}
+
+double tile_cost::useful_bytes() const {
+  return geometry_.fill *
+         real(geometry_.elements * (tiling_.source_size + tiling_.destination_size));
 }
 
 }  // namespace restride::detail::gpu

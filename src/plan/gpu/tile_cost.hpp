@@ -20,8 +20,12 @@ class tile_cost {
   [[nodiscard]] double estimate(int threads) const;
   /// No block size brings the estimate below this.
   [[nodiscard]] double lower_bound() const;
+  /// What to add to the estimate if a gather still takes so many passes once it is padded.
+  [[nodiscard]] double crowding(double conflicts) const;
 
  private:
+  [[nodiscard]] double useful_bytes() const;
+
   const tiling_problem& tiling_;
   const tile_geometry& geometry_;
   term_values memory_terms_{};

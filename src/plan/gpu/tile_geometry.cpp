@@ -33,22 +33,38 @@ class run_spacing {
   std::int64_t bits_ = tuning::fetched_bytes;
 };
 
+// Whether the lanes of a gather would crowd a few banks, if the destination's innermost axis lay in
+// a source run that has no padding within.
+bool crowds_banks(const tiling_problem& tiling, const tile_extents& extents) {
+  const std::int64_t lanes = VECTOR_BYTES / tiling.destination_size;
+  const std::int64_t words_apart = tiling.problem.axes[0].source_stride * lanes / 4;
+  const std::int64_t in_one_bank = std::gcd(words_apart, std::int64_t{WARP_LANES}) *
+                                   std::min<std::int64_t>(extents[0] / lanes, WARP_LANES) /
+                                   WARP_LANES;
+  return words_apart != 0 && in_one_bank * lanes > tuning::most_passes_per_byte *
+                                                       (tiling.source_size * lanes + VECTOR_BYTES);
+}
+
 // Leaves the spacing of the tiles themselves to the caller.
 tile_side measure_source(const tiling_problem& tiling, const tile_extents& extents,
                          run_spacing& spacing) {
   tile_side side{.run_bytes = tiling.source_size, .misalignment = tiling.source_address};
   bool run_is_open = true;
+  bool is_padded = false;
   for (const int index : tiling.source_order) {
     const copy_axis& axis = tiling.problem.axes[index];
     const std::int64_t extent = extents[index];
     const std::int64_t distance = std::abs(axis.source_stride);
     // Elements of one run are staged as they lie, so each must stay aligned to its own size.
     run_is_open = run_is_open && distance <= side.run_bytes + longest_gap &&
-                  (distance & (tiling.source_size - 1)) == 0;
+                  (distance & (tiling.source_size - 1)) == 0 &&
+                  (!is_padded || distance % line_bytes == 0);
     if (run_is_open) {
       ++side.run_axes;
       side.run_bytes += distance * (extent - 1);
       if (axis.source_stride < 0) side.misalignment -= distance * (extent - 1);
+      is_padded |= index == 0 && side.run_bytes >= tuning::shortest_padded_run_bytes &&
+                   crowds_banks(tiling, extents);
     } else if (extent > 1) {
       side.runs *= extent;
       spacing.add(distance);
@@ -147,19 +163,6 @@ std::int64_t packed_bytes(const tiling_problem& tiling, const tile_extents& exte
   return round_up(packer.bytes(), VECTOR_BYTES) + VECTOR_BYTES;
 }
 
-/// Whether the lanes of a gather would crowd a few banks unless runs are padded within.
-bool needs_padded_runs(const tiling_problem& tiling, const tile_extents& extents,
-                       const tile_geometry& geometry) {
-  if (extents.empty() || crosses_runs(tiling, geometry.source, 0)) return false;
-  const std::int64_t lanes = VECTOR_BYTES / tiling.destination_size;
-  const std::int64_t words_apart = tiling.problem.axes[0].source_stride * lanes / 4;
-  const std::int64_t in_one_bank = std::gcd(words_apart, std::int64_t{WARP_LANES}) *
-                                   std::min<std::int64_t>(extents[0] / lanes, WARP_LANES) /
-                                   WARP_LANES;
-  return words_apart != 0 && in_one_bank * lanes > tuning::most_passes_per_byte *
-                                                       (tiling.source_size * lanes + VECTOR_BYTES);
-}
-
 void count_slots(const tiling_problem& tiling, const tile_extents& extents,
                  tile_geometry& geometry) {
   // If it is unaligned, each run gains a leading slot.
@@ -174,8 +177,10 @@ void count_slots(const tiling_problem& tiling, const tile_extents& extents,
   // where converting many small elements keeps the threads busy.
   const bool is_busy = tiling.source_size <= 2 && !tiling.problem.operation.is_move();
   tile_side& source = geometry.source;
-  geometry.loads_directly = tiling.may_load_directly && (source.is_unaligned() || is_busy) &&
-                            !needs_padded_runs(tiling, extents, geometry);
+  const bool needs_padded_runs =
+      !extents.empty() && !crosses_runs(tiling, source, 0) && crowds_banks(tiling, extents);
+  geometry.loads_directly =
+      tiling.may_load_directly && (source.is_unaligned() || is_busy) && !needs_padded_runs;
   geometry.run_room =
       source.run_bytes +
       (geometry.loads_directly && source.is_unaligned() ? VECTOR_BYTES - tiling.source_size : 0);

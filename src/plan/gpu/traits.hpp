@@ -4,6 +4,8 @@
 
 namespace restride::detail::gpu {
 
+inline constexpr int line_bytes = 128;  ///< Of the caches, and across the banks of shared memory.
+
 /// All that the planner knows of a device. The defaults are an H100's under CUDA.
 struct device_traits {
   int compute_units = 132;

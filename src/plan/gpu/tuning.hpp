@@ -23,6 +23,13 @@ inline constexpr std::int64_t shortest_borrowing_run_bytes = 128;
 // Passes of shared memory, for a warp's gather of one slot each. Loads go through registers where
 // that avoids more than so many for each byte of a lane's traffic.
 inline constexpr std::int64_t most_passes_per_byte = 1;
+// Such padding recurs every line, so runs this long are kept apart unless they fill whole lines.
+inline constexpr std::int64_t shortest_padded_run_bytes = 512;
+// Beyond so many passes, shared memory is the limit, and a few more tiles are padded to find a
+// better one.
+inline constexpr double crowded_passes_per_byte = 1.5;
+inline constexpr double crowding_weight = 0.25;
+inline constexpr std::size_t most_padded_tiles = 3;
 inline constexpr std::int64_t narrowest_split_unit = 4;
 inline constexpr double passes_worth_rotating = 8;
 inline constexpr std::array slots_per_thread{2, 3, 4, 6, 8};  // The block sizes that are tried.
@@ -116,13 +123,13 @@ enum walk_term : std::uint8_t {
 
 /// In the order of `walk_term`, likewise.
 inline constexpr std::array<double, aliased_writes + 1> walk_weights{
-    0.156235,  // lines_read_twice
-    0.342305,  // lines_written_twice
-    1.816525,  // sectors_written_apart
-    0.001379,  // scattered_reads
-    0.007386,  // scattered_writes
+    0.309776,  // lines_read_twice
+    0.698405,  // lines_written_twice
+    4.126707,  // sectors_written_apart
+    0.002027,  // scattered_reads
+    0.012255,  // scattered_writes
     0.000000,  // aliased_reads
-    0.070089,  // aliased_writes
+    0.115240,  // aliased_writes
 };
 
 }  // namespace restride::detail::gpu::tuning

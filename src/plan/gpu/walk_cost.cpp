@@ -17,8 +17,6 @@ namespace {
 
 using namespace tuning;
 
-constexpr std::int64_t line_bytes = 128;
-
 struct stretch {
   double bytes = 0;
   double aliasing = 0;  ///< The share of DRAM's addresses that stretches aligned alike leave idle.

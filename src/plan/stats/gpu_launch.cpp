@@ -21,7 +21,6 @@ constexpr i64 fast_division_limit = i64{1} << 31;
 // Batches for a thread that make merging its team cheap beside reading them.
 constexpr i64 ample_batches = 8;
 // Threads side by side then read at least this much in one piece.
-constexpr i64 line_bytes = 128;
 // What memory delivers at once.
 constexpr i64 burst_bytes = 64;
 
