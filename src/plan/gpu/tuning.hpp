@@ -43,7 +43,7 @@ inline constexpr std::int64_t fetched_bytes = 256;  // What a load then brings t
 // The traffic of tiles that run at about the same time, and of those that meet in the cache.
 inline constexpr double concurrent_bytes = 4 << 20;
 inline constexpr double cached_bytes = 32 << 20;
-// Short stretches that lie a multiple of a large power of two apart crowd into part of the DRAM.
+// Short writes that lie a multiple of a large power of two apart crowd into part of the DRAM.
 inline constexpr std::int64_t least_aliasing_bytes = 128 << 10;
 inline constexpr std::int64_t aliasing_period_bytes = 512 << 10;
 inline constexpr int most_walk_forks = 5;  // After so many choices, a walk follows the destination.
@@ -117,7 +117,6 @@ enum walk_term : std::uint8_t {
   sectors_written_apart,
   scattered_reads,
   scattered_writes,
-  aliased_reads,
   aliased_writes,
 };
 
@@ -128,7 +127,6 @@ inline constexpr std::array<double, aliased_writes + 1> walk_weights{
     4.126707,  // sectors_written_apart
     0.002027,  // scattered_reads
     0.012255,  // scattered_writes
-    0.000000,  // aliased_reads
     0.115240,  // aliased_writes
 };
 

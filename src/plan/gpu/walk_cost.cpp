@@ -123,7 +123,6 @@ class walk_search {
         writes * destination.excess(kernels::SECTOR_BYTES) / written_together.bytes;
     term[scattered_reads] = reads * std::log2(concurrent_bytes / read_together.bytes);
     term[scattered_writes] = writes * std::log2(cached_bytes / written_in_cache.bytes);
-    term[aliased_reads] = reads * read_together.aliasing;
     term[aliased_writes] = writes * written_together.aliasing;
     walk.cost = std::inner_product(term.begin(), term.end(), walk_weights.begin(), 0.0);
     return walk;
