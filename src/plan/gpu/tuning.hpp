@@ -29,7 +29,7 @@ inline constexpr std::int64_t shortest_padded_run_bytes = 512;
 // better one.
 inline constexpr double crowded_passes_per_byte = 1.5;
 inline constexpr double crowding_weight = 0.25;
-inline constexpr std::size_t most_padded_tiles = 3;
+inline constexpr std::size_t most_padded_tiles = 8;
 inline constexpr std::int64_t narrowest_split_unit = 4;
 inline constexpr double passes_worth_rotating = 8;
 inline constexpr std::array slots_per_thread{2, 3, 4, 6, 8};  // The block sizes that are tried.
