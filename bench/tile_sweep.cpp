@@ -115,8 +115,8 @@ class sweep {
   std::vector<gpu::tile_choice> pick_choices(const gpu::tiling_problem& tiling) {
     std::vector<gpu::tile_choice> tiles = gpu::rank_tiles(tiling, device_.traits());
     if (tiles.size() > tiles_per_case_) {
-      std::shuffle(tiles.begin() + static_cast<std::ptrdiff_t>(tiles_per_case_ / 2), tiles.end(),
-                   engine_);
+      std::shuffle(tiles.begin() + static_cast<std::ptrdiff_t>((tiles_per_case_ + 1) / 2),
+                   tiles.end(), engine_);
       tiles.resize(tiles_per_case_);
     }
     for (std::size_t rank = 0, count = tiles.size(); rank * 6 < count; ++rank) {
