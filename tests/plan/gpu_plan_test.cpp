@@ -129,6 +129,14 @@ TEST(gpu_plan, a_tile_borrows_only_the_runs_of_one_sector) {
   EXPECT_EQ(tile.destination.run_bytes, 19 * 7 * 4 + 32);
 }
 
+TEST(gpu_plan, a_few_tiles_that_share_source_lines_run_together) {
+  const layout source = layout{dtype::uint8, {100'000, 1200}}.permute({1, 0});
+  const copy_problem problem = simplify(source, {dtype::uint8, source.shape()}, {});
+  const std::vector<walk_step> walk = order_tiles({problem, {}, 0, 0}, {{64, 240}, 256});
+  EXPECT_EQ(walk.front().axis.extent, 5);
+  EXPECT_EQ(walk.front().axis.source_stride, 240);
+}
+
 std::vector<tile_walk> walks_of(const layout& source, const tile_extents& tile) {
   const copy_problem problem = simplify(source, {source.dtype(), source.shape()}, {});
   const tiling_problem tiling{problem, {}, 0, 0};
