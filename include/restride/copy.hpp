@@ -28,6 +28,10 @@ struct copy_options {
   restride::rounding rounding = restride::rounding::nearest;
 };
 
+/// Whether `options` turn integers into fractions, which a result of `type` would round away. The
+/// command and Python then ask for the result's type, where they would otherwise keep the source's.
+[[nodiscard]] bool loses_fractions(dtype type, const copy_options& options);
+
 /// Copies each element of `source` to the same index of `destination`, casting it on the way.
 ///
 /// The shapes must be equal. The views may be on different devices, and the stream's device must

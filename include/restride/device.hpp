@@ -23,6 +23,7 @@ struct device_info {
   int compute_units = 0;
   bool is_gpu = false;
   bool has_float64 = true;
+  std::string why_unusable{};  ///< Empty unless this build can do no work on the device.
 };
 
 /// Names a device that is present. Asking for an absent one throws a `device_error` that lists
@@ -37,7 +38,7 @@ class device {
   /// Reads "cpu", "cuda:N", "opencl:N" or "auto". A missing ":N" means 0. Any other text throws
   /// `argument_error`.
   static device parse(std::string_view name);
-  /// The first CUDA device, else the first OpenCL GPU, else the CPU.
+  /// The first usable CUDA device, else the first usable OpenCL GPU, else the CPU.
   static device best();
   /// Every device present, the CPU first.
   static std::vector<device> all();

@@ -5,13 +5,14 @@
 // Both views are on the stream's device and do not overlap. They have the same extents on the other
 // axes, and `options` apply as in `copy`: channels are the destination's.
 //
-// The list has rank 1 and any integer type. A negative index is out of range.
+// The list has rank 1 and any integer type. A negative index counts from the end in a gather, and
+// is out of range in a scatter.
 // - In host memory it is checked at once: an index out of range throws `range_error`, a repeated
 //   one in a scatter throws `overlap_error`, and nothing is written. It may be reused at once.
-// - On the stream's GPU it is read in stream order. An index out of range is skipped, and the
-//   stream's next `synchronize()` throws `range_error`, once; so does reading statistics,
-//   printing or saving, if that comes first. Where a scatter repeats an index, that part of the
-//   destination gets an unspecified mix of the candidates.
+// - On the stream's GPU it is read in stream order. An index out of range gives zeros in a gather,
+//   and is skipped in a scatter. The stream's next `synchronize()` then throws `range_error`, once;
+//   so does reading statistics, printing or saving, if that comes first. A scatter's indices must
+//   differ, which is not checked there.
 
 #include <cstdint>
 #include <vector>

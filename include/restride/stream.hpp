@@ -47,7 +47,7 @@ class stream {
 
   [[nodiscard]] restride::device device() const noexcept;
   /// Waits for everything queued so far. Throws `range_error`, once, if a gather or a scatter has
-  /// skipped an index of a list on the GPU.
+  /// met an index out of range in a list on the GPU.
   void synchronize() const;
   [[nodiscard]] event record() const;
   /// Holds later work back until `done`. For an event of another back end, the caller waits.

@@ -1,4 +1,4 @@
-target_sources(restride PRIVATE
+target_sources(restride_core PRIVATE
   accessor.cpp
   array.cpp
   copy.cpp
@@ -23,7 +23,7 @@ target_sources(restride PRIVATE
   trace.cpp
   transfer_route.cpp
   version.cpp)
-target_compile_definitions(restride PRIVATE RESTRIDE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(restride_core PRIVATE RESTRIDE_VERSION="${PROJECT_VERSION}")
 if(NOT RESTRIDE_WITH_CUDA)
-  target_sources(restride PRIVATE without_cuda.cpp)
+  target_sources(restride_core PRIVATE without_cuda.cpp)
 endif()

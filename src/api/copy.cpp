@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <cmath>
+
 #include <fmt/core.h>
+#include <restride/array.hpp>
 #include <restride/copy.hpp>
 #include <restride/error.hpp>
 
@@ -32,7 +36,7 @@ any_const_view rotate_axes(std::string_view operation, const any_const_view& sou
 /// `copy`, with errors in the name of `operation`.
 void copy_as(std::string_view operation, const stream& s, const any_const_view& source,
              const any_view& destination, const copy_options& options) {
-  const detail::trace_range traced{operation};
+  const detail::operation_scope scope{operation};
   detail::copy_request request{operation, s.device(), source, destination, options};
   detail::check_copy(operation, request.where, source, destination, options);
   if (destination.size() == 0) return;
@@ -40,6 +44,13 @@ void copy_as(std::string_view operation, const stream& s, const any_const_view& 
   auto plan = detail::cached_plan(request);
   if (plan->overlaps(source, destination)) {
     if (changes_nothing(source, destination, options)) return;
+    if (source.device() != destination.device()) {
+      // Managed memory, seen from two devices.
+      any_array temporary{s, source.dtype(), source.shape(), uninitialized};
+      copy_as(operation, s, source, temporary, {});
+      copy_as(operation, s, temporary, destination, options);
+      return;
+    }
     request.through_temporary = true;
     plan = detail::cached_plan(request);
   }
@@ -47,6 +58,13 @@ void copy_as(std::string_view operation, const stream& s, const any_const_view& 
 }
 
 }  // namespace
+
+bool loses_fractions(dtype type, const copy_options& options) {
+  const auto is_fraction = [](double value) { return value != std::trunc(value); };
+  return (type.is_integer() || type == dtype::boolean) &&
+         (std::ranges::any_of(options.scale, is_fraction) ||
+          std::ranges::any_of(options.bias, is_fraction));
+}
 
 void copy(const stream& s, const any_const_view& source, const any_view& destination,
           const copy_options& options) {

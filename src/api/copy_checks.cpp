@@ -14,7 +14,11 @@ void check_types(std::string_view operation, dtype source, dtype destination, bo
                                   destination.name(), reason)};
   };
   if (source.is_opaque() || destination.is_opaque()) {
-    if (source != destination) throw refusal("opaque elements are only moved; use reinterpret");
+    if (source != destination) {
+      throw refusal(
+          "restride moves opaque elements without knowing their values; convert them with the "
+          "library that made them");
+    }
     if (affine) throw refusal("scale and bias do not apply to opaque elements");
   }
   if (source.is_complex() && !destination.is_complex()) {

@@ -29,6 +29,7 @@ void refuse_overlap(const detail::planned_copy& plan, const any_const_view& sour
 
 copy_plan::copy_plan(restride::device where, const any_const_view& source,
                      const any_view& destination, const copy_options& options, plan_effort effort) {
+  const detail::default_float_mode mode;
   detail::check_copy(operation, where, source, destination, options);
   plan_ = std::make_shared<const detail::planned_copy>(
       detail::copy_request{operation, where, source, destination, options, effort});
@@ -37,7 +38,7 @@ copy_plan::copy_plan(restride::device where, const any_const_view& source,
 
 void copy_plan::operator()(const stream& s, const any_const_view& source,
                            const any_view& destination) const {
-  const detail::trace_range traced{operation};
+  const detail::operation_scope scope{operation};
   const detail::copy_call call{operation, s, source, destination, plan_->uniform()};
   plan_->require_match(call);
   refuse_overlap(*plan_, source, destination);

@@ -73,10 +73,11 @@ device device::parse(std::string_view name) {
 }
 
 device device::best() {
-  const auto& cuda = devices_of(device_kind::cuda).devices;
-  if (!cuda.empty()) return cuda.front()->where();
-  for (const detail::device_backend* candidate : devices_of(device_kind::opencl).devices) {
-    if (candidate->info().is_gpu) return candidate->where();
+  for (const device_kind kind : {device_kind::cuda, device_kind::opencl}) {
+    for (const detail::device_backend* candidate : devices_of(kind).devices) {
+      const device_info& info = candidate->info();
+      if (info.is_gpu && info.why_unusable.empty()) return candidate->where();
+    }
   }
   return cpu();
 }

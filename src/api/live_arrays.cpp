@@ -20,6 +20,7 @@ struct live_array {
   stream owner;
   std::shared_ptr<void> allocated;
   bool is_pinned = false;
+  bool has_unknown_users = false;
   std::vector<stream> users{};
 };
 
@@ -59,7 +60,7 @@ void order(const stream& first, const stream& second) {
 
 /// Whether it could wait.
 [[nodiscard]] bool wait_on_host(const stream& s) {
-  if (const stream_loan* loan = ended_loan(s)) return loan->wait_for_device();
+  if (ended_loan(s) != nullptr) return access::backend(s).owner().wait_for_all_work();
   access::backend(s).synchronize();
   return true;
 }
@@ -81,6 +82,9 @@ bool prepare_to_free(const live_array& array) noexcept {
     if (is_capturing(array.owner) || std::ranges::any_of(array.users, is_capturing)) return false;
     for (const stream& user : array.users) {
       if (!order_before_owner(user, array.owner)) return false;
+    }
+    if (array.has_unknown_users && !access::backend(array.owner).owner().wait_for_all_work()) {
+      return false;
     }
     return !array.is_pinned || wait_on_host(array.owner);
   } catch (const std::exception&) {
@@ -143,6 +147,13 @@ void note_use(const memory& block, const stream& user) {
   // An event recorded during a capture would draw the other stream into the graph.
   if (is_capturing(array.users.front()) || is_capturing(array.owner)) return;
   if (order_before_owner(array.users.front(), array.owner)) array.users.erase(array.users.begin());
+}
+
+void note_unknown_use(const memory& block) {
+  if (block.owner == 0) return;
+  const std::lock_guard lock{live().mutex};
+  const auto found = live().arrays.find(block.base);
+  if (found != live().arrays.end()) found->second.has_unknown_users = true;
 }
 
 void wait_for_owner(const memory& block, const stream& user) {

@@ -25,6 +25,9 @@ void retire_array(void* base) noexcept;
 /// memory, or on the stream that owns it.
 void note_use(const memory& block, const stream& user);
 
+/// Freeing `block` must wait for its whole device. It does nothing for borrowed memory.
+void note_unknown_use(const memory& block);
+
 /// Holds `user` back until the work queued so far by the stream that owns `block`, if any does.
 void wait_for_owner(const memory& block, const stream& user);
 

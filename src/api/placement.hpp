@@ -36,11 +36,11 @@ template <class Void>
 /// Bytes from the source's first element to the destination's, unless they cannot share memory.
 [[nodiscard]] inline std::optional<std::int64_t> distance_between(const any_const_view& source,
                                                                   const any_view& destination) {
-  if (source.device() != destination.device()) return std::nullopt;
-  if (source.device().kind() == device_kind::opencl &&
-      memory_of(source).base != memory_of(destination).base) {
-    return std::nullopt;
-  }
+  // The host and CUDA's devices share their addresses, and managed memory is on them all.
+  const auto buffer_of = [](const auto& elements) -> const void* {
+    return elements.device().kind() == device_kind::opencl ? memory_of(elements).base : nullptr;
+  };
+  if (buffer_of(source) != buffer_of(destination)) return std::nullopt;
   return static_cast<std::int64_t>(position_of(destination) - position_of(source));
 }
 

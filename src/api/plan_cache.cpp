@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "api/fork_safety.hpp"
 #include "api/placement.hpp"
 #include "plan/simplify.hpp"
+#include "platform/fork.hpp"
 
 namespace restride::detail {
 namespace {
@@ -94,6 +94,13 @@ class key_builder {
   plan_key key_;
 };
 
+/// Only the channels' values make a plan large. The key, the problem, and the steps or the device's
+/// table each hold a scale and a bias for every channel.
+std::size_t bytes_of(const plan_key& key) {
+  constexpr std::size_t copies = 4;
+  return copies * sizeof(coefficient) * std::max(key.scale.size(), key.bias.size());
+}
+
 constinit std::mutex cache_mutex;
 [[maybe_unused]] const bool survives_fork = hold_across_fork<cache_mutex>();
 
@@ -108,6 +115,7 @@ class plan_cache {
   }
 
   void insert(const plan_key& key, const std::shared_ptr<const planned_copy>& plan) {
+    if (bytes_of(key) > plan_cache_bytes) return;
     // Whatever is left in this list is destroyed after the lock is released.
     std::list<entry> outside;
     outside.push_back({{key.words.begin(), key.words.end()},
@@ -119,7 +127,9 @@ class plan_cache {
     const bool is_new = index_.emplace(outside.front().key(), outside.begin()).second;
     if (!is_new) return;  // Another thread planned the same.
     newest_first_.splice(newest_first_.begin(), outside);
-    if (newest_first_.size() > plan_cache_capacity) {
+    bytes_ += bytes_of(key);
+    while (newest_first_.size() > plan_cache_capacity || bytes_ > plan_cache_bytes) {
+      bytes_ -= bytes_of(newest_first_.back().key());
       index_.erase(newest_first_.back().key());
       outside.splice(outside.begin(), newest_first_, std::prev(newest_first_.end()));
     }
@@ -136,6 +146,7 @@ class plan_cache {
     [[nodiscard]] plan_key key() const { return {words, scale, bias, hash}; }
   };
 
+  std::size_t bytes_ = 0;
   std::list<entry> newest_first_;
   std::unordered_map<plan_key, std::list<entry>::iterator, stored_hash> index_;
 };

@@ -8,6 +8,7 @@
 namespace restride::detail {
 
 inline constexpr std::size_t plan_cache_capacity = 256;
+inline constexpr std::size_t plan_cache_bytes = 64 << 20;
 
 /// The plan for a request, made now unless it is among those used most recently. Finding one does
 /// not allocate. It may have been made for another stream's device and another single scale and

@@ -131,7 +131,7 @@ void check_request(const stream& s, device where, const print_options& options) 
 
 std::string to_string(const stream& s, const any_const_view& elements,
                       const print_options& options) {
-  const detail::trace_range traced{"print"};
+  const detail::operation_scope scope{"print"};
   check_request(s, elements.device(), options);
   if (elements.size() == 0) return "[]";
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "api/access.hpp"
-#include "api/fork_safety.hpp"
+#include "platform/fork.hpp"
 
 namespace restride::detail {
 namespace {

@@ -46,8 +46,8 @@ void detail::report_index_fault(std::string_view operation, const stream& s) {
   if (s.device().is_cpu() || !static_cast<gpu_device&>(queue.owner()).take_index_fault(queue))
     return;
   throw range_error{
-      fmt::format("{}: a gather or a scatter on {} skipped an index that was out of range",
-                  operation, s.device().to_string())};
+      fmt::format("{}: a gather or a scatter on {} met an index that was out of range", operation,
+                  s.device().to_string())};
 }
 
 event stream::record() const {

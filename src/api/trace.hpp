@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "platform/float_mode.hpp"
+
 namespace restride::detail {
 
 /// An NVTX range in the domain "restride". With no profiler attached it costs the test of a flag.
@@ -23,6 +25,16 @@ class trace_range {
   static void end() noexcept;
 
   bool is_open_ = false;
+};
+
+/// What each operation that computes opens first.
+class operation_scope {
+ public:
+  explicit operation_scope(std::string_view name) noexcept : traced_{name} {}
+
+ private:
+  trace_range traced_;
+  default_float_mode mode_;
 };
 
 }  // namespace restride::detail

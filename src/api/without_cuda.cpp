@@ -26,4 +26,16 @@ any_view borrow_view(void* /*data*/, const layout& /*elements*/, std::optional<d
   refuse("borrow_view");
 }
 
+any_view borrow_view_unchecked(void* /*data*/, const layout& /*elements*/, device /*where*/) {
+  refuse("borrow_view");
+}
+
+bool is_pinned(const any_const_view& /*elements*/) {
+  refuse("is_pinned");
+}
+
+void share(const any_const_view& /*elements*/) {
+  refuse("share");
+}
+
 }  // namespace restride::cuda

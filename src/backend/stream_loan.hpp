@@ -17,9 +17,6 @@ class stream_loan {
   [[nodiscard]] virtual bool has_ended() const noexcept = 0;
   /// For a loan that has ended. Null if it ended during a capture.
   [[nodiscard]] virtual std::shared_ptr<event_backend> last_use() const = 0;
-  /// The only way to outwait what the owner has queued since. False if it could not wait, as while
-  /// any stream is being captured.
-  [[nodiscard]] virtual bool wait_for_device() const noexcept = 0;
 
  protected:
   ~stream_loan() = default;

@@ -31,12 +31,15 @@ typedef struct {
 typedef struct {
   i64 origin;
   i64 stride;
-  u64 limit;  // Indices are read as unsigned, so this also rules out the negative ones.
+  u64 limit;  // Indices are compared as unsigned, so this also rules out the negative ones.
+  u64 wrap;   // Added to a negative index first.
   i64 source_step;
   i64 destination_step;
   u32 channel_step;
   u32 index_size;  // 0 if there is no list.
   u32 unaligned;
+  u32 sign_shift;  // The bits above a signed index, which take its sign.
+  u32 gathers;     // If so, a slice whose index is out of range becomes zeros.
   u32 unused;
 } list_args;
 

@@ -41,8 +41,20 @@ RS_FUNCTION void walk_axes(RS_PIECE const piece_args* piece, int lanes, places* 
   }
 }
 
+// Zeroes one place, and the same one in the later stripes. It is rare, and so is small, not fast.
+RS_FUNCTION void clear_place(RS_GLOBAL u8* place, RS_PIECE const piece_args* piece, u32 number) {
+  RS_NO_UNROLL
+  do {
+    RS_NO_UNROLL
+    for (u32 byte = 0; byte < piece->element.destination_size; ++byte) place[byte] = 0;
+    place += piece->stripe_destination_step;
+    number += piece->stripe_elements;
+  } while (piece->stripe_elements != 0 && number < piece->elements);
+}
+
 // A lane past the end has wrapped round to an entry that exists.
-RS_FUNCTION void follow_list(RS_GLOBAL const u8* indices, const list_args* list,
+RS_FUNCTION void follow_list(RS_GLOBAL u8* destination, RS_PIECE const piece_args* piece,
+                             RS_GLOBAL const u8* indices, const list_args* list,
                              RS_GLOBAL u32* fault, int lanes, places* at) {
   u64 index[LANES];
   FIRST_LANES(lanes) {
@@ -50,8 +62,13 @@ RS_FUNCTION void follow_list(RS_GLOBAL const u8* indices, const list_args* list,
                             list->index_size, list->unaligned);
   }
   FIRST_LANES(lanes) {
+    const i64 extended = (i64)(index[i] << list->sign_shift) >> list->sign_shift;
+    index[i] = (u64)extended + (extended < 0 ? list->wrap : 0);
     if (index[i] >= list->limit) {
       *fault = 1;
+      if (list->gathers && at->live[i]) {
+        clear_place(destination + at->destination[i], piece, at->number[i]);
+      }
       at->live[i] = false;
       index[i] = 0;
     }
@@ -178,12 +195,12 @@ RS_FUNCTION void copy_piece(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinatio
       at.live[i] = at.number[i] < piece->elements;
     }
     walk_axes(piece, LANES, &at);
-    if (has_list) follow_list(indices, list, fault, LANES, &at);
+    if (has_list) follow_list(destination, piece, indices, list, fault, LANES, &at);
   } else {
     at.number[0] = block * block_size() + thread_index();
     at.live[0] = at.number[0] < piece->stripe_elements;
     walk_axes(piece, 1, &at);
-    if (has_list) follow_list(indices, list, fault, 1, &at);
+    if (has_list) follow_list(destination, piece, indices, list, fault, 1, &at);
     FIRST_LANES(LANES - 1) next_stripe(piece, i, i + 1, &at);
   }
   RS_NO_UNROLL

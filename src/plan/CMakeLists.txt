@@ -1,1 +1,2 @@
-target_sources(restride PRIVATE boxes.cpp copy_problem.cpp overlap.cpp row_copy.cpp simplify.cpp split_copy.cpp)
+target_sources(restride_core PRIVATE boxes.cpp copy_problem.cpp
+  neighbours.cpp overlap.cpp row_copy.cpp simplify.cpp split_copy.cpp)

@@ -1,6 +1,6 @@
 add_executable(restride_api_tests
-  array_test.cpp cast_test.cpp copy_test.cpp known_faults_test.cpp overlap_test.cpp
-  refusal_test.cpp stream_test.cpp view_test.cpp)
+  array_test.cpp cast_test.cpp copy_test.cpp float_mode_test.cpp known_faults_test.cpp
+  overlap_test.cpp refusal_test.cpp stream_test.cpp view_test.cpp)
 restride_configure_target(restride_api_tests)
 # The long loops are in the support library; optimising assertions would only slow the build.
 target_compile_options(restride_api_tests PRIVATE -O0)

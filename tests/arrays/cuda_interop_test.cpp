@@ -285,5 +285,26 @@ TEST_F(cuda_graphs, what_cannot_be_captured_is_refused_and_the_capture_survives)
   EXPECT_EQ(download(s, b), pageable);
 }
 
+TEST_F(cuda_test, host_and_device_views_of_managed_memory_overlap) {
+  constexpr std::int64_t side = 1500;
+  std::int32_t* memory = nullptr;
+  ASSERT_EQ(cudaMallocManaged(reinterpret_cast<void**>(&memory), side * side * sizeof *memory),
+            cudaSuccess);
+  const any_view on_host = host_view(memory, {side, side});
+  const any_view on_device = cuda::borrow_view(memory, {side, side});
+  for (const auto& [from, to] : {std::pair{on_host, on_device}, {on_device, on_host}}) {
+    std::iota(memory, memory + side * side, 0);
+    copy(s, from.permute({1, 0}), to);
+    s.synchronize();
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < side * side; ++i)
+      wrong += memory[i] != i % side * side + i / side ? 1 : 0;
+    EXPECT_EQ(wrong, 0);
+    EXPECT_THROW((copy_plan{s.device(), from, to}), overlap_error);
+  }
+  EXPECT_THROW(pad(s, on_host.slice(0, 1, side), on_device), overlap_error);
+  EXPECT_CUDA(cudaFree(memory));
+}
+
 }  // namespace
 }  // namespace restride::test

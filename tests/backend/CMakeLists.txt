@@ -7,7 +7,7 @@ gtest_discover_tests(restride_backend_tests
   DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 if(RESTRIDE_WITH_CUDA)
-  target_sources(restride_backend_tests PRIVATE cuda_variants_test.cpp)
+  target_sources(restride_backend_tests PRIVATE cuda_architectures_test.cpp cuda_variants_test.cpp)
 endif()
 
 if(RESTRIDE_WITH_OPENCL)

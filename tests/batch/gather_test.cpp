@@ -16,13 +16,24 @@ using index_list = std::vector<std::int64_t>;
 
 RESTRIDE_SUITE_ON_EVERY_DEVICE(gathers);
 
-/// One slice at a time, leaving out the indices that are out of range.
+void clear(const any_view& elements) {
+  std::vector<std::byte> zero(elements.dtype().size());
+  reference_copy(host_view(zero.data(), layout{elements.dtype(), {}}).broadcast(elements.shape()),
+                 elements);
+}
+
+/// One slice at a time. An index out of range gives zeros in a gather, and nothing in a scatter.
 void reference_indexed(bool scatters, const any_view& source, const any_view& destination, int axis,
                        const index_list& indices, const copy_options& options = {}) {
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
-    if (indices[i] < 0 || indices[i] >= (scatters ? destination : source).extent(axis)) continue;
-    const std::int64_t from = scatters ? i : indices[i];
-    const std::int64_t to = scatters ? indices[i] : i;
+    const std::int64_t extent = (scatters ? destination : source).extent(axis);
+    const std::int64_t index = indices[i] < 0 && !scatters ? indices[i] + extent : indices[i];
+    const std::int64_t from = scatters ? i : index;
+    const std::int64_t to = scatters ? index : i;
+    if (index < 0 || index >= extent) {
+      if (!scatters) clear(destination.slice(axis, to, to + 1));
+      continue;
+    }
     copy_options one = options;
     if (options.channel_axis && (*options.channel_axis + source.rank()) % source.rank() == axis) {
       if (one.scale.size() > 1) one.scale = {options.scale[to]};
@@ -62,13 +73,25 @@ TEST_P(gathers, random_cases_match_the_reference_from_host_and_device_lists) {
     index_list indices = shuffled(roll, extent);
     if (scatters) indices.resize(kept);
     if (!scatters) std::ranges::for_each(indices, [&](auto& index) { index %= kept; });
+    const dtype index_type = roll.pick({dtype::int64, dtype::int32, dtype::int16, dtype::uint16});
+    const stream home = roll.one_in(2) ? s : stream{device::cpu()};
+    bool has_bad_index = false;
+    for (std::int64_t& index : indices) {
+      if (!scatters && index_type.is_signed_integer() && roll.one_in(4)) index -= kept;
+      if (home.device().is_cpu() || !roll.one_in(2 * extent)) continue;
+      index =
+          index_type.is_signed_integer() && roll.one_in(2) ? (scatters ? -1 : -kept - 1) : extent;
+      has_bad_index = c.source.size() != 0;
+    }
 
     mirror from{s, c.source, 1};
     mirror to{s, c.destination, 2, guard};
-    const any_array list = upload(roll.one_in(2) ? s : stream{device::cpu()}, indices,
-                                  roll.pick({dtype::int64, dtype::int32, dtype::uint16}));
+    const any_array list = upload(home, indices, index_type);
     if (scatters) scatter(s, from.view(), to.view(), list, axis, c.options);
     if (!scatters) gather(s, from.view(), to.view(), list, axis - c.source.rank(), c.options);
+    if (has_bad_index) {
+      EXPECT_THROW(s.synchronize(), range_error);
+    }
     s.synchronize();
     reference_indexed(scatters, from.twin(), to.twin(), axis, indices, c.options);
     return to.agrees(converts(c.source.dtype(), c.destination.dtype(), c.options))
@@ -107,14 +130,16 @@ TEST_P(gathers, a_complex_bias_along_the_list_moves_only_the_real_part) {
   EXPECT_TRUE(to.agrees(true));
 }
 
-TEST_P(gathers, a_bad_device_index_is_skipped_and_raises_once_on_its_own_stream) {
+TEST_P(gathers, a_bad_device_index_raises_once_on_its_own_stream) {
   if (s.device().is_cpu()) GTEST_SKIP() << "every list on the CPU is a host list";
   const stream other{s.device()};
   for (const bool scatters : {false, true}) {
-    // As a byte, -1 would be in range.
+    // As an unsigned byte, -1 would be in range of a scatter.
     for (const auto& [type, bad] :
-         {std::pair{dtype::int8, std::int64_t{-1}}, std::pair{dtype::int32, std::int64_t{300}},
+         {std::pair{dtype::int8, std::int64_t{-1}}, std::pair{dtype::int16, std::int64_t{-301}},
+          std::pair{dtype::int32, std::int64_t{300}},
           std::pair{dtype::int64, std::int64_t{1} << 32}}) {
+      if (bad == -1 && !scatters) continue;
       const index_list indices{7, bad, 0};
       mirror from{s, {dtype::int16, {scatters ? 3 : 300, 5}}, 1};
       mirror to{s, {dtype::int16, {scatters ? 300 : 3, 5}}, 2, guard};
@@ -131,7 +156,7 @@ TEST_P(gathers, a_bad_device_index_is_skipped_and_raises_once_on_its_own_stream)
   }
 }
 
-TEST_P(gathers, a_bad_device_index_is_skipped_in_every_row_of_a_long_recording) {
+TEST_P(gathers, a_bad_device_index_gives_zeros_in_every_row_of_a_long_recording) {
   if (s.device().is_cpu()) GTEST_SKIP() << "every list on the CPU is a host list";
   const index_list indices{2, 3, 0};
   mirror from{s, {dtype::int16, {601, 3}}, 1};
@@ -142,7 +167,7 @@ TEST_P(gathers, a_bad_device_index_is_skipped_in_every_row_of_a_long_recording) 
   EXPECT_TRUE(to.agrees());
 }
 
-TEST_P(gathers, a_skipped_index_is_reported_by_whatever_first_reads_results) {
+TEST_P(gathers, a_bad_index_is_reported_by_whatever_first_reads_results) {
   if (s.device().is_cpu()) GTEST_SKIP() << "every list on the CPU is a host list";
   const any_array from{s, dtype::int16, {1, 5}};
   any_array to{s, dtype::int16, {1, 5}};
@@ -164,6 +189,7 @@ TEST_P(gathers, every_index_of_an_empty_axis_is_out_of_range) {
   const any_array list = upload(s, {0}, dtype::int32);
   gather(s, none, some.view(), list, 0);
   EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
+  clear(some.twin());
   scatter(s, some.view(), none, list, 0);
   EXPECT_REFUSED(s.synchronize(), range_error, "out of range");
   EXPECT_TRUE(some.agrees());
@@ -199,7 +225,8 @@ TEST_P(gathers, bad_host_lists_and_shapes_are_refused_and_write_nothing) {
   mirror three{s, {dtype::int32, {3, 2}}, 2};
   EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, 1, 4}, 0), range_error, "gather",
                  "index 4", "position 2");
-  EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, -1, 2}, 0), range_error, "index -1");
+  EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, -5, 2}, 0), range_error, "index -5");
+  EXPECT_REFUSED(scatter(s, three.view(), four.view(), {0, -1, 2}, 0), range_error, "index -1");
   EXPECT_REFUSED(scatter(s, three.view(), four.view(), {3, 1, 3}, 0), overlap_error, "scatter",
                  "index 3 is repeated", "0 and 2");
   EXPECT_REFUSED(gather(s, four.view(), three.view(), {0, 1}, 0), shape_error, "(2, 2)");

@@ -1,6 +1,7 @@
 add_executable(restride_plan_tests
   boxes_test.cpp
   gpu_plan_test.cpp
+  neighbours_test.cpp
   overlap_test.cpp
   simplify_test.cpp
   split_copy_test.cpp)

@@ -37,7 +37,18 @@ inline any_const_view borrow_view(const void* data, const layout& elements,
   return borrow_view(const_cast<void*>(data), elements, where);
 }
 
-/// The same, for dense row-major elements.
+/// As `borrow_view`, but takes the caller's word for where the memory is and how far it goes. The
+/// driver cannot vouch for memory that was allocated within a graph that is still being captured.
+any_view borrow_view_unchecked(void* data, const layout& elements, device where);
+
+/// Whether the elements start in pinned host memory, which a GPU reads after `copy` has returned.
+[[nodiscard]] bool is_pinned(const any_const_view& elements);
+
+/// Says that other code uses the array behind `elements` on streams that restride does not know.
+/// Freeing that array then waits for the whole device. It does nothing for borrowed memory.
+void share(const any_const_view& elements);
+
+/// As `borrow_view`, for dense row-major elements.
 template <class T, std::size_t N>
 view<T, N> borrow_view(T* data, const detail::any_integer (&shape)[N]) {
   const layout elements{dtype::of<T>(), detail::to_dims(shape)};

@@ -1,1 +1,1 @@
-target_sources(restride PRIVATE batch.cpp fill.cpp gather.cpp views.cpp)
+target_sources(restride_core PRIVATE batch.cpp fill.cpp gather.cpp views.cpp)

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <ostream>
-#include <tuple>
 
 #include <fmt/core.h>
 #include <restride/batch.hpp>
@@ -10,68 +9,43 @@
 #include "api/batch/views.hpp"
 #include "api/copy_checks.hpp"
 #include "api/live_arrays.hpp"
+#include "api/trace.hpp"
 #include "backend/cpu/batches.hpp"
 #include "plan/batch/launch_list.hpp"
+#include "plan/neighbours.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride {
 namespace detail {
 namespace {
 
-/// The bytes from one side's first to its last.
-struct reach {
-  std::uintptr_t buffer;
-  std::int64_t begin;
-  std::int64_t end;
-  std::size_t pair;
-  bool is_written;
-};
-
-void refuse_shared_bytes(std::string_view operation, const std::vector<copy_pair>& pairs,
-                         const reach& written, const reach& other) {
-  const any_const_view destination = pairs[written.pair].destination;
-  const any_const_view seen =
-      other.is_written ? any_const_view{pairs[other.pair].destination} : pairs[other.pair].source;
-  if (!share_bytes(seen, destination)) return;
-  throw overlap_error{
-      fmt::format("{}: the destination of pair {}, {}, overlaps the {} of pair {}, {}", operation,
-                  written.pair, describe(destination.layout(), destination.device()),
-                  other.is_written ? "destination" : "source", other.pair,
-                  describe(seen.layout(), seen.device()))};
-}
-
-/// Sweeps through memory, so that only views whose reaches meet are compared.
 void refuse_overlaps(std::string_view operation, const std::vector<copy_pair>& pairs,
-                     std::vector<reach> reaches) {
-  std::ranges::sort(reaches, {}, [](const reach& r) { return std::tuple{r.buffer, r.begin}; });
-  std::vector<reach> open_sources;
-  std::vector<reach> open_destinations;
-  for (const reach& next : reaches) {
-    const auto has_ended = [&](const reach& open) {
-      return open.buffer != next.buffer || open.end <= next.begin;
-    };
-    std::erase_if(open_destinations, has_ended);
-    for (const reach& open : open_destinations) refuse_shared_bytes(operation, pairs, open, next);
-    if (next.is_written) {
-      std::erase_if(open_sources, has_ended);
-      for (const reach& open : open_sources) refuse_shared_bytes(operation, pairs, next, open);
-    }
-    (next.is_written ? open_destinations : open_sources).push_back(next);
-  }
+                     const std::vector<placed_view>& views,
+                     const std::vector<std::size_t>& pair_of) {
+  for_each_suspect_pair(views, [&](std::size_t written, std::size_t other) {
+    const any_const_view destination = pairs[pair_of[written]].destination;
+    const copy_pair& pair = pairs[pair_of[other]];
+    const bool is_written = views[other].is_written;
+    const any_const_view seen = is_written ? any_const_view{pair.destination} : pair.source;
+    if (!share_bytes(seen, destination)) return;
+    throw overlap_error{
+        fmt::format("{}: the destination of pair {}, {}, overlaps the {} of pair {}, {}", operation,
+                    pair_of[written], describe(destination.layout(), destination.device()),
+                    is_written ? "destination" : "source", pair_of[other],
+                    describe(seen.layout(), seen.device()))};
+  });
 }
 
-reach reach_of(const layout& elements, location first, std::size_t pair, bool is_written) {
-  const byte_range bytes = elements.footprint();
-  const std::int64_t shift = first.offset - elements.offset();
-  return {reinterpret_cast<std::uintptr_t>(first.buffer), bytes.begin + shift, bytes.end + shift,
-          pair, is_written};
+placed_view place(const layout& elements, location first, bool is_written) {
+  return {&elements, reinterpret_cast<std::uintptr_t>(first.buffer), first.offset, is_written};
 }
 
 /// Checks the pairs, and leaves out the empty ones.
 std::vector<placed_copy> place_pairs(std::string_view operation, device where,
                                      const std::vector<copy_pair>& pairs) {
   std::vector<placed_copy> copies;
-  std::vector<reach> reaches;
+  std::vector<placed_view> views;
+  std::vector<std::size_t> pair_of;  // For each view.
   std::optional<locator> locate;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const auto& [source, destination, options] = pairs[i];
@@ -84,10 +58,11 @@ std::vector<placed_copy> place_pairs(std::string_view operation, device where,
     if (!locate) locate.emplace(destination);
     copies.push_back({simplify(source.layout(), destination.layout(), options), (*locate)(source),
                       (*locate)(destination), coefficient_at(options, 0)});
-    reaches.push_back(reach_of(source.layout(), copies.back().source, i, false));
-    reaches.push_back(reach_of(destination.layout(), copies.back().destination, i, true));
+    views.push_back(place(source.layout(), copies.back().source, false));
+    views.push_back(place(destination.layout(), copies.back().destination, true));
+    pair_of.resize(views.size(), i);
   }
-  refuse_overlaps(operation, pairs, std::move(reaches));
+  refuse_overlaps(operation, pairs, views, pair_of);
   return copies;
 }
 
@@ -98,6 +73,7 @@ class planned_batch {
   planned_batch(std::string_view operation, device where, const std::vector<copy_pair>& pairs)
       : where_{where},
         description_{fmt::format("{} pairs on {}\n", pairs.size(), where.to_string())} {
+    const default_float_mode mode;
     const std::vector<placed_copy> copies = place_pairs(operation, where, pairs);
     if (copies.empty()) {
       description_ += "nothing to do: there are no elements\n";
@@ -149,6 +125,7 @@ batch_plan::batch_plan(restride::device where, const std::vector<copy_pair>& pai
     : plan_{std::make_shared<const detail::planned_batch>("batch_plan", where, pairs)} {}
 
 void batch_plan::operator()(const stream& s) const {
+  const detail::operation_scope scope{"batch_plan"};
   plan_->run(s);
 }
 
@@ -161,6 +138,7 @@ std::string batch_plan::describe() const {
 }
 
 void copy_batch(const stream& s, const std::vector<copy_pair>& pairs) {
+  const detail::operation_scope scope{"copy_batch"};
   detail::planned_batch{"copy_batch", s.device(), pairs}.run(s);
 }
 

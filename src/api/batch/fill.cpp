@@ -10,6 +10,7 @@
 #include "api/copy_checks.hpp"
 #include "api/live_arrays.hpp"
 #include "api/staging.hpp"
+#include "api/trace.hpp"
 #include "plan/batch/launch_list.hpp"
 
 namespace restride {
@@ -75,6 +76,7 @@ void check_padding(const dims& inner, const dims& outer, const dims& before) {
 }  // namespace
 
 void fill(const stream& s, const any_view& destination, const fill_value& value) {
+  const detail::operation_scope scope{"fill"};
   require_on("fill", "destination", destination, s.device());
   require_distinct_elements("fill", destination);
   const bytes element = element_from("fill", value, destination.dtype());
@@ -83,6 +85,7 @@ void fill(const stream& s, const any_view& destination, const fill_value& value)
 
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
          const dims& before, const fill_value& value, const copy_options& options) {
+  const detail::operation_scope scope{"pad"};
   check_padding(source.shape(), destination.shape(), before);
   require_on("pad", "destination", destination, s.device());
   require_distinct_elements("pad", destination);

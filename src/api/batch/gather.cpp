@@ -12,6 +12,7 @@
 #include "api/batch/views.hpp"
 #include "api/copy_checks.hpp"
 #include "api/live_arrays.hpp"
+#include "api/trace.hpp"
 #include "backend/cpu/batches.hpp"
 #include "plan/batch/launch_list.hpp"
 #include "plan/simplify.hpp"
@@ -106,19 +107,20 @@ std::vector<i64> read_host_indices(const indexed_call& call) {
   const auto* const first = static_cast<const std::byte*>(call.indices.data());
   const i64 stride = call.indices.stride(0);
   const i64 extent = call.indexed_extent();
+  const i64 lowest = type.is_signed_integer() && !call.scatters ? -extent : 0;
   const i64 spare_bits = 64 - 8 * type.size();
   for (i64 position = 0; position < std::ssize(indices); ++position) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, first + position * stride, type.size());
     const i64 index = type.is_signed_integer() ? static_cast<i64>(bits << spare_bits) >> spare_bits
                                                : static_cast<i64>(bits);
-    if (index < 0 || index >= extent) {
+    if (index < lowest || index >= extent) {
       throw range_error{fmt::format(
           "{}: index {}, at position {}, is out of range for axis {}, whose extent is {}",
           call.operation, type.is_signed_integer() ? std::to_string(index) : std::to_string(bits),
           position, call.axis, extent)};
     }
-    indices[position] = index;
+    indices[position] = index < 0 ? index + extent : index;
   }
   if (call.scatters) refuse_repeats(call, indices);
   return indices;
@@ -136,7 +138,8 @@ std::unique_ptr<prepared_work> prepare(const indexed_call& call, std::vector<i64
       .destination_stride = call.destination.stride(call.axis),
       .walk_stride = std::abs(call.destination.stride(call.axis)),
       .indices = std::move(host_indices)};
-  // A side with no elements has no memory to give the kernel, which will skip every index.
+  // A side with no elements has no memory to give the kernel, which will find every index out of
+  // range.
   if (call.source.size() == 0) copy.slice.source = copy.slice.destination;
   if (call.destination.size() == 0) copy.slice.destination = copy.slice.source;
   copy_options of_slice = call.options;
@@ -171,6 +174,7 @@ indexed_call part_of(indexed_call call, int part) {
 }
 
 void run(const stream& s, indexed_call call) {
+  const detail::operation_scope scope{call.operation};
   call.axis = resolve_axis(call.operation, call.axis,
                            call.scatters ? call.destination.rank() : call.source.rank());
   check_call(call, s.device());

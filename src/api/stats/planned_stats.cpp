@@ -49,9 +49,10 @@ void apply_options(stats_problem& problem, const stats_options& options) {
 dims kept_shape(std::string_view operation, const layout& source, const stats_options& options) {
   const dtype type = source.dtype();
   if (type.is_complex() || type.is_opaque()) {
-    throw type_error{fmt::format("{}: {} elements have no order; view them as real numbers with {}",
-                                 operation, type.name(),
-                                 type.is_complex() ? "components" : "reinterpret")};
+    throw type_error{fmt::format("{}: {} elements have no order; {}", operation, type.name(),
+                                 type.is_complex()
+                                     ? "view them as real numbers with components"
+                                     : "convert them to numbers with the library that made them")};
   }
   if (options.ddof < 0) {
     throw argument_error{fmt::format("{}: ddof is {}, below 0", operation, options.ddof)};

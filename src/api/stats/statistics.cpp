@@ -11,6 +11,7 @@
 
 #include "api/stats/summary.hpp"
 #include "kernels/stats/host_moments.hpp"
+#include "platform/float_mode.hpp"
 
 namespace restride {
 namespace {
@@ -42,6 +43,7 @@ const detail::summary& contents(const std::shared_ptr<const detail::summary>& su
 }  // namespace
 
 statistics detail::stats_access::finish(std::shared_ptr<const summary> sums) {
+  const default_float_mode mode;
   statistics out;
   out.shape = sums->shape;
   const std::size_t size = sums->sets.size();
@@ -75,6 +77,7 @@ statistics statistics::merge(const statistics& other) const {
     throw argument_error{
         fmt::format("merge: ddof is {} in one and {} in the other", ours.ddof, theirs.ddof)};
   }
+  const detail::default_float_mode mode;
   auto both = std::make_shared<detail::summary>(ours);
   std::ranges::transform(ours.sets, theirs.sets, both->sets.begin(), [](moments a, moments b) {
     if (std::int64_t total = 0; __builtin_add_overflow(a.count, b.count, &total)) {

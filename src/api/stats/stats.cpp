@@ -14,6 +14,7 @@
 #include "api/placement.hpp"
 #include "api/stats/planned_stats.hpp"
 #include "api/stats/summary.hpp"
+#include "api/trace.hpp"
 #include "backend/stream_loan.hpp"
 
 namespace restride {
@@ -86,6 +87,7 @@ statistics pending_statistics::get() const {
 
 pending_statistics stats(const stream& s, const any_const_view& source,
                          const stats_options& options) {
+  const detail::operation_scope scope{"stats"};
   if (detail::access::backend(s).is_capturing()) {
     throw unsupported_error{"stats: the stream is being captured; use a stats_plan"};
   }

@@ -9,6 +9,7 @@
 #include "api/live_arrays.hpp"
 #include "api/placement.hpp"
 #include "api/stats/planned_stats.hpp"
+#include "api/trace.hpp"
 #include "plan/overlap.hpp"
 
 namespace restride {
@@ -64,12 +65,14 @@ void refuse_overlap(std::string_view name, const any_const_view& other, int fiel
 
 stats_plan::stats_plan(restride::device where, const any_const_view& source,
                        const stats_options& options) {
+  const default_float_mode mode;
   require_device("the source", source.device(), where);
   plan_ = std::make_shared<const planned_stats>("stats_plan", where, source.layout(), options);
 }
 
 void stats_plan::operator()(const stream& s, const any_const_view& source,
                             const stats_outputs& outputs) const {
+  const detail::operation_scope scope{"stats_plan"};
   require_device("the stream", s.device(), plan_->where());
   check_source(*plan_, source);
   const std::array fields{&outputs.count, &outputs.mean, &outputs.var,

@@ -1,4 +1,4 @@
-target_sources(restride PRIVATE
+target_sources(restride_core PRIVATE
   batches.cpp
   cast_kernels.cpp
   cpu_device.cpp
@@ -12,5 +12,5 @@ target_sources(restride PRIVATE
   tile_walk.cpp
   tiled_copy.cpp)
 # The kernels are vectorised by hand, and -O3 would compile each once for every branch in its loop.
-set_source_files_properties(cast_kernels.cpp TARGET_DIRECTORY restride PROPERTIES
+set_source_files_properties(cast_kernels.cpp TARGET_DIRECTORY restride_core PROPERTIES
   COMPILE_OPTIONS -fno-unswitch-loops)

@@ -1,7 +1,5 @@
 #include "backend/cpu/threads.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -16,11 +14,16 @@
 #include <restride/error.hpp>
 #include <restride/threads.hpp>
 
+#include "platform/float_mode.hpp"
+#include "platform/fork.hpp"
+
 namespace restride {
 namespace {
 
 std::atomic<int> chosen_count{0};
-std::atomic<bool> workers_are_gone{false};
+
+// A child has none of the workers, and one of them may have held a lock of oneTBB's.
+using workers = detail::fork_watch<tbb::task_arena>;
 
 int core_count() {
   static const int count = tbb::info::default_concurrency();
@@ -45,8 +48,7 @@ int read_default_count() {
 /// and is never destroyed, so that static destructors can still copy.
 tbb::task_arena& arena_of(int threads) {
   static auto* const arenas = [] {
-    // A child has none of the workers, and one of them may have held a lock of oneTBB's.
-    pthread_atfork(nullptr, nullptr, [] { workers_are_gone = true; });
+    workers::note_start();
     auto* const list = new std::vector<tbb::task_arena>;
     list->reserve(core_count());
     for (int count = 1; count <= core_count(); ++count) list->emplace_back(count);
@@ -58,7 +60,7 @@ tbb::task_arena& arena_of(int threads) {
 }  // namespace
 
 int cpu_threads() {
-  if (workers_are_gone) return 1;
+  if (workers::is_inherited()) return 1;
   if (const int count = chosen_count; count != 0) return std::min(count, core_count());
   static const int default_count = read_default_count();
   return std::min(default_count, core_count());
@@ -83,6 +85,8 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
     for (std::int64_t i = 0; i < count; ++i) work(i);
     return;
   }
+  // An arena gives its threads the floating-point mode of its first caller, for good.
+  const default_float_mode mode;
   arena_of(threads).execute([&] {
     // While it waits, the caller must not pick up the work of another, perhaps much longer, call.
     tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, work); });

@@ -1,19 +1,28 @@
-add_library(restride_cuda_kernels OBJECT
+# Compiles kernels for every architecture, into `target`.
+function(restride_add_cuda_kernels target)
+  set(kernels ${target}_cuda_kernels)
+  add_library(${kernels} OBJECT ${ARGN})
+  target_include_directories(${kernels} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(${kernels} PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON
+    CUDA_ARCHITECTURES "${RESTRIDE_CUDA_ARCHITECTURES}")
+  # Contraction would change the bits of a conversion. Diagnostic 128 is for code that a variant
+  # does not reach, and the bodies have no `if constexpr` to hide it with.
+  target_compile_options(${kernels} PRIVATE --fmad=false -diag-suppress=128 -Xfatbin=-compress-all)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${kernels}>)
+  target_compile_definitions(${target} PRIVATE RESTRIDE_HAS_CUDA)
+  target_link_libraries(${target} PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+endfunction()
+
+restride_add_cuda_kernels(restride_core
   batch_kernels.cu
   move_kernels.cu
   narrow_conversion_kernels.cu
   stats_kernels.cu
   wide_conversion_kernels.cu)
-target_include_directories(restride_cuda_kernels PRIVATE
-  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-set_target_properties(restride_cuda_kernels PROPERTIES
-  CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON CUDA_ARCHITECTURES "${RESTRIDE_CUDA_ARCHITECTURES}")
-# Contraction would change the bits of a conversion. Diagnostic 128 is for code that a variant does
-# not reach, and the bodies have no `if constexpr` to hide it with.
-target_compile_options(restride_cuda_kernels PRIVATE
-  --fmad=false -diag-suppress=128 -Xfatbin=-compress-all)
 
-target_sources(restride PRIVATE
+target_sources(restride_core PRIVATE
+  architectures.cpp
   borrowed_stream.cpp
   copy.cpp
   device.cpp
@@ -27,7 +36,7 @@ target_sources(restride PRIVATE
   retention.cpp
   runtime.cpp
   stats.cpp
-  stream.cpp
-  $<TARGET_OBJECTS:restride_cuda_kernels>)
-target_compile_definitions(restride PRIVATE RESTRIDE_HAS_CUDA)
-target_link_libraries(restride PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  stream.cpp)
+list(JOIN RESTRIDE_CUDA_ARCHITECTURES "," architectures)
+set_source_files_properties(device.cpp TARGET_DIRECTORY restride_core PROPERTIES
+  COMPILE_DEFINITIONS "RESTRIDE_CUDA_ARCHITECTURES=\"${architectures}\"")

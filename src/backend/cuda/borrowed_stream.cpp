@@ -34,7 +34,7 @@ class borrowed_stream final : public cuda_stream,
     }
     // Earlier blocks are taken before the wait, so that it covers their work too.
     std::list<void*> blocks = state().held.take_put_off();
-    if (!wait_for_device()) {
+    if (!owner().wait_for_all_work()) {
       try {
         blocks.push_back(base);
       } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a leak is the safe choice.
@@ -63,19 +63,12 @@ class borrowed_stream final : public cuda_stream,
     return last_use_;
   }
 
-  [[nodiscard]] bool wait_for_device() const noexcept override {
-    const context_scope scope{context()};
-    if (cudaDeviceSynchronize() == cudaSuccess) return true;
-    cudaGetLastError();
-    return false;
-  }
-
   void give_back() noexcept {
     hand_over_kept();
     try {
       if (is_remembered_ && !is_per_thread()) mark_use();
     } catch (const std::exception&) {
-      static_cast<void>(wait_for_device());  // There is nothing else to try.
+      static_cast<void>(owner().wait_for_all_work());  // There is nothing else to try.
     }
     is_returned_ = true;
   }

@@ -5,6 +5,7 @@
 #include <restride/error.hpp>
 
 #include "api/access.hpp"
+#include "backend/cuda/architectures.hpp"
 #include "backend/cuda/kernel_list.hpp"
 #include "backend/cuda/stats_kernels.hpp"
 #include "backend/cuda/stream.hpp"
@@ -34,6 +35,9 @@ std::string why_no_devices(cudaError_t status) {
     return fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}",
                        version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
   }
+  if (status == cudaErrorInitializationError) {
+    return "CUDA cannot start, as after fork in a process that had used it; spawn the process";
+  }
   return cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status);
 }
 
@@ -52,6 +56,11 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
   info_.row_alignment = row_alignment;
   info_.compute_units = properties.multiProcessorCount;
   info_.is_gpu = true;
+  const int capability = 10 * properties.major + properties.minor;
+  if (!has_code_for(RESTRIDE_CUDA_ARCHITECTURES, capability)) {
+    info_.why_unusable = fmt::format("it is sm_{}, and this build's CUDA architectures are {}",
+                                     capability, RESTRIDE_CUDA_ARCHITECTURES);
+  }
   traits_.compute_units = properties.multiProcessorCount;
   traits_.max_block_threads = properties.maxThreadsPerBlock;
   traits_.loads_to_shared = properties.major >= 8;
@@ -59,6 +68,10 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
 }
 
 device_state& cuda_device::state() {
+  if (!info_.why_unusable.empty()) {
+    throw unsupported_error{
+        fmt::format("device: {} cannot be used: {}", where_.to_string(), info_.why_unusable)};
+  }
   std::call_once(started_, [this] {
     CUcontext context = retain_primary_context(where_.index());
     const context_scope scope{context};
@@ -80,6 +93,14 @@ device_state& cuda_device::state() {
 
 std::shared_ptr<stream_backend> cuda_device::make_stream() {
   return std::make_shared<cuda_stream>(*this);
+}
+
+bool cuda_device::wait_for_all_work() noexcept {
+  if (state_ == nullptr) return true;
+  const context_scope scope{state_->context};
+  if (cudaDeviceSynchronize() == cudaSuccess) return true;
+  cudaGetLastError();
+  return false;
 }
 
 resource cuda_device::upload_table(std::span<const std::byte> bytes) {
@@ -136,6 +157,7 @@ const device_list& cuda_devices() {
       found->why_none = cuda::why_no_devices(status);
       count = 0;
     }
+    cuda::driver_watch::note_start();
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       found->devices.push_back(new cuda::cuda_device{ordinal});
     }

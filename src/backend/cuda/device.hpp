@@ -33,6 +33,7 @@ class cuda_device final : public gpu_device {
   std::unique_ptr<prepared_work> load_launches(gpu::launch_list list) override;
   bool take_index_fault(stream_backend& stream) override;
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
+  [[nodiscard]] bool wait_for_all_work() noexcept override;
   pinned_bus* bus() override;
 
   device_state& state();

@@ -5,6 +5,7 @@
 #include <restride/error.hpp>
 
 #include "api/access.hpp"
+#include "api/live_arrays.hpp"
 #include "backend/cuda/borrowed_stream.hpp"
 #include "backend/cuda/pointers.hpp"
 #include "backend/cuda/stream.hpp"
@@ -21,6 +22,12 @@ void require_cuda(const char* operation, const char* what, device where) {
   if (where.kind() == device_kind::cuda) return;
   throw device_error{fmt::format("{}: the {} is on {}, which is not a CUDA device", operation, what,
                                  where.to_string())};
+}
+
+void require_pointer(const void* data, const layout& elements) {
+  if (data != nullptr || elements.size() == 0) return;
+  throw argument_error{fmt::format("borrow_view: the pointer is null, but shape {} has elements",
+                                   elements.shape().to_string())};
 }
 
 /// One array may span allocations that the driver has mapped side by side.
@@ -61,10 +68,7 @@ any_view borrow_view(void* data, const layout& elements, std::optional<device> w
   if (elements.size() == 0)
     return detail::make_view<any_view>({where.value_or(present.devices[0]->where()), data},
                                        elements);
-  if (data == nullptr) {
-    throw argument_error{fmt::format("borrow_view: the pointer is null, but shape {} has elements",
-                                     elements.shape().to_string())};
-  }
+  require_pointer(data, elements);
 
   const byte_range reach = elements.footprint();
   const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(data) + reach.begin;
@@ -82,6 +86,23 @@ any_view borrow_view(void* data, const layout& elements, std::optional<device> w
                                    holder.to_string(), where->to_string())};
   }
   return detail::make_view<any_view>({where.value_or(holder), data}, elements);
+}
+
+any_view borrow_view_unchecked(void* data, const layout& elements, device where) {
+  require_cuda("borrow_view", "memory", where);
+  require_pointer(data, elements);
+  return detail::make_view<any_view>({where, data}, elements);
+}
+
+bool is_pinned(const any_const_view& elements) {
+  return elements.device().is_cpu() && elements.size() != 0 &&
+         !detail::cuda_devices().devices.empty() &&
+         describe_pointer(reinterpret_cast<std::uintptr_t>(elements.data()), "is_pinned").kind ==
+             memory_kind::pinned;
+}
+
+void share(const any_const_view& elements) {
+  detail::note_unknown_use(detail::memory_of(elements));
 }
 
 }  // namespace restride::cuda

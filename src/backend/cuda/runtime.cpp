@@ -41,6 +41,9 @@ const driver_functions& driver() noexcept {
 
 void throw_failure(cudaError_t status, const char* operation) {
   cudaGetLastError();  // Otherwise a later call would report it again.
+  if (driver_watch::is_inherited()) {
+    throw device_error{fmt::format("{}: CUDA {}", operation, inherited_driver_advice)};
+  }
   const std::string message = fmt::format("{}: CUDA reports {} ({})", operation,
                                           cudaGetErrorString(status), cudaGetErrorName(status));
   if (status == cudaErrorMemoryAllocation) throw memory_error{message};

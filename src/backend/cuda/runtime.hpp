@@ -6,8 +6,11 @@
 #include <cstddef>
 
 #include "backend/backend.hpp"
+#include "platform/fork.hpp"
 
 namespace restride::detail::cuda {
+
+using driver_watch = fork_watch<CUctx_st>;
 
 [[noreturn]] void throw_failure(cudaError_t status, const char* operation);
 

@@ -30,7 +30,7 @@ std::shared_ptr<context> opencl_device::own_context() {
     owned<cl_context> made{cl().clCreateContext(nullptr, 1, &handle_, nullptr, nullptr, &status)};
     check(status, "device");
     own_context_ = std::make_shared<context>(std::move(made), handle_);
-    watch_for_exit();
+    watch_process();
   }
   return own_context_;
 }
@@ -81,9 +81,10 @@ std::shared_ptr<void> opencl_device::allocate_pinned(std::int64_t bytes) {
     mapping(const mapping&) = delete;
     mapping& operator=(const mapping&) = delete;
     ~mapping() {
-      if (data == nullptr || is_exiting()) return;
-      cl().clEnqueueUnmapMemObject(queue.get(), buffer.get(), data, 0, nullptr, nullptr);
-      cl().clFinish(queue.get());
+      const functions* call = cl_for_release();
+      if (data == nullptr || call == nullptr) return;
+      call->clEnqueueUnmapMemObject(queue.get(), buffer.get(), data, 0, nullptr, nullptr);
+      call->clFinish(queue.get());
     }
 
     owned<cl_command_queue> queue;

@@ -65,7 +65,7 @@ device_list discover() {
       }
     }
   }
-  watch_for_exit();
+  watch_process();
   return found;
 }
 
@@ -103,6 +103,7 @@ capabilities capabilities::of(cl_device_id device) {
   offered.has_float32_subnormals =
       (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;
   offered.lacks = what_it_lacks(device, extensions);
+  if (!offered.lacks.empty()) info.why_unusable = "it lacks " + offered.lacks;
   return offered;
 }
 

@@ -9,10 +9,13 @@
 
 #include <restride/error.hpp>
 
+#include "platform/fork.hpp"
+
 namespace restride::detail::opencl {
 namespace {
 
 std::atomic<bool> exiting{false};
+using driver = fork_watch<functions>;
 
 template <class Function>
 bool look_up(void* library, const char* name, Function& function) {
@@ -37,6 +40,11 @@ functions load() noexcept {
 #undef RESTRIDE_LOOK_UP
   if (!complete) found.why_missing = "the OpenCL loader is older than version 1.2";
   return found;
+}
+
+const functions& loaded() noexcept {
+  static const functions all = load();
+  return all;
 }
 
 const char* name_of(cl_int status) {
@@ -66,9 +74,9 @@ const char* name_of(cl_int status) {
 
 }  // namespace
 
-const functions& cl() noexcept {
-  static const functions all = load();
-  return all;
+const functions& cl() {
+  if (driver::is_inherited()) throw device_error{fmt::format("OpenCL {}", inherited_driver_advice)};
+  return loaded();
 }
 
 void throw_failure(cl_int status, const char* operation) {
@@ -80,7 +88,8 @@ void throw_failure(cl_int status, const char* operation) {
   throw device_error{message};
 }
 
-void watch_for_exit() {
+void watch_process() {
+  driver::note_start();
   static_cast<void>(std::atexit([] { exiting = true; }));
 }
 
@@ -88,28 +97,32 @@ bool is_exiting() noexcept {
   return exiting;
 }
 
+const functions* cl_for_release() noexcept {
+  return exiting || driver::is_inherited() ? nullptr : &loaded();
+}
+
 void releaser::operator()(cl_command_queue queue) const noexcept {
-  if (!exiting) cl().clReleaseCommandQueue(queue);
+  if (const functions* call = cl_for_release()) call->clReleaseCommandQueue(queue);
 }
 
 void releaser::operator()(cl_context context) const noexcept {
-  if (!exiting) cl().clReleaseContext(context);
+  if (const functions* call = cl_for_release()) call->clReleaseContext(context);
 }
 
 void releaser::operator()(cl_event done) const noexcept {
-  if (!exiting) cl().clReleaseEvent(done);
+  if (const functions* call = cl_for_release()) call->clReleaseEvent(done);
 }
 
 void releaser::operator()(cl_kernel kernel) const noexcept {
-  if (!exiting) cl().clReleaseKernel(kernel);
+  if (const functions* call = cl_for_release()) call->clReleaseKernel(kernel);
 }
 
 void releaser::operator()(cl_mem buffer) const noexcept {
-  if (!exiting) cl().clReleaseMemObject(buffer);
+  if (const functions* call = cl_for_release()) call->clReleaseMemObject(buffer);
 }
 
 void releaser::operator()(cl_program program) const noexcept {
-  if (!exiting) cl().clReleaseProgram(program);
+  if (const functions* call = cl_for_release()) call->clReleaseProgram(program);
 }
 
 }  // namespace restride::detail::opencl

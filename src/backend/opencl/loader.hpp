@@ -34,7 +34,10 @@ struct functions {
   const char* why_missing = nullptr;  ///< Null if all were found.
 };
 
-const functions& cl() noexcept;
+/// Throws `device_error` in a child of `fork`, where a driver that the parent started would hang.
+const functions& cl();
+/// For destructors. Null once the driver must be left alone.
+const functions* cl_for_release() noexcept;
 
 [[noreturn]] void throw_failure(cl_int status, const char* operation);
 
@@ -45,7 +48,7 @@ inline void check(cl_int status, const char* operation) {
 
 /// Drivers are torn down by exit handlers, and must not be called after them. Call this once a
 /// driver is fully loaded, so that our handler runs before its own.
-void watch_for_exit();
+void watch_process();
 bool is_exiting() noexcept;
 
 struct releaser {

@@ -12,6 +12,7 @@ list_args encode_list(const indexed_copy& copy, std::vector<std::byte>& tables) 
   list.limit = static_cast<u64>(copy.extent);
   (copy.scatters ? list.destination_step : list.source_step) =
       copy.scatters ? copy.destination_stride : copy.source_stride;
+  list.gathers = copy.scatters ? 0 : 1;
   list.channel_step = copy.scatters && !copy.channels.empty() ? 1 : 0;
   if (!copy.on_device) {
     list.origin = static_cast<i64>(append_bytes(tables, std::as_bytes(std::span{copy.indices})));
@@ -24,7 +25,10 @@ list_args encode_list(const indexed_copy& copy, std::vector<std::byte>& tables) 
   list.stride = indices.stride;
   list.index_size = static_cast<u32>(size);
   list.unaligned = ((list.origin | list.stride) & (size - 1)) != 0 ? 1 : 0;
-  if (indices.type.is_signed_integer()) list.limit = std::min(list.limit, u64{1} << (8 * size - 1));
+  if (indices.type.is_signed_integer()) {
+    list.sign_shift = static_cast<u32>(64 - 8 * size);
+    list.wrap = copy.scatters ? 0 : list.limit;
+  }
   return list;
 }
 

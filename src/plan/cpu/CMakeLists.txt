@@ -1,1 +1,1 @@
-target_sources(restride PRIVATE cpu_plan.cpp places.cpp shuffle_table.cpp tile_size.cpp)
+target_sources(restride_core PRIVATE cpu_plan.cpp places.cpp shuffle_table.cpp tile_size.cpp)

@@ -1,4 +1,4 @@
-target_sources(restride PRIVATE
+target_sources(restride_core PRIVATE
   bank_padding.cpp
   gpu_plan.cpp
   tile_candidates.cpp

@@ -1,1 +1,1 @@
-target_sources(restride PRIVATE gpu_launch.cpp no_data.cpp stats_problem.cpp)
+target_sources(restride_core PRIVATE gpu_launch.cpp no_data.cpp stats_problem.cpp)

@@ -1,1 +1,1 @@
-target_sources(restride PRIVATE channel_sums.cpp elements.cpp reduction.cpp sweep.cpp)
+target_sources(restride_core PRIVATE channel_sums.cpp elements.cpp reduction.cpp sweep.cpp)

@@ -1,0 +1,1 @@
+target_sources(restride_core PRIVATE float_mode.cpp)
