@@ -19,12 +19,14 @@ add_library(restride_cli_core STATIC
   input.cpp
   input_flags.cpp
   json.cpp
+  messages.cpp
   probe.cpp
   progress.cpp
   show.cpp
   slices.cpp
   stats.cpp
   stats_report.cpp
+  stats_spool.cpp
   text.cpp
   bench/command.cpp
   bench/copy_case.cpp

@@ -19,6 +19,7 @@
 #include "cli/convert.hpp"
 #include "cli/devices.hpp"
 #include "cli/input_flags.hpp"
+#include "cli/messages.hpp"
 #include "cli/probe.hpp"
 #include "cli/show.hpp"
 #include "cli/stats.hpp"
@@ -83,7 +84,7 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
     try {
       target = parse(text);
     } catch (const argument_error& problem) {
-      throw CLI::ValidationError{name, problem.what()};
+      throw CLI::ValidationError{name, with_flags(problem)};
     }
   };
   return command.add_option_function<std::string>(name, store, help)->type_name(value_name);
@@ -151,6 +152,9 @@ void add_input(CLI::App& command, input_options& input) {
   add("--skip-rows", "N", format.text.skip_rows, parse_integer, "Lines of text before the numbers");
   add("--columns", "N,N,...", format.text.columns, parse_columns,
       "The columns of text to read, from 0; the others may hold anything");
+  command
+      .add_flag("--keep-empty-rows", format.text.keep_empty_rows, "Read empty rows of text as NaN")
+      ->group("Input");
 }
 
 void add_devices_command(CLI::App& app, std::ostream& out) {
@@ -162,20 +166,22 @@ void add_devices_command(CLI::App& app, std::ostream& out) {
   command->callback([request, &out] { list_devices(*request, out); });
 }
 
-void add_convert_command(CLI::App& app) {
+void add_convert_command(CLI::App& app, std::ostream& err) {
   auto* command = app.add_subcommand("convert", "Slice, permute, scale and cast an array file");
   const auto request = std::make_shared<convert_request>();
   command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
       ->type_name("FILE")
       ->required();
-  add_parsed(*command, "OUT", "FILE", request->output_path, parse_array_output_path,
-             "Written as .npy by that ending, else raw")
+  add_parsed(*command, "OUT", "FILE", request->output_path, parse_output_path,
+             ".npy; .csv, .tsv or .txt for text; .raw, .bin, .dat or no ending for raw data")
       ->required();
+  add_parsed(*command, "--format", "FORMAT", request->format, parse_format,
+             "Of the output, whatever its name: npy, csv, tsv, txt or raw");
   add_input(*command, request->input);
   add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
              "The order of the axes, as in NumPy's transpose");
   add_parsed(*command, "--to", "TYPE", request->output_type, parse_type,
-             "The output's type; by default the input's");
+             "The output's type; by default the input's. A fractional scale of integers needs it");
   add_parsed(*command, "--scale", "A,B,...", request->options.scale, parse_reals,
              "Multiply by one value, or one per channel");
   add_parsed(*command, "--bias", "A,B,...", request->options.bias, parse_reals,
@@ -185,10 +191,17 @@ void add_convert_command(CLI::App& app) {
   add_parsed(*command, "--rounding", "MODE", request->options.rounding, parse_rounding,
              "To an integer: nearest (the default) or zero");
   command->footer(convert_examples);
-  command->callback([request] { convert(*request); });
+  command->callback([request, &err] {
+    try {
+      if (!request->format) request->format = write_options::for_name(request->output_path);
+    } catch (const argument_error& problem) {
+      throw CLI::ValidationError{"OUT", with_flags(problem)};
+    }
+    convert(*request, err);
+  });
 }
 
-void add_show_command(CLI::App& app, std::ostream& out) {
+void add_show_command(CLI::App& app, std::ostream& out, std::ostream& err) {
   auto* command = app.add_subcommand("show", "Print an array file as NumPy would");
   const auto request = std::make_shared<show_request>();
   command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
@@ -197,10 +210,10 @@ void add_show_command(CLI::App& app, std::ostream& out) {
   add_input(*command, request->input);
   command->footer(
       "Examples:\n  restride show volume.npy\n  restride show volume.npy --slice 0,:4,-4:");
-  command->callback([request, &out] { show(*request, out); });
+  command->callback([request, &out, &err] { show(*request, out, err); });
 }
 
-void add_stats_command(CLI::App& app, std::ostream& out) {
+void add_stats_command(CLI::App& app, std::ostream& out, std::ostream& err) {
   auto* command = app.add_subcommand("stats", "Count, mean, deviation, minimum and maximum");
   const auto request = std::make_shared<stats_request>();
   command->add_option("IN", request->input_paths, ".npy, .npz, text or raw data")
@@ -216,7 +229,7 @@ void add_stats_command(CLI::App& app, std::ostream& out) {
              "Leave out elements with this value");
   command->add_flag("--json", request->json, "Print one JSON object");
   command->footer(stats_examples);
-  command->callback([request, &out] { print_stats(*request, out); });
+  command->callback([request, &out, &err] { print_stats(*request, out, err); });
 }
 
 void add_bench_command(CLI::App& app, std::ostream& out) {
@@ -263,16 +276,16 @@ void add_probe_command(CLI::App& app, std::ostream& out, exit_status& status) {
   });
 }
 
-exit_status parse_and_run(int argc, const char* const* argv, std::ostream& out) {
+exit_status parse_and_run(int argc, const char* const* argv, std::ostream& out, std::ostream& err) {
   CLI::App app{"Copies any array layout to any layout at memcpy speed.", "restride"};
   app.set_version_flag("--version", "restride " + std::string{version()});
   app.footer(main_examples);
   // Requiring one would answer a misspelt command without naming it.
   app.require_subcommand(0, 1);
   add_devices_command(app, out);
-  add_convert_command(app);
-  add_show_command(app, out);
-  add_stats_command(app, out);
+  add_convert_command(app, err);
+  add_show_command(app, out, err);
+  add_stats_command(app, out, err);
   add_bench_command(app, out);
   auto status = exit_status::done;
   add_probe_command(app, out, status);
@@ -287,9 +300,13 @@ exit_status parse_and_run(int argc, const char* const* argv, std::ostream& out) 
 
 }  // namespace
 
-exit_status run(int argc, const char* const* argv, std::ostream& out, std::ostream& err) {
+exit_status run(int argc, const char* const* argv, std::ostream& results, std::ostream& messages) {
+  plain_text_buffer plain_results{results};
+  plain_text_buffer plain_messages{messages};
+  std::ostream out{&plain_results};
+  std::ostream err{&plain_messages};
   try {
-    const exit_status status = parse_and_run(argc, argv, out);
+    const exit_status status = parse_and_run(argc, argv, out, err);
     if (out.flush()) return status;
     err << "restride: standard output cannot be written\n";
   } catch (const CLI::ParseError& problem) {
@@ -297,6 +314,8 @@ exit_status run(int argc, const char* const* argv, std::ostream& out, std::ostre
     return exit_status::bad_usage;
   } catch (const std::bad_alloc&) {
     err << "restride: out of host memory\n";
+  } catch (const error& problem) {
+    err << "restride: " << with_flags(problem) << '\n';
   } catch (const std::exception& problem) {
     err << "restride: " << problem.what() << '\n';
   }

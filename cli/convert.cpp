@@ -3,8 +3,8 @@
 #include "cli/convert.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
-#include <fstream>
 #include <future>
 
 #include <fmt/core.h>
@@ -65,33 +65,50 @@ void convert_block(const stream& s, const any_const_view& source, const any_view
   s.synchronize();
 }
 
-/// Its other members would be lost.
-void refuse_to_replace_archive(const convert_request& request) {
+/// A file that changed its format would be lost to whatever reads it, and an archive's other
+/// members to everyone.
+void refuse_to_change_format(const convert_request& request, file_format input,
+                             file_format output) {
   std::error_code absent;
-  if (request.input.format.shape || !std::filesystem::is_regular_file(request.input_path, absent) ||
+  if (input == output ||
       !std::filesystem::equivalent(request.input_path, request.output_path, absent))
     return;
-  constexpr std::string_view zip_signature = "PK\x03\x04";
-  std::string start(zip_signature.size(), '\0');
-  std::ifstream{request.input_path, std::ios::binary}.read(start.data(), std::ssize(start));
-  if (start != zip_signature) return;
-  throw argument_error{
-      fmt::format("convert: '{}' is an archive, and the output, one binary array, would "
-                  "replace it. Name another file",
-                  request.output_path)};
+  constexpr std::array names{"a .npy file", "an archive", "text", "raw data"};
+  throw argument_error{fmt::format(
+      "convert: '{}' is {}, and the output, {}, would replace it. Name another file",
+      request.output_path, names.at(static_cast<int>(input)), names.at(static_cast<int>(output)))};
+}
+
+/// Integers in text keep every digit, unless the request asks for floats.
+read_options reading_for(const convert_request& request) {
+  const bool is_scaled = !request.options.scale.empty() || !request.options.bias.empty();
+  read_options format = request.input.format;
+  format.text.exact_integers = request.output_type ? request.output_type->is_integer() : !is_scaled;
+  return format;
+}
+
+dtype output_type_for(const convert_request& request, dtype input) {
+  if (request.output_type || !loses_fractions(input, request.options))
+    return request.output_type.value_or(input);
+  throw type_error{
+      fmt::format("convert: the scale or bias gives fractions, which {0} would round away. Name "
+                  "the output's type: --to float32 keeps them, and --to {0} rounds",
+                  input.name())};
 }
 
 }  // namespace
 
-void convert(const convert_request& request) {
+void convert(const convert_request& request, std::ostream& err) {
   const stream s = stream_for_files(request.input);
-  refuse_to_replace_archive(request);
-  const array_reader input{request.input_path, request.input.format};
+  const write_options format =
+      request.format ? *request.format : write_options::for_name(request.output_path);
+  const array_reader input = open_input(request.input_path, reading_for(request), err);
+  refuse_to_change_format(request, input.format(), format.format);
   layout source = apply_slices(input.layout(), request.input.slices);
   if (request.axes) source = source.permute(*request.axes);
-  const layout result{request.output_type.value_or(source.dtype()), source.shape()};
+  const layout result{output_type_for(request, source.dtype()), source.shape()};
 
-  array_writer output{request.output_path, result.dtype(), result.shape()};
+  array_writer output{request.output_path, result.dtype(), result.shape(), format};
   const dims block =
       block_for(source, result, s, memory_limit(request.input), output.is_seekable());
   const stream host{device::cpu()};

@@ -12,6 +12,7 @@ namespace restride::cli {
 struct convert_request {
   std::string input_path;
   std::string output_path;
+  std::optional<write_options> format;  ///< By default, what the output's name says.
   input_options input;
   std::optional<dims> axes;
   std::optional<dtype> output_type;
@@ -19,6 +20,6 @@ struct convert_request {
 };
 
 /// `restride convert`.
-void convert(const convert_request& request);
+void convert(const convert_request& request, std::ostream& err);
 
 }  // namespace restride::cli

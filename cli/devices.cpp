@@ -23,6 +23,10 @@ void print_table(const std::vector<device>& devices, device best, std::ostream& 
     out << fmt::format(row, where.to_string(), info.name, name_width, memory, info.compute_units,
                        info.platform);
   }
+  for (const auto where : devices) {
+    const std::string& why = where.info().why_unusable;
+    if (!why.empty()) out << fmt::format("\n{} cannot be used: {}", where.to_string(), why);
+  }
   out << fmt::format("\nauto is {}\n", best.to_string());
 }
 

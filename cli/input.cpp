@@ -5,10 +5,12 @@
 #include <filesystem>
 #include <fstream>
 #include <future>
+#include <ostream>
 
 #include <restride/array.hpp>
 
 #include "cli/blocks.hpp"
+#include "cli/messages.hpp"
 #include "cli/progress.hpp"
 
 namespace restride::cli {
@@ -47,6 +49,17 @@ std::int64_t free_memory() {
 }
 
 }  // namespace
+
+array_reader open_input(const std::string& path, const read_options& format, std::ostream& err) {
+  if (path == "-") {
+    throw io_error{
+        "read: '-' means standard input, which cannot be read more than once; save it as a file "
+        "first"};
+  }
+  const array_reader file{path, format};
+  for (const reading_note& note : file.notes()) err << "restride: " << with_flags(note) << '\n';
+  return file;
+}
 
 std::int64_t memory_limit(const input_options& options) {
   return options.memory ? *options.memory : free_memory() / 2;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ struct input_options {
   std::optional<std::int64_t> memory;
   std::optional<device> where;
 };
+
+/// Opens a file, and says on `err` what is left out of it.
+array_reader open_input(const std::string& path, const read_options& format, std::ostream& err);
 
 /// `--memory`, or else half of what the machine and the control group have free.
 std::int64_t memory_limit(const input_options& options);

@@ -80,15 +80,17 @@ char parse_decimal(std::string_view text) {
 }
 
 std::string parse_output_path(std::string_view text) {
+  if (text.empty()) throw argument_error{"the name is empty"};
   if (text == "-") throw argument_error{"for standard output, write /dev/stdout in place of '-'"};
   return std::string{text};
 }
 
-std::string parse_array_output_path(std::string_view text) {
-  if (lower_case(text).ends_with(".npz")) {
-    throw argument_error{fmt::format("'{}' would not be an archive; end the name in .npy", text)};
+write_options parse_format(std::string_view text) {
+  const std::string name = lower_case(text);
+  for (const std::string_view known : {"npy", "csv", "tsv", "txt", "raw"}) {
+    if (name == known) return write_options::for_name("." + name);
   }
-  return parse_output_path(text);
+  throw argument_error{fmt::format("'{}' is not npy, csv, tsv, txt or raw", text)};
 }
 
 std::optional<device> parse_device_for_files(std::string_view text) {

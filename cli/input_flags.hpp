@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <restride/array_file.hpp>
 #include <restride/device.hpp>
 #include <restride/dtype.hpp>
 
@@ -21,10 +22,9 @@ bool parse_byte_order(std::string_view text);
 /// One character, "tab" or "space".
 char parse_delimiter(std::string_view text);
 char parse_decimal(std::string_view text);
-/// Refuses "-", which would name a file.
+/// Refuses no name, and "-", which would name a file.
 std::string parse_output_path(std::string_view text);
-/// Refuses the ending .npz too.
-std::string parse_array_output_path(std::string_view text);
+write_options parse_format(std::string_view text);
 /// Nothing for "auto", which the command works out.
 std::optional<device> parse_device_for_files(std::string_view text);
 

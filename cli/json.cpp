@@ -36,7 +36,8 @@ void print_json(const std::vector<device>& devices, device best, std::ostream& o
                        {"row_alignment", info.row_alignment},
                        {"compute_units", info.compute_units},
                        {"is_gpu", info.is_gpu},
-                       {"has_float64", info.has_float64}});
+                       {"has_float64", info.has_float64},
+                       {"why_unusable", info.why_unusable}});
   }
   print({{"auto", best.to_string()}, {"devices", entries}}, out);
 }

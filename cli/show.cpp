@@ -37,9 +37,9 @@ layout edges_of(const layout& elements, std::int64_t edge) {
 
 }  // namespace
 
-void show(const show_request& request, std::ostream& out) {
+void show(const show_request& request, std::ostream& out, std::ostream& err) {
   const stream s = stream_for_files(request.input);
-  const array_reader file{request.input_path, request.input.format};
+  const array_reader file = open_input(request.input_path, request.input.format, err);
   const layout whole = apply_slices(file.layout(), request.input.slices);
 
   // A long axis shrinks to its edges and one index between them, which prints as the dots.

@@ -13,6 +13,6 @@ struct show_request {
 };
 
 /// `restride show`.
-void show(const show_request& request, std::ostream& out);
+void show(const show_request& request, std::ostream& out, std::ostream& err);
 
 }  // namespace restride::cli

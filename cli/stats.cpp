@@ -1,11 +1,12 @@
 // The kept axes are cut into tiles whose results fit in memory, and usually one tile holds them
-// all. A tile merges the statistics of its blocks from every file.
+// all. Each file is opened once, and its blocks are merged into the totals of every tile.
 
 #include "cli/stats.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -34,8 +35,10 @@ std::optional<Number> parse_whole(std::string_view text) {
 
 /// A file's slice, and the axes of it that are not reduced.
 struct source {
-  source(const std::string& file_path, const stats_request& request)
-      : path{file_path}, file{path, request.input.format}, elements{file.layout()} {
+  source(const std::string& file_path, const stats_request& request, std::ostream& err)
+      : path{file_path},
+        file{open_input(path, request.input.format, err)},
+        elements{file.layout()} {
     try {
       elements = apply_slices(elements, request.input.slices);
     } catch (const argument_error& problem) {
@@ -108,39 +111,35 @@ scalar parse_scalar(std::string_view text) {
   throw argument_error{fmt::format("'{}' is not a number", text)};
 }
 
-void print_stats(const stats_request& request, std::ostream& out) {
+void print_stats(const stats_request& request, std::ostream& out, std::ostream& err) {
   const stream s = stream_for_files(request.input);
   const std::int64_t half_memory = memory_limit(request.input) / 2;
-  const std::vector<std::string>& paths = request.input_paths;
-  const source first{paths.front(), request};
-  const dims& shape = first.kept_shape;
   const std::int64_t most =
       std::min(elements_within(half_memory, bytes_for_a_result), most_results_in_a_tile);
-  tile kept{std::vector(shape.size(), 0),
-            choose_block({layout{dtype::uint8, shape}}, {most, most})};
-
-  stats_report report{shape};
+  const std::vector<std::string>& paths = request.input_paths;
+  dims shape;
+  stats_spool totals;
   int pass = 0;
-  do {
-    std::optional<statistics> total;
-    for (std::size_t i = 0; i < paths.size(); ++i) {
-      const source input = i == 0 ? first : source{paths[i], request};
-      if (input.kept_shape != shape) {
-        throw shape_error{fmt::format("stats: the kept axes have shape {} in '{}' but {} in '{}'",
-                                      shape.to_string(), first.path, input.kept_shape.to_string(),
-                                      input.path)};
-      }
-      const std::string label = ++pass == 1 ? "stats" : fmt::format("stats, part {}", pass);
-      add_tile(s, input, kept, half_memory, request.options, label, total);
+  for (const std::string& path : paths) {
+    const source input{path, request, err};
+    if (pass == 0) shape = input.kept_shape;
+    if (input.kept_shape != shape) {
+      throw shape_error{fmt::format("stats: the kept axes have shape {} in '{}' but {} in '{}'",
+                                    shape.to_string(), paths.front(), input.kept_shape.to_string(),
+                                    path)};
     }
-    report.append(*total);
-  } while (next_origin(kept.origin, shape, kept.shape));
-
-  if (request.json) {
-    report.print_json(out);
-  } else {
-    report.print_table(out);
+    stats_spool earlier = std::exchange(totals, {});
+    earlier.rewind();
+    tile kept{std::vector(shape.size(), 0),
+              choose_block({layout{dtype::uint8, shape}}, {most, most})};
+    do {
+      const std::string label = ++pass == 1 ? "stats" : fmt::format("stats, part {}", pass);
+      std::optional<statistics> total = earlier.read();
+      add_tile(s, input, kept, half_memory, request.options, label, total);
+      totals.append(*std::move(total));
+    } while (next_origin(kept.origin, shape, kept.shape));
   }
+  (request.json ? print_stats_json : print_stats_table)(shape, totals, out);
 }
 
 }  // namespace restride::cli

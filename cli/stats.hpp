@@ -26,6 +26,6 @@ dims parse_axes(std::string_view text);
 scalar parse_scalar(std::string_view text);
 
 /// `restride stats`.
-void print_stats(const stats_request& request, std::ostream& out);
+void print_stats(const stats_request& request, std::ostream& out, std::ostream& err);
 
 }  // namespace restride::cli

@@ -2,25 +2,33 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cmath>
+#include <functional>
 #include <ostream>
 #include <string>
-#include <system_error>
 #include <utility>
 
 #include <fmt/core.h>
-
-#include <restride/error.hpp>
 
 namespace restride::cli {
 namespace {
 
 using table_row = std::array<std::string, 7>;
 
-[[noreturn]] void throw_errno() {
-  throw io_error{"stats: the results cannot be kept in a temporary file: " +
-                 std::generic_category().message(errno)};
+struct result {
+  std::int64_t count;
+  double mean, var, std, min, max;
+};
+
+void for_each(stats_spool& tiles, const std::function<void(std::int64_t, const result&)>& visit) {
+  std::int64_t index = 0;
+  tiles.rewind();
+  while (const auto next = tiles.read()) {
+    for (std::size_t i = 0; i < next->count.size(); ++i) {
+      visit(index++, {next->count[i], next->mean[i], next->var[i], next->std[i], next->min[i],
+                      next->max[i]});
+    }
+  }
 }
 
 std::string index_name(const dims& shape, std::int64_t result) {
@@ -43,39 +51,13 @@ std::string json_number(double value) {
 
 }  // namespace
 
-void stats_report::append(const statistics& next) {
-  if (!latest_.empty()) {
-    if (!earlier_) earlier_.reset(std::tmpfile());
-    if (!earlier_ ||
-        std::fwrite(latest_.data(), sizeof(result), latest_.size(), earlier_.get()) <
-            latest_.size() ||
-        std::fflush(earlier_.get()) != 0) {
-      throw_errno();
-    }
-  }
-  latest_.resize(next.count.size());
-  for (std::size_t i = 0; i < latest_.size(); ++i) {
-    latest_[i] = {next.count[i], next.mean[i], next.var[i], next.std[i], next.min[i], next.max[i]};
-  }
-}
-
-void stats_report::for_each(const std::function<void(std::int64_t, const result&)>& visit) const {
-  std::int64_t index = 0;
-  if (earlier_) {
-    if (std::fseek(earlier_.get(), 0, SEEK_SET) != 0) throw_errno();
-    for (result one{}; std::fread(&one, sizeof one, 1, earlier_.get()) == 1;) visit(index++, one);
-    if (std::ferror(earlier_.get()) != 0) throw_errno();
-  }
-  for (const result& one : latest_) visit(index++, one);
-}
-
-void stats_report::print_table(std::ostream& out) const {
+void print_stats_table(const dims& shape, stats_spool& tiles, std::ostream& out) {
   // Rows are made twice, since there may be too many to keep.
   const auto each_row = [&](const std::function<void(const table_row&)>& visit) {
     const auto cell = [](double value) { return fmt::format("{:.9g}", value); };
     visit({"index", "count", "mean", "std", "var", "min", "max"});
-    for_each([&](std::int64_t index, const result& one) {
-      visit({index_name(shape_, index), std::to_string(one.count), cell(one.mean), cell(one.std),
+    for_each(tiles, [&](std::int64_t index, const result& one) {
+      visit({index_name(shape, index), std::to_string(one.count), cell(one.mean), cell(one.std),
              cell(one.var), cell(one.min), cell(one.max)});
     });
   };
@@ -92,19 +74,20 @@ void stats_report::print_table(std::ostream& out) const {
   });
 }
 
-void stats_report::print_json(std::ostream& out) const {
+void print_stats_json(const dims& shape, stats_spool& tiles, std::ostream& out) {
   const auto separator = [](std::int64_t index) { return index == 0 ? "" : ", "; };
   out << "{\n  \"shape\": [";
-  for (int axis = 0; axis < shape_.size(); ++axis) out << separator(axis) << shape_[axis];
+  for (int axis = 0; axis < shape.size(); ++axis) out << separator(axis) << shape[axis];
   out << "],\n  \"count\": [";
-  for_each([&](std::int64_t index, const result& one) { out << separator(index) << one.count; });
+  for_each(tiles,
+           [&](std::int64_t index, const result& one) { out << separator(index) << one.count; });
   for (const auto& field : {std::pair{"mean", &result::mean},
                             {"var", &result::var},
                             {"std", &result::std},
                             {"min", &result::min},
                             {"max", &result::max}}) {
     out << "],\n  \"" << field.first << "\": [";
-    for_each([&](std::int64_t index, const result& one) {
+    for_each(tiles, [&](std::int64_t index, const result& one) {
       out << separator(index) << json_number(one.*field.second);
     });
   }

@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 
 declare -A sources=(
   [npy_header]="src/io/npy_header.cpp src/io/npy_descr.cpp"
-  [text]="src/io/text_table.cpp src/io/text_cells.cpp src/io/text_lines.cpp src/io/text_number.cpp"
+  [text]="$(echo src/io/text_{cells,cursor,format,lines,number,table}.cpp) src/platform/float_mode.cpp"
   [slices]="cli/slices.cpp cli/text.cpp src/api/layout.cpp src/api/layout_operations.cpp"
   [table]="cli/bench/table.cpp cli/text.cpp"
 )

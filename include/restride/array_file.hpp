@@ -25,6 +25,19 @@ struct text_options {
   std::optional<std::int64_t> skip_rows{};
   /// The columns to read, counted from 0; all if empty. The others may hold anything.
   std::vector<std::int64_t> columns{};
+  /// Reads an empty row as NaN. Otherwise it is left out.
+  bool keep_empty_rows = false;
+  /// With no type given, a table of integers that float64 would round is read as int64 or uint64,
+  /// and one that mixes them with other values is refused.
+  bool exact_integers = false;
+};
+
+enum class file_format : std::uint8_t { npy, npz, text, raw };
+
+/// Something that a reader left out of a table, or chose for it.
+struct reading_note {
+  std::string text;
+  std::string advice;  ///< Which option changes it, if any, written as in `error::advice`.
 };
 
 /// A `std::optional<dims>` that also takes a braced list. `{}` is absent, and `dims{}` has rank 0.
@@ -52,6 +65,7 @@ struct read_options {
 namespace detail::io {
 struct stored_array;
 class output_file;
+class text_writer;
 }  // namespace detail::io
 
 /// A .npy file, a member of a .npz archive, numbers as text, or raw data, told apart by content.
@@ -69,9 +83,14 @@ class array_reader {
   [[nodiscard]] const restride::layout& layout() const& noexcept;
   [[nodiscard]] restride::layout layout() const&& noexcept { return layout(); }
 
+  [[nodiscard]] file_format format() const noexcept;
+  /// The headers, comments, empty rows and row numbers that were left out of a table.
+  [[nodiscard]] const std::vector<reading_note>& notes() const noexcept;
+
   /// Reads `part`, which is `layout()` sliced, flipped or permuted, and returns a view of it in
   /// `buffer`. The elements have the host's byte order, and keep the file's order of axes. The
-  /// buffer holds at least their bytes. Any thread may call this.
+  /// buffer holds at least their bytes. Any thread may call this. Throws `io_error` if the file
+  /// has changed since it was opened.
   [[nodiscard]] any_const_view read(const restride::layout& part,
                                     std::span<std::byte> buffer) const;
 
@@ -79,16 +98,29 @@ class array_reader {
   std::shared_ptr<const detail::io::stored_array> stored_;
 };
 
-/// Writes a row-major little-endian array: .npy if the name ends so, in any case, otherwise raw.
-/// An existing file is left as it is until `commit`. Failures throw `io_error`.
+/// How an array is written.
+struct write_options {
+  file_format format = file_format::npy;
+  char delimiter = ',';  ///< Of text.
+
+  /// By a file's ending, in any case: .npy; .csv, .tsv and .txt for text; and .raw, .bin, .dat or
+  /// none for raw data. Any other throws `argument_error`.
+  static write_options for_name(const std::filesystem::path& path);
+};
+
+/// Writes a row-major array as .npy or raw data, both little-endian, or as text that reads back
+/// exactly. An existing file is left as it is until `commit`. Failures throw `io_error`.
 class array_writer {
  public:
-  array_writer(const std::filesystem::path& path, dtype type, const dims& shape);
+  /// Without `options`, the name decides. Text holds a real array of rank 1 or 2 that has elements;
+  /// any other throws `argument_error`.
+  array_writer(const std::filesystem::path& path, dtype type, const dims& shape,
+               const std::optional<write_options>& options = {});
   array_writer(const array_writer&) = delete;
   array_writer& operator=(const array_writer&) = delete;
   ~array_writer();
 
-  /// Whether blocks may come in any order. A pipe takes only each next run of the array.
+  /// Whether blocks may come in any order. A pipe or text takes only each next run of the array.
   [[nodiscard]] bool is_seekable() const noexcept;
   /// Writes a dense block of host memory, whose first element has the indices `origin`.
   void write(const dims& origin, const any_const_view& block);
@@ -99,6 +131,7 @@ class array_writer {
  private:
   restride::layout whole_;
   std::unique_ptr<detail::io::output_file> file_;
+  std::unique_ptr<detail::io::text_writer> text_;  ///< Null for the other formats.
   std::int64_t header_bytes_ = 0;
   std::int64_t elements_written_ = 0;
 };

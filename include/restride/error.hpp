@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace restride {
 
@@ -8,6 +11,19 @@ namespace restride {
 class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  /// `advice` ends the message, in brackets.
+  error(const std::string& cause, const std::string& advice)
+      : runtime_error{cause + " (" + advice + ")"}, advice_size_{advice.size() + 3} {}
+
+  /// The end of `what()` that says which option would help, if any would. It quotes no input, and
+  /// each option's name is in backticks, so that a program can put its own names in their place.
+  [[nodiscard]] std::string_view advice() const noexcept {
+    const std::string_view message = what();
+    return {message.end() - advice_size_, message.end()};
+  }
+
+ private:
+  std::size_t advice_size_ = 0;
 };
 
 /// An argument is malformed, or the arguments do not fit each other.

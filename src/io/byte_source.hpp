@@ -20,6 +20,8 @@ class byte_source {
   [[nodiscard]] const std::string& subject() const noexcept { return subject_; }
   [[nodiscard]] virtual std::int64_t size() const noexcept = 0;
   virtual void read(std::int64_t offset, void* bytes, std::int64_t count) const = 0;
+  /// Throws if what has been read so far may be of two versions of a file.
+  virtual void require_unchanged() const {}
 
   /// `count` bytes, or fewer where the source ends.
   [[nodiscard]] std::string read_up_to(std::int64_t offset, std::int64_t count) const {
@@ -31,6 +33,8 @@ class byte_source {
  private:
   std::string subject_;
 };
+
+inline constexpr const char* raw_file_advice = "a raw file needs `shape` and `dtype`";
 
 /// Text from a file may be long, or hold codes that a terminal would obey.
 inline std::string printable(std::string_view text) {

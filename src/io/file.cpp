@@ -16,6 +16,8 @@
 
 #include <restride/error.hpp>
 
+#include "file_access.hpp"
+
 namespace restride::detail::io {
 namespace {
 
@@ -122,17 +124,31 @@ bool descriptor::close() {
 
 input_file::input_file(std::string_view operation, const fs::path& path)
     : byte_source{subject_of(operation, path)} {
-  struct stat status{};
   // Without O_NONBLOCK, opening a pipe would wait for a writer, only to be refused below.
-  if (!file_.open(path, O_RDONLY | O_NONBLOCK) || ::fstat(file_.get(), &status) != 0) {
+  if (!file_.open(path, O_RDONLY | O_NONBLOCK) || ::fstat(file_.get(), &when_opened_) != 0) {
     throw_errno(subject(), "opened");
   }
-  if (!S_ISREG(status.st_mode)) throw io_error{subject() + " is not a regular file"};
-  size_ = status.st_size;
+  if (!S_ISREG(when_opened_.st_mode)) throw io_error{subject() + " is not a regular file"};
 }
 
 void input_file::read(std::int64_t offset, void* bytes, std::int64_t count) const {
   read_fully(file_, subject(), offset, static_cast<char*>(bytes), count);
+}
+
+void input_file::require_unchanged() const {
+  struct stat now{};
+  if (::fstat(file_.get(), &now) != 0) throw_errno(subject(), "read");
+  const struct stat& then = when_opened_;
+  const auto same = [](timespec a, timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+  };
+  // A writer can set the time of its write back, but not that of the change. Replacing the file by
+  // a rename moves the latter too, and leaves the bytes that are open here alone.
+  if (now.st_size == then.st_size && same(now.st_mtim, then.st_mtim) &&
+      (same(now.st_ctim, then.st_ctim) || now.st_nlink != then.st_nlink)) {
+    return;
+  }
+  throw io_error{subject() + " was changed while it was being read"};
 }
 
 void spool::append(std::string_view bytes) {
@@ -159,6 +175,7 @@ void spool::read(std::int64_t offset, void* bytes, std::int64_t count) const {
 
 output_file::output_file(std::string_view operation, const fs::path& path)
     : subject_{subject_of(operation, path)} {
+  if (path.empty()) throw io_error{subject_ + " cannot be written: the name is empty"};
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) throw_errno(subject_, "written");
@@ -175,8 +192,11 @@ output_file::output_file(std::string_view operation, const fs::path& path)
   if (exists && ::access(path.c_str(), W_OK) != 0) throw_errno(subject_, "written");
   target_ = target;
   create_draft();
-  // Some file systems have no permissions to set, so a failure here is no reason to stop.
-  if (exists) ::fchmod(file_.get(), old.st_mode & 0777);
+  if (!exists || copy_access(target_, old, file_.get())) return;
+  const int cause = errno;
+  if (!draft_.empty()) ::unlink(draft_.c_str());
+  errno = cause;
+  throw_errno(subject_, "replaced by a file with the same owner, group and attributes");
 }
 
 output_file::~output_file() {
@@ -236,6 +256,13 @@ void output_file::commit() {
   if (!file_.close()) throw_errno(subject_, "written");
   if (replaces && ::rename(draft_.c_str(), target_.c_str()) != 0) throw_errno(subject_, "replaced");
   draft_.clear();
+  // Until the folder is on the disk, a power cut could bring the old file back. Some file systems
+  // cannot sync one, and nor can a user who may not read it.
+  descriptor folder;
+  if (replaces && folder.open(target_.parent_path() / ".", O_RDONLY | O_DIRECTORY) &&
+      ::fsync(folder.get()) != 0 && errno != EINVAL) {
+    throw_errno(subject_, "flushed to the disk");
+  }
 }
 
 }  // namespace restride::detail::io

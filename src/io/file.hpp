@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -38,13 +40,14 @@ class input_file final : public byte_source {
  public:
   input_file(std::string_view operation, const std::filesystem::path& path);
 
-  [[nodiscard]] std::int64_t size() const noexcept override { return size_; }
+  [[nodiscard]] std::int64_t size() const noexcept override { return when_opened_.st_size; }
   void read(std::int64_t offset, void* bytes, std::int64_t count) const override;
+  void require_unchanged() const override;
   [[nodiscard]] int number() const noexcept { return file_.get(); }
 
  private:
   descriptor file_;
-  std::int64_t size_ = 0;
+  struct stat when_opened_{};
 };
 
 /// Bytes set aside to be read later: in memory while they are few, then in a file with no name.

@@ -20,8 +20,8 @@ stored_array open_npy(std::shared_ptr<const byte_source> bytes, std::optional<dt
 std::string npy_preamble_and_header(dtype type, const dims& shape);
 
 bool starts_as_zip(const byte_source& file);
-stored_array open_npz(const input_file& file, const std::optional<std::string>& member,
-                      std::optional<dtype> wanted);
+stored_array open_npz(const std::shared_ptr<const input_file>& file,
+                      const std::optional<std::string>& member, std::optional<dtype> wanted);
 
 stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_options& options);
 

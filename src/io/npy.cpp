@@ -62,8 +62,9 @@ dtype choose_type(const byte_source& file, dtype stored, std::optional<dtype> wa
   if (!wanted) {
     if (stored != dtype::opaque(2)) return stored;
     throw type_error{file.subject() +
-                     " holds 2-byte elements of no stated type (V2), which is how bfloat16 is "
-                     "saved. Name their type (on the command line, --dtype bfloat16)"};
+                         " holds 2-byte elements of no stated type (V2), which is how bfloat16 is "
+                         "saved",
+                     "name their type, as with `dtype` bfloat16"};
   }
   if (stored == *wanted || (stored.is_opaque() && stored.size() == wanted->size())) return *wanted;
   throw type_error{

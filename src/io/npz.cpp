@@ -67,8 +67,8 @@ zip_stat_t choose_member(zip_t* archive, const std::string& subject,
   if (count == 0) throw io_error{subject + " is an archive with no arrays"};
   if (count > most_names_shown) names += ", ...";
   if (!wanted) {
-    throw io_error{fmt::format("{} holds {} arrays: {}. Name one (on the command line, --member)",
-                               subject, count, names)};
+    throw io_error{fmt::format("{} holds {} arrays: {}", subject, count, names),
+                   "name one with `member`"};
   }
   throw io_error{fmt::format("{} has {} member '{}'; it holds {}", subject,
                              matches.empty() ? "no" : "more than one", *wanted, names)};
@@ -95,8 +95,12 @@ void require_possible_size(const zip_stat_t& entry, const std::string& subject,
 /// only.
 class member_source final : public byte_source {
  public:
-  member_source(std::string subject, archive_handle archive, const zip_stat_t& entry)
-      : byte_source{std::move(subject)}, archive_{std::move(archive)}, entry_{entry} {
+  member_source(std::string subject, std::shared_ptr<const input_file> file, archive_handle archive,
+                const zip_stat_t& entry)
+      : byte_source{std::move(subject)},
+        file_{std::move(file)},
+        archive_{std::move(archive)},
+        entry_{entry} {
     restart();
   }
 
@@ -109,6 +113,8 @@ class member_source final : public byte_source {
     seek(offset);
     read_next(static_cast<char*>(bytes), count);
   }
+
+  void require_unchanged() const override { file_->require_unchanged(); }
 
   /// Reads it all, which checks its length and its checksum, into `unpacked` if there is one.
   void verify(spool* unpacked) {
@@ -168,6 +174,7 @@ class member_source final : public byte_source {
     }
   }
 
+  std::shared_ptr<const input_file> file_;
   archive_handle archive_;
   zip_stat_t entry_;
   mutable std::mutex mutex_;
@@ -182,16 +189,17 @@ bool starts_as_zip(const byte_source& file) {
   return start == "PK\3\4" || start == "PK\5\6";
 }
 
-stored_array open_npz(const input_file& file, const std::optional<std::string>& member,
-                      std::optional<dtype> wanted) {
-  archive_handle archive = open_archive(file);
-  const zip_stat_t entry = choose_member(archive.get(), file.subject(), member);
+stored_array open_npz(const std::shared_ptr<const input_file>& file,
+                      const std::optional<std::string>& member, std::optional<dtype> wanted) {
+  archive_handle archive = open_archive(*file);
+  const zip_stat_t entry = choose_member(archive.get(), file->subject(), member);
   const std::string subject =
-      fmt::format("{}, member '{}',", file.subject(), printable(without_ending(entry.name)));
-  require_possible_size(entry, subject, file.size());
+      fmt::format("{}, member '{}',", file->subject(), printable(without_ending(entry.name)));
+  require_possible_size(entry, subject, file->size());
 
-  const auto source = std::make_shared<member_source>(subject, std::move(archive), entry);
+  const auto source = std::make_shared<member_source>(subject, file, std::move(archive), entry);
   stored_array stored = open_npy(source, wanted);
+  stored.format = file_format::npz;
   if (entry.comp_method == ZIP_CM_STORE) {
     source->verify(nullptr);
   } else {
@@ -199,6 +207,7 @@ stored_array open_npz(const input_file& file, const std::optional<std::string>& 
     source->verify(unpacked.get());
     stored.bytes = unpacked;
   }
+  file->require_unchanged();
   return stored;
 }
 

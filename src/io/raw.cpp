@@ -53,7 +53,7 @@ stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_optio
     throw type_error{fmt::format("{}: {} has no byte order", file.subject(), type.name())};
   }
   const layout elements{type, fit_shape(file, type, *options.shape, options.offset)};
-  return {std::move(bytes), elements, options.offset, options.big_endian};
+  return {std::move(bytes), elements, options.offset, options.big_endian, file_format::raw};
 }
 
 }  // namespace restride::detail::io

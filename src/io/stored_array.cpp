@@ -121,6 +121,7 @@ layout read_part(const stored_array& stored, const layout& part, std::byte* buff
     if (in_file.extent(axis) == 1) in_file = in_file.select(axis, 0);
   }
   gatherer{stored, buffer}.read(in_file);
+  stored.bytes->require_unchanged();
   if (stored.big_endian) swap_bytes(part.dtype(), buffer, part.size() * part.dtype().size());
   return in_buffer.permute(inverse);
 }

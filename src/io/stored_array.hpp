@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include <restride/layout.hpp>
+#include <restride/array_file.hpp>
 
 #include "byte_source.hpp"
 
@@ -17,6 +17,8 @@ struct stored_array {
   layout elements;          ///< Dense, in row-major or column-major order.
   std::int64_t offset = 0;  ///< Of the first element.
   bool big_endian = false;
+  file_format format = file_format::npy;
+  std::vector<reading_note> notes{};
 };
 
 /// The bytes of a dense array, or nothing if its strides would not fit 64 bits.

@@ -36,6 +36,19 @@ bool is_fraction(std::string_view cell) {
   return cell.find_first_of(".,") != std::string_view::npos && is_any_number(cell);
 }
 
+bool is_complex(std::string_view cell) {
+  if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
+  if (!cell.ends_with('j') && !cell.ends_with('i')) return false;
+  return starts_as_number(cell) && cell.find_first_not_of("0123456789.,+-eE ") == cell.size() - 1;
+}
+
+bool is_placeholder(std::string_view cell) {
+  constexpr std::array marks{"-", "--", "\u2013", "\u2014", ".", "..", "?", "*"};
+  constexpr std::array words{"nil", "none", "missing", "undefined", "nat", "n.a.", "n.d."};
+  return std::ranges::find(marks, cell) != marks.end() ||
+         std::ranges::any_of(words, [&](auto word) { return equals_in_any_case(cell, word); });
+}
+
 bool is_comment(std::string_view line, std::string_view delimiters) {
   line = trim_blanks(line);
   if (!line.starts_with('#')) return line.starts_with("```");

@@ -17,6 +17,10 @@ bool is_any_number(std::string_view cell);
 bool is_value(std::string_view cell);
 bool starts_as_number(std::string_view cell);
 bool is_fraction(std::string_view cell);
+/// Such as "(1+2j)" or "3-4i".
+bool is_complex(std::string_view cell);
+/// Such as "-" or "?", which stand for missing values, and under a header for missing units.
+bool is_placeholder(std::string_view cell);
 
 /// Markdown's fences count too. Data may start with '#', and is not to be dropped: a spreadsheet's
 /// error, or a label such as "#1" that one of `delimiters` parts from numbers.

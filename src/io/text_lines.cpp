@@ -1,5 +1,8 @@
 #include "text_lines.hpp"
 
+#include <array>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
@@ -8,27 +11,22 @@ namespace restride::detail::io {
 namespace {
 
 constexpr std::int64_t piece_bytes = 64 << 10;
-constexpr std::size_t longest_line = 4 << 20;
 constexpr char dos_end_of_file = '\x1a';
 
-/// Surrogates are not paired, since they are never part of a number.
-std::string utf8_from_utf16(std::string_view units, bool big_endian) {
-  std::string text;
-  const auto add = [&](unsigned byte) { text += static_cast<char>(byte); };
-  for (std::size_t i = 0; i + 1 < units.size(); i += 2) {
-    const unsigned first = static_cast<unsigned char>(units[i]);
-    const unsigned second = static_cast<unsigned char>(units[i + 1]);
-    const unsigned code = big_endian ? first << 8 | second : second << 8 | first;
-    if (code < 0x80) {
-      add(code);
-      continue;
-    }
-    if (code >= 0x800) add(0xe0 | code >> 12);
-    add(code >= 0x800 ? 0x80 | (code >> 6 & 0x3f) : 0xc0 | code >> 6);
-    add(0x80 | (code & 0x3f));
-  }
-  return text;
-}
+using namespace std::string_view_literals;
+using signature = std::pair<std::string_view, const char*>;
+
+constexpr std::array<signature, 5> compressors{{{"\x1f\x8b", "gzip"},
+                                                {"\xfd\x37zXZ", "xz"},
+                                                {"BZh", "bzip2"},
+                                                {"\x28\xb5\x2f\xfd", "zstd"},
+                                                {"\x04\x22\x4d\x18", "lz4"}}};
+
+/// The longer marks come first, since one starts with a shorter one.
+constexpr std::array<signature, 4> byte_order_marks{{{"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                                     {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                                                     {"\xff\xfe", "UTF-16LE"},
+                                                     {"\xfe\xff", "UTF-16BE"}}};
 
 bool is_blank(char c) {
   return c == ' ' || c == '\t';
@@ -46,27 +44,46 @@ std::size_t closing_quote(std::string_view line, std::size_t begin) {
 }  // namespace
 
 line_reader::line_reader(const byte_source& file) : file_{file} {
-  const std::string start = file.read_up_to(0, 3);
-  if (start.starts_with("\x1f\x8b")) {
-    throw io_error{file.subject() + " is compressed with gzip; unpack it first"};
+  const std::string start = file.read_up_to(0, 5);
+  for (const auto& [bytes, name] : compressors) {
+    if (!start.starts_with(bytes)) continue;
+    throw io_error{fmt::format("{} is compressed with {}; unpack it first", file.subject(), name)};
   }
-  if (start.starts_with("\xff\xfe")) encoding_ = encoding::utf16_little;
-  if (start.starts_with("\xfe\xff")) encoding_ = encoding::utf16_big;
-  if (encoding_ != encoding::bytes) offset_ = 2;
-  if (start == "\xef\xbb\xbf") offset_ = 3;
+  if (start.starts_with("\xef\xbb\xbf")) offset_ = 3;
+  for (const auto& [bytes, name] : byte_order_marks) {
+    if (!start.starts_with(bytes)) continue;
+    iconv_t decoder = ::iconv_open("UTF-8", name);
+    if (reinterpret_cast<std::intptr_t>(decoder) == -1) {
+      throw io_error{
+          fmt::format("{} is in {}, which iconv cannot read here", file.subject(), name)};
+    }
+    decoder_.reset(decoder);
+    offset_ = std::ssize(bytes);
+    break;
+  }
+}
+
+std::size_t line_reader::decode_piece() {
+  std::string text(2 * piece_.size(), '\0');
+  char* from = piece_.data();
+  char* to = text.data();
+  std::size_t unread = piece_.size();
+  std::size_t room = text.size();
+  // It stops before what it cannot decode, which then starts the next piece.
+  ::iconv(decoder_.get(), &from, &unread, &to, &room);
+  const std::size_t used = piece_.size() - unread;
+  piece_ = text.substr(0, text.size() - room);
+  return used;
 }
 
 bool line_reader::refill() {
   piece_ = file_.read_up_to(offset_, piece_bytes);
-  offset_ += std::ssize(piece_);
+  const std::size_t taken = decoder_ ? decode_piece() : piece_.size();
+  offset_ += static_cast<std::int64_t>(taken);
   used_ = 0;
-  const bool is_utf16 = encoding_ != encoding::bytes;
-  const bool has_half_a_unit = is_utf16 && piece_.size() % 2 != 0;
-  if (is_utf16) piece_ = utf8_from_utf16(piece_, encoding_ == encoding::utf16_big);
-  if (has_half_a_unit || piece_.find('\0') != std::string::npos) {
-    throw io_error{file_.subject() +
-                   " is not a .npy file, a .npz archive or text. A raw file needs its shape and "
-                   "type (on the command line, --shape and --dtype)"};
+  if ((taken == 0 && offset_ < file_.size()) || piece_.find('\0') != std::string::npos) {
+    throw io_error{file_.subject() + " is not a .npy file, a .npz archive or text",
+                   raw_file_advice};
   }
   if (offset_ == file_.size() && piece_.ends_with(dos_end_of_file)) piece_.pop_back();
   return !piece_.empty();

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <iconv.h>
+
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +12,9 @@
 
 namespace restride::detail::io {
 
-/// The lines of UTF-8, UTF-16 or 8-bit text, whichever way they end.
+inline constexpr std::size_t longest_line = 4 << 20;
+
+/// The lines of UTF-8, UTF-16, UTF-32 or 8-bit text, whichever way they end.
 class line_reader {
  public:
   explicit line_reader(const byte_source& file);
@@ -21,12 +26,12 @@ class line_reader {
   [[nodiscard]] std::int64_t number() const noexcept { return number_; }
 
  private:
-  enum class encoding : std::uint8_t { bytes, utf16_little, utf16_big };
-
+  /// Turns the piece into UTF-8, and gives the number of its bytes that were used.
+  std::size_t decode_piece();
   bool refill();
 
   const byte_source& file_;
-  encoding encoding_ = encoding::bytes;
+  std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, ::iconv_close};
   std::int64_t offset_ = 0;
   std::string piece_;
   std::size_t used_ = 0;

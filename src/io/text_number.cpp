@@ -1,9 +1,13 @@
 #include "text_number.hpp"
 
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
+#include <fmt/core.h>
+
+#include "backend/cpu/scalar_cast.hpp"
 #include "byte_source.hpp"
 
 namespace restride::detail::io {
@@ -87,19 +91,53 @@ bool append_float(std::string_view cell, char decimal, std::string& bytes) {
   return true;
 }
 
+/// A number whose value is whole, such as "3.00e+01", with no fraction or exponent: "30". Anything
+/// else gives text that is not an integer.
+std::string whole_digits(std::string_view plain) {
+  constexpr int most_digits = std::numeric_limits<double>::max_exponent10 + 1;
+  const bool is_negative = skip(plain, "-");
+  std::string digits{take_digits(plain)};
+  const std::string_view fraction = skip(plain, ".") ? take_digits(plain) : "";
+  digits += fraction;
+  int exponent = 0;
+  if (skip(plain, "e") || skip(plain, "E")) {
+    if (!plain.starts_with("+-")) skip(plain, "+");
+    if (parse(plain, exponent) != std::errc{}) return {};
+  } else if (!plain.empty()) {
+    return {};
+  }
+  const std::size_t last = digits.find_last_not_of('0');
+  if (last == std::string::npos) return digits.empty() ? "" : "0";
+  const std::int64_t zeros = std::int64_t{exponent} - std::ssize(fraction) +
+                             static_cast<std::int64_t>(digits.size() - last - 1);
+  if (zeros < 0 || zeros > most_digits) return {};
+  digits.resize(last + 1);
+  digits.erase(0, digits.find_first_not_of('0'));
+  return (is_negative ? "-" : "") + digits + std::string(zeros, '0');
+}
+
+template <class Narrow>
+bool append_narrow_float(std::string_view cell, char decimal, std::string& bytes) {
+  std::string wide;
+  if (!append_float<double>(cell, decimal, wide)) return false;
+  double value = 0;
+  wide.copy(reinterpret_cast<char*>(&value), sizeof value);
+  const auto narrow = cpu::cast<Narrow, rounding::nearest>(value);
+  bytes.append(reinterpret_cast<const char*>(&narrow), sizeof narrow);
+  return std::isinf(value) || !std::isinf(cpu::value_of(narrow));
+}
+
 template <class Wide>
-bool append_integer(std::string_view cell, char decimal, std::int64_t size, std::string& bytes) {
-  std::string plain = plain_spelling(cell, decimal);
-  const auto last = plain.find_last_not_of('0');
-  if (last != std::string::npos && plain[last] == '.') plain.resize(last);
+bool append_integer(std::string_view cell, char decimal, dtype type, std::string& bytes) {
+  const std::string plain = plain_spelling(cell, decimal);
   Wide value = 0;
-  const std::int64_t unused_bits = 64 - 8 * size;
-  if (parse(plain, value) != std::errc{} ||
+  const std::int64_t unused_bits = 64 - (type == dtype::boolean ? 1 : 8 * type.size());
+  if ((parse(plain, value) != std::errc{} && parse(whole_digits(plain), value) != std::errc{}) ||
       value < std::numeric_limits<Wide>::min() >> unused_bits ||
       value > std::numeric_limits<Wide>::max() >> unused_bits) {
     return false;
   }
-  bytes.append(reinterpret_cast<const char*>(&value), size);
+  bytes.append(reinterpret_cast<const char*>(&value), type.size());
   return true;
 }
 
@@ -108,7 +146,8 @@ bool append_integer(std::string_view cell, char decimal, std::int64_t size, std:
 bool is_missing(std::string_view cell) {
   // In a header, "Na" is sodium.
   return cell.empty() || cell == "NA" || equals_in_any_case(cell, "n/a") ||
-         equals_in_any_case(cell, "#n/a") || equals_in_any_case(cell, "null");
+         equals_in_any_case(cell, "#n/a") || equals_in_any_case(cell, "null") || cell == "None" ||
+         cell == "<NA>" || cell == "\\N";
 }
 
 bool is_number(std::string_view cell, char decimal) {
@@ -116,12 +155,26 @@ bool is_number(std::string_view cell, char decimal) {
   return parse(plain_spelling(cell, decimal), value) != std::errc::invalid_argument;
 }
 
+bool is_integer_beyond_float64(std::string_view cell, char decimal) {
+  if (cell.size() <= std::numeric_limits<double>::digits10) return false;
+  const std::string plain = plain_spelling(cell, decimal);
+  double value = 0;
+  // With an exponent, it is a float as people write them.
+  if (plain.find_first_of("eE") != std::string::npos || parse(plain, value) != std::errc{} ||
+      std::abs(value) < 0x1p53) {
+    return false;
+  }
+  const std::string digits = whole_digits(plain);
+  return !digits.empty() && digits != fmt::format("{:.0f}", value);
+}
+
 bool append_number(std::string_view cell, char decimal, dtype type, std::string& bytes) {
   if (type == dtype::float64) return append_float<double>(cell, decimal, bytes);
   if (type == dtype::float32) return append_float<float>(cell, decimal, bytes);
-  return type.is_signed_integer()
-             ? append_integer<std::int64_t>(cell, decimal, type.size(), bytes)
-             : append_integer<std::uint64_t>(cell, decimal, type.size(), bytes);
+  if (type == dtype::float16) return append_narrow_float<float16>(cell, decimal, bytes);
+  if (type == dtype::bfloat16) return append_narrow_float<bfloat16>(cell, decimal, bytes);
+  return type.is_signed_integer() ? append_integer<std::int64_t>(cell, decimal, type, bytes)
+                                  : append_integer<std::uint64_t>(cell, decimal, type, bytes);
 }
 
 }  // namespace restride::detail::io

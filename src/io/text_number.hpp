@@ -14,7 +14,10 @@ bool is_missing(std::string_view cell);
 
 bool is_number(std::string_view cell, char decimal);
 
-/// Appends the cell's value as float32, float64 or an integer type, if that type has such a value.
+/// Whether the cell is written as an integer, which float64 would round.
+bool is_integer_beyond_float64(std::string_view cell, char decimal);
+
+/// Appends the cell's value as a real type, if that type has such a value.
 /// For the floats, a missing value is NaN.
 [[nodiscard]] bool append_number(std::string_view cell, char decimal, dtype type,
                                  std::string& bytes);

@@ -1,312 +1,182 @@
-// The text is read in passes, each of which settles one thing: the delimiter, where the numbers
-// start and how wide they are, and the decimal mark. The last pass converts.
+// The last pass over a table, which converts its numbers and accounts for everything else.
 
 #include "text_table.hpp"
 
 #include <algorithm>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
 
-#include "text_cells.hpp"
+#include "platform/float_mode.hpp"
+#include "text_format.hpp"
 #include "text_lines.hpp"
 #include "text_number.hpp"
 
 namespace restride::detail::io {
 namespace {
 
-/// The lines that decide the delimiter and the width. Any later line that differs is refused.
-constexpr int sample_lines = 1000;
+using row_sink = std::function<void(std::string_view)>;
 
-class table_reader {
+/// Lines of one kind that are left out.
+struct omitted_lines {
+  std::int64_t count = 0;
+  std::int64_t first = 0;
+  std::string example{};
+
+  void add(std::int64_t number, std::string_view line) {
+    if (count++ != 0) return;
+    first = number;
+    example = printable(line);
+  }
+};
+
+class table_reader : table_cursor {
  public:
-  table_reader(const byte_source& file, const text_options& options)
-      : file_{file}, options_{options}, skipped_lines_{options.skip_rows.value_or(0)} {
-    delimiter_ = options.delimiter ? *options.delimiter : find_delimiter();
-    find_numbers();
-    check_titles();
-    if (!options.delimiter && !delimiter_is_stated_) check_lone_commas();
-    decimal_ = options.decimal ? *options.decimal : find_decimal();
+  using table_cursor::table_cursor;
+
+  /// float64, unless that would round an integer.
+  dtype exact_type() {
+    bool is_rounded = false;
+    each_cell([&](std::size_t column) {
+      is_rounded = is_rounded || is_integer_beyond_float64(cells_[column], format_.decimal);
+    });
+    if (!is_rounded) return dtype::float64;
+    for (const dtype type : {dtype::int64, dtype::uint64}) {
+      bool fits = true;
+      each_cell([&](std::size_t column) {
+        std::string unused;
+        fits = fits && append_number(cells_[column], format_.decimal, type, unused);
+      });
+      if (!fits) continue;
+      note(fmt::format("read as {}, since float64 would round its integers", type.name()));
+      return type;
+    }
+    each_cell([&](std::size_t column) {
+      if (!is_integer_beyond_float64(cells_[column], format_.decimal)) return;
+      refuse(fmt::format("float64 would round '{}', and no integer type holds the whole table",
+                         printable(cells_[column])),
+             "`dtype` float64 rounds it, and `columns` reads integers on their own");
+    });
+    return dtype::float64;
   }
 
-  dims convert(dtype type, const std::function<void(std::string_view)>& take) {
-    std::int64_t rows = 0;
-    std::string bytes;
-    each_row([&] {
-      check_width();
-      bytes.clear();
-      each_column([&](std::size_t column) {
-        if (!append_number(cells_[column], decimal_, type, bytes)) refuse_cell(column, type);
-      });
-      take(bytes);
-      ++rows;
+  table_summary convert(dtype type, const row_sink& take) {
+    // A blank line is a row only if another row follows it.
+    std::int64_t blank_lines = 0;
+    each_raw_line([&] {
+      const bool is_blank = trim_blanks(line_).empty() && !is_row_of_tabs();
+      if (is_on_comment()) {
+        comments_.add(line_number_, line_);
+      } else if (line_number_ <= format_.header_line) {
+        if (!is_blank) titles_.add(line_number_, line_);
+      } else if (is_blank) {
+        if (rows_ != 0 || (format_.header_line != 0 && format_.end == 1)) ++blank_lines;
+      } else {
+        for (; blank_lines > 0; --blank_lines)
+          add_empty_row(line_number_ - blank_lines, type, take);
+        split_row() ? add_row(type, take) : add_empty_row(line_number_, type, take);
+      }
       return true;
     });
-    const std::size_t columns = options_.columns.empty() ? end_ - begin_ : options_.columns.size();
-    return columns == 1 ? dims{rows} : dims{rows, columns};
+    note_omissions();
+    return {type, width() == 1 ? dims{rows_} : dims{rows_, width()}, std::move(notes_)};
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view cause) const {
-    throw io_error{fmt::format("{}, line {}: {}", file_.subject(), line_number_, cause)};
+  [[nodiscard]] std::size_t width() const {
+    return options_.columns.empty() ? format_.end - first_column() : options_.columns.size();
   }
 
-  /// Visits the lines that are neither skipped, blank nor comments, while `visit` returns true.
-  void each_line(const std::function<bool()>& visit) {
-    const std::string_view delimiters =
-        delimiter_ == unknown ? delimiter_poll::candidates : std::string_view{&delimiter_, 1};
-    for (line_reader lines{file_}; lines.next();) {
-      if (lines.number() <= skipped_lines_) continue;
-      line_ = lines.line();
-      line_number_ = lines.number();
-      if (!trim_blanks(line_).empty() && !is_comment(line_, delimiters) && !visit()) return;
-    }
+  [[nodiscard]] bool is_row_of_tabs() const {
+    return format_.delimiter == '\t' && line_.find('\t') != std::string_view::npos;
   }
 
-  /// A spreadsheet saves an empty row as delimiters alone. An empty cell in quotes is a value.
-  void each_row(const std::function<bool()>& visit) {
-    each_line([&] {
-      if (line_number_ < first_numbers_) return true;
-      split_cells(line_, delimiter_, cells_);
-      return (filled_width(cells_) == 0 && line_.find('"') == std::string_view::npos) || visit();
-    });
-  }
-
-  /// Visits those of the chosen columns that this row has.
   template <class Visit>
-  void each_column(const Visit& visit) const {
-    if (options_.columns.empty()) {
-      for (std::size_t column = begin_; column < std::min(end_, cells_.size()); ++column) {
-        visit(column);
-      }
-    }
-    for (const auto column : options_.columns) {
-      if (column < std::ssize(cells_)) visit(column);
-    }
-  }
-
-  char find_delimiter() {
-    delimiter_poll poll{options_.decimal};
-    int lines = 0;
-    char stated = 0;
-    each_line([&] {
-      if (lines == 0 && line_.size() == 5 && line_.starts_with("sep=")) stated = line_.back();
-      poll.add(line_);
-      return ++lines < sample_lines;
-    });
-    delimiter_is_stated_ = stated != 0;
-    return delimiter_is_stated_ ? stated : poll.winner();
-  }
-
-  [[nodiscard]] bool is_empty_in_chosen_columns() const {
-    return !options_.columns.empty() && std::ranges::all_of(options_.columns, [&](auto column) {
-      return column < std::ssize(cells_) && cells_[column].empty();
-    });
-  }
-
-  [[nodiscard]] bool is_row_of_values() const {
-    if (options_.columns.empty()) return std::ranges::all_of(cells_, is_value);
-    const auto holds_value = [&](std::int64_t column) {
-      return column < std::ssize(cells_) && is_value(cells_[column]);
-    };
-    // A title's row may be empty in all the chosen columns.
-    return std::ranges::all_of(options_.columns, holds_value) &&
-           (!is_empty_in_chosen_columns() || std::ranges::any_of(cells_, starts_as_number));
-  }
-
-  /// Finds the first row of numbers, and the columns that are not just a spreadsheet's margins.
-  void find_numbers() {
-    std::size_t header_begin = 0;
-    std::int64_t first = 0;
-    std::int64_t doubtful = 0;  // The first line since the header that is empty where it is read.
-    int rows = 0;
+  void each_cell(const Visit& visit) {
     each_row([&] {
-      if (rows == 0 && !options_.skip_rows && !is_row_of_values()) {
-        if (!is_empty_in_chosen_columns()) {
-          doubtful = 0;
-        } else if (doubtful == 0) {
-          doubtful = line_number_;
-        }
-        header_begin = empty_at_start(cells_);
-        header_width_ = filled_width(cells_);
-        return true;
-      }
-      if (rows == 0) {
-        first = line_number_;
-        const bool header_fits = header_width_ > 0 && header_width_ <= cells_.size();
-        begin_ = header_fits ? header_begin : cells_.size();
-        end_ = header_fits ? header_width_ : 0;
-        first_width_ = cells_.size();
-      }
-      begin_ = std::min(begin_, empty_at_start(cells_));
-      end_ = std::max(end_, std::min(filled_width(cells_), first_width_));
-      return ++rows < sample_lines;
-    });
-    if (rows == 0 || end_ <= begin_) refuse_for_lack_of_numbers();
-    first_numbers_ = first;
-    if (doubtful == 0) return;
-    line_number_ = doubtful;
-    refuse(
-        fmt::format("it is empty in the chosen columns, so either a title or a row of missing "
-                    "values. Say where the numbers start (on the command line, --skip-rows {} "
-                    "keeps it, and --skip-rows {} leaves it out)",
-                    doubtful - 1, first - 1));
-  }
-
-  [[noreturn]] void refuse_for_lack_of_numbers() {
-    each_row([&] {
-      if (std::ranges::none_of(cells_, is_any_number)) return true;
-      check_chosen_columns();
-      end_ = cells_.size();
-      each_column([&](std::size_t column) {
-        if (!is_value(cells_[column])) refuse_cell(column, dtype::float64);
-      });
+      each_column(visit);
       return true;
     });
-    throw io_error{file_.subject() +
-                   " is not a .npy file or a .npz archive, and has no rows of numbers as text. A "
-                   "raw file needs its shape and type (on the command line, --shape and --dtype)"};
   }
 
-  /// Whether a row before the numbers resembles them.
-  [[nodiscard]] bool looks_like_data() const {
-    std::size_t columns = 0;
-    std::size_t numbers = 0;
-    std::size_t near_numbers = 0;
+  void add_row(dtype type, const row_sink& take) {
+    check_width();
+    narrowest_ = std::min(narrowest_, cells_.size());
+    bytes_.clear();
     each_column([&](std::size_t column) {
-      ++columns;
-      numbers += is_any_number(cells_[column]) ? 1 : 0;
-      near_numbers += starts_as_number(cells_[column]) || cells_[column].starts_with('#') ? 1 : 0;
+      if (!append_number(cells_[column], format_.decimal, type, bytes_)) refuse_cell(column, type);
     });
-    const bool is_as_wide = cells_.size() == first_width_ || filled_width(cells_) == end_;
-    if (delimiter_ == ' ' && !is_as_wide) {
-      // Prose often has numbers in it, so only its last line is in doubt.
-      return line_number_ + 1 == first_numbers_ &&
-             (is_any_number(cells_[0]) || (end_ == 1 && std::ranges::any_of(cells_, is_fraction)));
+    take(bytes_);
+    ++rows_;
+  }
+
+  void add_empty_row(std::int64_t line, dtype type, const row_sink& take) {
+    if (!options_.keep_empty_rows) return empty_rows_.add(line, "");
+    bytes_.clear();
+    for (std::size_t i = 0; i < width(); ++i) {
+      if (append_number("", format_.decimal, type, bytes_)) continue;
+      line_number_ = line;
+      refuse(fmt::format("the row is empty, and {} has no NaN", type.name()));
     }
-    return (numbers > 0 && (filled_width(cells_) == end_ || is_any_number(cells_[0]))) ||
-           (is_as_wide && columns > 0 && near_numbers == columns);
-  }
-
-  /// A row of numbers with a slip in it must not be dropped as if it were a header.
-  void check_titles() {
-    each_line([&] {
-      if (line_number_ >= first_numbers_) return false;
-      split_cells(line_, delimiter_, cells_);
-      if (!looks_like_data()) return true;
-      const auto culprit = std::ranges::find_if_not(cells_, is_value);
-      refuse(fmt::format(
-          "'{}' is not a number, so '{}' is either a mistake or a header. Correct it, or say that "
-          "the numbers start at line {} (on the command line, --skip-rows {})",
-          printable(culprit == cells_.end() ? "" : *culprit), printable(line_), first_numbers_,
-          first_numbers_ - 1));
-    });
-  }
-
-  /// "1,5" is one number or two. Only a header, or a row that cannot be one number, tells which.
-  void check_lone_commas() {
-    if (delimiter_ != ',' || (header_width_ > 1 && header_width_ == end_)) return;
-    std::string example;
-    bool has_two_readings = true;
-    each_row([&] {
-      const std::string_view whole = trim_blanks(line_);
-      if (example.empty() && cells_.size() > 1) example = whole;
-      has_two_readings = is_any_number(whole);
-      return has_two_readings;
-    });
-    if (!has_two_readings || example.empty()) return;
-    throw io_error{fmt::format(
-        "{} is ambiguous: each row, such as '{}', may be several columns or one number with a "
-        "comma in it. Say which (on the command line, --delimiter , for columns, or --decimal , "
-        "for a decimal comma, or --delimiter space --decimal . for thousands)",
-        file_.subject(), printable(example))};
-  }
-
-  /// The first number that has only one reading decides. "1,234" and "1.234" have two.
-  char find_decimal() {
-    char decimal = 0;
-    std::string doubt;
-    const char usual = delimiter_ == ';' ? ',' : '.';
-    each_row([&] {
-      each_column([&](std::size_t column) {
-        const std::string_view cell = cells_[column];
-        if (decimal != 0 || cell.find_first_of(".,") == std::string_view::npos) return;
-        const bool with_point = is_number(cell, '.');
-        const bool with_comma = is_number(cell, ',');
-        if (with_point != with_comma) decimal = with_point ? '.' : ',';
-        if (with_point && with_comma && doubt.empty() && cell.find(usual) == cell.npos) {
-          doubt = fmt::format("{}, line {}: '{}'", file_.subject(), line_number_, printable(cell));
-        }
-      });
-      return decimal == 0;
-    });
-    if (decimal != 0) return decimal;
-    if (doubt.empty()) return usual;
-    throw io_error{doubt +
-                   " is ambiguous: its mark may be decimal or group thousands. Name the decimal "
-                   "mark (on the command line, --decimal . or --decimal ,)"};
-  }
-
-  void check_chosen_columns() const {
-    for (const auto column : options_.columns) {
-      if (column < std::ssize(cells_)) continue;
-      refuse(fmt::format("it has {} columns, so no column {}, counting from 0", cells_.size(),
-                         column));
-    }
+    take(bytes_);
+    ++rows_;
   }
 
   void check_width() const {
     check_chosen_columns();
-    const bool has_margin = !options_.columns.empty() || empty_at_start(cells_) >= begin_;
-    if (cells_.size() >= end_ && filled_width(cells_) <= end_ && has_margin) return;
-    refuse(fmt::format(
-        "'{}' does not fit the {} columns of line {}, where the numbers seem to start. If they "
-        "start later, say so (on the command line, --skip-rows)",
-        printable(line_), end_ - begin_, first_numbers_));
+    const bool has_margin = !options_.columns.empty() || empty_at_start(cells_) >= format_.begin;
+    if (cells_.size() >= format_.end && filled_width(cells_) <= format_.end && has_margin) return;
+    refuse(
+        fmt::format("'{}' does not fit the {} columns of line {}, where the numbers seem to start",
+                    printable(line_), format_.end - format_.begin, format_.first_line),
+        "if they start later, say so with `skip_rows`");
   }
 
-  [[noreturn]] void refuse_cell(std::size_t column, dtype type) const {
-    const std::string_view cell = cells_[column];
-    const auto named = fmt::format("'{}' in column {} (counting from 0)", printable(cell), column);
-    if (is_missing(cell) || is_number(cell, decimal_)) {
-      refuse(fmt::format("{} is not a value of {}", named, type.name()));
-    }
-    if (is_any_number(cell)) {
-      refuse(fmt::format("{} is not a number with the decimal mark '{}'", named, decimal_));
-    }
-    refuse(named +
-           " is not a number. Correct it, or choose the columns to read (on the command line, "
-           "--columns)");
+  void note(std::string_view text, std::string advice = {}) {
+    notes_.push_back({fmt::format("{}: {}", file_.subject(), text), std::move(advice)});
   }
 
-  const byte_source& file_;
-  const text_options& options_;
-  std::int64_t skipped_lines_;
+  void note_lines(const omitted_lines& lines, std::string_view kind, std::string advice = {}) {
+    if (lines.count == 0) return;
+    const bool is_one = lines.count == 1;
+    note(fmt::format("left out {} {}{}, {} line {}{}", lines.count, kind, is_one ? "" : "s",
+                     is_one ? "at" : "from", lines.first,
+                     lines.example.empty() ? "" : ": '" + lines.example + "'"),
+         std::move(advice));
+  }
 
-  static constexpr char unknown = 0;
-  char delimiter_ = unknown;
-  bool delimiter_is_stated_ = false;  ///< By Excel's line "sep=;".
-  char decimal_ = '.';
-  std::int64_t first_numbers_ = 0;  ///< The line of the first row of numbers.
-  std::size_t first_width_ = 0;     ///< Its cells, the empty ones too.
-  std::size_t header_width_ = 0;    ///< Of the last row before it.
-  std::size_t begin_ = 0;           ///< The columns between the margins.
-  std::size_t end_ = 0;
+  void note_omissions() {
+    note_lines(titles_, "header line");
+    note_lines(comments_, "comment");
+    note_lines(empty_rows_, "empty row", "`keep_empty_rows` reads such rows as NaN");
+    if (format_.has_row_numbers) {
+      note("left out column 0, which holds row numbers",
+           fmt::format("`skip_rows` {} keeps it", format_.header_line));
+    }
+    if (format_.begin != 0 && options_.columns.empty()) {
+      note(fmt::format("left out the empty columns before column {}", format_.begin));
+    }
+    if (narrowest_ > format_.end && options_.columns.empty()) {
+      note(fmt::format("left out the empty columns from column {} on", format_.end));
+    }
+  }
 
-  // The line being visited.
-  std::string_view line_;
-  std::int64_t line_number_ = 0;
-  cell_list cells_;
+  std::int64_t rows_ = 0;
+  std::size_t narrowest_ = SIZE_MAX;  ///< Of the rows, in cells.
+  std::string bytes_;
+  omitted_lines titles_;
+  omitted_lines comments_;
+  omitted_lines empty_rows_;
+  std::vector<reading_note> notes_;
 };
 
 void check_request(const std::string& subject, const text_options& options, dtype type) {
-  if (!type.is_integer() && type != dtype::float32 && type != dtype::float64) {
-    throw type_error{fmt::format(
-        "{} is not a .npy file, and text is read as integers, float32 or float64, not {}", subject,
-        type.name())};
+  if (type.is_complex() || type.is_opaque()) {
+    throw type_error{fmt::format("{} is not a .npy file, and text is read as real numbers, not {}",
+                                 subject, type.name())};
   }
   if (options.decimal && options.decimal != '.' && options.decimal != ',') {
     throw argument_error{
@@ -320,10 +190,13 @@ void check_request(const std::string& subject, const text_options& options, dtyp
 
 }  // namespace
 
-dims read_text_table(const byte_source& file, const text_options& options, dtype type,
-                     const std::function<void(std::string_view)>& take) {
-  check_request(file.subject(), options, type);
-  return table_reader{file, options}.convert(type, take);
+table_summary read_text_table(const byte_source& file, const text_options& options,
+                              std::optional<dtype> type, const row_sink& take) {
+  const default_float_mode mode;
+  check_request(file.subject(), options, type.value_or(dtype::float64));
+  table_reader reader{file, options, find_table_format(file, options)};
+  if (!type) type = options.exact_integers ? reader.exact_type() : dtype::float64;
+  return reader.convert(*type, take);
 }
 
 }  // namespace restride::detail::io

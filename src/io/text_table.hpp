@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include <restride/array_file.hpp>
 
@@ -9,10 +11,15 @@
 
 namespace restride::detail::io {
 
-/// Reads numbers in columns, and gives `take` each row's elements. Returns the shape: (rows,
-/// columns), or (rows,) for one column. Text that has two readings is refused, with an `io_error`
-/// that names the line, the value and the option that settles it.
-dims read_text_table(const byte_source& file, const text_options& options, dtype type,
-                     const std::function<void(std::string_view)>& take);
+struct table_summary {
+  dtype type;
+  dims shape;  ///< (rows, columns), or (rows,) for one column.
+  std::vector<reading_note> notes;
+};
+
+/// Reads numbers in columns, and gives `take` each row's elements.
+table_summary read_text_table(const byte_source& file, const text_options& options,
+                              std::optional<dtype> type,
+                              const std::function<void(std::string_view)>& take);
 
 }  // namespace restride::detail::io

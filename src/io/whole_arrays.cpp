@@ -44,7 +44,7 @@ void save(const stream& s, const std::string& header, const any_const_view& sour
 
 any_array load_npy(const stream& s, const std::filesystem::path& path, const npy_options& options) {
   const auto file = std::make_shared<io::input_file>("load_npy", path);
-  if (io::starts_as_zip(*file)) return load(s, io::open_npz(*file, options.member, options.dtype));
+  if (io::starts_as_zip(*file)) return load(s, io::open_npz(file, options.member, options.dtype));
   if (options.member) {
     throw argument_error{file->subject() + " is not an archive (.npz), so it has no members"};
   }

@@ -15,7 +15,9 @@
 namespace restride {
 namespace {
 
-using json = nlohmann::ordered_json;
+// Keys are written in order. They are read into a tree, as a list would take quadratic time.
+using ordered_json = nlohmann::ordered_json;
+using json = nlohmann::json;
 
 constexpr int readable_version = 1;
 constexpr std::int64_t most_file_bytes = std::int64_t{16} << 20;
@@ -78,17 +80,17 @@ template <class T>
 constexpr bool is_list = !std::is_same_v<T, std::string> && requires(T value) { value.begin(); };
 
 template <class T>
-json write(const T& value) {
+ordered_json write(const T& value) {
   if constexpr (is_optional<T>) {
-    return value ? write(*value) : json();
+    return value ? write(*value) : ordered_json();
   } else if constexpr (is_list<T>) {
-    json list = json::array();
+    ordered_json list = ordered_json::array();
     for (const auto& item : value) list.push_back(write(item));
     return list;
   } else if constexpr (std::is_same_v<T, probe_verdict>) {
     return std::string{to_string(value)};
   } else if constexpr (std::is_aggregate_v<T>) {
-    json object = json::object();
+    ordered_json object = ordered_json::object();
     visit_fields(value,
                  [&](const char* key, const auto& field, bool) { object[key] = write(field); });
     return object;
@@ -119,9 +121,9 @@ double read_real(const json& from, const std::string& path) {
 
 probe_verdict read_verdict(const json& from, const std::string& path) {
   for (const auto verdict : {probe_verdict::healthy, probe_verdict::degraded}) {
-    if (from == write(verdict)) return verdict;
+    if (from == json(write(verdict))) return verdict;
   }
-  expect(from == write(probe_verdict::inconclusive), path, "a verdict");
+  expect(from == json(write(probe_verdict::inconclusive)), path, "a verdict");
   return probe_verdict::inconclusive;
 }
 
@@ -159,14 +161,9 @@ void read(const json& from, T& value, const std::string& path) {
   }
 }
 
-// An ordered object copies its values as it grows, by recursion, so their depth has a limit.
 json parse(std::string_view text) {
-  constexpr int most_depth = 32;
   try {
-    return json::parse(text, [](int depth, json::parse_event_t, json&) {
-      if (depth > most_depth) throw damage{"it is nested too deeply"};
-      return true;
-    });
+    return json::parse(text);
   } catch (const json::parse_error& problem) {
     throw damage{fmt::format("it stops being JSON at byte {}", problem.byte)};
   } catch (const json::out_of_range&) {

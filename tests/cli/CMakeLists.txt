@@ -3,10 +3,12 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_executable(restride_cli_tests
   bench_test.cpp
   command_test.cpp
+  output_test.cpp
   probe_test.cpp
   files_test.cpp
   show_test.cpp
   stats_test.cpp
+  tables_test.cpp
   tool.cpp)
 restride_configure_target(restride_cli_tests)
 target_link_libraries(restride_cli_tests

@@ -116,8 +116,9 @@ TEST_F(Convert, SlicesPermutesScalesAndCastsWithValuesThatStartWithAMinus) {
 }
 
 TEST_F(Convert, RoundsAsAsked) {
-  EXPECT_EQ(converted(input, {"--scale", "0.5"}), packed<std::uint8_t>({0, 0, 1, 2, 2, 2, 3, 4}));
-  EXPECT_EQ(converted(input, {"--scale", "0.5", "--rounding", "zero"}),
+  EXPECT_EQ(converted(input, {"--scale", "0.5", "--to", "uint8"}),
+            packed<std::uint8_t>({0, 0, 1, 2, 2, 2, 3, 4}));
+  EXPECT_EQ(converted(input, {"--scale", "0.5", "--to", "uint8", "--rounding", "zero"}),
             packed<std::uint8_t>({0, 0, 1, 1, 2, 2, 3, 3}));
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -81,8 +82,8 @@ TEST_F(Volume, ReachesAPipeInOrderAndMayReplaceItself) {
   close(pipe);
   EXPECT_TRUE(received == bytes_of(expected));
 
-  output_of({"convert", in, in, "--memory", "2K"});
-  EXPECT_TRUE(read_file(in) == bytes_of(expected));
+  output_of({"convert", in, in, "--memory", "2K", "--format", "npy"});
+  EXPECT_TRUE(read_file(in).substr(128) == bytes_of(expected));
 }
 
 TEST_F(Volume, StatisticsOfBlocksAreThoseOfTheWhole) {
@@ -109,6 +110,24 @@ TEST_F(Volume, StatisticsMayHaveMoreResultsThanFitInMemory) {
   }
 }
 
+TEST(Files, StatisticsInManyPassesUnpackEachFileOnce) {
+  scratch_folder folder;
+  std::string first = "# first\n";
+  std::string second = "# second\n";
+  for (int column = 0; column < 50; ++column) {
+    first += std::to_string(column + 1) + " ";
+    second += std::to_string(3 * column + 1) + " ";
+  }
+  const tool_outcome outcome =
+      run_tool({"stats", folder.write("a", first), folder.write("b", second), "--axis", "0",
+                "--memory", "4K", "--json"});
+  // A table's notes come each time that it is unpacked.
+  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 2) << outcome.err;
+  const json means = json::parse(outcome.out)["mean"];
+  ASSERT_EQ(means.size(), 50U);
+  for (int column = 0; column < 50; ++column) EXPECT_EQ(means[column], 2 * column + 1);
+}
+
 TEST(Files, ShowReadsOnlyTheEdgesOfAHugeFile) {
   scratch_folder folder;
   const auto path = folder.write("sparse", "\1\2\3\4");
@@ -132,30 +151,6 @@ TEST(Files, RawDataMayBeBigEndianAndTextNeedsNoFlags) {
   const auto text = folder.write("text", "a;b\r\n1,5;2\r\n2,5;4\r\n");
   EXPECT_EQ(output_of({"show", text}), "[[1.5 2. ]\n [2.5 4. ]]\n");
   EXPECT_EQ(json::parse(output_of({"stats", text, "--axis", "0", "--json"}))["mean"], (json{2, 3}));
-}
-
-TEST(Files, AnOutputThatWouldLoseTheInputOrBelieItsNameIsRefused) {
-  scratch_folder folder;
-  const std::string contents = "PK\3\4, and members";
-  const auto archive = folder.write("archive", contents);
-  ASSERT_EQ(symlink(archive.c_str(), folder.path("link").c_str()), 0);
-  for (const auto& [out, status, cause] : {std::tuple{archive, 1, "would replace it"},
-                                           {folder.path("link"), 1, "would replace it"},
-                                           {folder.path("new.NPZ"), 2, ".npy"},
-                                           {"-", 2, "/dev/stdout"}}) {
-    const tool_outcome outcome = run_tool({"convert", archive, out});
-    EXPECT_EQ(outcome.status, status) << out;
-    EXPECT_NE(outcome.err.find(cause), std::string::npos) << outcome.err;
-  }
-  EXPECT_EQ(read_file(archive), contents);
-  EXPECT_EQ(folder.names(), (words{"archive", "link"}));
-}
-
-TEST(Files, TextMayReplaceItself) {
-  scratch_folder folder;
-  const auto text = folder.write("table", "a,b\n1,2\n");
-  EXPECT_EQ(run_tool({"convert", text, text, "--to", "uint8"}).status, 0);
-  EXPECT_EQ(read_file(text), "\1\2");
 }
 
 TEST(Files, SizesAndTypesAreReadAsPeopleTypeThem) {

@@ -1,5 +1,5 @@
 # Installs, moves the prefix, and uses it as a stranger would: runs the command, then builds the
-# examples with find_package(restride) and runs the demo.
+# examples with find_package(restride) and runs one.
 
 function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -13,11 +13,13 @@ file(RENAME "${scratch}/first" "${prefix}")
 # Merely running would also succeed with the library of the build tree.
 set(tool "${prefix}/${bin_dir}/restride")
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${tool}" PRE_INCLUDE_REGEXES restride
-     PRE_EXCLUDE_REGEXES . RESOLVED_DEPENDENCIES_VAR library)
-cmake_path(IS_PREFIX prefix "${library}" NORMALIZE is_installed_library)
-if(NOT is_installed_library)
-  message(FATAL_ERROR "The installed command loads '${library}', which is outside '${prefix}'")
-endif()
+     PRE_EXCLUDE_REGEXES . RESOLVED_DEPENDENCIES_VAR libraries)
+foreach(library IN LISTS libraries)
+  cmake_path(IS_PREFIX prefix "${library}" NORMALIZE is_installed_library)
+  if(NOT is_installed_library)
+    message(FATAL_ERROR "The installed command loads '${library}', which is outside '${prefix}'")
+  endif()
+endforeach()
 run("${tool}" devices)
 
 foreach(dependency IN ITEMS fmt CLI11 nlohmann_json CUDAToolkit OpenCL TBB hwy)
@@ -27,7 +29,7 @@ run("${CMAKE_COMMAND}" -S "${source_dir}/examples" -B "${scratch}/examples" -G "
     "-DCMAKE_CXX_COMPILER=${compiler}" "-DCMAKE_PREFIX_PATH=${prefix}" -DCMAKE_BUILD_TYPE=Release
     "-DCMAKE_CONFIGURATION_TYPES=Release" ${hide_dependencies} --no-warn-unused-cli)
 run("${CMAKE_COMMAND}" --build "${scratch}/examples")
-file(GLOB_RECURSE demo "${scratch}/examples/bin/restride_demo")
-run("${demo}")
+file(GLOB_RECURSE example "${scratch}/examples/bin/restride_camera_frame")
+run("${example}")
 
 file(REMOVE_RECURSE "${scratch}")

@@ -23,16 +23,17 @@ class bytes_in_memory final : public detail::io::byte_source {
 void fuzz(std::string_view input) {
   if (input.empty()) return;
   const auto has = [&](int bit) { return (input.front() >> bit & 1) != 0; };
-  const dtype type = has(0) ? dtype::int16 : has(1) ? dtype::float32 : dtype::float64;
-  text_options options;
+  std::optional<dtype> wanted;
+  if (has(0)) wanted = has(1) ? dtype::int16 : dtype::float16;
+  text_options options{.keep_empty_rows = has(6), .exact_integers = has(1)};
   if (has(2)) options.delimiter = ',';
   if (has(3)) options.decimal = ',';
   if (has(4)) options.skip_rows = 1;
   if (has(5)) options.columns = {2, 0};
 
   std::int64_t bytes = 0;
-  const dims shape =
-      detail::io::read_text_table(bytes_in_memory{input.substr(1)}, options, type,
+  const auto [type, shape, notes] =
+      detail::io::read_text_table(bytes_in_memory{input.substr(1)}, options, wanted,
                                   [&](std::string_view row) { bytes += std::ssize(row); });
   require(bytes > 0 && bytes == shape[0] * (shape.size() == 2 ? shape[1] : 1) * type.size());
 }

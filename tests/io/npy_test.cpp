@@ -118,7 +118,7 @@ TEST(LoadNpy, ReadsBfloat16OnlyWhenTold) {
   array<float, 1> widened{s, {3}};
   copy(s, load_bytes(file, s, {.dtype = dtype::bfloat16}), widened);
   EXPECT_EQ(std::vector(widened.data(), widened.data() + 3), (std::vector<float>{0, 1, 2}));
-  EXPECT_REFUSED(load_bytes(file), type_error, "V2", "--dtype bfloat16");
+  EXPECT_REFUSED(load_bytes(file), type_error, "V2", "`dtype` bfloat16");
   EXPECT_REFUSED(load_bytes(file, s, {.dtype = dtype::float32}), type_error, "not float32");
   EXPECT_REFUSED(load_bytes(npy_bytes(header("<f2", "()"), "ab"), s, {.dtype = dtype::bfloat16}),
                  type_error, "holds float16, not bfloat16");

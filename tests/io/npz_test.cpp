@@ -63,7 +63,7 @@ TEST(Npz, MembersAreReadInAnyOrderOfParts) {
     EXPECT_TRUE(read_range(file, 1'000'000, 1'500'000) == large.substr(1'000'000));
     EXPECT_EQ(read_range(file, 5, 50), large.substr(5, 45));
     EXPECT_EQ(read_range(open_archive(archive, {.member = "a.npy"}), 0, 2), "ab");
-    EXPECT_REFUSED(open_archive(archive), io_error, "2 arrays: 'a', 'B'", "--member");
+    EXPECT_REFUSED(open_archive(archive), io_error, "2 arrays: 'a', 'B'", "`member`");
     EXPECT_REFUSED(open_archive(archive, {.member = "c"}), io_error, "no member 'c'", "'a', 'B'");
   }
 }

@@ -69,20 +69,20 @@ TEST(Text, MissingValuesAreNan) {
 }
 
 TEST(Text, WithTwoReadingsIsRefusedUntilAnOptionSettlesIt) {
-  EXPECT_REFUSED(read_text("1,5\n2,25\n"), io_error, "ambiguous", "'1,5'", "--decimal ,");
+  EXPECT_REFUSED(read_text("1,5\n2,25\n"), io_error, "ambiguous", "'1,5'", "`decimal` ,");
   EXPECT_EQ(read_text("1,5\n2,25\n", {.decimal = ','}), (table<double>{{2}, {1.5, 2.25}}));
   const table<double> two_columns{{2, 2}, {1, 5, 2, 25}};
   EXPECT_EQ(read_text("1,5\n2,25\n", {.delimiter = ','}), two_columns);
   EXPECT_EQ(read_text("x,y\n1,5\n2,25\n"), two_columns);
 
   EXPECT_REFUSED(read_text("7\t1,234\n"), io_error, "line 1", "'1,234' is ambiguous");
-  EXPECT_REFUSED(read_text("7;1.234\n"), io_error, "'1.234' is ambiguous", "--decimal");
+  EXPECT_REFUSED(read_text("7;1.234\n"), io_error, "'1.234' is ambiguous", "`decimal`");
   EXPECT_EQ(read_text("7;1.234\n", {.decimal = ','}).second, (std::vector<double>{7, 1234}));
   EXPECT_EQ(read_text("1.234;0.5\n").second, (std::vector<double>{1.234, 0.5}));
 
-  EXPECT_REFUSED(read_text("1,2O,3\n4,5,6\n"), io_error, "line 1", "'1,2O,3'", "--skip-rows 1");
+  EXPECT_REFUSED(read_text("1,2O,3\n4,5,6\n"), io_error, "line 1", "'1,2O,3'", "`skip_rows` 1");
   for (const std::string slip : {"1.5.", "about 1.5", "7 volts", "\uff11", "#REF!"}) {
-    EXPECT_REFUSED(read_text(slip + "\n2.5\n"), io_error, "line 1", "--skip-rows 1") << slip;
+    EXPECT_REFUSED(read_text(slip + "\n2.5\n"), io_error, "line 1", "`skip_rows` 1") << slip;
   }
   EXPECT_EQ(read_text("id,2023,2024\n4,5,6\n", {.skip_rows = 1}).first, (dims{1, 3}));
 }
@@ -95,7 +95,7 @@ TEST(Text, NoRowOrCellIsDroppedSilently) {
   EXPECT_REFUSED(read_text("1,5;2\n1.5;2\n"), io_error, "'1.5'", "decimal mark ','");
   EXPECT_REFUSED(read_text("1e999\n"), io_error, "'1e999'", "float64");
   EXPECT_REFUSED(read_text("just words\n"), io_error, "no rows of numbers");
-  EXPECT_REFUSED(read_text("1,2\0"s), io_error, "--shape");
+  EXPECT_REFUSED(read_text("1,2\0"s), io_error, "`shape`");
   EXPECT_REFUSED(read_text(std::string(5 << 20, '1')), io_error, "line 1", "limit");
 }
 
@@ -120,7 +120,7 @@ TEST(Text, ARowOfMissingValuesIsKept) {
   EXPECT_EQ(read_sparse("a,b\n\"\",\"\"\n3,4"), (table<double>{{2, 2}, {-1, -1, 3, 4}}));
   EXPECT_REFUSED(read_text("\"\"\n"), io_error, "no rows of numbers");
   const std::string named = "name,x,y\na,,\nb,1,2";
-  EXPECT_REFUSED(read_text(named, {.columns = {1, 2}}), io_error, "line 2", "--skip-rows 1 keeps");
+  EXPECT_REFUSED(read_text(named, {.columns = {1, 2}}), io_error, "line 2", "`skip_rows` 1 keeps");
   EXPECT_EQ(read_sparse(named, {.skip_rows = 1, .columns = {1, 2}}),
             (table<double>{{2, 2}, {-1, -1, 1, 2}}));
   EXPECT_EQ(read_text("Title,,\nname,x,y\nb,1,2", {.columns = {1, 2}}).first, (dims{1, 2}));
@@ -140,7 +140,7 @@ TEST(Text, DataThatStartsWithAHashIsNoComment) {
 
 TEST(Text, ColumnsOfWordsAreLeftOutByChoice) {
   const std::string text = "day,x,y\n2024-01-02,1.5,2\n2024-01-03,3,4\n";
-  EXPECT_REFUSED(read_text(text), io_error, "line 2", "'2024-01-02'", "--columns");
+  EXPECT_REFUSED(read_text(text), io_error, "line 2", "'2024-01-02'", "`columns`");
   EXPECT_EQ(read_text(text, {.columns = {2, 1}}), (table<double>{{2, 2}, {2, 1.5, 4, 3}}));
   EXPECT_REFUSED(read_text(text, {.columns = {3}}), io_error, "no column 3");
 }
@@ -150,6 +150,26 @@ TEST(Text, IntegersKeepEveryBit) {
             (std::vector<std::int64_t>{9007199254740993, -7}));
   EXPECT_REFUSED(read_text<std::int8_t>("-128\n128\n"), io_error, "line 2", "int8");
   EXPECT_REFUSED(read_text<std::uint8_t>("1.5\n"), io_error, "'1.5'", "uint8");
+}
+
+TEST(Text, WholeNumbersAreIntegersHoweverTheyAreWritten) {
+  EXPECT_EQ(read_text<std::uint8_t>("3.000000000000000000e+00\n2.55E2\n-0.0\n120e-1\n").second,
+            (std::vector<std::uint8_t>{3, 255, 0, 12}));
+  EXPECT_EQ(read_text<std::int64_t>("-9.007199254740993e15\n").second[0], -9007199254740993);
+  for (const std::string cell :
+       {"3.000000000000000001e+00", "2.56e2", "1e-1", "1e999999999", "nan"}) {
+    EXPECT_REFUSED(read_text<std::uint8_t>(cell), io_error, "uint8") << cell;
+  }
+}
+
+TEST(Text, InUtf16MayHaveAnyCharacterAtTheEndOfAPiece) {
+  for (const int shift : {0, 1}) {
+    std::string text = utf16("#" + std::string(shift, ' '), false);
+    for (int i = 0; i < 20'000; ++i) text += "\x3d\xd8\x01\xde";
+    EXPECT_EQ(read_text(text + utf16("\n7\n", false).substr(2)), (table<double>{{1}, {7}}));
+  }
+  EXPECT_EQ(read_text("\xff\xfe\0\0"s + "7\0\0\0"s).second[0], 7);
+  EXPECT_REFUSED(read_text(utf16("7\n8", false) + "9"), io_error, "is not");
 }
 
 TEST(Text, ALongTablePassesThroughATemporaryFile) {

@@ -150,7 +150,8 @@ TEST(report, says_where_its_text_is_damaged) {
   };
   EXPECT_REFUSED(probe_report::from_json(good.substr(0, 900)), argument_error, "JSON at byte");
   EXPECT_REFUSED(probe_report::from_json("[]"), argument_error, "not an object");
-  EXPECT_REFUSED(probe_report::from_json(std::string(100'000, '[')), argument_error, "nested");
+  EXPECT_REFUSED(probe_report::from_json(std::string(100'000, '[')), argument_error,
+                 "stops being JSON");
   EXPECT_REFUSED(with("\"version\": 1", "\"version\": 2"), argument_error, "version 2");
   EXPECT_REFUSED(with("\"results\"", "\"cases\""), argument_error, "results is missing");
   EXPECT_REFUSED(with("\"seconds\": ", "\"seconds\": -"), argument_error, "results[0].seconds");
@@ -188,6 +189,13 @@ TEST(report, plots_only_what_can_be_plotted) {
   one.results.resize(1);
   EXPECT_EQ(plots(one), 1);
   EXPECT_EQ(plots({}), 0);
+}
+
+TEST(ProbeReport, MayHaveAnyNumberOfUnknownKeysAtAnyDepth) {
+  std::string extra = R"({"deep": )" + std::string(100'000, '[') + std::string(100'000, ']');
+  for (int key = 0; key < 20'000; ++key) extra += R"(, "k)" + std::to_string(key) + R"(": {})";
+  const std::string text = h100().to_json();
+  EXPECT_EQ(probe_report::from_json(extra + ',' + text.substr(1)).to_json(), text);
 }
 
 }  // namespace
