@@ -60,10 +60,11 @@ def array(
     *,
     pitched: bool = False,
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> Array:
     """A row-major copy of any array, nested list or number.
 
-    It has the source's type and device unless given others. The rest is as in `empty`.
+    It has the source's type and device unless given others. The rest is as in `empty` and `copy`.
     """
     if isinstance(source, (list, tuple, range, int, float, complex)):
         import numpy as np
@@ -79,4 +80,4 @@ def array(
         result = allocate(elements.shape, dtype, home, pitched, False)
     # A download runs on the stream of the device that it comes from.
     is_download = stream is home and home.device == "cpu"
-    return copy(elements, result, stream=None if is_download else stream)
+    return copy(elements, result, stream=None if is_download else stream, non_blocking=non_blocking)

@@ -95,6 +95,7 @@ def copy(
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> Any: ...
 @overload
 def copy(
@@ -107,6 +108,7 @@ def copy(
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> _Out: ...
 
 class CopyPlan:
@@ -122,7 +124,9 @@ class CopyPlan:
         rounding: _Rounding = "nearest",
         effort: Literal["estimate", "measure"] = "estimate",
     ) -> None: ...
-    def __call__(self, source: Any, out: Any = None, *, stream: Any = None) -> Any: ...
+    def __call__(
+        self, source: Any, out: Any = None, *, stream: Any = None, non_blocking: bool = False
+    ) -> Any: ...
     @property
     def device(self) -> str: ...
     def describe(self) -> str: ...
@@ -135,6 +139,7 @@ def copy_batch(
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> None: ...
 
 class BatchPlan:
@@ -147,7 +152,7 @@ class BatchPlan:
         channel_axis: int | None = None,
         rounding: _Rounding = "nearest",
     ) -> None: ...
-    def __call__(self, *, stream: Any = None) -> None: ...
+    def __call__(self, *, stream: Any = None, non_blocking: bool = False) -> None: ...
     @property
     def device(self) -> str: ...
     def describe(self) -> str: ...
@@ -164,6 +169,7 @@ def gather(
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> Any: ...
 def scatter(
     source: Any,
@@ -176,8 +182,9 @@ def scatter(
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> _Out: ...
-def fill(out: _Out, value: Any, *, stream: Any = None) -> _Out: ...
+def fill(out: _Out, value: Any, *, stream: Any = None, non_blocking: bool = False) -> _Out: ...
 def pad(
     source: Any,
     out: Any = None,
@@ -191,6 +198,7 @@ def pad(
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> Any: ...
 
 class Summary:
@@ -223,7 +231,14 @@ class PendingSummary:
     def get(self) -> Summary: ...
 
 def queue_stats(
-    source: Any, axis: _Dims | None, ddof: int, skip_nan: bool, no_data: float | None, stream: Any
+    source: Any,
+    axis: _Dims | None,
+    ddof: int,
+    skip_nan: bool,
+    no_data: float | None,
+    device: Any,
+    stream: Any,
+    non_blocking: bool,
 ) -> PendingSummary: ...
 
 class StatsPlan:
@@ -247,6 +262,7 @@ class StatsPlan:
         min: Any = None,
         max: Any = None,
         stream: Any = None,
+        non_blocking: bool = False,
     ) -> None: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -254,7 +270,7 @@ class StatsPlan:
     def device(self) -> str: ...
     def describe(self) -> str: ...
 
-def describe_devices() -> list[tuple[str, str, str, int, int, int, int, bool, bool]]: ...
+def describe_devices() -> list[tuple[str, str, str, int, int, int, int, bool, bool, str]]: ...
 def cpu_threads() -> int: ...
 def set_cpu_threads(count: int) -> None: ...
 def run_probe(

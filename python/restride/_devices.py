@@ -20,6 +20,7 @@ class Device:
     compute_units: int
     is_gpu: bool
     has_float64: bool
+    why_unusable: str  # Empty unless this build can do no work on the device.
 
     # Not a dataclass, whose import takes as long as the rest of this package's.
     def __init__(self) -> None:

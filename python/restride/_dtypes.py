@@ -40,6 +40,46 @@ def name_of(dtype: Any, subject: str) -> str:
     return _names[known]
 
 
+def hides_fields(records: Any) -> bool:
+    """Whether the gaps between the fields of a NumPy array's records may hold other data."""
+    import numpy as np
+
+    dtype, root = records.dtype, records
+    if _bytes_in_fields(dtype) >= dtype.itemsize:
+        return False
+    while isinstance(root.base, np.ndarray):
+        root = root.base
+    if root.dtype.names is None:
+        return not _is_padded_as_in_c(dtype)
+    return dtype not in _parts(root.dtype) or not (root.flags.owndata or _is_padded_as_in_c(dtype))
+
+
+def _fields(dtype: Any) -> list[Any]:
+    return [dtype[name] for name in dtype.names or ()]
+
+
+def _parts(dtype: Any) -> list[Any]:
+    return [dtype, *(part for field in _fields(dtype) for part in _parts(field.base))]
+
+
+def _bytes_in_fields(dtype: Any) -> int:
+    if dtype.base.names is None:
+        return int(dtype.itemsize)
+    count = dtype.itemsize // max(dtype.base.itemsize, 1)
+    return int(count * sum(_bytes_in_fields(field) for field in _fields(dtype.base)))
+
+
+def _is_padded_as_in_c(dtype: Any) -> bool:
+    import numpy as np
+
+    return all(
+        part == np.dtype(list(zip(part.names, _fields(part), strict=True)), align=True)
+        or sum(field.itemsize for field in _fields(part)) == part.itemsize
+        for part in _parts(dtype)
+        if part.names is not None
+    )
+
+
 def canonical(dtype: Any) -> Any:
     """A library's type in the form that its arrays show, so that two can be compared."""
     if type(dtype).__module__ == "torch":

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._dtypes import name_of, to_numpy_type
+from ._dtypes import hides_fields, name_of, to_numpy_type
 
 Shape = tuple[int, ...]
 
@@ -37,6 +37,7 @@ class Description(NamedTuple):
     read_only: bool
     device: str | None  # None is whichever CUDA device holds the address.
     stream: int | None = None
+    hides_fields: bool = False
 
 
 class Library:
@@ -98,7 +99,10 @@ class NumPy(Library):
         if isinstance(array, self._numpy.generic):
             raise TypeError(f"{subject}is a scalar of {array.dtype}; pass it through numpy.asarray")
         address, read_only = array.__array_interface__["data"]
-        return Description(address, dtype, array.shape, array.strides, read_only, "cpu")
+        hidden = array.dtype.names is not None and hides_fields(array)
+        return Description(
+            address, dtype, array.shape, array.strides, read_only, "cpu", None, hidden
+        )
 
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
         return self._numpy.empty(shape, to_numpy_type(dtype))
@@ -110,6 +114,37 @@ class Torch(Library):
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
         self.mark_written = self._version_marker()
+        self.current_stream = self._torch.cuda.current_stream
+        # While these say no, nothing records the operations on tensors.
+        self.is_grad_enabled = self._torch.is_grad_enabled
+        self.forward_ad = self._torch.autograd.forward_ad
+        core = self._torch._C
+        self.mode_tests = (
+            core._len_torch_dispatch_stack,
+            core._is_torch_function_mode_enabled,
+            core._is_tracing,
+        )
+
+    def refuse_if_recorded(self, tensor: Any, subject: str) -> None:
+        advice = "which cannot see restride's work; use PyTorch's own operations here"
+        if self._is_tracing():
+            raise ValueError(f"{subject}is used under a tracer, {advice}")
+        if tensor.requires_grad and self.is_grad_enabled():
+            raise ValueError(
+                f"{subject}requires a gradient from autograd, {advice}, or call restride under "
+                "torch.no_grad() if no gradient is wanted"
+            )
+        if self.forward_ad.unpack_dual(tensor).tangent is not None:
+            raise ValueError(f"{subject}has a tangent for forward-mode autograd, {advice}")
+
+    def _is_tracing(self) -> bool:
+        core = self._torch._C
+        keys = core._TorchDispatchModeKey
+        return bool(
+            core._is_tracing()
+            or any(core._get_dispatch_mode(key) for key in (keys.PROXY, keys.FAKE, keys.FUNCTIONAL))
+            or self._torch._ops._len_torch_dispatch_stack_pre_dispatch()
+        )
 
     def _version_marker(self) -> Callable[[tuple[Any, ...]], None]:
         """What lies behind `increment_version`, which is quicker, where it takes a tuple."""
@@ -132,17 +167,18 @@ class Torch(Library):
                 raise MemoryError(f"copy: {problem}") from problem
             raise
 
-    def stream_to_record(self, index: int) -> Any:
-        """The current stream, unless the allocator is one that cannot be told of every tensor."""
-        cuda = self._torch.cuda
-        return cuda.current_stream(index) if cuda.get_allocator_backend() == "native" else None
-
-    # These two serve releases that lack DLPack's C exchange API.
-    def capsule(self, tensor: Any) -> Any:
-        return self._torch.utils.dlpack.to_dlpack(tensor)
+    def can_record_streams(self) -> bool:
+        """The other allocators cannot be told of every tensor."""
+        return bool(self._torch.cuda.get_allocator_backend() == "native")
 
     def current_handle(self, index: int) -> int:
-        return int(self._torch.cuda.current_stream(index).cuda_stream)
+        if not self._torch.cuda.is_initialized():
+            return 0
+        return int(self._torch._C._cuda_getCurrentRawStream(index))
+
+    def capsule(self, tensor: Any) -> Any:
+        """For releases that lack DLPack's C exchange interface."""
+        return self._torch.utils.dlpack.to_dlpack(tensor)
 
 
 class CuPy(Library):
@@ -151,6 +187,9 @@ class CuPy(Library):
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
         self.current_stream = self._cupy.cuda.get_current_stream
+
+    def current_handle(self, index: int) -> int:
+        return int(self.current_stream(index).ptr)
 
     def describe(self, array: Any, subject: str) -> Description:
         data, dtype = array.data, name_of(array.dtype, subject)
@@ -186,7 +225,8 @@ class Jax(Library):
             raise
 
     def adopt(self, like: Any, array: Any) -> Any:
-        return self._jax.dlpack.from_dlpack(array)
+        (device,) = like.devices()
+        return self._jax.dlpack.from_dlpack(array, device=device)
 
 
 def library_of(kind: type) -> Library:
@@ -199,6 +239,11 @@ def library_of(kind: type) -> Library:
     if derives_from("numpy", "ndarray", "generic"):
         return NumPy()
     if derives_from("torch", "Tensor"):
+        if kind.__torch_dispatch__ is not sys.modules["torch"].Tensor.__torch_dispatch__:  # type: ignore[attr-defined]
+            raise TypeError(
+                f"a {kind.__name__} defines its own operations, so its memory, if it has any, need "
+                "not hold its values; pass restride a plain tensor"
+            )
         return Torch()
     if derives_from("cupy", "ndarray"):
         return CuPy()
@@ -216,6 +261,14 @@ def request_capsule(array: Any) -> Any:
         return array.__dlpack__(max_version=DLPACK_VERSION, **stream)
     except TypeError:
         return array.__dlpack__(**stream)
+
+
+def keeper_for(stream: Any) -> Any:
+    """The stream, or None if holding it would not keep its `cudaStream_t` from being destroyed."""
+    is_number = isinstance(stream, int)
+    # PyTorch's number for a stream that is not from its pool is the handle itself.
+    is_torchs_loan = getattr(stream, "stream_id", 0) == getattr(stream, "cuda_stream", None) != 0
+    return None if is_number or is_torchs_loan or "External" in type(stream).__name__ else stream
 
 
 def stream_handle(stream: Any, index: int, subject: str) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections import deque
@@ -20,8 +21,15 @@ FEWEST_CALLS = 4
 
 class _Keeper:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._waiting: deque[tuple[Event, Held]] = deque()
+        self._inherited: list[object] = []
+        self._start_afresh()
+        os.register_at_fork(after_in_child=self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self._inherited.extend(self._waiting)  # A child of fork may not free a GPU's memory.
+        self._waiting.clear()
+        self._lock = threading.Lock()
         self._uses: dict[tuple[int, int], int] = {}
         self._bytes = 0
         self._is_watched = False
@@ -38,13 +46,13 @@ class _Keeper:
             needs_watcher, self._is_watched = not self._is_watched, True
         if needs_watcher:
             try:
-                threading.Thread(target=self._watch, name="restride", daemon=False).start()
+                threading.Thread(target=self._watch, name="restride", daemon=True).start()
             except RuntimeError:  # The interpreter is shutting down.
                 self._is_watched = False
                 done.synchronize()
         if is_too_far_ahead:
             oldest.synchronize()
-            self._release_finished()
+            self.release_finished()
 
     def _count(self, held: Held, change: int) -> None:
         for _, address, size in held:
@@ -54,7 +62,7 @@ class _Keeper:
             if not (before and before + change):
                 self._bytes += change * size
 
-    def _release_finished(self) -> None:
+    def release_finished(self) -> None:
         finished = []  # Dropped after the lock, since dropping an array can run any code.
         with self._lock:
             while self._waiting and _has_ended(self._waiting[0][0]):
@@ -66,7 +74,7 @@ class _Keeper:
         while True:
             time.sleep(POLL_SECONDS)
             idle_polls = 0 if self._waiting else idle_polls + 1
-            self._release_finished()
+            self.release_finished()
             with self._lock:
                 if idle_polls >= IDLE_POLLS and not self._waiting:
                     self._is_watched = False
@@ -80,4 +88,6 @@ def _has_ended(work: Event) -> bool:
         return True
 
 
-keep_until = _Keeper().keep_until
+_keeper = _Keeper()
+keep_until = _keeper.keep_until
+release_finished = _keeper.release_finished

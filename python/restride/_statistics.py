@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from ._core import PendingSummary, Stream, Summary, queue_stats
+from ._core import PendingSummary, Summary, queue_stats
 from ._errors import Error
 
 # Each unread part holds device memory, so a long chain of merges waits for its older half.
@@ -150,10 +150,11 @@ def stats(
     no_data: float | None = None,
     device: Any = None,
     stream: Any = None,
+    non_blocking: bool = False,
 ) -> Statistics:
     """Count, mean, variance, standard deviation, minimum and maximum, from one read.
 
-    On a GPU it returns at once.
+    For a source on a GPU it returns at once.
 
     Args:
         source: Any array of real numbers that `copy` takes.
@@ -162,11 +163,11 @@ def stats(
         skip_nan: Otherwise one NaN makes everything but the count NaN.
         no_data: Elements equal to this are skipped.
         device: Where to upload a source that is in host memory. By default it is read in place.
-        stream: As in `copy`.
+        stream, non_blocking: As in `copy`.
     """
-    if device is not None:
-        if stream is not None:
-            raise ValueError("stats: give a device or a stream, not both")
-        stream = Stream.default(device)
-    pending = queue_stats(source, axis, ddof, bool(skip_nan), no_data, stream)
+    if device is not None and stream is not None:
+        raise ValueError("stats: give a device or a stream, not both")
+    pending = queue_stats(
+        source, axis, ddof, bool(skip_nan), no_data, device, stream, bool(non_blocking)
+    )
     return _statistics_of([pending.get() if pending.is_on_cpu else pending], int(ddof))

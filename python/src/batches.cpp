@@ -1,5 +1,6 @@
 // Batches, gather and scatter, fill and pad.
 
+#include <algorithm>
 #include <array>
 #include <complex>
 
@@ -10,6 +11,7 @@
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "results.hpp"
+#include "tensors.hpp"
 
 namespace restride::python {
 namespace {
@@ -37,6 +39,17 @@ class pair_list {
   pair_list(const pair_list&) = delete;
   pair_list& operator=(const pair_list&) = delete;
 
+  /// Checks before each run of a plan that the arrays are as they were.
+  void refresh_all(std::string_view operation) {
+    const auto is_tensor = [](const operand& array) {
+      return array.from->kind == library_kind::torch;
+    };
+    if (const auto tensor = std::ranges::find_if(arrays_, is_tensor); tensor != arrays_.end()) {
+      refuse_if_recorded({operation, "a tensor"}, *tensor);
+    }
+    for (operand& array : arrays_) refresh({operation, "an array"}, array);
+  }
+
   [[nodiscard]] std::span<const use> uses() const noexcept { return uses_; }
   [[nodiscard]] device where() const noexcept {
     return arrays_.empty() ? device::cpu() : arrays_.front().view.device();
@@ -56,11 +69,11 @@ class pair_list {
 };
 
 void copy_pairs(nb::handle pairs, nb::handle scale, nb::handle bias, nb::handle channel_axis,
-                nb::handle rounding, nb::handle stream) {
+                nb::handle rounding, nb::handle stream, bool non_blocking) {
   const copy_options options = to_options("copy_batch", scale, bias, channel_axis, rounding);
   const pair_list arrays{"copy_batch", pairs, false};
   if (arrays.uses().empty()) return;
-  submission{"copy_batch", arrays.uses(), stream}.run(
+  submission{"copy_batch", arrays.uses(), {stream, non_blocking}}.run(
       [&](const restride::stream& s) { copy_batch(s, arrays.copies(options)); });
 }
 
@@ -73,10 +86,11 @@ class batch_object {
 
   [[nodiscard]] const batch_plan& plan() const noexcept { return plan_; }
 
-  void run(nb::handle stream) const {
+  void run(nb::handle stream, bool non_blocking) {
     if (arrays_.uses().empty()) return;
+    arrays_.refresh_all("BatchPlan");
     const nb::object self = nb::find(this);
-    submission{"BatchPlan", arrays_.uses(), stream, self}.run(plan_);
+    submission{"BatchPlan", arrays_.uses(), {stream, non_blocking}, self}.run(plan_);
   }
 
  private:
@@ -106,7 +120,7 @@ operand take_indices(std::string_view operation, nb::handle indices) {
 
 nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
                       nb::handle type, nb::handle scale, nb::handle bias, nb::handle channel_axis,
-                      nb::handle rounding, nb::handle stream) {
+                      nb::handle rounding, nb::handle stream, bool non_blocking) {
   const copy_options options = to_options("gather", scale, bias, channel_axis, rounding);
   const operand from = take({"gather", "the source"}, source);
   const operand list = take_indices("gather", indices);
@@ -116,9 +130,9 @@ nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis, nb
   if (along >= -shape.size() && along < shape.size()) {
     shape[along < 0 ? along + shape.size() : along] = list.view.size();
   }
-  const destination to{"gather", out, from, shape, type, stream};
-  const std::array uses{to.used(), use{&from, access::read}, use{&list, access::read}};
-  submission{"gather", uses, stream}.run([&](const restride::stream& s) {
+  const destination to{"gather", out, from, shape, type, options, stream};
+  const std::array uses{to.used(), use{&from, access::read}, use{&list, access::read_indices}};
+  submission{"gather", uses, {stream, non_blocking}}.run([&](const restride::stream& s) {
     gather(s, from.view, to.view(), any_const_view{list.view}, along, options);
   });
   return to.result();
@@ -126,7 +140,7 @@ nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis, nb
 
 nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
                        nb::handle scale, nb::handle bias, nb::handle channel_axis,
-                       nb::handle rounding, nb::handle stream) {
+                       nb::handle rounding, nb::handle stream, bool non_blocking) {
   const copy_options options = to_options("scatter", scale, bias, channel_axis, rounding);
   const operand from = take({"scatter", "the source"}, source);
   const operand list = take_indices("scatter", indices);
@@ -134,8 +148,8 @@ nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, n
   const int along = to_axis({"scatter", "axis"}, axis);
   require_same_opaque_type("scatter", from, to);
   const std::array uses{use{&to, access::write}, use{&from, access::read},
-                        use{&list, access::read}};
-  submission{"scatter", uses, stream}.run([&](const restride::stream& s) {
+                        use{&list, access::read_indices}};
+  submission{"scatter", uses, {stream, non_blocking}}.run([&](const restride::stream& s) {
     scatter(s, from.view, to.view, any_const_view{list.view}, along, options);
   });
   return nb::borrow(out);
@@ -163,27 +177,29 @@ fill_value to_element(std::string_view operation, nb::handle value, dtype type) 
   throw type_error{argument{operation, "value"}.says("must be a number")};
 }
 
-nb::object fill_any(nb::handle out, nb::handle value, nb::handle stream) {
+nb::object fill_any(nb::handle out, nb::handle value, nb::handle stream, bool non_blocking) {
   const operand to = take_writable({"fill", "out"}, out);
   const fill_value element = to_element("fill", value, to.view.dtype());
   const std::array uses{use{&to, access::write}};
-  submission{"fill", uses, stream}.run(
+  submission{"fill", uses, {stream, non_blocking}}.run(
       [&](const restride::stream& s) { fill(s, to.view, element); });
   return nb::borrow(out);
 }
 
 nb::object pad_any(nb::handle source, nb::handle out, nb::handle shape, nb::handle before,
                    nb::handle value, nb::handle type, nb::handle scale, nb::handle bias,
-                   nb::handle channel_axis, nb::handle rounding, nb::handle stream) {
+                   nb::handle channel_axis, nb::handle rounding, nb::handle stream,
+                   bool non_blocking) {
   if (out.is_none() == shape.is_none()) throw argument_error{"pad: give either out or shape"};
   const copy_options options = to_options("pad", scale, bias, channel_axis, rounding);
   const operand from = take({"pad", "the source"}, source);
   const dims first = before.is_none() ? dims{} : to_dims({"pad", "before"}, before);
   const dims extents = shape.is_none() ? dims{} : to_dims({"pad", "shape"}, shape);
-  const destination to{"pad", out, from, layout{dtype::uint8, extents}.shape(), type, stream};
+  const destination to{"pad", out,     from,  layout{dtype::uint8, extents}.shape(),
+                       type,  options, stream};
   const fill_value element = to_element("pad", value, to.view().dtype());
   const std::array uses{to.used(), use{&from, access::read}};
-  submission{"pad", uses, stream}.run(
+  submission{"pad", uses, {stream, non_blocking}}.run(
       [&](const restride::stream& s) { pad(s, from.view, to.view(), first, element, options); });
   return to.result();
 }
@@ -192,15 +208,15 @@ nb::object pad_any(nb::handle source, nb::handle out, nb::handle shape, nb::hand
 
 void bind_batches(nb::module_& module) {
   module.def("copy_batch", copy_pairs, nb::arg("pairs"), nb::kw_only(), RESTRIDE_OPTION_KEYWORDS,
-             nb::arg("stream") = nb::none(),
+             RESTRIDE_QUEUEING_KEYWORDS, gated{},
              "Copies each `(source, out)` of any shapes and types within one device, on CUDA in\n"
              "one launch. No `out` may overlap another array. The options are those of `copy`.");
   nb::class_<batch_object>(
       module, "BatchPlan",
       "`copy_batch`, planned once for these very arrays, which it keeps alive.")
       .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), nb::arg("pairs"),
-           nb::kw_only(), RESTRIDE_OPTION_KEYWORDS)
-      .def("__call__", &batch_object::run, nb::kw_only(), nb::arg("stream") = nb::none(),
+           nb::kw_only(), RESTRIDE_OPTION_KEYWORDS, gated{})
+      .def("__call__", &batch_object::run, nb::kw_only(), RESTRIDE_QUEUEING_KEYWORDS, gated{},
            "Runs the copies. It can be captured in a CUDA graph.")
       .def_prop_ro(
           "device",
@@ -209,24 +225,24 @@ void bind_batches(nb::module_& module) {
           "describe", [](const batch_object& self) { return to_str(self.plan().describe()); },
           "What was chosen and why, for people to read. The wording may change.");
 
-  module.def("gather", gather_any, nb::arg("source").none(), nb::arg("indices").none(),
-             nb::arg("axis") = 0, nb::kw_only(), nb::arg("out") = nb::none(),
-             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS,
-             nb::arg("stream") = nb::none(),
-             "As `copy`, but index `i` of the result's `axis` gets the source's `indices[i]`.\n\n"
-             "`indices` is a list or a flat array of integers, none negative.");
+  module.def(
+      "gather", gather_any, nb::arg("source").none(), nb::arg("indices").none(),
+      nb::arg("axis") = 0, nb::kw_only(), nb::arg("out") = nb::none(),
+      nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS, RESTRIDE_QUEUEING_KEYWORDS, gated{},
+      "As `copy`, but index `i` of the result's `axis` gets the source's `indices[i]`.\n\n"
+      "`indices` is a list or a flat array of integers. A negative one counts from the end.");
   module.def("scatter", scatter_any, nb::arg("source").none(), nb::arg("indices").none(),
              nb::arg("axis") = 0, nb::kw_only(), nb::arg("out"), RESTRIDE_OPTION_KEYWORDS,
-             nb::arg("stream") = nb::none(),
+             RESTRIDE_QUEUEING_KEYWORDS, gated{},
              "As `copy`, but index `i` of the source's `axis` goes to `indices[i]` of `out`.\n\n"
-             "No index may repeat. The rest of `out` is left alone.");
+             "No index may repeat or be negative. The rest of `out` is left alone.");
   module.def("fill", fill_any, nb::arg("out").none(), nb::arg("value").none(), nb::kw_only(),
-             nb::arg("stream") = nb::none(),
+             RESTRIDE_QUEUEING_KEYWORDS, gated{},
              "Sets every element to `value`, cast as `copy` casts, and returns `out`.");
   module.def("pad", pad_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
              nb::arg("shape") = nb::none(), nb::arg("before") = nb::none(), nb::arg("value") = 0,
-             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS,
-             nb::arg("stream") = nb::none(),
+             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS, RESTRIDE_QUEUEING_KEYWORDS,
+             gated{},
              "As `copy`, into a larger `out` or a new array of `shape`, from index `before` on.\n\n"
              "Every other element becomes `value`.");
 }

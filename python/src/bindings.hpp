@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exit_gate.hpp"
 #include "operand.hpp"
 
 namespace restride::python {

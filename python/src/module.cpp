@@ -41,7 +41,7 @@ nb::list describe_devices() {
     const device_info& info = where.info();
     result.append(nb::make_tuple(where.to_string(), info.name, info.platform, info.memory_bytes,
                                  info.max_allocation_bytes, info.row_alignment, info.compute_units,
-                                 info.is_gpu, info.has_float64));
+                                 info.is_gpu, info.has_float64, info.why_unusable));
   }
   return result;
 }
@@ -52,6 +52,8 @@ void bind_module(nb::module_& module) {
   nb::register_exception_translator(translate,
                                     nb::module_::import_("restride._errors").release().ptr());
   module.attr("__version__") = to_str(version());
+
+  close_gate_at_exit();
 
   bind_streams(module);
   bind_views(module);

@@ -1,70 +1,15 @@
 #include "operand.hpp"
 
-#include <unordered_map>
-
 #include <restride/cuda/interop.hpp>
 
 #include "arguments.hpp"
+#include "libraries.hpp"
 #include "protocols.hpp"
 #include "queues.hpp"
+#include "tensors.hpp"
 
 namespace restride::python {
 namespace {
-
-const dlpack::exchange_api* exchange_api_of(nb::handle type) {
-  constexpr const char* name = "dlpack_exchange_api";
-  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
-  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
-  const auto* api = static_cast<dlpack::exchange_api*>(PyCapsule_GetPointer(capsule.ptr(), name));
-  while (api != nullptr && api->abi.major != dlpack::supported.major) api = api->older;
-  return api != nullptr && api->describe != nullptr ? api : nullptr;
-}
-
-const library& library_of(nb::handle type) {
-  static auto* const known = new std::unordered_map<PyObject*, library>;
-  if (const auto found = known->find(type.ptr()); found != known->end()) return found->second;
-  nb::object adapter = package_attribute("_libraries", "library_of")(type);
-  const auto kind = static_cast<library_kind>(nb::cast<int>(adapter.attr("kind")));
-  library entry{kind, std::move(adapter), exchange_api_of(type)};
-  // The reference keeps another type from taking this one's address.
-  return known->emplace(type.inc_ref().ptr(), std::move(entry)).first->second;
-}
-
-bool is_true(nb::handle object, nb::handle method) {
-  const nb::object answer = nb::steal(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
-  if (!answer.is_valid()) throw nb::python_error{};
-  return answer.ptr() == Py_True;
-}
-
-operand take_exchanged(const argument& role, nb::handle array, const library& from) {
-  dlpack::tensor tensor{};
-  if (from.exchange->describe(array.ptr(), &tensor) != 0) {
-    nb::python_error cause;
-    nb::raise_from(cause, PyExc_TypeError, "%s",
-                   role.says("is not a strided array in memory").c_str());
-  }
-  return {.view = view_of(role, tensor), .owner = nb::borrow(array)};
-}
-
-/// The exchange API hands over the memory whatever PyTorch means by it, so that is checked here.
-operand take_tensor(const argument& role, nb::handle tensor, const library& from) {
-  static const nb::handle requires_grad = interned("requires_grad");
-  static const nb::handle is_conj = interned("is_conj");
-  static const nb::handle is_neg = interned("is_neg");
-  if (nb::getattr(tensor, requires_grad).ptr() == Py_True) {
-    throw argument_error{
-        role.says("requires a gradient, which restride does not record; pass its .detach()")};
-  }
-  operand result = from.exchange != nullptr
-                       ? take_exchanged(role, tensor, from)
-                       : take_capsule(role, from.adapter.attr("capsule")(tensor));
-  result.has_unknown_stream = false;
-  if ((result.view.dtype().is_complex() && is_true(tensor, is_conj)) || is_true(tensor, is_neg)) {
-    throw argument_error{
-        role.says("is conjugated or negated lazily; pass its .resolve_conj().resolve_neg()")};
-  }
-  return result;
-}
 
 /// From a `Description` of _libraries.py.
 operand take_described(const argument& role, nb::handle array, const library& from) {
@@ -83,21 +28,31 @@ operand take_described(const argument& role, nb::handle array, const library& fr
   operand result{.view = where && where->is_cpu() ? host_view(data, elements)
                                                   : cuda::borrow_view(data, elements, where),
                  .owner = nb::borrow(array),
-                 .read_only = nb::cast<bool>(said[4])};
+                 .read_only = nb::cast<bool>(said[4]) || nb::cast<bool>(said[7]),
+                 .hides_fields = nb::cast<bool>(said[7])};
   if (!stream.is_none()) {
     result.home = borrow_queue(to_integer(role, stream), result.view.device(), array);
   }
   return result;
 }
 
+bool names_its_stream(nb::handle array) {
+  const nb::object interface = nb::getattr(array, "__cuda_array_interface__", nb::none());
+  return !interface.is_none() && !interface.attr("get")("stream").is_none();
+}
+
 operand take_unknown(const argument& role, nb::handle array, const library& from) {
-  if (from.exchange != nullptr) return take_exchanged(role, array, from);
   if (PyCapsule_CheckExact(array.ptr())) return take_capsule(role, array);
-  // This one names the producer's stream, so that the producer can be made to wait.
-  if (nb::hasattr(array, "__cuda_array_interface__")) return take_described(role, array, from);
+  // Naming the producer's stream lets each side wait for the other. With DLPack only restride
+  // waits, and otherwise neither does.
+  if (names_its_stream(array)) return take_described(role, array, from);
   if (nb::hasattr(array, "__dlpack__")) return take_dlpack(role, array);
-  if (auto buffer = take_buffer(array)) return *std::move(buffer);
-  return take_described(role, array, from);
+  if (!nb::hasattr(array, "__cuda_array_interface__")) {
+    if (auto buffer = take_buffer(array)) return *std::move(buffer);
+  }
+  operand result = take_described(role, array, from);
+  result.has_unknown_stream = true;
+  return result;
 }
 
 /// NumPy's scalar dates, durations and byte strings offer a buffer of plain bytes.
@@ -137,20 +92,19 @@ nb::object package_attribute(const char* module, const char* name) {
   return nb::module_::import_((std::string{"restride."} + module).c_str()).attr(name);
 }
 
-const library& own_library() {
-  static const auto* const own = new library{library_kind::own, nb::none()};
-  return *own;
-}
-
 operand take(const argument& role, nb::handle array) {
   static const nb::handle view_type = nb::type<operand>();
   if (PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(view_type.ptr()))) {
-    return nb::cast<const operand&>(array);
+    operand kept = nb::cast<const operand&>(array);
+    if (kept.from->kind == library_kind::torch) refuse_if_recorded(role, kept);
+    refresh(role, kept);
+    return kept;
   }
   const library& from = library_of(array.type());
   operand result = take_foreign(role, array, from);
   result.from = &from;
   result.origin = nb::borrow(array);
+  if (!result.storage.is_valid()) result.anchor = result.view.data();
   if (result.view.dtype().is_opaque() && nb::hasattr(array, "dtype")) {
     result.opaque_type = array.attr("dtype");
   }
@@ -159,24 +113,12 @@ operand take(const argument& role, nb::handle array) {
 
 operand take_writable(const argument& role, nb::handle array) {
   operand result = take(role, array);
-  if (result.read_only) throw argument_error{role.says("is read-only")};
-  return result;
-}
-
-std::optional<operand> new_tensor_like(const operand& like, const dims& shape) {
-  static const nb::handle new_empty = interned("new_empty");
-  const library& from = *like.from;
-  if (from.kind != library_kind::torch || from.exchange == nullptr || like.is_retyped) return {};
-  nb::object tensor = nb::steal(
-      PyObject_CallMethodOneArg(like.origin.ptr(), new_empty.ptr(), to_tuple(shape).ptr()));
-  if (!tensor.is_valid()) {
-    PyErr_Clear();
-    return {};
+  if (result.hides_fields) {
+    throw argument_error{
+        role.says("shows only some fields of its records, and the others would be overwritten; "
+                  "pass one field at a time")};
   }
-  operand result = take_exchanged({"copy", "out"}, tensor, from);
-  result.from = &from;
-  result.origin = std::move(tensor);
-  result.opaque_type = like.opaque_type;
+  if (result.read_only) throw argument_error{role.says("is read-only")};
   return result;
 }
 
@@ -187,6 +129,38 @@ operand lasting(operand array) {
     array.owner = array.origin;
   }
   return array;
+}
+
+void refresh(const argument& role, operand& kept) {
+  const library_kind kind = kept.from->kind;
+  if (kind == library_kind::torch) return require_same_storage(role, kept);
+  if (kind != library_kind::numpy && kind != library_kind::other) return;
+  // A capsule keeps its memory in place. Asking for another makes restride wait for the producer.
+  const bool is_held = PyCapsule_CheckExact(kept.owner.ptr());
+  if (is_held && (kept.view.device().is_cpu() || PyCapsule_CheckExact(kept.origin.ptr()))) return;
+  const operand now = take_foreign(role, kept.origin, *kept.from);
+  kept.home = now.home;
+  if (is_held || kept.view.size() == 0) return;
+  const byte_range reach = now.view.layout().footprint();
+  if (now.view.data() != kept.anchor ||
+      !lies_within(kept.view, static_cast<const std::byte*>(kept.anchor) + reach.begin,
+                   reach.end - reach.begin)) {
+    throw has_moved(role);
+  }
+}
+
+bool lies_within(const any_view& elements, const void* first, std::int64_t bytes) {
+  const byte_range reach = elements.layout().footprint();
+  const std::int64_t offset =
+      reinterpret_cast<std::intptr_t>(elements.data()) - reinterpret_cast<std::intptr_t>(first);
+  return elements.size() == 0 ||
+         (first != nullptr && offset + reach.begin >= 0 && offset + reach.end <= bytes);
+}
+
+argument_error has_moved(const argument& role) {
+  return argument_error{
+      role.says("has had its memory moved, cut short or freed since the view or plan was made; "
+                "make that again")};
 }
 
 void require_same_opaque_type(std::string_view operation, const operand& source,

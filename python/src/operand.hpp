@@ -20,7 +20,7 @@ namespace restride::python {
 
 namespace nb = nanobind;
 
-/// A stream, and the Python object that keeps a borrowed one in being.
+/// A stream, and the Python object that keeps a borrowed one in being, or else None.
 struct queue {
   nb::object keeper;
   restride::stream stream;
@@ -31,7 +31,7 @@ using queue_ptr = std::shared_ptr<const queue>;
 /// The numbers are those of `Kind` in _libraries.py.
 enum class library_kind : std::uint8_t { own, numpy, torch, cupy, jax, other };
 
-/// What is known of one Python type. It lasts as long as the process.
+/// What is known of the types of one library. It lasts as long as the process.
 struct library {
   library_kind kind;
   nb::object adapter;  ///< A `Library` of _libraries.py.
@@ -45,8 +45,11 @@ struct operand {
   nb::object origin{};  ///< The caller's array.
   queue_ptr home{};     ///< The stream that orders its use, where its library has no current one.
   nb::object owner{};   ///< Keeps the memory.
-  nb::object opaque_type{};  ///< The library's name for elements that restride only moves.
+  nb::object opaque_type{};      ///< The library's name for elements that restride only moves.
+  nb::object storage{};          ///< A tensor's, whose memory can be moved, cut short or freed.
+  const void* anchor = nullptr;  ///< Where `storage`, or else `origin`, had its memory when taken.
   bool read_only = false;
+  bool hides_fields = false;        ///< Its records have bytes that belong to other fields.
   bool is_retyped = false;          ///< Its elements may not be of `origin`'s type.
   bool has_unknown_stream = false;  ///< Its library cannot be made to wait for restride.
 
@@ -69,16 +72,19 @@ struct argument {
   [[nodiscard]] std::string says(std::string_view problem) const;
 };
 
-const library& own_library();
-
 /// Borrows the elements of any array.
 operand take(const argument& role, nb::handle array);
 /// The same, but refuses what may not be written.
 operand take_writable(const argument& role, nb::handle array);
-/// A new dense tensor of `like`'s type and device, by the shortest way. Empty if that fails.
-std::optional<operand> new_tensor_like(const operand& like, const dims& shape);
 /// Makes an operand fit to be kept after the call that took it.
 operand lasting(operand array);
+/// Checks at each use that a kept operand's memory is still where it was, and learns of the work
+/// that its library has queued since.
+void refresh(const argument& role, operand& kept);
+/// Whether the elements lie within `bytes` from `first`.
+bool lies_within(const any_view& elements, const void* first, std::int64_t bytes);
+/// The error for a kept operand whose memory has gone.
+argument_error has_moved(const argument& role);
 
 /// Opaque elements of two types have the same size at best, and are never converted.
 void require_same_opaque_type(std::string_view operation, const operand& source,

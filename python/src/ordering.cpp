@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "torch_notices.hpp"
+#include <restride/cuda/interop.hpp>
+
+#include "tensors.hpp"
 
 namespace restride::python {
 namespace {
@@ -21,9 +23,12 @@ std::size_t leader_of(std::span<const use> uses) {
 
 }  // namespace
 
-submission::submission(std::string_view operation, std::span<const use> uses, nb::handle stream,
+submission::submission(std::string_view operation, std::span<const use> uses, const queueing& how,
                        nb::handle holder)
-    : uses_{uses}, holder_{holder}, is_callers_stream_{!stream.is_none()} {
+    : uses_{uses},
+      holder_{holder},
+      non_blocking_{how.non_blocking},
+      runs_beside_{how.non_blocking && !how.stream.is_none()} {
   homes_.reserve(uses.size());
   const operand* previous = nullptr;
   for (const use& used : uses) {
@@ -35,13 +40,43 @@ submission::submission(std::string_view operation, std::span<const use> uses, nb
     previous = &array;
   }
   work_ = uses.empty() ? default_queue(device::cpu()) : homes_[leader_of(uses)];
-  if (is_callers_stream_) {
-    queue_ptr given = to_queue(operation, stream, work_->stream.device());
+  if (!how.stream.is_none()) {
+    queue_ptr given = to_queue(operation, how.stream, work_->stream.device());
     if (!is_same(*given, *work_)) work_ = std::move(given);
+  }
+  if (work_->stream.device().kind() != device_kind::cuda) return;
+  follow_capture();
+  // Only a stream that the caller names is drawn into a graph, and the default one cannot be.
+  if (capture_ && (how.stream.is_none() || handle_of(*work_) == legacy_stream_handle) &&
+      !is_being_captured(*work_)) {
+    work_ = capture_;
   }
 }
 
+/// Work that ran beside a capture would be missing from the graph, whoever owns its arrays.
+void submission::follow_capture() {
+  const device where = work_->stream.device();
+  for (std::size_t i = 0; i < homes_.size() && !capture_; ++i) {
+    const bool is_new = i == 0 || homes_[i] != homes_[i - 1];
+    if (is_new && homes_[i]->stream.device() == where && is_being_captured(*homes_[i]))
+      capture_ = homes_[i];
+  }
+  for (const library_kind kind : {library_kind::torch, library_kind::cupy}) {
+    const auto is_asked = [&](const use& used) {
+      return used.array->from->kind == kind && used.array->view.device() == where;
+    };
+    if (capture_ || std::ranges::any_of(uses_, is_asked)) continue;
+    capture_ = capture_by(kind, where);
+    if (capture_) homes_.push_back(capture_);
+  }
+  if (!capture_ && work_ != homes_.front() && is_being_captured(*work_)) capture_ = work_;
+}
+
 void submission::wait_for_homes() {
+  if (capture_ && !is_being_captured(*work_)) {
+    work_->stream.wait(capture_->stream.record());
+    runs_beside_ = false;  // A capture cannot end until its branches have joined.
+  }
   for (std::size_t i = 0; i < homes_.size(); ++i) {
     if (i == 0 || homes_[i] != homes_[i - 1]) order(*homes_[i], *work_);
   }
@@ -50,19 +85,22 @@ void submission::wait_for_homes() {
 void submission::finish() {
   mark_written();
   if (work_->stream.device().is_cpu()) return;
-  const queue* joined = nullptr;
-  for (std::size_t i = 0; i < uses_.size(); ++i) {
-    // Whoever names a stream wants it to run beside their library's current one.
-    if (is_callers_stream_ && has_current_stream(*uses_[i].array)) continue;
-    if (!is_on_gpu(uses_[i]) || homes_[i].get() == joined) continue;
-    joined = homes_[i].get();
-    order(*work_, *joined);
-  }
-  if (caller_must_wait() && !is_capturing()) {
+  join_homes();
+  if (!non_blocking_ && !capture_ && caller_must_wait()) {
     const nb::gil_scoped_release released;
     work_->stream.synchronize();
   } else if (work_->stream.device().kind() == device_kind::cuda) {
     keep_memory();
+  }
+}
+
+void submission::join_homes() const {
+  const queue* joined = nullptr;
+  for (std::size_t i = 0; i < homes_.size(); ++i) {
+    if (runs_beside_ && (i >= uses_.size() || has_current_stream(*uses_[i].array))) continue;
+    if (homes_[i]->stream.device().is_cpu() || homes_[i].get() == joined) continue;
+    joined = homes_[i].get();
+    order(*work_, *joined);
   }
 }
 
@@ -74,10 +112,18 @@ void submission::mark_written() const {
   }
 }
 
-/// Whether something is written whose next reader cannot be made to wait on the device.
+/// Whether the queued work touches the array. Pageable memory is done with when a call returns.
+bool submission::is_reached_later(const operand& array) const {
+  return !array.view.device().is_cpu() ||
+         (work_->stream.device().kind() == device_kind::cuda && cuda::is_pinned(array.view));
+}
+
+/// Whether the caller could tell that the work has not finished.
 bool submission::caller_must_wait() const {
-  return !is_callers_stream_ && std::ranges::any_of(uses_, [](const use& used) {
-    return used.how != access::read && (!is_on_gpu(used) || used.array->has_unknown_stream);
+  return std::ranges::any_of(uses_, [&](const use& used) {
+    if (is_on_gpu(used)) return used.how == access::read_indices || used.array->has_unknown_stream;
+    if (used.how == access::read) return is_reached_later(*used.array);
+    return used.how != access::read_indices;
   });
 }
 
@@ -104,19 +150,14 @@ void submission::keep_memory() {
   if (holder_.is_valid()) hold(holder_, holder_.ptr(), 0);
   for (std::size_t i = 0; !holder_.is_valid() && i < uses_.size(); ++i) {
     const operand& array = *uses_[i].array;
-    if (library_keeps(uses_[i], *homes_[i])) continue;
+    if (!is_reached_later(array) || library_keeps(uses_[i], *homes_[i])) continue;
     const byte_range reach = array.view.layout().footprint();
     hold(array.owner, array.view.data(), reach.end - reach.begin);
   }
   // The arrays of a graph are its maker's to keep.
-  if (!held.is_valid() || is_capturing()) return;
+  if (!held.is_valid() || capture_) return;
   static constinit package_function keep_until{"_retention", "keep_until"};
   keep_until(work_->stream.record(), held);
-}
-
-bool submission::is_capturing() {
-  if (!is_capturing_) is_capturing_ = is_being_captured(*work_);
-  return *is_capturing_;
 }
 
 }  // namespace restride::python

@@ -3,7 +3,6 @@
 // Chooses the stream for a call, orders it with the streams of the arrays' own libraries, and sees
 // that their memory outlives the work.
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +12,7 @@ namespace restride::python {
 
 enum class access : std::uint8_t {
   read,
+  read_indices,  ///< On a GPU, a bad one is found only when the work runs.
   write,
   create,  ///< Written, and allocated by this very call.
 };
@@ -22,11 +22,20 @@ struct use {
   access how;
 };
 
+/// The caller's arguments that say where the work is queued, and whether the call waits for it.
+struct queueing {
+  nb::handle stream = Py_None;
+  bool non_blocking = false;
+};
+
+/// The keywords that make a `queueing`, in its order.
+#define RESTRIDE_QUEUEING_KEYWORDS nb::arg("stream") = nb::none(), nb::arg("non_blocking") = false
+
 /// One call's work on some arrays. The destination comes first, and so has first say.
 class submission {
  public:
-  /// `stream` is the caller's argument. If there is a `holder`, it keeps all the arrays.
-  submission(std::string_view operation, std::span<const use> uses, nb::handle stream,
+  /// If there is a `holder`, it keeps all the arrays.
+  submission(std::string_view operation, std::span<const use> uses, const queueing& how = {},
              nb::handle holder = {});
 
   [[nodiscard]] const queue_ptr& on() const noexcept { return work_; }
@@ -35,28 +44,34 @@ class submission {
   template <class Work>
   void run(const Work& work) {
     wait_for_homes();
-    {
+    try {
       const nb::gil_scoped_release released;
       work(work_->stream);
+    } catch (const error&) {
+      if (capture_) join_homes();  // A refusal leaves the capture able to end.
+      throw;
     }
     finish();
   }
 
  private:
+  void follow_capture();
   void wait_for_homes();
   void finish();
+  void join_homes() const;
   void mark_written() const;
   void keep_memory();
   [[nodiscard]] bool library_keeps(const use& used, const queue& home) const;
   [[nodiscard]] bool caller_must_wait() const;
-  [[nodiscard]] bool is_capturing();
+  [[nodiscard]] bool is_reached_later(const operand& array) const;
 
   std::span<const use> uses_;
   nb::handle holder_;
-  bool is_callers_stream_;
-  std::vector<queue_ptr> homes_;  ///< One for each use.
+  bool non_blocking_;
+  bool runs_beside_;              ///< The libraries' current streams do not wait for the work.
+  std::vector<queue_ptr> homes_;  ///< One for each use, and then a capture that none of them knows.
   queue_ptr work_;
-  std::optional<bool> is_capturing_;
+  queue_ptr capture_;  ///< The stream whose graph the work joins, if there is one.
 };
 
 }  // namespace restride::python

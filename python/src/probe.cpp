@@ -32,7 +32,7 @@ std::string run_probe(nb::handle where, std::vector<std::string> tests, std::vec
 void bind_probe(nb::module_& module) {
   module.def("run_probe", run_probe, nb::arg("device"), nb::arg("tests"), nb::arg("widths"),
              nb::arg("size_bytes").none(), nb::arg("iterations").none(), nb::arg("baseline").none(),
-             nb::arg("progress").none());
+             nb::arg("progress").none(), gated{});
   module.def(
       "probe_json",
       [](const std::string& report) { return probe_report::from_json(report).to_json(); },

@@ -6,6 +6,7 @@
 #include <restride/cuda/interop.hpp>
 
 #include "arguments.hpp"
+#include "exit_gate.hpp"
 #include "queues.hpp"
 #include "results.hpp"
 
@@ -90,7 +91,7 @@ operand consume(const argument& role, nb::handle capsule) {
     // What is written to a copy never reaches the caller's array.
     read_only = (managed->flags & (dlpack::read_only_flag | dlpack::copied_flag)) != 0;
   }
-  return {.view = view_of(role, managed->elements),
+  return {.view = view_of(role, managed->elements, trust::none),
           .owner = std::move(owner),
           .read_only = read_only,
           .has_unknown_stream = true};
@@ -164,6 +165,7 @@ void make_consumer_wait(const operand& array, nb::handle stream) {
     if (!stream.is_none()) throw argument_error{"__dlpack__: host memory takes no stream"};
     return;
   }
+  cuda::share(array.view);
   constexpr std::int64_t no_synchronisation = -1;
   const std::int64_t handle =
       stream.is_none() ? legacy_stream_handle : to_integer({"__dlpack__", "stream"}, stream);
@@ -174,7 +176,7 @@ void make_consumer_wait(const operand& array, nb::handle stream) {
 
 }  // namespace
 
-any_view view_of(const argument& role, const dlpack::tensor& tensor) {
+any_view view_of(const argument& role, const dlpack::tensor& tensor, trust given) {
   const dtype type = type_of(role, tensor);
   dims shape;
   for (int axis = 0; axis < tensor.rank; ++axis) shape.push_back(tensor.shape[axis]);
@@ -190,9 +192,11 @@ any_view view_of(const argument& role, const dlpack::tensor& tensor) {
     case dlpack::cuda_host:
       return host_view(tensor.data, elements);
     case dlpack::cuda:
-    case dlpack::cuda_managed:
-      return cuda::borrow_view(tensor.data, elements,
-                               device{device_kind::cuda, tensor.device_index});
+    case dlpack::cuda_managed: {
+      const device where{device_kind::cuda, tensor.device_index};
+      return given == trust::full ? cuda::borrow_view_unchecked(tensor.data, elements, where)
+                                  : cuda::borrow_view(tensor.data, elements, where);
+    }
     default:
       throw device_error{role.says("is on DLPack's device type " +
                                    std::to_string(tensor.device_type) +
@@ -241,8 +245,9 @@ nb::tuple dlpack_device(const operand& array) {
   return nb::make_tuple(static_cast<int>(device_type_of(where)), where.index());
 }
 
-nb::object export_dlpack(const operand& array, nb::handle stream, nb::handle max_version,
+nb::object export_dlpack(nb::handle view, nb::handle stream, nb::handle max_version,
                          nb::handle to_device, nb::handle copy) {
+  const operand array = take({"__dlpack__", "the view"}, view);
   device where = array.view.device();
   if (!to_device.is_none() && !to_device.equal(dlpack_device(array))) {
     if (!to_device.equal(nb::make_tuple(static_cast<int>(dlpack::cpu), 0)) ||
@@ -275,7 +280,13 @@ int export_buffer(PyObject* exporter, Py_buffer* buffer, int flags) noexcept {
   };
   const auto wants = [&](int flag) { return (flags & flag) == flag; };
   if (!nb::inst_ready(exporter)) return refuse("buffer: the view is not initialised");
-  const operand& array = *nb::inst_ptr<operand>(exporter);
+  operand& array = *nb::inst_ptr<operand>(exporter);
+  try {
+    const call_scope inside;
+    refresh({"buffer", "the view"}, array);
+  } catch (const std::exception& problem) {
+    return refuse(problem.what());
+  }
   const any_view& view = array.view;
   const type_names* names = names_of(view.dtype());
   if (!view.device().is_cpu()) return refuse("buffer: the view is not in host memory");

@@ -8,7 +8,10 @@
 
 namespace restride::python {
 
-any_view view_of(const argument& role, const dlpack::tensor& tensor);
+/// Whether the driver is asked to confirm that an address is a GPU's.
+enum class trust : bool { none, full };
+
+any_view view_of(const argument& role, const dlpack::tensor& tensor, trust given);
 
 /// Consumes a capsule of either version.
 operand take_capsule(const argument& role, nb::handle capsule);
@@ -18,7 +21,7 @@ operand take_dlpack(const argument& role, nb::handle array);
 std::optional<operand> take_buffer(nb::handle array);
 
 nb::tuple dlpack_device(const operand& array);
-nb::object export_dlpack(const operand& array, nb::handle stream, nb::handle max_version,
+nb::object export_dlpack(nb::handle view, nb::handle stream, nb::handle max_version,
                          nb::handle to_device, nb::handle copy);
 int export_buffer(PyObject* exporter, Py_buffer* buffer, int flags) noexcept;
 

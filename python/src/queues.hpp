@@ -19,6 +19,8 @@ queue_ptr default_queue(device where);
 queue_ptr borrow_queue(std::int64_t handle, device where, nb::handle keeper);
 /// The stream on which the array's library would use it now.
 queue_ptr home_of(const operand& array);
+/// The current stream of PyTorch or CuPy on a CUDA device, if it is being captured. Otherwise null.
+queue_ptr capture_by(library_kind kind, device where);
 /// Only for CUDA. The default stream is `legacy_stream_handle`.
 std::int64_t handle_of(const queue& on);
 /// Holds later work on `second` back until the present work on `first` is done.

@@ -3,8 +3,32 @@
 #include <array>
 
 #include "arguments.hpp"
+#include "exit_gate.hpp"
+#include "libraries.hpp"
+#include "tensors.hpp"
 
 namespace restride::python {
+namespace {
+
+/// It may wait for the device, which may wait for Python code.
+void free_array(void* unused) noexcept {
+  const call_scope inside;
+  const nb::gil_scoped_release released;
+  delete static_cast<any_array*>(unused);
+}
+
+dtype result_type(std::string_view operation, const operand& source, nb::handle type,
+                  const copy_options& options) {
+  if (!type.is_none()) return to_dtype({operation, "dtype"}, type);
+  const dtype kept = source.view.dtype();
+  if (!loses_fractions(kept, options)) return kept;
+  throw type_error{
+      std::string{operation} + ": the scale or bias gives fractions, which " + kept.name() +
+      " would round away. Name the result's type: dtype='float32' keeps them, and dtype='" +
+      kept.name() + "' rounds"};
+}
+
+}  // namespace
 
 owned_operand allocate(const queue_ptr& home, dtype type, const dims& shape, allocation how) {
   std::unique_ptr<any_array> elements;
@@ -13,8 +37,7 @@ owned_operand allocate(const queue_ptr& home, dtype type, const dims& shape, all
     elements = std::make_unique<any_array>(home->stream, type, shape, how);
   }
   const any_view view = elements->view();
-  nb::capsule owner{elements.release(),
-                    [](void* unused) noexcept { delete static_cast<any_array*>(unused); }};
+  nb::capsule owner{elements.release(), free_array};
   return {{.view = view, .from = &own_library(), .home = home, .owner = std::move(owner)}};
 }
 
@@ -22,19 +45,18 @@ operand duplicate(const operand& source, device where) {
   const any_view& from = source.view;
   operand result = allocate(default_queue(where), from.dtype(), from.shape(), uninitialized);
   const std::array uses{use{&result, access::create}, use{&source, access::read}};
-  submission{"copy", uses, nb::none()}.run([&](const stream& s) { copy(s, from, result.view); });
+  submission{"copy", uses}.run([&](const stream& s) { copy(s, from, result.view); });
   return result;
 }
 
 destination::destination(std::string_view operation, nb::handle out, const operand& source,
-                         const dims& shape, nb::handle type, nb::handle stream)
+                         const dims& shape, nb::handle type, const copy_options& options,
+                         nb::handle stream)
     : is_new_{out.is_none()},
       object_{nb::borrow(out)},
       like_{source.origin},
       array_{is_new_ ? create(operation, source, shape,
-                              type.is_none() ? source.view.dtype()
-                                             : to_dtype({operation, "dtype"}, type),
-                              stream)
+                              result_type(operation, source, type, options), stream)
                      : take_writable({operation, "out"}, out)} {
   if (!is_new_) require_same_opaque_type(operation, source, array_);
   if (type.is_none()) return;

@@ -3,6 +3,7 @@
 // New arrays: restride's own, and those of the caller's library.
 
 #include <restride/array.hpp>
+#include <restride/copy.hpp>
 
 #include "ordering.hpp"
 
@@ -18,9 +19,9 @@ operand duplicate(const operand& source, device where);
 /// and on its device.
 class destination {
  public:
-  /// `shape` is that of a new array. `type` and `stream` are the caller's arguments.
+  /// `shape` is that of a new array. `type`, `options` and `stream` are the caller's arguments.
   destination(std::string_view operation, nb::handle out, const operand& source, const dims& shape,
-              nb::handle type, nb::handle stream);
+              nb::handle type, const copy_options& options, nb::handle stream);
 
   [[nodiscard]] const any_view& view() const noexcept { return array_.view; }
   [[nodiscard]] use used() const noexcept {

@@ -12,7 +12,8 @@ namespace restride::python {
 namespace {
 
 struct pending_object {
-  queue_ptr on;  ///< A borrowed stream must outlive the statistics.
+  /// Null where its owner may destroy it. Reading the results then waits for the whole device.
+  queue_ptr on;
   pending_statistics pending;
 };
 
@@ -38,19 +39,22 @@ stats_options to_stats_options(std::string_view operation, nb::handle axis, nb::
 }
 
 pending_object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, bool skip_nan,
-                           nb::handle no_data, nb::handle stream) {
+                           nb::handle no_data, nb::handle where, nb::handle stream,
+                           bool non_blocking) {
   const stats_options options = to_stats_options("stats", axis, ddof, skip_nan, no_data);
   const operand from = take({"stats", "the source"}, source);
   const std::array uses{use{&from, access::read}};
-  // The results are fetched later, and a stream known only by its number may be gone by then.
-  const bool is_on_unkept_stream = stream.is_none() && from.from->kind == library_kind::other;
-  const nb::object chosen = is_on_unkept_stream
-                                ? nb::cast(stream_object{default_queue(from.view.device())})
-                                : nb::borrow(stream);
-  submission work{"stats", uses, chosen};
+  const device chosen = where.is_none() ? from.view.device() : to_device(where);
+  // The results are fetched later, and a stream that an array names may be gone by then.
+  const bool needs_default =
+      chosen != from.view.device() || (stream.is_none() && from.from->kind == library_kind::other);
+  const nb::object on =
+      needs_default ? nb::cast(stream_object{default_queue(chosen)}) : nb::borrow(stream);
+  submission work{"stats", uses, {on, non_blocking}};
   std::optional<pending_statistics> pending;
   work.run([&](const restride::stream& s) { pending = stats(s, from.view, options); });
-  return {work.on(), *pending};
+  const bool is_kept = !work.on()->is_borrowed || !work.on()->keeper.is_none();
+  return {is_kept ? work.on() : nullptr, *pending};
 }
 
 template <class T>
@@ -73,7 +77,7 @@ void make_stats_plan(stats_plan* self, nb::handle source, nb::handle axis, nb::h
 
 void run_stats_plan(const stats_plan& self, nb::handle source, nb::handle count, nb::handle mean,
                     nb::handle var, nb::handle deviation, nb::handle min, nb::handle max,
-                    nb::handle stream) {
+                    nb::handle stream, bool non_blocking) {
   constexpr int fields = 6;
   std::vector<operand> arrays;
   arrays.reserve(fields);  // The uses point into it.
@@ -88,14 +92,13 @@ void run_stats_plan(const stats_plan& self, nb::handle source, nb::handle count,
                               output("std", deviation), output("min", min),   output("max", max)};
   const operand from = take({"StatsPlan", "the source"}, source);
   uses.push_back({&from, access::read});
-  submission{"StatsPlan", uses, stream}.run(
+  submission{"StatsPlan", uses, {stream, non_blocking}}.run(
       [&](const restride::stream& s) { self(s, from.view, outputs); });
 }
 
 }  // namespace
 
 void bind_statistics(nb::module_& module) {
-  using released = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<statistics>(module, "Summary")
       .def_prop_ro("shape", [](const statistics& self) { return to_tuple(self.shape); })
       .def_prop_ro("ddof", &statistics::ddof)
@@ -105,7 +108,7 @@ void bind_statistics(nb::module_& module) {
       .def_prop_ro("std", field<&statistics::std>)
       .def_prop_ro("min", field<&statistics::min>)
       .def_prop_ro("max", field<&statistics::max>)
-      .def("merge", &statistics::merge, nb::arg("other"), released{})
+      .def("merge", &statistics::merge, nb::arg("other"), gated_without_gil{})
       .def("state", [](const statistics& self) { return to_bytes(self.state()); })
       .def_static(
           "from_state",
@@ -118,23 +121,27 @@ void bind_statistics(nb::module_& module) {
   nb::class_<pending_object>(module, "PendingSummary")
       .def_prop_ro("shape",
                    [](const pending_object& self) { return to_tuple(self.pending.shape()); })
-      .def_prop_ro("is_on_cpu",
-                   [](const pending_object& self) { return self.on->stream.device().is_cpu(); })
-      .def("get", [](const pending_object& self) { return self.pending.get(); }, released{});
+      .def_prop_ro(
+          "is_on_cpu",
+          [](const pending_object& self) { return self.on && self.on->stream.device().is_cpu(); })
+      .def(
+          "get", [](const pending_object& self) { return self.pending.get(); },
+          gated_without_gil{});
   module.def("queue_stats", queue_stats, nb::arg("source").none(), nb::arg("axis").none(),
              nb::arg("ddof").none(), nb::arg("skip_nan"), nb::arg("no_data").none(),
-             nb::arg("stream").none());
+             nb::arg("device").none(), nb::arg("stream").none(), nb::arg("non_blocking"), gated{});
 
   nb::class_<stats_plan>(module, "StatsPlan",
                          "Statistics planned once, whose results stay on the device.")
       .def("__init__", make_stats_plan, nb::arg("source").none(), nb::arg("axis") = nb::none(),
            nb::kw_only(), nb::arg("ddof") = 0, nb::arg("skip_nan") = false,
-           nb::arg("no_data") = nb::none(), "Takes the arguments of `stats`, and reads no element.")
+           nb::arg("no_data") = nb::none(), gated{},
+           "Takes the arguments of `stats`, and reads no element.")
       .def(
           "__call__", run_stats_plan, nb::arg("source").none(), nb::kw_only(),
           nb::arg("count") = nb::none(), nb::arg("mean") = nb::none(), nb::arg("var") = nb::none(),
           nb::arg("std") = nb::none(), nb::arg("min") = nb::none(), nb::arg("max") = nb::none(),
-          nb::arg("stream") = nb::none(),
+          RESTRIDE_QUEUEING_KEYWORDS, gated{},
           "Writes into the arrays given: dense, of the plan's shape and on its device. `count` is\n"
           "int64, and the others are float64. It can be captured in a CUDA graph.")
       .def_prop_ro(

@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 
+#include <restride/cuda/interop.hpp>
 #include <restride/print.hpp>
 
 #include "arguments.hpp"
@@ -113,12 +114,19 @@ operand retyped(const operand& array, const any_view& elements, nb::handle type)
   return result;
 }
 
-nb::str printed(const operand& array) {
+nb::str printed(nb::handle view) {
+  const operand array = take({"print", "the view"}, view);
   const std::array uses{use{&array, access::read}};
   std::string text;
-  submission{"print", uses, nb::none()}.run(
-      [&](const stream& s) { text = to_string(s, array.view); });
+  submission{"print", uses}.run([&](const stream& s) { text = to_string(s, array.view); });
   return to_str(text);
+}
+
+/// For another library, which then uses the memory on streams of its own.
+std::uintptr_t exported_address(nb::handle view) {
+  const operand array = take({"export", "the view"}, view);
+  if (array.view.device().kind() == device_kind::cuda) cuda::share(array.view);
+  return reinterpret_cast<std::uintptr_t>(array.view.data());
 }
 
 void bind_properties(nb::class_<operand>& view) {
@@ -139,10 +147,9 @@ void bind_properties(nb::class_<operand>& view) {
       .def_prop_ro(
           "is_dense", [](const operand& self) { return self.view.is_dense(); },
           "Whether the elements lie in row-major order with no gaps.")
+      .def_prop_ro("_address", exported_address, gated{})
       .def_prop_ro(
-          "_address",
-          [](const operand& self) { return reinterpret_cast<std::uintptr_t>(self.view.data()); })
-      .def_prop_ro("_stream_handle", [](const operand& self) { return handle_of(*home_of(self)); })
+          "_stream_handle", [](const operand& self) { return handle_of(*home_of(self)); }, gated{})
       .def_prop_ro("_opaque_type",
                    [](const operand& self) {
                      return self.opaque_type.is_valid() ? self.opaque_type : nb::none();
@@ -152,11 +159,11 @@ void bind_properties(nb::class_<operand>& view) {
              if (self.view.rank() == 0) throw type_error{"len: the view has shape ()"};
              return self.view.extent(0);
            })
-      .def("__str__", printed);
+      .def("__str__", printed, gated{});
 }
 
 void bind_layout_operations(nb::class_<operand>& view) {
-  view.def("__getitem__", indexed, nb::arg("key").none())
+  view.def("__getitem__", indexed, nb::arg("key").none(), gated{})
       .def_prop_ro("T", reversed_axes, "The axes in reverse order.")
       .def(
           "transpose",
@@ -164,13 +171,16 @@ void bind_layout_operations(nb::class_<operand>& view) {
             if (axes.size() == 0) return reversed_axes(self);
             return self.with(self.view.permute(spread({"transpose", "an axis"}, axes)));
           },
+          gated{},
           "Axis `i` of the result is axis `axes[i]` of this view. With no axes, reverses them.")
-      .def("flip", flipped, nb::arg("axis") = nb::none(), "Reverses one axis, several, or all.")
+      .def("flip", flipped, nb::arg("axis") = nb::none(), gated{},
+           "Reverses one axis, several, or all.")
       .def(
           "reshape",
           [](const operand& self, const nb::args& shape) {
             return self.with(self.view.reshape(spread({"reshape", "an extent"}, shape)));
           },
+          gated{},
           "The same elements in row-major order. Raises `ValueError` if that needs a copy.")
       .def(
           "broadcast_to",
@@ -180,39 +190,45 @@ void bind_layout_operations(nb::class_<operand>& view) {
             result.read_only = true;
             return result;
           },
-          nb::arg("shape"), "Repeats axes of extent 1, and adds leading ones. It is read-only.")
+          nb::arg("shape"), gated{},
+          "Repeats axes of extent 1, and adds leading ones. It is read-only.")
       .def(
           "reinterpret",
           [](const operand& self, nb::handle type) {
             return retyped(self, self.view.reinterpret(to_dtype({"reinterpret", "dtype"}, type)),
                            type);
           },
-          nb::arg("dtype"), "The same bytes as another type. The last extent changes to suit.")
+          nb::arg("dtype"), gated{},
+          "The same bytes as another type. The last extent changes to suit.")
       .def(
           "components",
           [](const operand& self, nb::handle type) {
             return retyped(self, self.view.components(to_dtype({"components", "dtype"}, type)),
                            type);
           },
-          nb::arg("dtype"), "Splits each element along a new last axis: complex into pairs, say.");
+          nb::arg("dtype"), gated{},
+          "Splits each element along a new last axis: complex into pairs, say.");
 }
 
 /// What is easier to say in Python is in _export.py.
 void bind_exports(nb::class_<operand>& view) {
   const auto call = [](const char* name) {
-    return [name](nb::handle self) { return package_attribute("_export", name)(self); };
+    return [name](nb::handle self) {
+      const call_scope inside;
+      return package_attribute("_export", name)(self);
+    };
   };
   view.def("__dlpack_device__", dlpack_device)
       .def("__dlpack__", export_dlpack, nb::kw_only(), nb::arg("stream") = nb::none(),
            nb::arg("max_version") = nb::none(), nb::arg("dl_device") = nb::none(),
-           nb::arg("copy") = nb::none())
+           nb::arg("copy") = nb::none(), gated{})
       .def_prop_ro("__cuda_array_interface__", call("cuda_array_interface"))
       .def(
           "__array__",
           [](nb::handle self, nb::handle type, nb::handle copy) {
             return package_attribute("_export", "as_array")(self, type, copy);
           },
-          nb::arg("dtype") = nb::none(), nb::arg("copy") = nb::none())
+          nb::arg("dtype") = nb::none(), nb::arg("copy") = nb::none(), gated{})
       .def("numpy", call("to_numpy"),
            "A NumPy array: of the same memory on the CPU, and otherwise a downloaded copy.")
       .def("tolist", call("to_list"), "The elements as nested lists.")
@@ -222,6 +238,13 @@ void bind_exports(nb::class_<operand>& view) {
 
 owned_operand make_array(nb::handle shape, nb::handle type, const stream_object& on,
                          bool is_pitched, bool is_zeroed, nb::handle opaque_type) {
+  const device where = on.shared->stream.device();
+  if (is_zeroed && where.kind() == device_kind::cuda &&
+      (capture_by(library_kind::torch, where) || capture_by(library_kind::cupy, where))) {
+    throw unsupported_error{
+        "zeros: a graph is being captured, and its replays would not clear the array; use empty "
+        "and fill"};
+  }
   owned_operand array =
       allocate(on.shared, to_dtype({"array", "dtype"}, type), to_dims({"array", "shape"}, shape),
                {.pitched = is_pitched, .uninitialized = !is_zeroed});
@@ -246,12 +269,12 @@ void bind_views(nb::module_& module) {
 
   module.def(
       "view", [](nb::handle source) { return lasting(take({"view", "the source"}, source)); },
-      nb::arg("source").none(),
+      nb::arg("source").none(), gated{},
       "Borrows any array, to slice, flip and transpose as in NumPy, with no copy.\n\n"
       "`copy` of the view gives an array of the source's library.");
   module.def("allocate", make_array, nb::arg("shape").none(), nb::arg("dtype").none(),
              nb::arg("stream"), nb::arg("pitched"), nb::arg("zeroed"),
-             nb::arg("opaque_type") = nb::none());
+             nb::arg("opaque_type") = nb::none(), gated{});
 }
 
 }  // namespace restride::python

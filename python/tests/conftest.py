@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from support import skip_without
 
 import restride as rs
 
@@ -17,5 +18,5 @@ settings.load_profile("seeded")
 @pytest.fixture(params=["cpu", "cuda:0", "opencl:0"])
 def device(request):
     if request.param not in map(str, rs.devices()):
-        pytest.skip(f"there is no {request.param}")
+        skip_without(request.param)
     return request.param

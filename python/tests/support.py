@@ -2,6 +2,10 @@
 
 import importlib
 import math
+import os
+import subprocess
+import sys
+import textwrap
 
 import ml_dtypes
 import numpy as np
@@ -18,11 +22,27 @@ needs_cuda = pytest.mark.skipif(
 )
 
 
+def skip_without(name):
+    if name.partition(".")[0] in os.environ.get("RESTRIDE_TEST_REQUIRE", "").split(","):
+        pytest.fail(f"there is no {name}, and RESTRIDE_TEST_REQUIRE names it")
+    pytest.skip(f"there is no {name}", allow_module_level=True)
+
+
+def run_python(program, **settings):
+    """Runs a program that changes its process, or may crash it. Returns what it prints."""
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    ended = subprocess.run(
+        command, env=os.environ | settings, capture_output=True, text=True, timeout=120
+    )
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout.strip()
+
+
 def library(name):
     try:
         return importlib.import_module(name)
     except ImportError:
-        pytest.skip(f"{name} is not installed", allow_module_level=True)
+        skip_without(name)
 
 
 def numpy_type(name):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assert_same_bits, assert_statistics, counting, library, random_bits
+from support import assert_same_bits, assert_statistics, counting, library, random_bits, run_python
 
 import restride as rs
 
@@ -43,3 +43,25 @@ def test_what_jax_cannot_do_is_refused(where):
         rs.copy(source, dtype="float64")
     with pytest.raises(TypeError, match=r"jax\.jit"):
         jax.jit(lambda x: rs.copy(x))(source)
+
+
+def test_a_source_and_a_result_can_be_donated_at_once(where):
+    step = jax.jit(lambda x: x + 1, donate_argnums=0)
+    values = counting(300, 500)
+    source = jax.device_put(values, where) + 0
+    for count in range(20):
+        statistics, result = rs.stats(source), rs.copy(source)
+        source, result = step(source), step(result)
+        assert statistics.min == count
+        assert_same_bits(np.asarray(result), values + count + 1)
+
+
+def test_a_result_is_on_its_sources_cpu():
+    program = """
+        import jax, restride as rs
+        source = jax.device_put(jax.numpy.arange(6.0), jax.devices()[1])
+        result = rs.copy(rs.view(source)[::-1])
+        print(result.device.id, result[0])
+    """
+    flags = "--xla_force_host_platform_device_count=2"
+    assert run_python(program, JAX_PLATFORMS="cpu", XLA_FLAGS=flags) == "1 5.0"

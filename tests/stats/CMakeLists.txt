@@ -7,6 +7,8 @@ restride_configure_target(restride_stats_tests)
 target_compile_options(restride_stats_tests PRIVATE -O0)
 target_link_libraries(restride_stats_tests PRIVATE
   restride_stats_reference restride_test_files GTest::gtest_main Threads::Threads)
+target_compile_definitions(restride_stats_tests PRIVATE
+  "RESTRIDE_STORED=\"${PROJECT_SOURCE_DIR}/tests/stored\"")
 if(RESTRIDE_WITH_CUDA)
   target_sources(restride_stats_tests PRIVATE graph_test.cpp)
   target_include_directories(restride_stats_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -3,6 +3,7 @@
 
 #include <restride/restride.hpp>
 
+#include "io/files.hpp"
 #include "stats/exact_stats.hpp"
 #include "support/buffer.hpp"
 #include "support/devices.hpp"
@@ -122,6 +123,20 @@ TEST(stats_merge, refuses_results_that_do_not_fit_and_damaged_states) {
   }
   state[8] = std::byte{2};
   EXPECT_REFUSED(statistics::from_state(state), argument_error, "version 2");
+}
+
+TEST(stored_statistics, of_the_first_release_open_whole) {
+  const std::string state = read_file(RESTRIDE_STORED "/0.1.0/statistics.state");
+  const statistics stored = statistics::from_state(std::as_bytes(std::span{state}));
+  // Of the squares of 0 to 23, in three columns.
+  EXPECT_EQ(stored.ddof(), 1);
+  EXPECT_EQ(stored.count, (std::vector<std::int64_t>{8, 8, 8}));
+  EXPECT_EQ(stored.mean, (reals{157.5, 179.5, 203.5}));
+  EXPECT_EQ(stored.min, (reals{0, 1, 4}));
+  EXPECT_EQ(stored.max, (reals{441, 484, 529}));
+  const reals variances{25758, 30510, 35694};
+  for (int i = 0; i < 3; ++i) EXPECT_NEAR(stored.var[i], variances[i], 0.01);
+  EXPECT_EQ(stored.merge(stored).count[0], 16);
 }
 
 }  // namespace

@@ -1,0 +1,107 @@
+"""The process has state: threads, children, modes and caches."""
+
+import ctypes
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from support import library, run_python
+
+import restride as rs
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rs.copy(a.T)",
+        "rs.stats(a).mean",
+        "rs.array(a[:2], np.float32).numpy()",
+        "rs.gather(a, [1])",
+    ],
+)
+def test_a_daemon_thread_may_be_at_work_when_the_program_ends(call):
+    program = f"""
+        import threading, time, numpy as np, restride as rs
+        a = np.ones((300, 500))
+        def work():
+            while True:
+                {call}
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)
+        print("done")
+    """
+    assert run_python(program) == "done"
+
+
+def test_exit_handlers_may_still_wait_for_threads_that_copy():
+    program = """
+        import atexit, threading, numpy as np
+        go = threading.Event()
+        worker = threading.Thread(
+            target=lambda: go.wait() and print(rs.copy(np.arange(3))), daemon=True
+        )
+        atexit.register(lambda: (go.set(), worker.join()))
+        import restride as rs
+        worker.start()
+    """
+    assert run_python(program) == "[0 1 2]"
+
+
+def test_a_child_of_fork_is_told_to_spawn(device):
+    program = f"""
+        import os, signal, sys, numpy as np, restride as rs
+        rs.devices()
+        inherited = rs.array(np.arange(3), device="{device}")
+        if os.fork() == 0:
+            signal.alarm(20)
+            for work in inherited.tolist, lambda: rs.zeros(3, device="{device}").tolist():
+                try:
+                    print(work())
+                except rs.DeviceError as problem:
+                    print("spawn" if "spawn" in str(problem) else problem)
+            del inherited, work
+            print(rs.copy(np.arange(2)), flush=True)
+            os._exit(0)
+        sys.exit(os.wait()[1])
+    """
+    on_device = "[0, 1, 2]\n[0.0, 0.0, 0.0]" if device == "cpu" else "spawn\nspawn"
+    assert run_python(program) == on_device + "\n[0 1]"
+
+
+def test_flush_to_zero_changes_no_result_then_or_later():
+    library("torch")
+    program = """
+        import numpy as np, torch, restride as rs
+        values = np.full(1 << 20, 2.0**-130)
+        for flushes in True, False:
+            torch.set_flush_denormal(flushes)
+            print(np.unique(rs.copy(values, dtype="float32").view("uint32")))
+    """
+    assert run_python(program) == f"[{1 << 19}]\n[{1 << 19}]"
+
+
+def test_plans_with_many_scales_are_not_hoarded():
+    program = """
+        import os, numpy as np, restride as rs
+        source, out = np.ones((200_000, 2), "int8"), np.ones((200_000, 2), "float32")
+        pages = []
+        for step in range(60):
+            rs.copy(source, out, scale=np.arange(200_000.0) + step, channel_axis=0)
+            pages.append(int(open("/proc/self/statm").read().split()[1]))
+        assert out[7, 1] == 7 + step
+        print((pages[-1] - pages[0]) * os.sysconf("SC_PAGE_SIZE") >> 20)
+    """
+    assert int(run_python(program)) < 80
+
+
+def test_the_types_of_sources_are_not_kept():
+    kinds = [ctypes.c_int16 * length for length in range(1001, 1021)]
+    assert all(rs.stats(kind(5)).max == 5 for kind in kinds)
+    kinds.append(type("Subclass", (np.ndarray,), {}))
+    assert rs.stats(np.ones(3).view(kinds[-1])).max == 1
+    watchers = [weakref.ref(kind) for kind in kinds]
+    del kinds
+    gc.collect()
+    assert not any(watcher() for watcher in watchers)
