@@ -4,17 +4,27 @@ JOBS ?= $(shell nproc)
 PYTHON ?= python3
 VENV := build/venv
 
-BUILD_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev \
-                  libhwy-dev libtbb-dev libzip-dev opencl-headers
-TEST_PACKAGES := libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 pocl-opencl-icd \
-                 oclgrind libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri \
-                 libopengl-dev libopenmpi-dev openmpi-bin clang-19 libclang-rt-19-dev
+PICTURE ?= docs/probe-h100.png
+
+DEMO_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libhwy-dev libtbb-dev opencl-headers \
+                 libstb-dev
+BUILD_PACKAGES := $(DEMO_PACKAGES) libcli11-dev nlohmann-json3-dev libzip-dev
+TEST_PACKAGES := ccache libgtest-dev librapidcheck-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind \
+                 libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libopengl-dev \
+                 libopenmpi-dev openmpi-bin
+CHECK_PACKAGES := clang-format-19 clang-tidy-19 clang-19 libclang-rt-19-dev
 PYTHON_PACKAGES := python3-dev python3-venv
 
-ifneq ($(shell command -v ccache),)
-export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
-export CMAKE_CUDA_COMPILER_LAUNCHER ?= ccache
-endif
+# These are looked up for each recipe, since an earlier one may have installed ccache.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CMAKE_CUDA_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+
+# The demo is built for the GPUs of this machine alone.
+CUDA_GPUS = $(sort $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
+                           sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/\1\2-real/p'))
+DEMO_OPTIONS = -DRESTRIDE_CUDA=$(if $(CUDA_GPUS),AUTO,OFF) \
+               -DRESTRIDE_CUDA_ARCHITECTURES="$(subst $() ,;,$(CUDA_GPUS))" \
+               -DRESTRIDE_OPENCL=$(if $(wildcard /etc/OpenCL/vendors/*.icd),AUTO,OFF)
 
 SOURCES = $(shell find bench cli examples include python src tests -type f \
                   -regextype posix-extended -regex '.*\.(cpp|hpp|h|cu|cuh|cl)')
@@ -23,25 +33,39 @@ build_preset = cmake --preset $(1) $(2) && cmake --build --preset $(1) --paralle
 
 # Each step uses every core itself.
 .NOTPARALLEL:
-.PHONY: build demo test test-release test-sanitize test-threads test-python test-packaging fuzz \
-        lint lint-python format check-format wheel clean build-dev build-packages test-packages
+.PHONY: build demo test check test-release test-sanitize test-threads test-python test-packaging \
+        test-oclgrind test-options fuzz lint lint-python format check-format wheel clean build-dev \
+        build-packages test-packages check-packages
 
 # The library, build/release/bin/restride and the examples.
 build: build-packages
 	$(call build_preset,release)
 
-demo: build
-	@build/release/bin/restride_demo
+demo:
+	@scripts/install-packages.sh $(DEMO_PACKAGES)
+	$(call build_preset,demo,$(DEMO_OPTIONS))
+	@build/demo/bin/restride_demo "$(PICTURE)"
 
-test: check-format lint-python test-release test-python test-sanitize test-threads fuzz lint
+test: test-release test-python
 
+check: check-format lint-python test-oclgrind test-options test-sanitize test-threads fuzz lint
+
+# With no OpenCL device, the GPU kernels would pass without having run.
 test-release: build-dev
-	ctest --preset dev --parallel $(JOBS)
+	build/dev/bin/restride devices --device opencl:0
+	ctest --preset dev --parallel $(JOBS) --exclude-regex oclgrind
 
-test-python: build-dev
-	PYTHONPATH=$(CURDIR)/build/dev/python $(VENV)/bin/python -m pytest -q
+test-oclgrind: build-dev
+	ctest --preset dev --parallel $(JOBS) --tests-regex oclgrind
 
-# Each of these builds the library again, so `make test` leaves them out.
+test-python: build-dev $(VENV)/frameworks
+	RESTRIDE_TEST_REQUIRE=opencl:0,torch,jax,dask PYTHONPATH=$(CURDIR)/build/dev/python \
+	  $(VENV)/bin/python -m pytest -q
+
+test-options: build-dev
+	tests/packaging/options_test.sh build/options $(JOBS)
+
+# Each of these builds the library again, so `make test` and `make check` leave them out.
 test-packaging: wheel
 	tests/packaging/pip_test.sh dist/restride-*.whl --self-contained
 	CMAKE_ARGS=-DRESTRIDE_CUDA=OFF tests/packaging/pip_test.sh git+file://$(CURDIR)
@@ -66,11 +90,11 @@ test-threads: test-packages
 	$(call build_preset,threads)
 	RESTRIDE_NUM_THREADS=1 build/threads/tests/arrays/restride_threads_tests
 
-fuzz: build-dev
+fuzz: check-packages build-dev
 	scripts/fuzz.sh build/dev $(JOBS)
 
 # It follows the build, which generates some headers.
-lint: build-dev
+lint: check-packages build-dev
 	$(PYTHON) scripts/lint.py build/dev $(JOBS)
 
 lint-python: $(VENV)/ready
@@ -78,15 +102,16 @@ lint-python: $(VENV)/ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 
-format: test-packages $(VENV)/ready
+format: check-packages $(VENV)/ready
 	@clang-format-19 -i $(SOURCES)
 	@$(VENV)/bin/ruff format --quiet
 
-check-format: test-packages
+check-format: check-packages
 	@clang-format-19 --dry-run --Werror $(SOURCES) || { echo "Run 'make format'." >&2; exit 1; }
 
 clean:
-	rm -rf $(VENV) build/wheel build/unrepaired build/release build/dev build/sanitize build/threads
+	rm -rf $(VENV) build/wheel build/unrepaired build/release build/demo build/dev \
+	  build/options build/sanitize build/threads
 
 build-dev: test-packages $(VENV)/ready
 	$(call build_preset,dev,-DRESTRIDE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python)
@@ -96,6 +121,13 @@ $(VENV)/ready: python/requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --no-compile --upgrade 'pip>=23.1' -r $<
 	@touch $@
+
+$(VENV)/frameworks: python/requirements-frameworks.txt $(VENV)/ready
+	$(VENV)/bin/pip install --quiet --no-compile -r $<
+	@touch $@
+
+check-packages:
+	@scripts/install-packages.sh $(CHECK_PACKAGES)
 
 build-packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)

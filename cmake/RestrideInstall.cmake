@@ -4,7 +4,6 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/restride")
 
-install(TARGETS restride EXPORT restride-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/restride" TYPE INCLUDE)
 install(EXPORT restride-targets NAMESPACE restride:: DESTINATION "${package_dir}")
 

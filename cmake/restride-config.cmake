@@ -1,2 +1,2 @@
-# Defines restride::restride. Its dependencies are private to the shared library, so none is sought.
+# Defines restride::restride and restride::core. Their dependencies are private, so none is sought.
 include("${CMAKE_CURRENT_LIST_DIR}/restride-targets.cmake")

@@ -13,6 +13,8 @@ nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WAR
   src/arguments.cpp
   src/batches.cpp
   src/copies.cpp
+  src/exit_gate.cpp
+  src/libraries.cpp
   src/module.cpp
   src/operand.cpp
   src/ordering.cpp
@@ -21,7 +23,7 @@ nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WAR
   src/queues.cpp
   src/results.cpp
   src/statistics.cpp
-  src/torch_notices.cpp
+  src/tensors.cpp
   src/views.cpp)
 restride_configure_target(restride_python)
 target_link_libraries(restride_python PRIVATE restride::restride ${CMAKE_DL_LIBS})
@@ -40,10 +42,11 @@ foreach(path IN LISTS package_files)
 endforeach()
 
 if(SKBUILD)
-  # A wheel has no links, so the library goes in once, under the name that the others load.
-  set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  # A wheel has no links, so each library goes in once, under the name that the others load.
+  set_target_properties(restride restride_core PROPERTIES
+    VERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   set_target_properties(restride_python restride_cli PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(TARGETS restride restride_python restride_cli
+  install(TARGETS restride restride_core restride_python restride_cli
     LIBRARY DESTINATION restride COMPONENT python NAMELINK_SKIP
     RUNTIME DESTINATION restride COMPONENT python)
 endif()

@@ -3,24 +3,31 @@ find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(restride SHARED backend/timed_choice.cpp)
-add_library(restride::restride ALIAS restride)
-restride_configure_target(restride)
-set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-                      VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(restride
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(restride PRIVATE fmt::fmt hwy::hwy TBB::tbb Threads::Threads)
-target_compile_options(restride PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+# Makes restride::NAME, and installs it.
+function(restride_add_library target name)
+  add_library(${target} SHARED ${ARGN})
+  add_library(restride::${name} ALIAS ${target})
+  restride_configure_target(${target})
+  string(REPLACE "_" "-" file_name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${file_name}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    INSTALL_RPATH "$ORIGIN" VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+  install(TARGETS ${target} EXPORT restride-targets)
+endfunction()
 
+restride_add_library(restride_core core backend/timed_choice.cpp)
+target_link_libraries(restride_core PRIVATE hwy::hwy TBB::tbb Threads::Threads)
+add_subdirectory(platform)
 add_subdirectory(api)
 add_subdirectory(api/batch)
 add_subdirectory(plan)
 add_subdirectory(plan/batch)
-add_subdirectory(io)
 add_subdirectory(plan/cpu)
 add_subdirectory(backend/cpu)
 add_subdirectory(plan/gpu)
@@ -33,5 +40,11 @@ endif()
 if(RESTRIDE_WITH_OPENCL)
   add_subdirectory(backend/opencl)
 endif()
-add_subdirectory(opengl)
-add_subdirectory(probe)
+
+if(NOT RESTRIDE_CORE_ONLY)
+  restride_add_library(restride restride)
+  target_link_libraries(restride PUBLIC restride::core)
+  add_subdirectory(io)
+  add_subdirectory(probe)
+  add_subdirectory(opengl)
+endif()

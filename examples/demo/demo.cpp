@@ -1,11 +1,16 @@
-// Turns a picture of interleaved bytes into normalised planar floats, as a neural network wants
-// them, in one pass on the best device present.
+// Turns a batch of a picture's interleaved bytes into normalised planar floats, as a neural network
+// wants them, in one pass on the best device present.
+
+#include <stb_image.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <memory>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include <restride/restride.hpp>
@@ -14,30 +19,30 @@ namespace rs = restride;
 
 namespace {
 
-// 24 megapixels: too large for a cache to flatter the speed.
-constexpr std::int64_t height = 4000;
-constexpr std::int64_t width = 6000;
-constexpr std::int64_t channels = 3;
-constexpr std::int64_t pixels = height * width;
+constexpr int channels = 3;
+// Too many for a cache to flatter the speed.
+constexpr std::int64_t batch_pixels = 24'000'000;
 
-std::vector<std::uint8_t> paint_picture() {
-  std::vector<std::uint8_t> picture(pixels * channels);
-  for (std::int64_t y = 0; y < height; ++y) {
-    for (std::int64_t x = 0; x < width; ++x) {
-      std::uint8_t* rgb = &picture[(y * width + x) * channels];
-      rgb[0] = static_cast<std::uint8_t>(x * 256 / width);
-      rgb[1] = static_cast<std::uint8_t>(y * 256 / height);
-      rgb[2] = static_cast<std::uint8_t>(x ^ y);
-    }
+struct picture {
+  explicit picture(const char* path)
+      : bytes{stbi_load(path, &width, &height, nullptr, channels), stbi_image_free} {
+    if (bytes) return;
+    throw std::runtime_error{"'" + std::string{path} +
+                             "' is not a PNG or JPEG picture: " + stbi_failure_reason()};
   }
-  return picture;
-}
+
+  [[nodiscard]] std::int64_t pixels() const { return std::int64_t{height} * width; }
+
+  int height = 0;
+  int width = 0;
+  std::unique_ptr<std::uint8_t, void (*)(void*)> bytes;
+};
 
 /// (byte / 255 - mean) / deviation, with ImageNet's figures, as a scale and a bias.
 rs::copy_options normalisation() {
   constexpr double mean[channels] = {0.485, 0.456, 0.406};
   constexpr double deviation[channels] = {0.229, 0.224, 0.225};
-  rs::copy_options options{.channel_axis = 0};
+  rs::copy_options options{.channel_axis = 1};
   for (int c = 0; c < channels; ++c) {
     options.scale.push_back(1 / (255 * deviation[c]));
     options.bias.push_back(-mean[c] / deviation[c]);
@@ -45,15 +50,16 @@ rs::copy_options normalisation() {
   return options;
 }
 
-std::int64_t count_wrong(const std::vector<std::uint8_t>& picture, const std::vector<float>& planes,
+std::int64_t count_wrong(const picture& input, const std::vector<float>& planes,
                          const rs::copy_options& options) {
   std::int64_t wrong = 0;
-  for (int c = 0; c < channels; ++c) {
+  for (std::int64_t plane = 0; plane < std::ssize(planes) / input.pixels(); ++plane) {
+    const std::int64_t c = plane % channels;
     const auto scale = static_cast<float>(options.scale[c]);
     const auto bias = static_cast<float>(options.bias[c]);
-    for (std::int64_t i = 0; i < pixels; ++i) {
-      const float byte = picture[i * channels + c];
-      if (planes[c * pixels + i] != std::fma(byte, scale, bias)) ++wrong;
+    for (std::int64_t i = 0; i < input.pixels(); ++i) {
+      const float byte = input.bytes.get()[i * channels + c];
+      if (planes[plane * input.pixels() + i] != std::fma(byte, scale, bias)) ++wrong;
     }
   }
   return wrong;
@@ -84,17 +90,19 @@ void print_speed(const char* name, std::int64_t traffic, double seconds) {
               static_cast<double>(traffic) / seconds / 1e9);
 }
 
-bool run_demo() {
+bool run_demo(const char* path) {
   const rs::stream s{rs::device::best()};
-  const std::vector<std::uint8_t> picture = paint_picture();
+  const picture input{path};
   const rs::copy_options normalise = normalisation();
 
-  rs::array<std::uint8_t, 3> interleaved{s, {height, width, channels}};
-  rs::array<float, 3> planar{s, {channels, height, width}};
-  rs::copy(s, rs::host_view(picture.data(), interleaved.shape()), interleaved);
+  const std::int64_t count = 1 + batch_pixels / input.pixels();
+  rs::array<std::uint8_t, 4> interleaved{s, {count, input.height, input.width, channels}};
+  rs::array<float, 4> planar{s, {count, channels, input.height, input.width}};
+  const auto one = rs::host_view(input.bytes.get(), {input.height, input.width, channels});
+  for (std::int64_t i = 0; i < count; ++i) rs::copy(s, one, interleaved.view().select(0, i));
 
   const auto convert = [&] {
-    rs::copy(s, interleaved.view().permute({2, 0, 1}), planar, normalise);
+    rs::copy(s, interleaved.view().permute({0, 3, 1, 2}), planar, normalise);
   };
   const std::int64_t traffic = interleaved.size_bytes() + planar.size_bytes();
   const double seconds = median_seconds(s, convert);
@@ -102,10 +110,10 @@ bool run_demo() {
 
   std::vector<float> planes(planar.size());
   rs::copy(s, planar, rs::host_view(planes.data(), planar.shape()));
-  const std::int64_t wrong = count_wrong(picture, planes, normalise);
+  const std::int64_t wrong = count_wrong(input, planes, normalise);
 
-  std::printf("uint8 %s to normalised float32 %s on %s (%s)\n",
-              rs::dims{interleaved.shape()}.to_string().c_str(),
+  std::printf("%s, %lld times over\nuint8 %s to normalised float32 %s on %s (%s)\n", path,
+              static_cast<long long>(count), rs::dims{interleaved.shape()}.to_string().c_str(),
               rs::dims{planar.shape()}.to_string().c_str(), s.device().to_string().c_str(),
               s.device().info().name.c_str());
   print_speed("restride", traffic, seconds);
@@ -117,9 +125,13 @@ bool run_demo() {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::fputs("Usage: restride_demo PICTURE, a PNG or JPEG file\n", stderr);
+    return 2;
+  }
   try {
-    return run_demo() ? 0 : 1;
+    return run_demo(argv[1]) ? 0 : 1;
   } catch (const std::exception& problem) {
     std::fprintf(stderr, "demo: %s\n", problem.what());
     return 1;

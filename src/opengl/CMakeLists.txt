@@ -11,14 +11,7 @@ if(NOT TARGET OpenGL::OpenGL)
   return()
 endif()
 
-add_library(restride_opengl SHARED mapping.cpp resources.cpp texels.cpp)
-add_library(restride::opengl ALIAS restride_opengl)
-restride_configure_target(restride_opengl)
-set_target_properties(restride_opengl PROPERTIES EXPORT_NAME opengl INSTALL_RPATH "$ORIGIN"
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(restride_opengl PRIVATE ${PROJECT_SOURCE_DIR}/src)
+restride_add_library(restride_opengl opengl mapping.cpp resources.cpp texels.cpp)
 target_link_libraries(restride_opengl
   PUBLIC restride::restride
-  PRIVATE CUDA::cudart_static OpenGL::OpenGL fmt::fmt)
-install(TARGETS restride_opengl EXPORT restride-targets)
+  PRIVATE CUDA::cudart_static OpenGL::OpenGL)

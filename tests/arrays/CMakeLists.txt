@@ -47,3 +47,7 @@ foreach(example IN ITEMS camera_frame graph opengl_frame stencil)
     set_tests_properties(examples.${example} PROPERTIES SKIP_RETURN_CODE 77)
   endif()
 endforeach()
+
+if(TARGET restride_demo)
+  add_test(NAME examples.demo COMMAND restride_demo ${PROJECT_SOURCE_DIR}/docs/probe-h100.png)
+endif()
