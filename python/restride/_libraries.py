@@ -17,6 +17,7 @@ Shape = tuple[int, ...]
 LEGACY_STREAM = 1
 DLPACK_VERSION = (1, 3)
 DLPACK_CUDA_TYPES = (2, 13)
+UNSEEN = "which cannot see restride's work; use PyTorch's own operations here"
 
 
 class Kind(enum.IntEnum):
@@ -125,26 +126,24 @@ class Torch(Library):
             core._is_tracing,
         )
 
-    def refuse_if_recorded(self, tensor: Any, subject: str) -> None:
-        advice = "which cannot see restride's work; use PyTorch's own operations here"
-        if self._is_tracing():
-            raise ValueError(f"{subject}is used under a tracer, {advice}")
+    def refuse_if_differentiated(self, tensor: Any, subject: str) -> None:
         if tensor.requires_grad and self.is_grad_enabled():
             raise ValueError(
-                f"{subject}requires a gradient from autograd, {advice}, or call restride under "
+                f"{subject}requires a gradient from autograd, {UNSEEN}, or call restride under "
                 "torch.no_grad() if no gradient is wanted"
             )
         if self.forward_ad.unpack_dual(tensor).tangent is not None:
-            raise ValueError(f"{subject}has a tangent for forward-mode autograd, {advice}")
+            raise ValueError(f"{subject}has a tangent for forward-mode autograd, {UNSEEN}")
 
-    def _is_tracing(self) -> bool:
+    def refuse_if_traced(self, operation: str) -> None:
         core = self._torch._C
         keys = core._TorchDispatchModeKey
-        return bool(
+        if (
             core._is_tracing()
             or any(core._get_dispatch_mode(key) for key in (keys.PROXY, keys.FAKE, keys.FUNCTIONAL))
             or self._torch._ops._len_torch_dispatch_stack_pre_dispatch()
-        )
+        ):
+            raise ValueError(f"{operation}: tensors are used under a tracer, {UNSEEN}")
 
     def _version_marker(self) -> Callable[[tuple[Any, ...]], None]:
         """What lies behind `increment_version`, which is quicker, where it takes a tuple."""

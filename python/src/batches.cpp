@@ -1,6 +1,5 @@
 // Batches, gather and scatter, fill and pad.
 
-#include <algorithm>
 #include <array>
 #include <complex>
 
@@ -11,7 +10,6 @@
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "results.hpp"
-#include "tensors.hpp"
 
 namespace restride::python {
 namespace {
@@ -41,12 +39,6 @@ class pair_list {
 
   /// Checks before each run of a plan that the arrays are as they were.
   void refresh_all(std::string_view operation) {
-    const auto is_tensor = [](const operand& array) {
-      return array.from->kind == library_kind::torch;
-    };
-    if (const auto tensor = std::ranges::find_if(arrays_, is_tensor); tensor != arrays_.end()) {
-      refuse_if_recorded({operation, "a tensor"}, *tensor);
-    }
     for (operand& array : arrays_) refresh({operation, "an array"}, array);
   }
 

@@ -96,7 +96,6 @@ operand take(const argument& role, nb::handle array) {
   static const nb::handle view_type = nb::type<operand>();
   if (PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(view_type.ptr()))) {
     operand kept = nb::cast<const operand&>(array);
-    if (kept.from->kind == library_kind::torch) refuse_if_recorded(role, kept);
     refresh(role, kept);
     return kept;
   }

@@ -22,18 +22,16 @@ bool says_yes(nb::handle question) {
   return PyObject_IsTrue(answer.ptr()) != 0;
 }
 
-void refuse_if_recorded(const argument& role, nb::handle tensor, const library& from) {
+/// Autograd cannot see restride's work, so it would lose the gradient or the tangent.
+void refuse_if_differentiated(const argument& role, nb::handle tensor, const library& from) {
   static const nb::handle requires_grad = interned("requires_grad");
   static const nb::handle current_level = interned("_current_level");
   static const nb::handle is_grad_enabled = nb::getattr(from.adapter, "is_grad_enabled").release();
-  static const nb::handle mode_tests = nb::getattr(from.adapter, "mode_tests").release();
   static const nb::handle forward_ad = nb::getattr(from.adapter, "forward_ad").release();
-  bool is_in_doubt =
-      (nb::getattr(tensor, requires_grad).ptr() == Py_True && says_yes(is_grad_enabled)) ||
-      PyLong_AsLong(nb::getattr(forward_ad, current_level).ptr()) >= 0;
-  for (const nb::handle test : nb::borrow<nb::tuple>(mode_tests))
-    is_in_doubt = is_in_doubt || says_yes(test);
-  if (is_in_doubt) from.adapter.attr("refuse_if_recorded")(tensor, role.says("").c_str());
+  if ((nb::getattr(tensor, requires_grad).ptr() == Py_True && says_yes(is_grad_enabled)) ||
+      PyLong_AsLong(nb::getattr(forward_ad, current_level).ptr()) >= 0) {
+    from.adapter.attr("refuse_if_differentiated")(tensor, role.says("").c_str());
+  }
 }
 
 const void* address_in(nb::handle storage) {
@@ -88,7 +86,7 @@ recorded_use& entry_for(const void* data) {
 operand take_tensor(const argument& role, nb::handle tensor, const library& from) {
   static const nb::handle is_conj = interned("is_conj");
   static const nb::handle is_neg = interned("is_neg");
-  refuse_if_recorded(role, tensor, from);
+  refuse_if_differentiated(role, tensor, from);
   operand result = describe_tensor(role, tensor, from);
   if (!lies_in_storage(result)) {
     throw argument_error{
@@ -121,8 +119,11 @@ std::optional<operand> new_tensor_like(const operand& like, const dims& shape) {
                  .opaque_type = like.opaque_type};
 }
 
-void refuse_if_recorded(const argument& role, const operand& tensor) {
-  refuse_if_recorded(role, tensor.origin, *tensor.from);
+void refuse_if_traced(std::string_view operation, const library& torch) {
+  static const nb::handle mode_tests = nb::getattr(torch.adapter, "mode_tests").release();
+  for (const nb::handle test : nb::borrow<nb::tuple>(mode_tests)) {
+    if (says_yes(test)) torch.adapter.attr("refuse_if_traced")(to_str(operation));
+  }
 }
 
 void require_same_storage(const argument& role, const operand& tensor) {

@@ -11,8 +11,8 @@ operand take_tensor(const argument& role, nb::handle tensor, const library& from
 /// A new dense tensor of `like`'s type and device, by the shortest way. Empty if that fails.
 std::optional<operand> new_tensor_like(const operand& like, const dims& shape);
 
-/// Refuses a tensor whose use autograd or a tracer would have to record, since they cannot see it.
-void refuse_if_recorded(const argument& role, const operand& tensor);
+/// A tracer cannot see restride's work, so its replays would lack it.
+void refuse_if_traced(std::string_view operation, const library& torch);
 /// Refuses a kept tensor whose storage no longer holds its elements where they were.
 void require_same_storage(const argument& role, const operand& tensor);
 

@@ -76,8 +76,7 @@ class device_backend : public interface {
   /// Host memory, aligned to at least 64 bytes, that this device transfers asynchronously. It is
   /// freed with the last reference, so work on it must have finished by then.
   virtual std::shared_ptr<void> allocate_pinned(std::int64_t bytes) = 0;
-  /// Outwaits the streams that restride cannot reach. False if it could not, as while any stream is
-  /// being captured.
+  /// Outwaits the streams that restride cannot reach. False if it could not.
   [[nodiscard]] virtual bool wait_for_all_work() noexcept { return true; }
   /// Null unless the device can work on pinned host memory where it lies.
   virtual pinned_bus* bus() { return nullptr; }

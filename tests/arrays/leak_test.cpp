@@ -203,7 +203,7 @@ TEST(cuda_memory_use, a_stream_lets_go_of_tables_when_it_waits_and_when_they_are
   EXPECT_FALSE(next.expired());
 }
 
-TEST(cuda_memory_use, an_array_is_not_freed_while_its_gone_stream_cannot_be_outwaited) {
+TEST(cuda_memory_use, an_array_whose_stream_is_gone_is_freed_without_spoiling_a_capture) {
   const stream s{device::best()};
   if (s.device().kind() != device_kind::cuda) GTEST_SKIP() << "needs a CUDA device";
   const std::int64_t before = settled_usage(s).device_bytes;
@@ -216,10 +216,10 @@ TEST(cuda_memory_use, an_array_is_not_freed_while_its_gone_stream_cannot_be_outw
   ASSERT_EQ(cudaStreamBeginCapture(cuda::native_handle(s), cudaStreamCaptureModeGlobal),
             cudaSuccess);
   first.reset();
-  cudaGraph_t spoilt = nullptr;
-  EXPECT_NE(cudaStreamEndCapture(cuda::native_handle(s), &spoilt), cudaSuccess);
-  cudaGetLastError();
-  EXPECT_EQ(settled_usage(s).device_bytes, with_both);
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(cuda::native_handle(s), &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  EXPECT_LT(settled_usage(s).device_bytes, with_both);
   second.reset();
   EXPECT_EQ(settled_usage(s).device_bytes, before);
   cudaStreamDestroy(own);

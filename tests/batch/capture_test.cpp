@@ -36,6 +36,7 @@ TEST(batch_capture, each_call_is_one_node_and_the_graph_outlives_the_plan) {
   reference_copy(from.twin().select(0, 0), floats.twin());
   reference_copy(row(from.twin(), 1), row(to.twin(), 0));
   reference_copy(row(from.twin(), 3), row(to.twin(), 1));
+  fill(stream{device::cpu()}, row(to.twin(), 2), 0);
   EXPECT_TRUE(floats.agrees());
   EXPECT_TRUE(to.agrees());
   cudaGraphExecDestroy(runnable);

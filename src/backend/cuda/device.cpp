@@ -98,7 +98,11 @@ std::shared_ptr<stream_backend> cuda_device::make_stream() {
 bool cuda_device::wait_for_all_work() noexcept {
   if (state_ == nullptr) return true;
   const context_scope scope{state_->context};
-  if (cudaDeviceSynchronize() == cudaSuccess) return true;
+  const relaxed_capture_scope relaxed;
+  // Freeing outwaits every stream that might use the block. `cudaDeviceSynchronize` would wait as
+  // well, but spoils any capture that is under way.
+  void* block = nullptr;
+  if (cudaMalloc(&block, 1) == cudaSuccess && cudaFree(block) == cudaSuccess) return true;
   cudaGetLastError();
   return false;
 }
