@@ -88,7 +88,7 @@ test-sanitize: test-packages
 # oneTBB is not instrumented, so the CPU's own threads stay out of it.
 test-threads: test-packages
 	$(call build_preset,threads)
-	RESTRIDE_NUM_THREADS=1 build/threads/tests/arrays/restride_threads_tests
+	RESTRIDE_NUM_THREADS=1 build/threads/tests/restride_threads_tests
 
 fuzz: check-packages build-dev
 	scripts/fuzz.sh build/dev $(JOBS)

@@ -4,19 +4,18 @@ find_package(fmt REQUIRED)
 
 add_executable(restride_tile_sweep tile_sweep.cpp)
 restride_configure_target(restride_tile_sweep)
-target_include_directories(restride_tile_sweep PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(restride_tile_sweep PRIVATE restride_cli_core fmt::fmt)
+target_link_libraries(restride_tile_sweep PRIVATE restride_core_objects restride_cli_core)
 set_target_properties(restride_tile_sweep PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(RESTRIDE_WITH_CUDA)
   add_executable(restride_transfer_bench transfers.cpp)
   restride_configure_target(restride_transfer_bench)
-  target_include_directories(restride_transfer_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(restride_transfer_bench PRIVATE restride::restride fmt::fmt CUDA::cudart_static)
+  target_link_libraries(restride_transfer_bench PRIVATE restride_core_objects CUDA::cudart_static)
 
   add_executable(restride_stencil_bench stencil.cu)
   restride_configure_cuda_program(restride_stencil_bench)
+  target_link_libraries(restride_stencil_bench PRIVATE restride::core)
   set_target_properties(restride_transfer_bench restride_stencil_bench PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()

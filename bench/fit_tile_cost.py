@@ -21,7 +21,7 @@ from scipy.optimize import minimize, nnls
 Floats = NDArray[np.float64]
 Record = dict[str, Any]
 
-TUNING = Path(__file__).parent.parent / "src/plan/gpu/tuning.hpp"
+TUNING = Path(__file__).parent.parent / "src/plan/copy/gpu/tuning.hpp"
 # Errors matter most among the fastest tiles, and aligned tiles lie closer together.
 ALIGNED_EMPHASIS = 50
 SHIFTED_EMPHASIS = 10

@@ -11,13 +11,14 @@
 
 #include <restride/restride.hpp>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 #include "backend/gpu_device.hpp"
 #include "cli/bench/copy_case.hpp"
 #include "cli/bench/random_table.hpp"
 #include "cli/bench/timing.hpp"
-#include "plan/gpu/tile_cost.hpp"
-#include "plan/gpu/walk_cost.hpp"
+#include "plan/copy/gpu/gpu_plan.hpp"
+#include "plan/copy/gpu/tile_cost.hpp"
+#include "plan/copy/gpu/walk_cost.hpp"
 
 namespace {
 
@@ -62,10 +63,13 @@ class sweep {
       access::backend(stream_).copy_bytes(source(0), destination(), job.traffic_bytes() / 2);
     });
     const auto ratio_with = [&](const std::optional<gpu::tile_choice>& choice) {
-      const auto copy = device_.load({problem, device_.traits(), job.source.offset(), 0, choice});
-      return baseline / seconds_of(3, [&] {
-               copy->run(access::backend(stream_), source(job.source.offset()), destination(), {});
-             });
+      const auto copy = device_.load(std::make_unique<gpu::gpu_plan>(
+          problem, device_.traits(), job.source.offset(), 0, choice));
+      const std::array operands{source(job.source.offset()), destination()};
+      const std::array options{&job.options};
+      value_tables tables;
+      const work_call call{{operands, options}, "sweep", &access::backend(stream_), false, &tables};
+      return baseline / seconds_of(3, [&] { copy->run(call); });
     };
 
     print_case(job, tiling, ratio_with(std::nullopt));

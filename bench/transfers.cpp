@@ -14,10 +14,10 @@
 
 #include <restride/restride.hpp>
 
-#include "api/access.hpp"
-#include "api/placement.hpp"
+#include "backend/access.hpp"
 #include "backend/pinned_bus.hpp"
-#include "plan/simplify.hpp"
+#include "core/placement.hpp"
+#include "plan/common/simplify.hpp"
 
 namespace rs = restride;
 

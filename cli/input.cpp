@@ -1,9 +1,6 @@
 #include "cli/input.hpp"
 
-#include <algorithm>
 #include <cstddef>
-#include <filesystem>
-#include <fstream>
 #include <future>
 #include <ostream>
 
@@ -14,41 +11,6 @@
 #include "cli/progress.hpp"
 
 namespace restride::cli {
-namespace {
-
-/// The number that follows `key` in a file, or starts the file if there is no key.
-std::optional<std::int64_t> number_in(const std::filesystem::path& path,
-                                      std::string_view key = {}) {
-  std::ifstream file{path};
-  for (std::string word; word != key;) {
-    if (!(file >> word)) return std::nullopt;
-  }
-  std::int64_t number = 0;
-  return file >> number ? std::optional{number} : std::nullopt;
-}
-
-std::int64_t free_memory() {
-  constexpr std::int64_t kibibytes_if_unknown = 1 << 20;
-  std::int64_t bytes =
-      number_in("/proc/meminfo", "MemAvailable:").value_or(kibibytes_if_unknown) * 1024;
-  // A container or a batch job has less than the machine.
-  std::ifstream groups{"/proc/self/cgroup"};
-  for (std::string line; std::getline(groups, line);) {
-    const bool is_unified = line.starts_with("0::");
-    if (!is_unified && line.find(":memory:") == std::string::npos) continue;
-    const std::filesystem::path root = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    std::filesystem::path group = line.substr(std::min(line.find('/'), line.size()));
-    for (;; group = group.parent_path()) {
-      const auto limit = number_in(root / group.relative_path() /
-                                   (is_unified ? "memory.max" : "memory.limit_in_bytes"));
-      bytes = std::min(bytes, limit.value_or(bytes));
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return bytes;
-}
-
-}  // namespace
 
 array_reader open_input(const std::string& path, const read_options& format, std::ostream& err) {
   if (path == "-") {
@@ -62,7 +24,7 @@ array_reader open_input(const std::string& path, const read_options& format, std
 }
 
 std::int64_t memory_limit(const input_options& options) {
-  return options.memory ? *options.memory : free_memory() / 2;
+  return options.memory ? *options.memory : free_host_bytes() / 2;
 }
 
 void for_each_block(const array_reader& file, const layout& part, const dims& block,

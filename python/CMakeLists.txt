@@ -22,11 +22,12 @@ nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WAR
   src/protocols.cpp
   src/queues.cpp
   src/results.cpp
+  src/retention.cpp
   src/statistics.cpp
   src/tensors.cpp
   src/views.cpp)
 restride_configure_target(restride_python)
-target_link_libraries(restride_python PRIVATE restride::restride ${CMAKE_DL_LIBS})
+target_link_libraries(restride_python PRIVATE restride::restride)
 # Reading nanobind's headers is most of the work of compiling each file.
 set_target_properties(restride_python PROPERTIES
   OUTPUT_NAME _core

@@ -13,7 +13,7 @@ cd "$(dirname "$0")/.."
 declare -A sources=(
   [npy_header]="src/io/npy_header.cpp src/io/npy_descr.cpp"
   [text]="$(echo src/io/text_{cells,cursor,format,lines,number,table}.cpp) src/platform/float_mode.cpp"
-  [slices]="cli/slices.cpp cli/text.cpp src/api/layout.cpp src/api/layout_operations.cpp"
+  [slices]="cli/slices.cpp cli/text.cpp src/core/layout.cpp src/core/layout_operations.cpp"
   [table]="cli/bench/table.cpp cli/text.cpp"
 )
 out=$build/fuzz
@@ -25,7 +25,7 @@ mkdir -p "$out"
 for name in "${!sources[@]}"; do
   # shellcheck disable=SC2086
   printf '#include "%s"\n' "tests/fuzz/${name}_fuzzer.cpp" ${sources[$name]} \
-    src/api/dims.cpp src/api/dtype.cpp >"$out/$name.cpp"
+    src/core/dims.cpp src/core/dtype.cpp >"$out/$name.cpp"
 done
 printf '%s\n' "${!sources[@]}" |
   xargs -P "$jobs" -I NAME clang++-19 "${flags[@]}" "$out/NAME.cpp" -lfmt -o "$out/NAME"

@@ -94,11 +94,6 @@ void with_real_type(dtype type, const Visit& visit) {
 
 }  // namespace
 
-dtype part_type(dtype type) {
-  if (!type.is_complex()) return type;
-  return type == dtype::complex64 ? dtype::float32 : dtype::float64;
-}
-
 void decode(dtype type, const std::byte* bytes, std::span<double> values) {
   with_real_type(type, [=](auto number) {
     for (std::size_t i = 0; i < values.size(); ++i) {

@@ -10,9 +10,6 @@
 
 namespace restride::cli::bench {
 
-/// The type of each half of a complex type. Any other type is its own part.
-dtype part_type(dtype type);
-
 /// Reads packed numbers of a real type.
 void decode(dtype type, const std::byte* bytes, std::span<double> values);
 

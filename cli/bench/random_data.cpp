@@ -49,7 +49,7 @@ void fill_numbers(dtype type, std::byte* bytes, std::int64_t count) {
 
 void fill_random(const copy_case& job, std::byte* stored) {
   if (job.converts()) {
-    const dtype part = part_type(job.stored.dtype());
+    const dtype part = job.stored.dtype().part();
     fill_numbers(part, stored, job.stored_bytes() / part.size());
   } else {
     fill_bits(stored, job.stored_bytes());

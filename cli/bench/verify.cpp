@@ -73,7 +73,7 @@ auto gather_for(dtype type) {
 }
 
 bool needs_float64(dtype type) {
-  return part_type(type) == dtype::float64 || (type.is_integer() && type.size() >= 4);
+  return type.part() == dtype::float64 || (type.is_integer() && type.size() >= 4);
 }
 
 /// `values` holds `parts` numbers for each element from row-major position `first`.
@@ -107,7 +107,7 @@ void convert(const copy_case& job, std::int64_t first, std::int64_t count, std::
   double numbers[2 * piece_elements];
   const std::span values{numbers, numbers + count * parts};
 
-  decode(part_type(from), packed, values);
+  decode(from.part(), packed, values);
   if (const auto axis = job.options.channel_axis) {
     const bool wide = needs_float64(from) || needs_float64(to);
     (wide ? scale_and_bias<double> : scale_and_bias<float>)(job, *axis, first, parts, values);
@@ -118,7 +118,7 @@ void convert(const copy_case& job, std::int64_t first, std::int64_t count, std::
       numbers[2 * i + 1] = 0;
     }
   }
-  encode(part_type(to), {numbers, numbers + count * (to.is_complex() ? 2 : 1)}, packed);
+  encode(to.part(), {numbers, numbers + count * (to.is_complex() ? 2 : 1)}, packed);
 }
 
 struct wrong_element {

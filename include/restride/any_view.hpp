@@ -6,7 +6,7 @@
 #include <restride/detail/memory.hpp>
 #include <restride/layout.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 template <class T, std::size_t N>
 class view;
@@ -102,4 +102,4 @@ inline any_const_view host_view(const void* data, const layout& elements) {
   return detail::make_view<any_const_view>(detail::borrow_host_memory(data, elements), elements);
 }
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -8,7 +8,7 @@
 #include <restride/stream.hpp>
 #include <restride/view.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// How an array is allocated. Combine the constants below with `|`.
 struct allocation {
@@ -113,4 +113,4 @@ class array {
   any_array elements_;
 };
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -15,7 +15,7 @@
 
 #include <restride/any_view.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// How numbers in columns are written. Whatever is absent is worked out from the text.
 struct text_options {
@@ -136,4 +136,4 @@ class array_writer {
   std::int64_t elements_written_ = 0;
 };
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -7,7 +7,7 @@
 
 #include <restride/copy.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// One copy of a batch.
 struct copy_pair {
@@ -17,13 +17,13 @@ struct copy_pair {
 };
 
 namespace detail {
-class planned_batch;
+struct planned_batch;
 }
 
 /// Many copies within one device, of any shapes and types, planned once and run together: in one
 /// launch on CUDA, and on OpenCL in as few as their buffers allow.
 ///
-/// The plan is for these very addresses, and borrows the memory, which must outlive its runs.
+/// The plan borrows the memory of these pairs, which must outlive its runs on them.
 /// Copies share the plan, and any thread may run it.
 class batch_plan {
  public:
@@ -35,8 +35,13 @@ class batch_plan {
   batch_plan& operator=(const batch_plan&) = default;
   ~batch_plan() = default;
 
-  /// On a GPU it never allocates or blocks, and can be captured in a graph.
+  /// Runs on the planned views. On a GPU it never allocates or blocks, and can be captured.
   void operator()(const stream& s) const;
+
+  /// Runs on other views, with the planned options. Throws as `copy_plan` does unless each has the
+  /// planned type, shape, strides and device, and as the constructor does if they overlap.
+  void operator()(const stream& s, const std::vector<any_const_view>& sources,
+                  const std::vector<any_view>& destinations) const;
 
   [[nodiscard]] restride::device device() const noexcept;
   /// What was chosen and why, for people to read. The wording may change.
@@ -46,9 +51,9 @@ class batch_plan {
   std::shared_ptr<const detail::planned_batch> plan_;
 };
 
-/// Plans a batch on the stream's device and runs it once.
+/// Runs a batch on the stream's device.
 void copy_batch(const stream& s, const std::vector<copy_pair>& pairs);
 
 std::ostream& operator<<(std::ostream& out, const batch_plan& plan);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -10,7 +10,7 @@
 #include <restride/any_view.hpp>
 #include <restride/stream.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// How a fraction becomes an integer. Either way the result saturates, and NaN gives 0.
 enum class rounding : std::uint8_t {
@@ -61,7 +61,7 @@ enum class plan_effort : std::uint8_t {
 };
 
 namespace detail {
-class planned_copy;
+struct planned_copy;
 }
 
 /// A copy planned once and run many times. Copies share the plan, and any thread may run it.
@@ -91,4 +91,4 @@ class copy_plan {
 
 std::ostream& operator<<(std::ostream& out, const copy_plan& plan);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

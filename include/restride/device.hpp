@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace restride {
+#include <restride/export.hpp>
+
+namespace RESTRIDE_EXPORT restride {
 
 namespace detail {
 struct access;
@@ -59,6 +61,9 @@ class device {
   int index_ = 0;
 };
 
+/// The host memory that this process can still use, within the limit of a container or a batch job.
+std::int64_t free_host_bytes();
+
 std::ostream& operator<<(std::ostream& out, device where);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -10,7 +10,9 @@
 #include <string>
 #include <vector>
 
-namespace restride {
+#include <restride/export.hpp>
+
+namespace RESTRIDE_EXPORT restride {
 
 inline constexpr int max_rank = 64;
 
@@ -103,4 +105,4 @@ class dims {
 
 std::ostream& operator<<(std::ostream& out, const dims& values);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

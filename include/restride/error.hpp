@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace restride {
+#include <restride/export.hpp>
+
+namespace RESTRIDE_EXPORT restride {
 
 /// Base of every exception that restride throws. The message starts with the operation's name.
 class error : public std::runtime_error {
@@ -80,4 +82,4 @@ class io_error : public error {
   using error::error;
 };
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -6,7 +6,7 @@
 
 #include <restride/copy.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// One element, held by value: a number, or any trivially copyable object.
 class fill_value {
@@ -41,4 +41,4 @@ void fill(const stream& s, const any_view& destination, const fill_value& value)
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
          const dims& before = {}, const fill_value& value = 0, const copy_options& options = {});
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -19,7 +19,7 @@
 
 #include <restride/copy.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// Index `i` of the destination's `axis` gets index `indices[i]` of the source's.
 void gather(const stream& s, const any_const_view& source, const any_view& destination,
@@ -34,4 +34,4 @@ void scatter(const stream& s, const any_const_view& source, const any_view& dest
 void scatter(const stream& s, const any_const_view& source, const any_view& destination,
              const std::vector<std::int64_t>& indices, int axis, const copy_options& options = {});
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -2,7 +2,7 @@
 
 #include <restride/detail/accessor.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// The elements of a host view or array, as `a(z, y, x)`. It is trivially copyable, owns nothing,
 /// and waits for no stream.
@@ -29,4 +29,4 @@ host_accessor(array<T, N>&) -> host_accessor<T, N>;
 template <class T, std::size_t N>
 host_accessor(const array<T, N>&) -> host_accessor<const T, N>;
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -5,7 +5,7 @@
 #include <restride/dims.hpp>
 #include <restride/dtype.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 namespace detail {
 struct view_access;
@@ -75,4 +75,4 @@ class layout {
   dims strides_;
 };
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -16,7 +16,7 @@
 #include <restride/error.hpp>
 #include <restride/view.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 namespace detail {
 
 template <class Mdspan>
@@ -100,4 +100,4 @@ view<typename Mdspan::element_type, Mdspan::rank()> from_mdspan(const Mdspan& sp
       .template as<typename Mdspan::value_type, Mdspan::rank()>();
 }
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

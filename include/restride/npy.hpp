@@ -7,7 +7,7 @@
 
 #include <restride/array.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 struct npy_options {
   /// What the elements are. A file of plain bytes (`V2`, which is how bfloat16 is stored) takes
@@ -37,4 +37,4 @@ void save_npy(const stream& s, const any_const_view& source, const std::filesyst
 /// As `save_npy`, with no header.
 void save_raw(const stream& s, const any_const_view& source, const std::filesystem::path& path);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

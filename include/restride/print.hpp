@@ -7,7 +7,7 @@
 #include <restride/any_view.hpp>
 #include <restride/stream.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// These mean what NumPy's print options mean, and have their defaults.
 struct print_options {
@@ -26,4 +26,4 @@ struct print_options {
 void print(const stream& s, std::ostream& out, const any_const_view& elements,
            const print_options& options = {});
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -12,7 +12,7 @@
 
 #include <restride/device.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 enum class probe_verdict : std::uint8_t { healthy, degraded, inconclusive };
 
@@ -114,4 +114,4 @@ probe_report probe(device where, const probe_options& options = {});
 /// from a baseline if one is given. It touches no device.
 probe_report judge(probe_report report, const std::optional<probe_report>& baseline = {});
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

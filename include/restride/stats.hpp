@@ -15,7 +15,7 @@
 #include <restride/any_view.hpp>
 #include <restride/stream.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 /// The axes to reduce. `std::nullopt` means all of them, and an empty list none. A negative axis
 /// counts from the last.
@@ -66,7 +66,7 @@ struct stats_options {
 namespace detail {
 struct stats_access;
 class queued_stats;
-class planned_stats;
+struct planned_stats;
 struct summary;
 }  // namespace detail
 
@@ -178,4 +178,4 @@ class stats_plan {
 
 std::ostream& operator<<(std::ostream& out, const stats_plan& plan);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <utility>
+#include <vector>
 
+#include <restride/any_view.hpp>
 #include <restride/device.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 namespace detail {
 class event_backend;
@@ -53,6 +55,9 @@ class stream {
   /// Holds later work back until `done`. For an event of another back end, the caller waits.
   void wait(const event& done) const;
 
+  /// Whether work is being recorded into a CUDA graph, and not run.
+  [[nodiscard]] bool is_capturing() const;
+
   friend bool operator==(const stream&, const stream&) = default;
 
  private:
@@ -62,4 +67,16 @@ class stream {
   std::shared_ptr<detail::stream_backend> backend_;
 };
 
-}  // namespace restride
+/// Holds `owner` until the work queued so far has finished, or in a capture until the graph is
+/// destroyed. It is for borrowed memory: restride's own arrays need no help.
+///
+/// A loop over temporaries can run far ahead of a GPU. So once the views in `used` of unfinished
+/// calls add up to more than 4 GiB, this waits for the oldest call.
+void keep_alive(const stream& s, std::shared_ptr<const void> owner,
+                const std::vector<any_const_view>& used = {});
+
+/// Drops what was kept for work that has since finished. Waiting for a stream or an event does so
+/// too, as does making an array.
+void release_finished() noexcept;
+
+}  // namespace RESTRIDE_EXPORT restride

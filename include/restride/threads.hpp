@@ -1,6 +1,8 @@
 #pragma once
 
-namespace restride {
+#include <restride/export.hpp>
+
+namespace RESTRIDE_EXPORT restride {
 
 /// How many threads a call on the CPU may use, the caller's included. Small calls use only that.
 ///
@@ -13,4 +15,4 @@ namespace restride {
 /// `argument_error` if `count` is negative.
 void set_cpu_threads(int count);
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

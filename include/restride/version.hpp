@@ -2,9 +2,11 @@
 
 #include <string_view>
 
-namespace restride {
+#include <restride/export.hpp>
+
+namespace RESTRIDE_EXPORT restride {
 
 /// The library's version, as "major.minor.patch".
 std::string_view version() noexcept;
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

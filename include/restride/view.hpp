@@ -8,7 +8,7 @@
 
 #include <restride/any_view.hpp>
 
-namespace restride {
+namespace RESTRIDE_EXPORT restride {
 
 namespace detail {
 template <std::size_t N>
@@ -129,4 +129,4 @@ view<T, N> host_view(T* data, const std::array<std::int64_t, N>& shape) {
   return detail::make_view<view<T, N>>(detail::borrow_host_memory(data, elements), elements);
 }
 
-}  // namespace restride
+}  // namespace RESTRIDE_EXPORT restride

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-NUMBERS = frozenset(
-    ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
-    + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-)
+from ._core import NUMBERS, NUMPY_LACKS
+
 
 _names: dict[Any, str] = {}
 
@@ -96,10 +94,10 @@ def to_numpy_type(dtype: Any) -> Any:
 
     if not isinstance(dtype, str):
         return np.dtype(dtype)
-    if dtype == "bfloat16":
+    if dtype in NUMPY_LACKS:
         try:
             import ml_dtypes
         except ImportError:
-            raise TypeError("NumPy has no bfloat16 until you run: pip install ml_dtypes") from None
-        return np.dtype(ml_dtypes.bfloat16)
+            raise TypeError(f"NumPy has no {dtype} until you run: pip install ml_dtypes") from None
+        return np.dtype(getattr(ml_dtypes, dtype))
     return np.dtype(dtype.replace("opaque", "V"))

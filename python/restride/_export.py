@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ._arrays import array
-from ._core import View, copy
+from ._core import NUMPY_LACKS, View, copy
 from ._dtypes import to_numpy_type
 
 
@@ -36,7 +36,7 @@ class _HostMemory:
 
 def cuda_array_interface(view: View) -> dict[str, Any]:
     # Consumers ask with hasattr, and then turn to another protocol.
-    if not view.device.startswith("cuda") or view.dtype == "bfloat16":
+    if not view.device.startswith("cuda") or view.dtype in NUMPY_LACKS:
         raise AttributeError(f"{view.dtype} on {view.device} has no __cuda_array_interface__")
     return {**_interface(view, _numpy_type(view).str), "stream": view._stream_handle}
 
@@ -61,7 +61,7 @@ def as_array(view: View, dtype: Any, must_copy: bool | None) -> Any:
 
 
 def to_list(view: View) -> Any:
-    return to_numpy(array(view, "float32") if view.dtype == "bfloat16" else view).tolist()
+    return to_numpy(array(view, "float32") if view.dtype in NUMPY_LACKS else view).tolist()
 
 
 def represent(view: View) -> str:

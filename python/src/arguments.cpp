@@ -66,12 +66,14 @@ void refuse_if_ambiguous(const argument& role, std::string_view name) {
   throw type_error{role.says("'" + std::string{name} + "' is ambiguous: write " + readings)};
 }
 
-rounding to_rounding(const argument& role, nb::handle name) {
+/// The enumerator that is named, of two.
+template <class Enumeration>
+Enumeration to_choice(const argument& role, nb::handle name, const char* first,
+                      const char* second) {
   const std::string_view text = PyUnicode_Check(name.ptr()) ? text_of(name) : "";
-  if (text == "nearest") return rounding::nearest;
-  if (text == "zero") return rounding::zero;
-  throw argument_error{
-      role.says(std::string{"must be 'nearest' or 'zero', not "} + nb::repr(name).c_str())};
+  if (text == first || text == second) return static_cast<Enumeration>(text == second);
+  throw argument_error{role.says(std::string{"must be '"} + first + "' or '" + second + "', not " +
+                                 nb::repr(name).c_str())};
 }
 
 }  // namespace
@@ -141,18 +143,15 @@ device to_device(nb::handle where) {
 }
 
 plan_effort to_effort(const argument& role, nb::handle name) {
-  const std::string_view text = PyUnicode_Check(name.ptr()) ? text_of(name) : "";
-  if (text == "estimate") return plan_effort::estimate;
-  if (text == "measure") return plan_effort::measure;
-  throw argument_error{
-      role.says(std::string{"must be 'estimate' or 'measure', not "} + nb::repr(name).c_str())};
+  return to_choice<plan_effort>(role, name, "estimate", "measure");
 }
 
 copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
                         nb::handle channel_axis, nb::handle rounding) {
   copy_options options{.scale = to_numbers({operation, "scale"}, scale),
                        .bias = to_numbers({operation, "bias"}, bias),
-                       .rounding = to_rounding({operation, "rounding"}, rounding)};
+                       .rounding = to_choice<restride::rounding>({operation, "rounding"}, rounding,
+                                                                 "nearest", "zero")};
   if (!channel_axis.is_none()) {
     options.channel_axis = to_axis({operation, "channel_axis"}, channel_axis);
   }

@@ -4,7 +4,11 @@
 
 #include <cstdint>
 
+#include <restride/detail/dlpack.hpp>
+
 namespace restride::python::dlpack {
+
+using namespace detail::dlpack;
 
 struct version {
   std::uint32_t major;
@@ -12,31 +16,8 @@ struct version {
 };
 inline constexpr version supported{1, 3};
 
-enum device_type : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, opencl = 4, cuda_managed = 13 };
-enum type_code : std::uint8_t {
-  signed_integer = 0,
-  unsigned_integer = 1,
-  floating = 2,
-  bfloat = 4,
-  complex = 5,
-  boolean = 6
-};
-
 inline constexpr std::uint64_t read_only_flag = 1;
 inline constexpr std::uint64_t copied_flag = 2;
-
-struct tensor {
-  void* data;
-  std::int32_t device_type;
-  std::int32_t device_index;
-  std::int32_t rank;
-  std::uint8_t code;
-  std::uint8_t bits;
-  std::uint16_t lanes;
-  std::int64_t* shape;
-  std::int64_t* strides;  ///< In elements. Before version 1.2, null meant row-major.
-  std::uint64_t byte_offset;
-};
 
 struct legacy_tensor {
   static constexpr const char* name = "dltensor";

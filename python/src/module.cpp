@@ -8,6 +8,7 @@
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "queues.hpp"
+#include "retention.hpp"
 
 namespace restride::python {
 namespace {
@@ -53,9 +54,19 @@ void bind_module(nb::module_& module) {
                                     nb::module_::import_("restride._errors").release().ptr());
   module.attr("__version__") = to_str(version());
 
+  nb::list numbers;
+  nb::list numpy_lacks;
+  for (const type_facts& row : type_table) {
+    if (row.kind == type_kind::opaque) continue;
+    numbers.append(to_str(row.name));
+    if (row.numpy_code.empty()) numpy_lacks.append(to_str(row.name));
+  }
+  module.attr("NUMBERS") = nb::tuple{numbers};
+  module.attr("NUMPY_LACKS") = nb::tuple{numpy_lacks};
   close_gate_at_exit();
 
   bind_streams(module);
+  bind_retention(module);
   bind_views(module);
   bind_copies(module);
   bind_batches(module);

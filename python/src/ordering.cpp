@@ -4,6 +4,7 @@
 
 #include <restride/cuda/interop.hpp>
 
+#include "retention.hpp"
 #include "tensors.hpp"
 
 namespace restride::python {
@@ -144,23 +145,17 @@ bool submission::library_keeps(const use& used, const queue& home) const {
 }
 
 void submission::keep_memory() {
-  nb::object held;
-  const auto hold = [&](nb::handle owner, const void* address, std::int64_t bytes) {
-    if (!held.is_valid()) held = nb::list();
-    nb::borrow<nb::list>(held).append(
-        nb::make_tuple(owner, reinterpret_cast<std::uintptr_t>(address), bytes));
-  };
-  if (holder_.is_valid()) hold(holder_, holder_.ptr(), 0);
+  nb::object owners = nb::borrow(holder_);
+  std::vector<any_const_view> used;
   for (std::size_t i = 0; !holder_.is_valid() && i < uses_.size(); ++i) {
     const operand& array = *uses_[i].array;
     if (!is_reached_later(array) || library_keeps(uses_[i], *homes_[i])) continue;
-    const byte_range reach = array.view.layout().footprint();
-    hold(array.owner, array.view.data(), reach.end - reach.begin);
+    if (!owners.is_valid()) owners = nb::list();
+    nb::borrow<nb::list>(owners).append(array.owner);
+    used.emplace_back(array.view);
   }
   // The arrays of a graph are its maker's to keep.
-  if (!held.is_valid() || capture_) return;
-  static constinit package_function keep_until{"_retention", "keep_until"};
-  keep_until(work_->stream.record(), held);
+  if (owners.is_valid() && !capture_) retain(work_->stream, std::move(owners), used);
 }
 
 }  // namespace restride::python

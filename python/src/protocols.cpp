@@ -1,6 +1,5 @@
 #include "protocols.hpp"
 
-#include <array>
 #include <type_traits>
 
 #include <restride/cuda/interop.hpp>
@@ -13,51 +12,7 @@
 namespace restride::python {
 namespace {
 
-struct type_names {
-  dtype type;
-  dlpack::type_code code;
-  const char* format;  ///< As the struct module writes it.
-};
-
-constexpr std::array<type_names, 15> known_types{{
-    {dtype::float32, dlpack::floating, "f"},
-    {dtype::float16, dlpack::floating, "e"},
-    {dtype::bfloat16, dlpack::bfloat, nullptr},
-    {dtype::float64, dlpack::floating, "d"},
-    {dtype::uint8, dlpack::unsigned_integer, "B"},
-    {dtype::uint16, dlpack::unsigned_integer, "H"},
-    {dtype::uint32, dlpack::unsigned_integer, "I"},
-    {dtype::uint64, dlpack::unsigned_integer, "L"},
-    {dtype::int8, dlpack::signed_integer, "b"},
-    {dtype::int16, dlpack::signed_integer, "h"},
-    {dtype::int32, dlpack::signed_integer, "i"},
-    {dtype::int64, dlpack::signed_integer, "l"},
-    {dtype::boolean, dlpack::boolean, "?"},
-    {dtype::complex64, dlpack::complex, "Zf"},
-    {dtype::complex128, dlpack::complex, "Zd"},
-}};
-static_assert(sizeof(long) == 8, "the formats above are those of 64-bit Unix");
-
-const type_names* names_of(dtype type) {
-  const auto* found = std::ranges::find(known_types, type, &type_names::type);
-  return found == known_types.end() ? nullptr : found;
-}
-
-std::optional<dtype> type_with(std::uint8_t code, std::int64_t bits) {
-  for (const type_names& known : known_types) {
-    if (known.code == code && known.type.size() * 8 == bits) return known.type;
-  }
-  return {};
-}
-
-dtype type_of(const argument& role, const dlpack::tensor& tensor) {
-  const int bits = tensor.bits * tensor.lanes;
-  if (bits == 0 || bits % 8 != 0) {
-    throw type_error{role.says("has elements of " + std::to_string(bits) + " bits")};
-  }
-  const auto known = tensor.lanes == 1 ? type_with(tensor.code, bits) : std::nullopt;
-  return known ? *known : dtype::opaque(bits / 8);
-}
+static_assert(sizeof(long) == 8, "the table's buffer formats are those of 64-bit Unix");
 
 std::optional<dtype> type_of(const Py_buffer& buffer) {
   std::string_view format = buffer.format == nullptr ? "B" : buffer.format;
@@ -65,13 +20,13 @@ std::optional<dtype> type_of(const Py_buffer& buffer) {
   const auto is_one_of = [&](std::string_view letters) {
     return format.size() == 1 && letters.find(format[0]) != std::string_view::npos;
   };
-  const std::int64_t bits = buffer.itemsize * 8;
-  if (is_one_of("bhilqn")) return type_with(dlpack::signed_integer, bits);
-  if (is_one_of("BHILQN")) return type_with(dlpack::unsigned_integer, bits);
-  if (is_one_of("efd")) return type_with(dlpack::floating, bits);
-  if (format == "?") return type_with(dlpack::boolean, bits);
-  if (format == "Zf" || format == "Zd") return type_with(dlpack::complex, bits);
-  return {};
+  // Integers have several letters for one size, and sizes that depend on the prefix.
+  return dtype::find([&](const type_facts& row) {
+    if (row.size != buffer.itemsize) return false;
+    if (row.kind == type_kind::signed_integer) return is_one_of("bhilqn");
+    if (row.kind == type_kind::unsigned_integer) return is_one_of("BHILQN");
+    return row.buffer_format != nullptr && format == row.buffer_format;
+  });
 }
 
 template <class Managed>
@@ -118,34 +73,14 @@ struct exported {
   }
 };
 
-dlpack::device_type device_type_of(device where) {
-  if (where.is_cpu()) return dlpack::cpu;
-  return where.kind() == device_kind::cuda ? dlpack::cuda : dlpack::opencl;
-}
-
 template <class Managed>
 nb::object make_capsule(const operand& array, std::uint64_t flags) {
-  const any_view& view = array.view;
-  const type_names* names = names_of(view.dtype());
-  if (names == nullptr) throw nb::buffer_error("__dlpack__: DLPack has no opaque elements");
   std::unique_ptr<exported<Managed>> held{new exported<Managed>{.array = array}};
-  held->shape = view.shape();
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (view.extent(axis) > 1 && view.stride(axis) % view.dtype().size() != 0) {
-      throw nb::buffer_error("__dlpack__: the strides do not count whole elements");
-    }
-    held->strides.push_back(view.stride(axis) / view.dtype().size());
+  try {
+    held->managed.elements = dlpack::describe("__dlpack__", array.view, held->shape, held->strides);
+  } catch (const error& problem) {
+    throw nb::buffer_error(problem.what());
   }
-  held->managed.elements = {.data = view.size() == 0 ? nullptr : view.data(),
-                            .device_type = device_type_of(view.device()),
-                            .device_index = view.device().index(),
-                            .rank = view.rank(),
-                            .code = names->code,
-                            .bits = static_cast<std::uint8_t>(view.dtype().size() * 8),
-                            .lanes = 1,
-                            .shape = held->shape.begin(),
-                            .strides = held->strides.begin(),
-                            .byte_offset = 0};
   held->managed.context = held.get();
   held->managed.deleter = exported<Managed>::destroy;
   if constexpr (std::is_same_v<Managed, dlpack::versioned_tensor>) {
@@ -177,31 +112,10 @@ void make_consumer_wait(const operand& array, nb::handle stream) {
 }  // namespace
 
 any_view view_of(const argument& role, const dlpack::tensor& tensor, trust given) {
-  const dtype type = type_of(role, tensor);
-  dims shape;
-  for (int axis = 0; axis < tensor.rank; ++axis) shape.push_back(tensor.shape[axis]);
-  dims strides = tensor.strides == nullptr ? layout{type, shape}.strides() : shape;
-  for (int axis = 0; tensor.strides != nullptr && axis < tensor.rank; ++axis) {
-    if (__builtin_mul_overflow(tensor.strides[axis], type.size(), &strides[axis])) {
-      throw shape_error{role.says("has a stride that overflows 64 bits")};
-    }
-  }
-  const layout elements{type, shape, strides, static_cast<std::int64_t>(tensor.byte_offset)};
-  switch (tensor.device_type) {
-    case dlpack::cpu:
-    case dlpack::cuda_host:
-      return host_view(tensor.data, elements);
-    case dlpack::cuda:
-    case dlpack::cuda_managed: {
-      const device where{device_kind::cuda, tensor.device_index};
-      return given == trust::full ? cuda::borrow_view_unchecked(tensor.data, elements, where)
-                                  : cuda::borrow_view(tensor.data, elements, where);
-    }
-    default:
-      throw device_error{role.says("is on DLPack's device type " +
-                                   std::to_string(tensor.device_type) +
-                                   ", which is neither the host nor CUDA")};
-  }
+  return dlpack::view_of(tensor, {.operation = role.operation,
+                                  .name = role.name,
+                                  .allows_opaque = true,
+                                  .trusts_address = given == trust::full});
 }
 
 operand take_capsule(const argument& role, nb::handle capsule) {
@@ -242,7 +156,7 @@ std::optional<operand> take_buffer(nb::handle array) {
 
 nb::tuple dlpack_device(const operand& array) {
   const device where = array.view.device();
-  return nb::make_tuple(static_cast<int>(device_type_of(where)), where.index());
+  return nb::make_tuple(static_cast<int>(dlpack::type_of(where)), where.index());
 }
 
 nb::object export_dlpack(nb::handle view, nb::handle stream, nb::handle max_version,
@@ -288,9 +202,9 @@ int export_buffer(PyObject* exporter, Py_buffer* buffer, int flags) noexcept {
     return refuse(problem.what());
   }
   const any_view& view = array.view;
-  const type_names* names = names_of(view.dtype());
+  const char* const format = view.dtype().facts().buffer_format;
   if (!view.device().is_cpu()) return refuse("buffer: the view is not in host memory");
-  if (names == nullptr || names->format == nullptr) {
+  if (format == nullptr) {
     return refuse("buffer: the protocol has no format for these elements");
   }
   if (wants(PyBUF_WRITABLE) && array.read_only) return refuse("buffer: the view is read-only");
@@ -310,7 +224,7 @@ int export_buffer(PyObject* exporter, Py_buffer* buffer, int flags) noexcept {
   if (needed != 0 && PyBuffer_IsContiguous(buffer, needed) == 0) {
     return refuse("buffer: the view is not contiguous");
   }
-  if (wants(PyBUF_FORMAT)) buffer->format = const_cast<char*>(names->format);
+  if (wants(PyBUF_FORMAT)) buffer->format = const_cast<char*>(format);
   if (!wants(PyBUF_STRIDES)) buffer->strides = nullptr;
   if (!wants(PyBUF_ND)) {
     buffer->shape = nullptr;

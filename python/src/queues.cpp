@@ -1,7 +1,5 @@
 #include "queues.hpp"
 
-#include <dlfcn.h>
-
 #include <map>
 #include <utility>
 
@@ -10,6 +8,7 @@
 #include "arguments.hpp"
 #include "exit_gate.hpp"
 #include "libraries.hpp"
+#include "retention.hpp"
 
 namespace restride::python {
 namespace {
@@ -52,24 +51,14 @@ queue_ptr torch_queue(const operand& tensor) {
   return known->emplace(key, loan).first->second;
 }
 
-bool is_being_captured(std::int64_t handle) {
-  if (handle == 0 || handle == legacy_stream_handle) return false;
-  // There is a CUDA stream, so the driver is loaded.
-  static const auto ask = reinterpret_cast<int (*)(std::int64_t, int*)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL), "cuStreamIsCapturing"));
-  int status = 0;
-  return ask != nullptr && ask(handle, &status) == 0 && status != 0;
-}
-
 /// What the device has finished with is let go of before the wait returns.
 template <class Waitable>
 void wait_and_release(const Waitable& work) {
-  static constinit package_function release_finished{"_retention", "release_finished"};
   {
     const nb::gil_scoped_release released;
     work.synchronize();
   }
-  release_finished();
+  drop_released();
 }
 
 }  // namespace
@@ -108,7 +97,9 @@ queue_ptr home_of(const operand& array) {
 queue_ptr capture_by(library_kind kind, device where) {
   const library* from = imported_library(kind);
   const std::int64_t handle = from == nullptr ? 0 : current_handle(*from, where.index());
-  return is_being_captured(handle) ? borrow_queue(handle, where, nb::none()) : nullptr;
+  if (handle == 0) return nullptr;
+  const queue_ptr current = borrow_queue(handle, where, nb::none());
+  return is_being_captured(*current) ? current : nullptr;
 }
 
 std::int64_t handle_of(const queue& on) {
@@ -122,7 +113,7 @@ bool is_same(const queue& a, const queue& b) {
 }
 
 bool is_being_captured(const queue& on) {
-  return is_cuda(on) && is_being_captured(handle_of(on));
+  return is_cuda(on) && handle_of(on) != legacy_stream_handle && on.stream.is_capturing();
 }
 
 void order(const queue& first, const queue& second) {

@@ -3,13 +3,12 @@ import json
 import pickle
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 
 import restride as rs
-from restride import _core, _retention
+from restride import _core
 
 
 def test_importing_loads_no_array_library_and_no_driver():
@@ -60,22 +59,6 @@ def test_the_probe_reports_verified_results():
     assert "<html" in report.to_html()
     with pytest.raises(ZeroDivisionError):
         rs.probe("cpu", progress=lambda *step: 1 / 0, **options)
-
-
-def test_arrays_are_kept_until_their_work_ends():
-    finished, released = threading.Event(), threading.Event()
-
-    class Work:
-        ready = staticmethod(finished.is_set)
-
-    class Owner:
-        def __del__(self):
-            released.set()
-
-    _retention.keep_until(Work(), [(Owner(), 16, 1)])
-    was_released_early = released.wait(0.02)
-    finished.set()
-    assert released.wait(60) and not was_released_early
 
 
 def test_the_shared_library_is_named_for_its_minor_version():

@@ -205,6 +205,18 @@ def test_a_host_buffer_is_not_held(non_blocking):
     assert (out == 7).all()
 
 
+def test_finished_work_lets_go_of_its_arrays_with_no_further_call():
+    source = full(1, device="cpu", pin_memory=True).numpy()
+    watcher, out = weakref.ref(source), rs.empty(SIZE, device="cuda:0")
+    make_busy()
+    rs.copy(source, out, non_blocking=True)
+    del source
+    deadline = time.monotonic() + 60
+    while watcher() is not None and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert watcher() is None
+
+
 def test_a_wait_lets_go_of_a_pinned_buffer():
     source = full(1, device="cpu", pin_memory=True).numpy()
     watcher, out = weakref.ref(source), rs.empty(SIZE, device="cuda:0")

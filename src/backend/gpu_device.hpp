@@ -1,32 +1,74 @@
 #pragma once
 
+// What CUDA and OpenCL have in common: they run the launches of any plan, and know no operation.
+
 #include <memory>
 
-#include "backend/backend.hpp"
-#include "plan/gpu/gpu_plan.hpp"
+#include "backend/prepared_work.hpp"
+#include "plan/common/launch.hpp"
 
 namespace restride::detail {
 
-class prepared_work;
-namespace gpu {
-struct launch_list;
-}
-
-/// A device that runs the shared kernels from the shared planner's plans.
 class gpu_device : public device_backend {
  public:
   [[nodiscard]] virtual const gpu::device_traits& traits() const noexcept = 0;
-  /// Takes the plan's tables to the device. Tests and tuning come here with plans of their own.
-  virtual std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) = 0;
-  /// Likewise, for a batch, a gather, a scatter or a fill.
-  virtual std::unique_ptr<prepared_work> load_launches(gpu::launch_list list) = 0;
-  /// Whether the stream's finished work has skipped an index since this was last asked.
-  virtual bool take_index_fault(stream_backend& stream) = 0;
+  /// Readies a kernel, and gives the most threads that a block of it may have.
+  virtual int load_kernel(gpu::kernel_id kernel) = 0;
+  /// A table that `gpu_stream::launch` can use once this returns, even during a capture.
+  virtual resource upload_table(std::vector<std::byte> bytes) = 0;
 
-  std::unique_ptr<prepared_copy> prepare(const copy_problem& problem,
-                                         copy_alignment alignment) final {
-    return load({problem, traits(), alignment.source, alignment.destination});
+  /// The device's traits, less what the plan's kernels turn out not to allow.
+  gpu::device_traits traits_for(const gpu::launch_plan& plan);
+  /// Takes a plan's tables to the device. Tests and tuning come here with plans of their own.
+  std::unique_ptr<prepared_work> load(std::unique_ptr<gpu::launch_plan> plan);
+};
+
+/// What the pointers of one run's launches point to.
+struct launch_memory {
+  std::span<const address> operands;
+  const void* tables = nullptr;
+  const void* values = nullptr;
+  const void* scratch = nullptr;
+  const void* index_fault = nullptr;
+
+  [[nodiscard]] const void* operator[](std::int32_t role) const {
+    switch (role) {
+      case gpu::no_pointer:
+        return nullptr;
+      case gpu::plan_tables:
+        return tables;
+      case gpu::value_table:
+        return values;
+      case gpu::scratch_memory:
+        return scratch;
+      case gpu::index_fault_word:
+        return index_fault;
+      default:
+        return operands[role].base;
+    }
   }
+};
+
+class stream_trail;
+
+class gpu_stream : public stream_backend {
+ public:
+  explicit gpu_stream(device_backend& gpu);
+
+  /// Queues all the launches, or refuses them all. `memory` has the operands and what
+  /// `upload_table` gave; the stream supplies the rest.
+  virtual void launch(const gpu::launch_list& launches, launch_memory memory,
+                      const work_call& call) = 0;
+
+  std::shared_ptr<trail> follow(bool is_captured) override;
+
+ protected:
+  /// Marks the work so far for whatever follows the stream, which it will not touch again. A
+  /// stream calls this before it is destroyed or given back.
+  void leave_trail() noexcept;
+
+ private:
+  std::shared_ptr<stream_trail> trail_;
 };
 
 }  // namespace restride::detail

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "backend/backend.hpp"
-#include "plan/row_copy.hpp"
+#include "plan/copy/row_copy.hpp"
 
 namespace restride::detail {
 
@@ -22,8 +22,8 @@ struct host_location {
 /// How a device works on pinned host memory in place.
 class pinned_bus {
  public:
-  /// `bytes` counts from `base`, which is the byte that the result addresses.
-  [[nodiscard]] virtual host_location locate(const void* base, byte_range bytes) const = 0;
+  /// `bytes` counts from `first`, which is the byte that the result addresses.
+  [[nodiscard]] virtual host_location locate(address first, byte_range bytes) const = 0;
   /// Queues the rows on a copy engine. Each address is that of the first row.
   virtual void copy_rows(stream_backend& queue, address source, address destination,
                          const row_copy& rows) const = 0;

@@ -5,7 +5,11 @@
 
 #include <restride/error.hpp>
 
-#include "plan/gpu/tuning.hpp"
+#include "backend/device_buffer.hpp"
+#include "backend/prepare.hpp"
+#include "plan/copy/gpu/gpu_plan.hpp"
+#include "plan/copy/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace restride::detail {
 namespace {
@@ -16,18 +20,16 @@ constexpr int timed_runs = 3;
 class scratch {
  public:
   scratch(stream_backend& stream, byte_range reach, std::int64_t alignment)
-      : origin_{gpu::round_up(-reach.begin, copy_alignment::period) +
-                (alignment & (copy_alignment::period - 1))},
-        block_{stream.allocate(origin_ + reach.end),
-               [&stream](void* base) { stream.deallocate(base); }} {
-    stream.zero({block_.get()}, origin_ + reach.end);
+      : origin_{round_up(-reach.begin, alignment_period) + (alignment & (alignment_period - 1))},
+        block_{stream, origin_ + reach.end} {
+    stream.zero(block_.begin(), origin_ + reach.end);
   }
 
-  [[nodiscard]] address origin() const { return {block_.get(), origin_}; }
+  [[nodiscard]] address origin() const { return block_.begin() + origin_; }
 
  private:
   std::int64_t origin_;
-  std::shared_ptr<void> block_;
+  device_buffer block_;
 };
 
 byte_range destination_footprint(const copy_problem& problem) {
@@ -37,54 +39,57 @@ byte_range destination_footprint(const copy_problem& problem) {
   return reach;
 }
 
-std::unique_ptr<prepared_copy> fastest(gpu_device& device, const copy_problem& problem,
-                                       copy_alignment alignment) {
-  const gpu::tiling_problem tiling{problem, device.traits(),
-                                   alignment.source + problem.source_shift,
-                                   alignment.destination + problem.destination_shift};
+std::unique_ptr<prepared_work> fastest(gpu_device& device, const gpu::device_traits& traits,
+                                       const placed_copy& copy, const copy_options& options) {
+  const copy_problem& problem = copy.problem;
+  const gpu::tiling_problem tiling{problem, traits, copy.source_alignment + problem.source_shift,
+                                   copy.destination_alignment + problem.destination_shift};
   const std::shared_ptr<stream_backend> stream = device.make_stream();
   const scratch source{*stream, problem.source_footprint(), tiling.source_address};
   const scratch destination{*stream, destination_footprint(problem), tiling.destination_address};
+  const std::array operands{source.origin() + -problem.source_shift,
+                            destination.origin() + -problem.destination_shift};
+  const copy_options* const values = &options;
 
-  std::unique_ptr<prepared_copy> best;
+  std::unique_ptr<prepared_work> best;
   gpu::tile_choice best_choice;
   double least_seconds = std::numeric_limits<double>::infinity();
   const auto time = [&](const gpu::tile_choice& choice) {
-    auto copy =
-        device.load({problem, device.traits(), alignment.source, alignment.destination, choice});
-    const auto run = [&] {
-      copy->run(*stream, source.origin() + -problem.source_shift,
-                destination.origin() + -problem.destination_shift, {});
-    };
-    run();
+    auto work = device.load(std::make_unique<gpu::gpu_plan>(problem, traits, copy.source_alignment,
+                                                            copy.destination_alignment, choice));
+    value_tables tables;
+    const work_call call{{operands, {&values, 1}}, "copy_plan", stream.get(), false, &tables};
+    work->run(call);
     const auto start = stream->record();
-    for (int i = 0; i < timed_runs; ++i) run();
+    for (int i = 0; i < timed_runs; ++i) work->run(call);
     const auto end = stream->record();
     end->synchronize();
     if (const double seconds = end->seconds_since(*start); seconds < least_seconds) {
       least_seconds = seconds;
-      best = std::move(copy);
+      best = std::move(work);
       best_choice = choice;
     }
   };
-
-  std::ranges::for_each(gpu::rank_tiles(tiling, device.traits(), gpu::tuning::timed_tiles), time);
-  std::ranges::for_each(gpu::variations_of(best_choice, tiling, device.traits()), time);
+  std::ranges::for_each(gpu::rank_tiles(tiling, traits, gpu::tuning::timed_tiles), time);
+  std::ranges::for_each(gpu::variations_of(best_choice, tiling, traits), time);
   return best;
 }
 
 }  // namespace
 
-std::unique_ptr<prepared_copy> prepare_by_timing(gpu_device& device, const copy_problem& problem,
-                                                 copy_alignment alignment) {
-  gpu::gpu_plan estimated{problem, device.traits(), alignment.source, alignment.destination};
+std::unique_ptr<prepared_work> prepare_by_timing(gpu_device& device, const placed_copy& copy,
+                                                 const copy_options& options) {
+  const gpu::gpu_plan estimated{copy.problem, device.traits(), copy.source_alignment,
+                                copy.destination_alignment};
   if (estimated.planned_kernel().variant.family == gpu::kernel_family::tile) {
     try {
-      return fastest(device, estimated.problem(), alignment);
+      return fastest(device, device.traits_for(estimated),
+                     {estimated.problem(), copy.source_alignment, copy.destination_alignment},
+                     options);
     } catch (const memory_error&) {  // NOLINT(bugprone-empty-catch): the estimate needs no scratch.
     }
   }
-  return device.load(std::move(estimated));
+  return prepare(device, copy);
 }
 
 }  // namespace restride::detail

@@ -13,24 +13,12 @@
 namespace restride::detail::io {
 namespace {
 
-struct numpy_type {
-  dtype type;
-  std::string_view code;    ///< The kind and the size in bytes, as NumPy writes it.
-  std::string_view letter;  ///< The one-letter code, which NumPy also reads.
-};
-
-constexpr numpy_type numpy_types[] = {
-    {dtype::boolean, "b1", "?"},   {dtype::int8, "i1", "b"},        {dtype::int16, "i2", "h"},
-    {dtype::int32, "i4", "i"},     {dtype::int64, "i8", "q"},       {dtype::uint8, "u1", "B"},
-    {dtype::uint16, "u2", "H"},    {dtype::uint32, "u4", "I"},      {dtype::uint64, "u8", "Q"},
-    {dtype::float16, "f2", "e"},   {dtype::float32, "f4", "f"},     {dtype::float64, "f8", "d"},
-    {dtype::complex64, "c8", "F"}, {dtype::complex128, "c16", "D"},
-};
-
 std::optional<dtype> find_type(std::string_view code) {
-  for (const auto& known : numpy_types) {
-    if (code == known.code || code == known.letter || code == known.type.name()) return known.type;
-  }
+  const auto known = dtype::find([&](const type_facts& row) {
+    return !row.numpy_code.empty() &&
+           (code == row.numpy_code || code == row.numpy_letter || code == row.name);
+  });
+  if (known) return known;
   if (!code.starts_with('V')) return std::nullopt;
   std::int64_t size = 0;
   const char* end = code.data() + code.size();
@@ -57,10 +45,9 @@ npy_element parse_npy_descr(std::string_view descr, std::string_view subject) {
 }
 
 std::string format_npy_descr(dtype type) {
-  for (const auto& known : numpy_types) {
-    if (known.type == type) return fmt::format("{}{}", type.size() == 1 ? '|' : '<', known.code);
-  }
-  return fmt::format("|V{}", type.size());
+  const std::string_view code = type.facts().numpy_code;
+  if (code.empty()) return fmt::format("|V{}", type.size());
+  return fmt::format("{}{}", type.size() == 1 ? '|' : '<', code);
 }
 
 }  // namespace restride::detail::io

@@ -171,8 +171,13 @@ bool is_integer_beyond_float64(std::string_view cell, char decimal) {
 bool append_number(std::string_view cell, char decimal, dtype type, std::string& bytes) {
   if (type == dtype::float64) return append_float<double>(cell, decimal, bytes);
   if (type == dtype::float32) return append_float<float>(cell, decimal, bytes);
-  if (type == dtype::float16) return append_narrow_float<float16>(cell, decimal, bytes);
-  if (type == dtype::bfloat16) return append_narrow_float<bfloat16>(cell, decimal, bytes);
+  if (type.is_float()) {
+    return cpu::with_stored_type(type, [&]<class Stored>(Stored) {
+      if constexpr (dtype::of<Stored>().is_float())
+        return append_narrow_float<Stored>(cell, decimal, bytes);
+      return false;
+    });
+  }
   return type.is_signed_integer() ? append_integer<std::int64_t>(cell, decimal, type, bytes)
                                   : append_integer<std::uint64_t>(cell, decimal, type, bytes);
 }

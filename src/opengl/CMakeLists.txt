@@ -11,7 +11,6 @@ if(NOT TARGET OpenGL::OpenGL)
   return()
 endif()
 
-restride_add_library(restride_opengl opengl mapping.cpp resources.cpp texels.cpp)
-target_link_libraries(restride_opengl
-  PUBLIC restride::restride
-  PRIVATE CUDA::cudart_static OpenGL::OpenGL)
+restride_add_library(restride_opengl opengl restride::restride)
+restride_add_folders(restride_opengl .)
+target_link_libraries(restride_opengl_objects PRIVATE CUDA::cudart_static OpenGL::OpenGL)

@@ -4,9 +4,9 @@
 #include <restride/cuda/interop.hpp>
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
-#include "api/trace.hpp"
+#include "backend/access.hpp"
 #include "opengl/registration.hpp"
+#include "platform/trace.hpp"
 
 namespace restride::opengl {
 namespace {

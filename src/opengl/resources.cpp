@@ -12,7 +12,7 @@
 #include <fmt/core.h>
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 #include "backend/cuda/device.hpp"
 #include "opengl/registration.hpp"
 

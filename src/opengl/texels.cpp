@@ -4,13 +4,14 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <array>
 #include <restride/array.hpp>
 #include <restride/cuda/interop.hpp>
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
-#include "api/live_arrays.hpp"
+#include "backend/access.hpp"
 #include "opengl/registration.hpp"
+#include "runtime/submit.hpp"
 
 namespace restride::opengl {
 
@@ -87,29 +88,31 @@ class detail::texel_transfer {
   }
 
   void write(const any_const_view& rows) const {
-    if (rows.size() == 0) return;
-    const cuda::context_scope scope{region_.whole_->context};
-    cuda::check(cudaMemcpy2DToArrayAsync(mapped_array(), region_.origin_[1] * texel_bytes(),
-                                         region_.origin_[0], rows.data(), rows.stride(0),
-                                         row_bytes(), shape_[0], cudaMemcpyDeviceToDevice,
-                                         restride::cuda::native_handle(stream_)),
-                "copy");
-    note_use(memory_of(rows), stream_);
+    submit_copy(rows, [&](cudaStream_t queue) {
+      return cudaMemcpy2DToArrayAsync(mapped_array(), region_.origin_[1] * texel_bytes(),
+                                      region_.origin_[0], rows.data(), rows.stride(0), row_bytes(),
+                                      shape_[0], cudaMemcpyDeviceToDevice, queue);
+    });
   }
 
   void read(const any_view& rows) const {
-    if (rows.size() == 0) return;
-    const cuda::context_scope scope{region_.whole_->context};
-    cuda::check(cudaMemcpy2DFromArrayAsync(rows.data(), rows.stride(0), mapped_array(),
-                                           region_.origin_[1] * texel_bytes(), region_.origin_[0],
-                                           row_bytes(), shape_[0], cudaMemcpyDeviceToDevice,
-                                           restride::cuda::native_handle(stream_)),
-                "copy");
-    note_use(memory_of(rows), stream_);
+    submit_copy(rows, [&](cudaStream_t queue) {
+      return cudaMemcpy2DFromArrayAsync(rows.data(), rows.stride(0), mapped_array(),
+                                        region_.origin_[1] * texel_bytes(), region_.origin_[0],
+                                        row_bytes(), shape_[0], cudaMemcpyDeviceToDevice, queue);
+    });
   }
 
  private:
   static constexpr std::int64_t max_pitch = INT32_MAX;
+
+  void submit_copy(const any_const_view& rows, const auto& copy_on) const {
+    if (rows.size() == 0) return;
+    submit_command(stream_, {"copy", std::array{operand(rows)}}, [&](const work_call& /*call*/) {
+      const cuda::context_scope scope{region_.whole_->context};
+      cuda::check(copy_on(restride::cuda::native_handle(stream_)), "copy");
+    });
+  }
 
   [[nodiscard]] std::int64_t texel_bytes() const { return shape_[2] * region_.dtype().size(); }
   [[nodiscard]] std::int64_t row_bytes() const { return shape_[1] * texel_bytes(); }

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 
+#include <restride/export.hpp>
+
 namespace restride::detail {
 
 /// Gives the thread IEEE 754's default arithmetic for a scope: to nearest, with subnormals, and
 /// with no traps. Programs turn on flush-to-zero for speed, and the bits of a result must not
 /// follow.
-class default_float_mode {
+class RESTRIDE_EXPORT default_float_mode {
  public:
   default_float_mode() noexcept;
   default_float_mode(const default_float_mode&) = delete;

@@ -41,9 +41,9 @@ struct patterns {
   static constexpr u32 WRITE_ROWS = cpu_geometry.write_rows(WIDTH);
   using word_part = typename register_of<u32, Lanes>::type;
   using float_part = typename register_of<float, Lanes>::type;
-#include "kernels/probe_words.hpp"
+#include "probe/kernels/probe_words.hpp"
   // The patterns come second.
-#include "kernels/probe_patterns.h"
+#include "probe/kernels/probe_patterns.h"
 
   RS_FUNCTION void run(const launch& kernel, u32 block) {
     const auto* source = static_cast<const u32*>(kernel.source);
@@ -156,29 +156,10 @@ std::vector<std::int64_t> host_caches() {
   return sizes;
 }
 
-std::int64_t host_free_bytes() {
-  std::int64_t bytes = std::int64_t{sysconf(_SC_AVPHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  std::ifstream summary{"/proc/meminfo"};
-  for (std::string word; summary >> word;) {
-    if (word == "MemAvailable:" && summary >> bytes) bytes <<= 10;
-  }
-  // A container's limit, in either version of control groups.
-  for (const auto& [limit_file, used_file] :
-       {std::pair{"memory.max", "memory.current"},
-        std::pair{"memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes"}}) {
-    const std::string folder = "/sys/fs/cgroup/";
-    const auto limit = first_in<std::int64_t>(folder + limit_file);
-    // Use includes the file cache, which gives way, so a full group still has some room.
-    const auto room = std::max(limit - first_in<std::int64_t>(folder + used_file), limit / 8);
-    if (limit > 0) bytes = std::min(bytes, room);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 device_facts host_facts() {
-  return {.cache_bytes = host_caches(), .free_bytes = host_free_bytes()};
+  return {.cache_bytes = host_caches(), .free_bytes = free_host_bytes()};
 }
 
 std::unique_ptr<target> make_cpu_target(device_backend& owner) {

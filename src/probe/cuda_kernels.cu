@@ -1,4 +1,4 @@
-#include "kernels/prelude.cuh"
+#include "kernels/common/prelude.cuh"
 #include "probe/cuda_kernels.hpp"
 
 namespace restride::detail::probing {
@@ -10,9 +10,9 @@ struct patterns {
   static constexpr u32 CHAINS = gpu_geometry.chains;
   static constexpr u32 READ_ROWS = gpu_geometry.read_rows(WIDTH);
   static constexpr u32 WRITE_ROWS = gpu_geometry.write_rows(WIDTH);
-#include "kernels/probe_words.cuh"
+#include "probe/kernels/probe_words.cuh"
   // The patterns come second.
-#include "kernels/probe_patterns.h"
+#include "probe/kernels/probe_patterns.h"
 };
 
 template <u32 Pattern, u32 Width>

@@ -61,7 +61,7 @@ class cuda_target final : public target {
 }  // namespace
 
 std::optional<device_facts> cuda_facts(const gpu_uuid& card) {
-  for (const device_backend* gpu : cuda_devices().devices) {
+  for (const device_backend* gpu : devices_of(device_kind::cuda).devices) {
     device_facts facts = facts_of(gpu->where().index());
     if (facts.nvidia_uuid == card) return facts;
   }

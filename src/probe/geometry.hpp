@@ -9,7 +9,7 @@ namespace restride::detail::probing {
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
-#include "kernels/probe_args.h"
+#include "probe/kernels/probe_args.h"
 
 /// The constants that kernels/probe_patterns.h is compiled with.
 struct geometry {

@@ -56,17 +56,17 @@ class opencl_target final : public target {
   void enqueue(const launch& kernel, cl_event* done) {
     auto& stream = static_cast<opencl_stream&>(queue());
     const std::string options = fmt::format(
-        "-cl-std=CL1.2 -w -DRS_HAS_FLOAT64=0 -DSHIFTS_STORES=0 -DWIDTH={} -DBLOCK_THREADS={} "
+        "-cl-std=CL1.2 -w -DRS_HAS_FLOAT64=0 -DWIDTH={} -DBLOCK_THREADS={} "
         "-DCHAINS={} -DREAD_ROWS={} -DWRITE_ROWS={}",
         kernel.width, shape().block_threads, shape().chains, shape().read_rows(kernel.width),
         shape().write_rows(kernel.width));
     stream.home()
         ->find_program(program_source, options)
         .launch(stream.handle(), kernel.blocks, shape().block_threads,
-                {argument::of(kernel.source), argument::of(kernel.destination),
-                 argument::of(kernel.args)},
+                std::array{argument::of(kernel.source), argument::of(kernel.destination),
+                           argument::of(kernel.args)},
                 done);
-    stream.submit(CL_SUCCESS, "probe");
+    stream.flush(CL_SUCCESS, "probe");
   }
 };
 

@@ -7,7 +7,7 @@
 #include <restride/error.hpp>
 #include <restride/probe.hpp>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 #include "probe/levels.hpp"
 #include "probe/nvml.hpp"
 #include "probe/tests.hpp"

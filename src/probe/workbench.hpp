@@ -5,7 +5,7 @@
 
 #include <restride/probe.hpp>
 
-#include "api/device_buffer.hpp"
+#include "backend/device_buffer.hpp"
 #include "probe/reference.hpp"
 #include "probe/target.hpp"
 

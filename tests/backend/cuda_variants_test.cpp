@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "backend/cuda/kernel_list.hpp"
-#include "plan/gpu/variant.hpp"
+#include "plan/copy/gpu/variant.hpp"
 #include "support/numbers.hpp"
 
 namespace restride::detail {
@@ -26,7 +26,7 @@ std::vector<element_operation> every_operation() {
 }
 
 TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
-  std::set<const void*> asked_for;
+  std::set<std::uint64_t> asked_for;
   for (const element_operation& operation : every_operation()) {
     std::vector variants{gpu::plain_variant(operation)};
     if (gpu::has_tile_variant(operation)) {
@@ -36,13 +36,17 @@ TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
         }
       }
     }
-    for (const gpu::kernel_variant& variant : variants) {
-      const void* function = cuda::find_kernel(variant);
-      EXPECT_NE(function, nullptr) << to_string(variant);
-      asked_for.insert(function);
+    for (const gpu::kernel_variant& variant : variants) asked_for.insert(variant.id().key());
+  }
+  std::set<std::uint64_t> built;
+  for (const auto list : cuda::kernel_lists) {
+    for (const cuda::compiled_kernel& kernel : list()) {
+      const gpu::kernel_family family = kernel.id.family();
+      if (family == gpu::kernel_family::plain || family == gpu::kernel_family::tile)
+        built.insert(kernel.id.key());
     }
   }
-  EXPECT_EQ(asked_for.size(), cuda::all_kernels().size());
+  EXPECT_EQ(asked_for, built);
 }
 
 }  // namespace

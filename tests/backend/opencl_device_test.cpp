@@ -2,6 +2,8 @@
 
 #include "backend/opencl_fixture.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <functional>
 #include <numeric>
@@ -10,6 +12,7 @@
 #include <restride/restride.hpp>
 
 #include "backend/forced_plan.hpp"
+#include "backend/prepare.hpp"
 #include "support/random_case.hpp"
 #include "support/refusal.hpp"
 
@@ -26,7 +29,7 @@ struct opencl_limits : opencl_test {
   // The lesser device borrows the real one's queue, and so reaches the same buffers.
   testing::AssertionResult copies(dtype from, dtype to, const copy_options& options = {}) {
     const auto run = with_plan([&](const detail::copy_problem& problem, auto a, auto b) {
-      return detail::gpu::gpu_plan{problem, lesser->traits(), a, b};
+      return make_gpu_plan(problem, lesser->traits(), a, b);
     });
     const copy_case c{layout{from, {301, 259}}.permute({1, 0}), {to, {259, 301}}, options};
     return check_copy(s, c, [&](auto&, const auto& source, const auto& destination, auto&) {
@@ -36,7 +39,8 @@ struct opencl_limits : opencl_test {
   }
 
   void prepare(dtype from, dtype to, const copy_options& options = {}) {
-    lesser->prepare(detail::simplify({from, {8}}, {to, {8}}, options), {});
+    detail::prepare(*lesser,
+                    detail::placed_copy{detail::simplify({from, {8}}, {to, {8}}, options)});
   }
 
   std::optional<opencl_device> lesser;
@@ -44,7 +48,7 @@ struct opencl_limits : opencl_test {
 
 TEST_F(opencl_limits, without_float64_wide_elements_still_move_and_integers_still_convert) {
   capabilities offered = gpu->offered();
-  offered.info.has_float64 = false;
+  offered.traits.has_float64 = false;
   limit_to(offered);
   EXPECT_TRUE(copies(dtype::float64, dtype::float64));
   EXPECT_TRUE(copies(dtype::int64, dtype::bfloat16));
@@ -57,7 +61,7 @@ TEST_F(opencl_limits, without_float64_wide_elements_still_move_and_integers_stil
 
 TEST_F(opencl_limits, without_subnormals_only_arithmetic_on_them_is_refused) {
   capabilities offered = gpu->offered();
-  offered.has_float32_subnormals = false;
+  offered.traits.has_float32_subnormals = false;
   limit_to(offered);
   EXPECT_TRUE(copies(dtype::uint8, dtype::float16));
   EXPECT_REFUSED(prepare(dtype::uint8, dtype::float16, {.scale = {0.3}}), unsupported_error,
@@ -123,6 +127,27 @@ TEST_F(opencl_borrowing, a_stream_keeps_the_queue_that_its_user_released) {
   copy(borrowed, opencl::borrow_view<int>(borrowed, buffer.get(), {numbers.size()}).flip(0),
        host_view(read.data(), {read.size()}));
   EXPECT_TRUE(std::equal(read.begin(), read.end(), numbers.rbegin()));
+}
+
+TEST_F(opencl_borrowing, keep_alive_holds_an_owner_until_the_work_has_finished) {
+  const stream borrowed = opencl::borrow_stream(queue.get());
+  void* const loader = dlopen("libOpenCL.so.1", RTLD_NOW);
+  const auto make_gate =
+      reinterpret_cast<decltype(&clCreateUserEvent)>(dlsym(loader, "clCreateUserEvent"));
+  const auto open_gate =
+      reinterpret_cast<decltype(&clSetUserEventStatus)>(dlsym(loader, "clSetUserEventStatus"));
+  const owned<cl_event> gate{make_gate(home.get(), nullptr)};
+  cl_event closed = gate.get();
+  ASSERT_EQ(cl().clEnqueueBarrierWithWaitList(queue.get(), 1, &closed, nullptr), CL_SUCCESS);
+
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr watcher{owner};
+  keep_alive(borrowed, std::move(owner));
+  release_finished();
+  EXPECT_FALSE(watcher.expired());
+  open_gate(closed, CL_COMPLETE);
+  borrowed.synchronize();
+  EXPECT_TRUE(watcher.expired());
 }
 
 TEST_F(opencl_borrowing, what_cannot_be_borrowed_is_refused_by_name) {

@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 
 namespace restride::test {
 

@@ -25,7 +25,8 @@ struct opencl_programs : opencl_test {
                   "-DANSWER=" + std::to_string(answer), cache};
     array<int, 1> out{s, {1}};
     auto& queue = static_cast<opencl_stream&>(detail::access::backend(s));
-    built.launch(queue.handle(), 1, 1, {argument::of(detail::memory_of(out.view()).base)});
+    built.launch(queue.handle(), 1, 1,
+                 std::array{argument::of(detail::memory_of(out.view()).base)});
     int result = 0;
     copy(s, out, host_view(&result, {1}));
     EXPECT_EQ(result, answer);

@@ -12,7 +12,7 @@ add_executable(restride_cli_tests
   tool.cpp)
 restride_configure_target(restride_cli_tests)
 target_link_libraries(restride_cli_tests
-  PRIVATE restride_cli_core restride_test_files nlohmann_json::nlohmann_json GTest::gtest_main)
+  PRIVATE restride_cli_core restride_test_support nlohmann_json::nlohmann_json GTest::gtest_main)
 target_compile_definitions(restride_cli_tests
   PRIVATE "RESTRIDE_BUILT_CLI=\"$<TARGET_FILE:restride_cli>\"")
 # The work is done in the tool and its library, so optimising these would only slow the build.

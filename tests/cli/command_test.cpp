@@ -14,8 +14,8 @@
 
 #include "cli/bench/numbers.hpp"
 #include "cli/tool.hpp"
-#include "io/files.hpp"
 #include "support/devices.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

@@ -20,8 +20,8 @@
 #include "cli/blocks.hpp"
 #include "cli/input_flags.hpp"
 #include "cli/tool.hpp"
-#include "io/files.hpp"
 #include "support/devices.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

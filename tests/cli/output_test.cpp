@@ -14,7 +14,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/tool.hpp"
-#include "io/files.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <restride/probe.hpp>
 
 #include "cli/tool.hpp"
-#include "io/files.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

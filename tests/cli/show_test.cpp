@@ -1,8 +1,8 @@
 #include <cstdint>
 
 #include "cli/tool.hpp"
-#include "io/files.hpp"
 #include "support/devices.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

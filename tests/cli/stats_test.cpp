@@ -7,8 +7,8 @@
 
 #include "cli/bench/stats_verify.hpp"
 #include "cli/tool.hpp"
-#include "io/files.hpp"
 #include "support/devices.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

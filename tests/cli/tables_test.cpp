@@ -13,7 +13,7 @@
 #include <restride/dtype.hpp>
 
 #include "cli/tool.hpp"
-#include "io/files.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 namespace {

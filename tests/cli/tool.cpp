@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "io/files.hpp"
+#include "support/files.hpp"
 
 namespace restride::test {
 

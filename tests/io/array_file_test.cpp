@@ -10,7 +10,7 @@
 #include <restride/array_file.hpp>
 #include <restride/error.hpp>
 
-#include "io/files.hpp"
+#include "support/files.hpp"
 #include "support/refusal.hpp"
 
 namespace restride::test {

@@ -13,8 +13,8 @@
 
 #include <restride/restride.hpp>
 
-#include "io/files.hpp"
 #include "support/devices.hpp"
+#include "support/files.hpp"
 #include "support/refusal.hpp"
 
 namespace restride::test {

@@ -1,4 +1,4 @@
-#include "plan/boxes.hpp"
+#include "plan/copy/boxes.hpp"
 
 #include <gtest/gtest.h>
 

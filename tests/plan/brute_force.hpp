@@ -10,7 +10,7 @@
 #include <random>
 #include <vector>
 
-#include "plan/copy_problem.hpp"
+#include "plan/common/copy_problem.hpp"
 
 namespace restride::plan_test {
 
@@ -88,9 +88,20 @@ inline assignment assign(std::int64_t source, std::int64_t destination, detail::
           std::bit_cast<std::uint64_t>(entry.bias)};
 }
 
+/// Options that tell every channel from the others.
+inline const copy_options& numbered_channels() {
+  static const copy_options options = [] {
+    copy_options made;
+    for (int channel = 1; channel <= 4096; ++channel) made.scale.push_back(channel);
+    made.bias = made.scale;
+    return made;
+  }();
+  return options;
+}
+
 /// Sorted by destination, with offsets counted from each view's first element.
 inline std::vector<assignment> assignments_of(const detail::copy_problem& problem,
-                                              detail::coefficient uniform = {}) {
+                                              const copy_options& options = {}) {
   const auto offsets = [&](std::int64_t detail::copy_axis::* stride, std::int64_t first) {
     dims shape;
     dims strides;
@@ -107,7 +118,9 @@ inline std::vector<assignment> assignments_of(const detail::copy_problem& proble
 
   std::vector<assignment> result;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    const auto entry = problem.channels.empty() ? uniform : problem.channels.at(channels[i]);
+    const auto entry = detail::coefficient_at(options, problem.channels.empty()
+                                                           ? problem.only_channel
+                                                           : problem.channels.at(channels[i]));
     for (std::int64_t part = 0; part < parts; ++part) {
       result.push_back(assign(sources[i] + part, targets[i] + part, entry));
     }

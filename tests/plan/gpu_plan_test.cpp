@@ -4,12 +4,12 @@
 #include <set>
 
 #include <gtest/gtest.h>
+#include <cstring>
 
-#include "plan/gpu/gpu_plan.hpp"
-#include "plan/gpu/tile_candidates.hpp"
-#include "plan/gpu/tuning.hpp"
-#include "plan/gpu/walk.hpp"
-#include "plan/gpu/walk_cost.hpp"
+#include "plan/copy/gpu/gpu_plan.hpp"
+#include "plan/copy/gpu/tile_candidates.hpp"
+#include "plan/copy/gpu/tuning.hpp"
+#include "plan/copy/gpu/walk_cost.hpp"
 #include "support/random_case.hpp"
 
 namespace restride::detail::gpu {
@@ -20,11 +20,6 @@ using testing::AssertionFailure;
 using testing::AssertionResult;
 using testing::AssertionSuccess;
 
-struct recorder final : launcher {
-  void launch(const kernel_launch& kernel) override { launches.push_back(kernel); }
-  std::vector<kernel_launch> launches;
-};
-
 gpu_plan plan_for(const layout& source, dtype to, const device_traits& traits = {}) {
   return {simplify(source, {to, source.shape()}, {}), traits, source.offset(), 0};
 }
@@ -33,11 +28,12 @@ gpu_plan plan_transpose(dtype type, const dims& shape, const device_traits& trai
   return plan_for(layout{type, shape}.permute({1, 0}), type, traits);
 }
 
-std::vector<kernel_launch> launches_of(const gpu_plan& plan, std::int64_t source = 0,
-                                       std::int64_t destination = 0) {
-  recorder device;
-  plan.run(device, source, destination, {});
-  return device.launches;
+launch_list launches_of(const gpu_plan& plan) {
+  const copy_options none;
+  const std::array<address, 2> operands{};
+  launch_list launches;
+  plan.bind({operands, std::array{&none}}, launches);
+  return launches;
 }
 
 bool mentions(const gpu_plan& plan, std::string_view words) {
@@ -51,23 +47,22 @@ TEST(gpu_plan, consecutive_bytes_are_a_memcpy) {
 }
 
 TEST(gpu_plan, a_small_array_needs_no_tables) {
-  gpu_plan plan = plan_transpose(dtype::float32, {20, 30});
+  const gpu_plan plan = plan_transpose(dtype::float32, {20, 30});
   EXPECT_EQ(plan.planned_kernel().variant.family, kernel_family::plain);
-  EXPECT_TRUE(plan.take_tables().empty());
+  EXPECT_TRUE(plan.tables.empty());
   EXPECT_TRUE(mentions(plan, "because the array is small")) << plan.describe();
 }
 
 TEST(gpu_plan, over_four_billion_elements_take_one_launch_and_small_tables) {
-  gpu_plan plan = plan_transpose(dtype::uint8, {65536, 65537});
-  const auto launches = launches_of(plan);
-  ASSERT_EQ(launches.size(), 1U);
-  const kernel_launch& kernel = launches.front();
+  const gpu_plan plan = plan_transpose(dtype::uint8, {65536, 65537});
+  ASSERT_EQ(launches_of(plan).size(), 1U);
+  const kernel_launch kernel = plan.kernel_at(0, 0, {});
   EXPECT_EQ(kernel.variant.family, kernel_family::tile);
   EXPECT_EQ(kernel.args.source_end, std::int64_t{65536} * 65537);
   EXPECT_GE(
       kernel.blocks * kernel.args.destination.count * kernel.args.destination.slots_per_run * 16,
       std::int64_t{65536} * 65537);
-  EXPECT_LT(plan.take_tables().size(), 64U << 10);
+  EXPECT_LT(plan.tables.size(), 64U << 10);
 }
 
 TEST(gpu_plan, a_transpose_is_padded_until_its_gathers_hardly_conflict) {
@@ -132,7 +127,9 @@ TEST(gpu_plan, a_tile_borrows_only_the_runs_of_one_sector) {
 TEST(gpu_plan, a_few_tiles_that_share_source_lines_run_together) {
   const layout source = layout{dtype::uint8, {100'000, 1200}}.permute({1, 0});
   const copy_problem problem = simplify(source, {dtype::uint8, source.shape()}, {});
-  const std::vector<walk_step> walk = order_tiles({problem, {}, 0, 0}, {{64, 240}, 256});
+  const tiling_problem tiling{problem, {}, 0, 0};
+  const std::vector<walk_step> walk =
+      order_tiles(tiling, {{64, 240}, 256}, measure_tile(tiling, {64, 240}));
   EXPECT_EQ(walk.front().axis.extent, 5);
   EXPECT_EQ(walk.front().axis.source_stride, 240);
 }
@@ -167,13 +164,13 @@ TEST(gpu_plan, only_a_dense_source_is_fetched_ahead) {
 
 TEST(gpu_plan, other_alignments_get_a_kernel_that_suits_them) {
   const gpu_plan plan = plan_transpose(dtype::float32, {1024, 2048});
-  EXPECT_FALSE(launches_of(plan, 16, 32).front().variant.shifts_loads);
+  EXPECT_FALSE(plan.kernel_at(16, 32, {}).variant.shifts_loads);
 
-  const kernel_launch shifted = launches_of(plan, 4, 0).front();
+  const kernel_launch shifted = plan.kernel_at(4, 0, {});
   EXPECT_TRUE(shifted.variant.shifts_loads);
   EXPECT_EQ(shifted.args.source_unaligned, 1U);
 
-  const kernel_launch by_bytes = launches_of(plan, 0, 2).front();
+  const kernel_launch by_bytes = plan.kernel_at(0, 2, {});
   EXPECT_EQ(by_bytes.variant.family, kernel_family::plain);
   EXPECT_EQ(by_bytes.args.destination_unaligned, 1U);
 }
@@ -182,10 +179,12 @@ TEST(gpu_plan, launches_of_the_plain_kernel_add_up_to_the_array) {
   const device_traits no_tiles{.max_block_threads = 16, .max_launch_items = 1000};
   const layout source = layout{dtype::uint8, {5, 77, 31}}.permute({2, 0, 1}).flip(1);
   std::int64_t elements = 0;
-  for (const kernel_launch& kernel : launches_of(plan_for(source, dtype::float32, no_tiles))) {
-    EXPECT_LE(kernel.args.elements, 1000U);
+  for (const launch& kernel : launches_of(plan_for(source, dtype::float32, no_tiles))) {
+    kernels::copy_args args{};
+    std::memcpy(&args, kernel.arguments.data(), sizeof args);
+    EXPECT_LE(args.elements, 1000U);
     EXPECT_LE(kernel.threads, 16);
-    elements += kernel.args.elements;
+    elements += args.elements;
   }
   EXPECT_EQ(elements, source.size());
 }

@@ -1,4 +1,4 @@
-#include "plan/neighbours.hpp"
+#include "plan/common/neighbours.hpp"
 
 #include <set>
 #include <utility>
@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "brute_force.hpp"
-#include "plan/overlap.hpp"
+#include "plan/common/overlap.hpp"
 
 namespace restride::plan_test {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/overlap.hpp"
+#include "plan/common/overlap.hpp"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "plan/simplify.hpp"
+#include "plan/common/simplify.hpp"
 
 #include <gtest/gtest.h>
 
@@ -64,8 +64,7 @@ TEST(Simplify, KeepsEveryAssignmentAndLeavesNothingToSimplify) {
     dice random(seed);
     const request asked = random_request(random);
     const copy_problem problem = detail::simplify(asked.source, asked.destination, asked.options);
-    EXPECT_EQ(assignments_of(problem, detail::coefficient_at(asked.options, 0)),
-              assignments_asked_for(asked));
+    EXPECT_EQ(assignments_of(problem, asked.options), assignments_asked_for(asked));
     expect_simplest_form(problem);
 
     const byte_range read = problem.source_footprint();

@@ -1,11 +1,11 @@
-#include "plan/split_copy.hpp"
+#include "plan/copy/split_copy.hpp"
 
 #include <map>
 
 #include <gtest/gtest.h>
 
 #include "brute_force.hpp"
-#include "plan/simplify.hpp"
+#include "plan/common/simplify.hpp"
 
 namespace restride::plan_test {
 namespace {
@@ -19,14 +19,14 @@ void trace_box(const copy_problem& problem, const detail::box& part, side plain,
                std::vector<assignment>& traced) {
   const detail::split_copy halves = detail::split(problem, part, plain);
   std::map<std::int64_t, assignment> buffer;
-  for (const assignment& in : assignments_of(halves.pack)) {
+  for (const assignment& in : assignments_of(halves.pack, numbered_channels())) {
     const std::int64_t at = halves.buffer_origin + in.destination;
     ASSERT_TRUE(at >= 0 && at < halves.buffer_bytes);
     buffer[at] = in;
   }
   const bool pack_converts = !halves.pack.operation.is_move();
   const std::int64_t element = detail::buffered_size(problem.operation);
-  for (const assignment& out : assignments_of(halves.unpack)) {
+  for (const assignment& out : assignments_of(halves.unpack, numbered_channels())) {
     const std::int64_t at = halves.buffer_origin + out.source;
     if (pack_converts && at % element != 0) continue;  // The later bytes of a converted element.
     const assignment& in = buffer.at(at);
@@ -54,7 +54,7 @@ TEST(SplitCopy, BoxByBoxMakesTheSameAssignmentsWithTheSameChannels) {
     detail::for_each_box(extents, box_extents, random.permutation(extents.size()),
                          [&](const detail::box& part) { trace_box(problem, part, plain, traced); });
     std::ranges::sort(traced);
-    EXPECT_EQ(traced, assignments_of(problem));
+    EXPECT_EQ(traced, assignments_of(problem, numbered_channels()));
   }
 }
 
@@ -68,11 +68,11 @@ detail::split_copy split_whole(const layout& source, dtype to, side plain) {
 TEST(SplitCopy, ThePlainSideMovesOneRunAndTheOtherPermutes) {
   const layout turned = layout{dtype::float32, {40, 50, 3}}.flip(2).permute({2, 0, 1});
   const auto upload = split_whole(turned, dtype::int32, side::source);
-  EXPECT_TRUE(detail::is_one_run(upload.pack));
-  EXPECT_FALSE(detail::is_one_run(upload.unpack));
+  EXPECT_TRUE(upload.pack.is_one_run());
+  EXPECT_FALSE(upload.unpack.is_one_run());
   const auto download = split_whole(turned, dtype::int32, side::destination);
-  EXPECT_FALSE(detail::is_one_run(download.pack));
-  EXPECT_TRUE(detail::is_one_run(download.unpack));
+  EXPECT_FALSE(download.pack.is_one_run());
+  EXPECT_TRUE(download.unpack.is_one_run());
 }
 
 TEST(SplitCopy, TheBufferHoldsTheNarrowerType) {

@@ -7,8 +7,8 @@
 #include <restride/error.hpp>
 #include <restride/probe.hpp>
 
-#include "io/files.hpp"
 #include "probe/levels.hpp"
+#include "support/files.hpp"
 #include "support/refusal.hpp"
 
 namespace restride::test {

@@ -4,7 +4,8 @@
 
 #include <restride/detail/accessor.hpp>
 
-namespace restride::cuda {
+namespace RESTRIDE_EXPORT restride {
+namespace cuda {
 
 /// The elements of a CUDA view or array, as `a(z, y, x)`. Make it on the host, and pass it by value
 /// to a kernel. It is trivially copyable and owns nothing.
@@ -41,4 +42,5 @@ template <class Index, class Elements>
   return accessor<typename deduced::element_type, deduced::rank(), Index>(elements);
 }
 
-}  // namespace restride::cuda
+}  // namespace cuda
+}  // namespace RESTRIDE_EXPORT restride

@@ -12,7 +12,8 @@
 // `cudaStream_t` and `CUstream` are both pointers to this.
 struct CUstream_st;
 
-namespace restride::cuda {
+namespace RESTRIDE_EXPORT restride {
+namespace cuda {
 
 /// A stream on the caller's own, which belongs to the device `where`. A null handle is the legacy
 /// default stream, as is `cudaStreamLegacy`. With `cudaStreamPerThread`, only the calling thread
@@ -63,4 +64,5 @@ view<T, N> borrow_view(T* data, const detail::any_integer (&shape)[N],
   return borrow_view(data, elements).template as<std::remove_const_t<T>, N>();
 }
 
-}  // namespace restride::cuda
+}  // namespace cuda
+}  // namespace RESTRIDE_EXPORT restride

@@ -7,7 +7,8 @@
 #include <restride/cuda/interop.hpp>
 #include <restride/mdspan.hpp>
 
-namespace restride::cuda {
+namespace RESTRIDE_EXPORT restride {
+namespace cuda {
 
 /// Throws `device_error` unless the view is on a CUDA device, and `shape_error` unless its strides
 /// are positive and count whole elements.
@@ -25,4 +26,5 @@ view<typename Mdspan::element_type, Mdspan::rank()> from_mdspan(const Mdspan& sp
       .template as<typename Mdspan::value_type, Mdspan::rank()>();
 }
 
-}  // namespace restride::cuda
+}  // namespace cuda
+}  // namespace RESTRIDE_EXPORT restride

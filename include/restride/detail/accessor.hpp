@@ -14,7 +14,8 @@
 #define RESTRIDE_DETAIL_HOST_DEVICE
 #endif
 
-namespace restride::detail {
+namespace RESTRIDE_EXPORT restride {
+namespace detail {
 
 /// Throws `device_error` unless the view is on a device of the `wanted` kind, and `argument_error`
 /// unless every element is aligned.
@@ -110,4 +111,5 @@ class basic_accessor {
   Offset strides_[N == 0 ? 1 : N]{};
 };
 
-}  // namespace restride::detail
+}  // namespace detail
+}  // namespace RESTRIDE_EXPORT restride

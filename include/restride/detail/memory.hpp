@@ -6,13 +6,14 @@
 #include <restride/device.hpp>
 #include <restride/layout.hpp>
 
-namespace restride::detail {
+namespace RESTRIDE_EXPORT restride {
+namespace detail {
 
 /// A block of memory, and the place in it that a layout's offsets count from.
 struct memory {
   restride::device device;
   void* base = nullptr;     ///< An address, or on OpenCL a `cl_mem`.
-  std::uint64_t owner = 0;  ///< The id of the stream that will free it; 0 if it is borrowed.
+  bool is_owned = false;    ///< By an array; otherwise it is borrowed.
   std::int64_t offset = 0;  ///< Of that place, in bytes from `base`.
 };
 
@@ -59,4 +60,5 @@ layout place_within(const layout& outer, const layout& inner);
 /// Throws `type_error` or `shape_error` unless `elements` has this type and rank.
 void require_type_and_rank(const layout& elements, dtype type, std::size_t rank);
 
-}  // namespace restride::detail
+}  // namespace detail
+}  // namespace RESTRIDE_EXPORT restride

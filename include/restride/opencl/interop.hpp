@@ -9,7 +9,8 @@
 #include <restride/stream.hpp>
 #include <restride/view.hpp>
 
-namespace restride::opencl {
+namespace RESTRIDE_EXPORT restride {
+namespace opencl {
 
 /// A stream on the caller's in-order queue, which it retains. Arrays made on it belong to the
 /// queue's context. Throws `unsupported_error` for an out-of-order queue or a sub-device.
@@ -37,4 +38,5 @@ struct location {
 /// Throws `device_error` if the view is not on an OpenCL device.
 location location_of(const any_const_view& elements);
 
-}  // namespace restride::opencl
+}  // namespace opencl
+}  // namespace RESTRIDE_EXPORT restride

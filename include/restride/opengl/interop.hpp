@@ -14,12 +14,15 @@
 #include <restride/copy.hpp>
 #include <restride/view.hpp>
 
-namespace restride::detail {
+namespace RESTRIDE_EXPORT restride {
+namespace detail {
 struct gl_registration;
 class texel_transfer;
-}  // namespace restride::detail
+}  // namespace detail
+}  // namespace RESTRIDE_EXPORT restride
 
-namespace restride::opengl {
+namespace RESTRIDE_EXPORT restride {
+namespace opengl {
 
 /// An OpenGL object that is registered with CUDA, which is slow, so do it once. Destroy this before
 /// deleting or reallocating the object. A moved-from one is not registered.
@@ -135,4 +138,5 @@ void copy(const stream& s, const any_const_view& source, const texels& destinati
 void copy(const stream& s, const texels& source, const any_view& destination,
           const copy_options& options = {});
 
-}  // namespace restride::opengl
+}  // namespace opengl
+}  // namespace RESTRIDE_EXPORT restride

@@ -1,12 +1,13 @@
 // Batches and indexed copies as many ordinary copies, which the threads share.
 
-#include "backend/cpu/batches.hpp"
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "backend/cpu/threads.hpp"
+#include "backend/cpu/tiled_copy.hpp"
+#include "plan/batch/batch_problem.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -20,62 +21,59 @@ constexpr i64 large_copy_bytes = i64{4} << 20;
 // Fewer rows than this cost more to start than to copy.
 constexpr i64 fewest_band_rows = 64;
 
-address address_at(location place) {
-  return {place.buffer, place.offset};
-}
-
 i64 bytes_of(const copy_problem& problem) {
   const element_operation& operation = problem.operation;
   return problem.element_count() * std::max(operation.source.size(), operation.destination.size());
 }
 
-class cpu_batch final : public prepared_work {
+class cpu_batch final : public cpu_work {
  public:
-  cpu_batch(device_backend& cpu, std::span<const placed_copy> copies) {
+  explicit cpu_batch(const batch_problem& batch) {
     i64 filled = task_bytes;
-    for (const placed_copy& next : copies) {
-      job prepared{cpu.prepare(next.problem, {}), address_at(next.source),
-                   address_at(next.destination), next.uniform};
-      const i64 bytes = bytes_of(next.problem);
+    for (std::size_t pair = 0; pair < batch.copies.size(); ++pair) {
+      const copy_problem& problem = batch.copies[pair].problem;
+      const bool is_as_before = pair > 0 && problem == batch.copies[pair - 1].problem;
+      copies_.push_back(is_as_before ? copies_.back() : std::make_shared<tiled_copy>(problem));
+      const i64 bytes = bytes_of(problem);
       if (bytes >= large_copy_bytes) {
-        large_.push_back(std::move(prepared));
+        large_.push_back(pair);
         continue;
       }
       if (filled >= task_bytes) {
         tasks_.emplace_back();
         filled = 0;
       }
-      tasks_.back().push_back(std::move(prepared));
+      tasks_.back().push_back(pair);
       filled += bytes;
     }
   }
 
-  void run(stream_backend& stream) const override {
-    const auto run_all = [&](const std::vector<job>& jobs) {
-      for (const job& next : jobs)
-        next.copy->run(stream, next.source, next.destination, next.uniform);
+  void run(const work_call& call) const override {
+    const auto run_all = [&](const std::vector<std::size_t>& pairs) {
+      for (const std::size_t pair : pairs) {
+        copies_[pair]->run(call.operands[2 * pair], call.operands[2 * pair + 1],
+                           *call.options[pair]);
+      }
     };
     run_all(large_);
     parallel_for(std::ssize(tasks_), [&](i64 task) { run_all(tasks_[task]); });
   }
 
- private:
-  struct job {
-    std::unique_ptr<prepared_copy> copy;
-    address source;
-    address destination;
-    coefficient uniform;
-  };
+  [[nodiscard]] std::string describe() const override {
+    return "ordinary copies, which the threads share\n";
+  }
 
-  std::vector<job> large_;
-  std::vector<std::vector<job>> tasks_;
+ private:
+  std::vector<std::shared_ptr<const tiled_copy>> copies_;
+  std::vector<std::size_t> large_;
+  std::vector<std::vector<std::size_t>> tasks_;
 };
 
 // Slices that lie between each other, as a recording's channels do, are copied a band of rows at a
 // time, so that each line is fetched once for all of them.
-class cpu_indexed final : public prepared_work {
+class cpu_indexed final : public cpu_work {
  public:
-  cpu_indexed(device_backend& cpu, indexed_copy copy) : copy_{std::move(copy)} {
+  explicit cpu_indexed(indexed_copy copy) : copy_{std::move(copy)} {
     copy_problem band = copy_.slice.problem;
     const i64 slice_bytes = bytes_of(band);
     if (!band.axes.empty() && band.axes.back().destination_stride > copy_.walk_stride &&
@@ -85,31 +83,37 @@ class cpu_indexed final : public prepared_work {
       band_rows_ = std::min(std::max(task_bytes / row_bytes, fewest_band_rows), rows_.extent);
       band = with_rows(band_rows_);
       if (const i64 rest = rows_.extent % band_rows_; rest != 0) {
-        last_band_ = cpu.prepare(with_rows(rest), {});
+        last_band_.emplace(with_rows(rest));
       }
     }
-    band_ = cpu.prepare(band, {});
+    band_.emplace(band);
     entries_per_task_ = std::clamp<i64>(2 * task_bytes / bytes_of(band), 1, copy_.count);
   }
 
-  void run(stream_backend& stream) const override {
-    const i64 bands = (rows_.extent + band_rows_ - 1) / band_rows_;
-    const i64 groups = (copy_.count + entries_per_task_ - 1) / entries_per_task_;
-    parallel_for(bands * groups, [&](i64 task) {
+  void run(const work_call& call) const override {
+    std::vector<coefficient> channels = copy_.slice.problem.coefficients(*call.options[0]);
+    if (channels.empty())
+      channels = {coefficient_at(*call.options[0], copy_.slice.problem.only_channel)};
+    const i64 groups = divide_up(copy_.count, entries_per_task_);
+    parallel_for(divide_up(rows_.extent, band_rows_) * groups, [&](i64 task) {
       const i64 row = task / groups * band_rows_;
       const i64 first = task % groups * entries_per_task_;
-      const prepared_copy& band = row + band_rows_ > rows_.extent ? *last_band_ : *band_;
-      const address source = address_at(copy_.slice.source) + row * rows_.source_stride;
-      const address destination =
-          address_at(copy_.slice.destination) + row * rows_.destination_stride;
+      const tiled_copy& band = *(row + band_rows_ > rows_.extent ? last_band_ : band_);
+      const address source = call.operands[0] + row * rows_.source_stride;
+      const address destination = call.operands[1] + row * rows_.destination_stride;
       for (i64 entry = first; entry < std::min(first + entries_per_task_, copy_.count); ++entry) {
-        const i64 from = copy_.scatters ? entry : copy_.indices[entry];
-        const i64 to = copy_.scatters ? copy_.indices[entry] : entry;
-        band.run(stream, source + from * copy_.source_stride,
-                 destination + to * copy_.destination_stride,
-                 copy_.channels.empty() ? copy_.slice.uniform : copy_.channels[to]);
+        const i64 index = copy_.index_at(call, entry);
+        const i64 from = copy_.scatters ? entry : index;
+        const i64 to = copy_.scatters ? index : entry;
+        band.run((source + from * copy_.source_stride).pointer(),
+                 (destination + to * copy_.destination_stride).pointer(),
+                 &channels[copy_.has_listed_channels ? to : 0]);
       }
     });
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return "ordinary copies of bands of slices, which the threads share\n";
   }
 
  private:
@@ -124,21 +128,27 @@ class cpu_indexed final : public prepared_work {
   copy_axis rows_;
   i64 band_rows_ = 1;
   i64 entries_per_task_ = 1;
-  std::unique_ptr<prepared_copy> band_;
-  std::unique_ptr<prepared_copy> last_band_;
+  std::optional<tiled_copy> band_;
+  std::optional<tiled_copy> last_band_;
 };
 
 }  // namespace
 
-std::unique_ptr<prepared_work> prepare_batch(device_backend& cpu,
-                                             std::span<const placed_copy> copies) {
-  if (auto interlacing = as_interlacing(copies))
-    return prepare_indexed(cpu, std::move(*interlacing));
-  return std::make_unique<cpu_batch>(cpu, copies);
-}
-
-std::unique_ptr<prepared_work> prepare_indexed(device_backend& cpu, indexed_copy copy) {
-  return std::make_unique<cpu_indexed>(cpu, std::move(copy));
-}
-
 }  // namespace restride::detail::cpu
+
+namespace restride::detail {
+
+std::unique_ptr<prepared_work> prepare_on_cpu(const batch_problem& batch) {
+  if (auto interlacing = batch.as_interlacing()) {
+    // The separate arrays of a later run may have any alignment.
+    (interlacing->scatters ? interlacing->destination_stride : interlacing->source_stride) = 1;
+    return prepare_on_cpu(*interlacing);
+  }
+  return std::make_unique<cpu::cpu_batch>(batch);
+}
+
+std::unique_ptr<prepared_work> prepare_on_cpu(const indexed_copy& copy) {
+  return std::make_unique<cpu::cpu_indexed>(copy);
+}
+
+}  // namespace restride::detail

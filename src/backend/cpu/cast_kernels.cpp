@@ -292,21 +292,14 @@ constexpr picking_cast_kernel picking_kernel_for() {
 /// Calls `choose` with a value of the type that stores `type`, if there are kernels for it.
 template <class Choose>
 auto with_vector_type(dtype type, Choose choose) -> decltype(choose(float{})) {
-  // clang-format off
-  switch (type.code()) {
-    case type_code::boolean: return choose(bool_byte{});
-    case type_code::int8: return choose(std::int8_t{});
-    case type_code::int16: return choose(std::int16_t{});
-    case type_code::int32: return choose(std::int32_t{});
-    case type_code::uint8: return choose(std::uint8_t{});
-    case type_code::uint16: return choose(std::uint16_t{});
-    case type_code::float16: return choose(float16{});
-    case type_code::bfloat16: return choose(bfloat16{});
-    case type_code::float32: return choose(float{});
-    case type_code::float64: return choose(double{});
-    default: return nullptr;
-  }
-  // clang-format on
+  return with_stored_type(type, [&]<class Stored>(Stored stored) -> decltype(choose(float{})) {
+    if constexpr (is_complex<Stored> || is_wide_integer<Stored> ||
+                  std::is_same_v<Stored, std::uint32_t>) {
+      return nullptr;
+    } else {
+      return choose(stored);
+    }
+  });
 }
 
 /// Without the instruction, Highway rounds the product and the sum separately.

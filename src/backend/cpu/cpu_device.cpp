@@ -40,23 +40,6 @@ device_info describe_processor() {
   };
 }
 
-cpu::cpu_traits processor_traits() {
-  cpu::cpu_traits traits;
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  // The source takes the other half. The largest caches are split among groups of cores, or shared
-  // with other machines, so only so much of one counts.
-  if (const std::int64_t cache = sysconf(_SC_LEVEL3_CACHE_SIZE); cache > 0) {
-    traits.streaming_bytes = std::clamp<std::int64_t>(cache / 2, 8 << 20, 32 << 20);
-  }
-#endif
-  return traits;
-}
-
-const cpu::cpu_traits& traits() {
-  static const cpu::cpu_traits found = processor_traits();
-  return found;
-}
-
 void* allocate_host(std::int64_t bytes, const device_info& info) {
   const bool is_large = bytes >= 2 * huge_page_bytes;
   const std::int64_t alignment = is_large ? huge_page_bytes : cpu::line_bytes;
@@ -71,10 +54,6 @@ void* allocate_host(std::int64_t bytes, const device_info& info) {
   if (is_large) madvise(block, bytes, MADV_HUGEPAGE);
 #endif
   return block;
-}
-
-std::byte* pointer_to(address byte) {
-  return static_cast<std::byte*>(byte.base) + byte.offset;
 }
 
 class cpu_event final : public event_backend {
@@ -103,18 +82,16 @@ class cpu_stream final : public stream_backend {
 
   void* allocate(std::int64_t bytes) override { return allocate_host(bytes, owner_->info()); }
   void deallocate(void* base) noexcept override { std::free(base); }
-  void zero(address begin, std::int64_t bytes) override {
-    std::memset(pointer_to(begin), 0, bytes);
-  }
+  void zero(address begin, std::int64_t bytes) override { std::memset(begin.pointer(), 0, bytes); }
 
   void copy_bytes(address source, address destination, std::int64_t bytes) override {
-    cpu::copy_bytes(pointer_to(source), pointer_to(destination), bytes, traits());
+    cpu::copy_bytes(source.pointer(), destination.pointer(), bytes);
   }
   void upload(const void* source, address destination, std::int64_t bytes) override {
-    std::memcpy(pointer_to(destination), source, bytes);
+    std::memcpy(destination.pointer(), source, bytes);
   }
   void download(address source, void* destination, std::int64_t bytes) override {
-    std::memcpy(destination, pointer_to(source), bytes);
+    std::memcpy(destination, source.pointer(), bytes);
   }
 
  private:
@@ -127,10 +104,6 @@ class cpu_device final : public device_backend {
   [[nodiscard]] const device_info& info() const noexcept override { return info_; }
   std::shared_ptr<stream_backend> make_stream() override {
     return std::make_shared<cpu_stream>(*this);
-  }
-  std::unique_ptr<prepared_copy> prepare(const copy_problem& problem,
-                                         copy_alignment /*alignment*/) override {
-    return cpu::prepare_tiled_copy(problem, traits());
   }
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override {
     return {allocate_host(bytes, info_), [](void* block) { std::free(block); }};

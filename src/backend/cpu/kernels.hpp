@@ -9,7 +9,7 @@
 #include <span>
 
 #include "backend/cpu/read_ahead.hpp"
-#include "plan/cpu/cpu_plan.hpp"
+#include "plan/copy/cpu/cpu_plan.hpp"
 
 namespace restride::detail::cpu {
 
@@ -95,7 +95,7 @@ struct move_kernels {
 };
 
 /// Those of the best target that this processor has.
-const move_kernels& best_move_kernels();
+RESTRIDE_EXPORT const move_kernels& best_move_kernels();
 
 /// Scale and bias for a row.
 struct row_coefficients {

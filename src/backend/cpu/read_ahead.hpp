@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "plan/cpu/cpu_plan.hpp"
+#include "plan/copy/cpu/cpu_plan.hpp"
 
 namespace restride::detail::cpu {
 

@@ -21,6 +21,37 @@ struct bool_byte {
   std::uint8_t bits;
 };
 
+/// Calls `choose` with a value of the type that stores elements of a numeric `type`.
+template <class Choose>
+auto with_stored_type(dtype type, Choose choose) {
+  // clang-format off
+  switch (type.code()) {
+    case type_code::int8: return choose(std::int8_t{});
+    case type_code::int16: return choose(std::int16_t{});
+    case type_code::int32: return choose(std::int32_t{});
+    case type_code::int64: return choose(std::int64_t{});
+    case type_code::uint8: return choose(std::uint8_t{});
+    case type_code::uint16: return choose(std::uint16_t{});
+    case type_code::uint32: return choose(std::uint32_t{});
+    case type_code::uint64: return choose(std::uint64_t{});
+    case type_code::float16: return choose(float16{});
+    case type_code::bfloat16: return choose(bfloat16{});
+    case type_code::float32: return choose(float{});
+    case type_code::float64: return choose(double{});
+    case type_code::complex64: return choose(std::complex<float>{});
+    case type_code::complex128: return choose(std::complex<double>{});
+    case type_code::boolean:
+    case type_code::opaque: break;
+  }
+  // clang-format on
+  return choose(bool_byte{});
+}
+
+template <class Stored>
+inline constexpr bool is_wide_integer = std::is_integral_v<Stored> && sizeof(Stored) == 8;
+template <class Stored>
+inline constexpr bool is_complex = dtype::of<Stored>().is_complex();
+
 /// The exact value of a stored element, as a built-in type.
 template <class T>
 T value_of(T stored) {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "backend/cpu/kernels.hpp"
-#include "plan/cpu/cpu_plan.hpp"
+#include "plan/copy/cpu/cpu_plan.hpp"
 
 namespace restride::detail::cpu {
 

@@ -30,13 +30,15 @@ class tile_copier {
         most_strip_rows_{std::min(
             plan_.tile_rows,
             plan_.strip_rows + (transposes_ ? window_bytes / plan_.cell_source_bytes() - 1 : 0))},
-        strip_bytes_{plan_.gather == gather_kind::none
-                         ? 0
-                         : most_strip_rows_ * (most_strip_steps() * plan_.cell_gathered_bytes() +
-                                               (transposes_ ? 2 * line_bytes : 0))},
+        strip_bytes_{
+            plan_.gather == gather_kind::none
+                ? 0
+                : round_up(most_strip_rows_ * (most_strip_steps() * plan_.cell_gathered_bytes() +
+                                               (transposes_ ? 2 * line_bytes : 0)),
+                           line_bytes)},
         listed_steps_{plan_.even_steps ? 0 : plan_.most_tile_steps()},
         places_{tiles_in_use * (listed_steps_ + plan_.tile_rows)},
-        strips_{(transposes_ ? 2 : 1) * divide_up(strip_bytes_, line_bytes) * line_bytes},
+        strips_{(transposes_ ? 2 : 1) * strip_bytes_},
         walk_{job},
         source_lines_{job},
         reader_{job, ahead_},
@@ -184,8 +186,7 @@ class tile_copier {
     for (std::int64_t row = 0; row < at.row_count;) {
       const part rows = strip_from(row, at);
       second_strip_ = !second_strip_;
-      std::byte* const cells =
-          strips_.data() + (second_strip_ ? divide_up(strip_bytes_, line_bytes) * line_bytes : 0);
+      std::byte* const cells = strips_.data() + (second_strip_ ? strip_bytes_ : 0);
       for (std::int64_t step = 0; step < at.step_count;) {
         const part piece = piece_from(step, at);
         step += piece.count;

@@ -2,19 +2,40 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <vector>
 
-#include "backend/backend.hpp"
-#include "plan/cpu/cpu_plan.hpp"
+#include "backend/cpu/operations.hpp"
+#include "plan/copy/cpu/cpu_plan.hpp"
 
 namespace restride::detail::cpu {
 
+/// Those of this machine.
+const cpu_traits& processor_traits();
+
 /// A copy by the plan that cpu_plan.hpp describes, on as many threads as its size pays for.
-std::unique_ptr<prepared_copy> prepare_tiled_copy(const copy_problem& problem,
-                                                  const cpu_traits& traits);
+class tiled_copy final : public cpu_work {
+ public:
+  explicit tiled_copy(const copy_problem& problem, const cpu_traits& traits = processor_traits());
+
+  void run(const work_call& call) const override {
+    run(call.operands[0], call.operands[1], *call.options[0]);
+  }
+  void run(address source, address destination, const copy_options& options) const;
+  /// `channels` are the problem's coefficients, or else its only one.
+  void run(const std::byte* source, std::byte* destination, const coefficient* channels) const;
+
+  [[nodiscard]] std::string describe() const override;
+
+ private:
+  copy_problem problem_;
+  cpu_plan plan_;
+  place origin_;
+  byte_range readable_;
+  std::int64_t tile_count_;
+  std::int64_t most_tasks_ = 0;
+};
 
 /// The same for plain bytes.
-void copy_bytes(const std::byte* source, std::byte* destination, std::int64_t bytes,
-                const cpu_traits& traits);
+void copy_bytes(const std::byte* source, std::byte* destination, std::int64_t bytes);
 
 }  // namespace restride::detail::cpu

@@ -4,10 +4,9 @@
 
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 #include "backend/cuda/architectures.hpp"
 #include "backend/cuda/kernel_list.hpp"
-#include "backend/cuda/stats_kernels.hpp"
 #include "backend/cuda/stream.hpp"
 
 namespace restride::detail::cuda {
@@ -20,11 +19,18 @@ constexpr std::int64_t kept_table_bytes = std::int64_t{64} << 20;
 
 // The driver would otherwise load each on its first launch, which takes far longer than planning,
 // and may not be possible during a capture.
-void load_all_kernels() {
-  for (const compiled_kernel& kernel : all_kernels()) {
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel.function), "device");
+std::unordered_map<std::uint64_t, loaded_kernel> load_all_kernels() {
+  std::unordered_map<std::uint64_t, loaded_kernel> loaded;
+  for (const auto list : kernel_lists) {
+    for (const compiled_kernel& kernel : list()) {
+      cudaFuncAttributes attributes{};
+      cudaFunction_t function = nullptr;
+      check(cudaFuncGetAttributes(&attributes, kernel.function), "device");
+      check(cudaGetFuncBySymbol(&function, kernel.function), "device");
+      loaded[kernel.id.key()] = {function, kernel.pointer_count, attributes.ptxVersion >= 90};
+    }
   }
+  return loaded;
 }
 
 std::string why_no_devices(cudaError_t status) {
@@ -76,15 +82,13 @@ device_state& cuda_device::state() {
     CUcontext context = retain_primary_context(where_.index());
     const context_scope scope{context};
     const relaxed_capture_scope relaxed;
-    load_all_kernels();
-    load_stats_kernels();
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "device");
     state_ = new device_state{context,
                               {where_.index(), info_.memory_bytes / kept_memory_divisor},
                               {where_.index(), kept_table_bytes},
                               stream,
-                              earliest_start_of(all_kernels().front().function)};
+                              load_all_kernels()};
     // A pool's first allocation maps memory, which no copy should wait for.
     if (void* first = state_->tables.allocate(1, stream)) state_->tables.deallocate(first, stream);
   });
@@ -107,27 +111,35 @@ bool cuda_device::wait_for_all_work() noexcept {
   return false;
 }
 
-resource cuda_device::upload_table(std::span<const std::byte> bytes) {
+// Each kernel is compiled for as many threads as its planner gives it.
+int cuda_device::load_kernel(gpu::kernel_id kernel) {
+  if (state().kernels.contains(kernel.key())) return traits_.max_block_threads;
+  throw unsupported_error{fmt::format("device: this build lacks CUDA kernel {:#x}", kernel.key())};
+}
+
+std::shared_ptr<void> cuda_device::allocate_table(std::int64_t bytes) {
   device_state& shared = state();
-  if (bytes.empty()) return nullptr;
+  void* block = shared.tables.allocate(bytes, shared.table_stream);
+  if (block == nullptr) {
+    throw memory_error{
+        fmt::format("allocate: {} has no room for {} bytes of tables", where_.to_string(), bytes)};
+  }
+  return {block, [&shared](void* unused) {
+            const context_scope current{shared.context};
+            const relaxed_capture_scope allowed;
+            shared.tables.deallocate(unused, shared.table_stream);
+          }};
+}
+
+resource cuda_device::upload_table(std::vector<std::byte> bytes) {
+  const device_state& shared = state();
   const context_scope scope{shared.context};
   const relaxed_capture_scope relaxed;
-  shared.held.release_finished();
-
-  void* block = shared.tables.allocate(std::ssize(bytes), shared.table_stream);
-  if (block == nullptr) {
-    throw memory_error{fmt::format("copy: {} has no room for {} bytes of tables",
-                                   where_.to_string(), bytes.size())};
-  }
-  resource table{block, [&shared](void* unused) {
-                   const context_scope current{shared.context};
-                   const relaxed_capture_scope allowed;
-                   shared.tables.deallocate(unused, shared.table_stream);
-                 }};
-  check(cudaMemcpyAsync(block, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
+  std::shared_ptr<void> table = allocate_table(std::ssize(bytes));
+  check(cudaMemcpyAsync(table.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
                         shared.table_stream),
-        "copy");
-  check(cudaStreamSynchronize(shared.table_stream), "copy");
+        "plan");
+  check(cudaStreamSynchronize(shared.table_stream), "plan");
   return table;
 }
 

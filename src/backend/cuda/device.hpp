@@ -2,14 +2,21 @@
 
 #include <memory>
 #include <mutex>
-#include <span>
+#include <unordered_map>
 
 #include "backend/cuda/memory_pool.hpp"
-#include "backend/cuda/retention.hpp"
 #include "backend/cuda/runtime.hpp"
 #include "backend/gpu_device.hpp"
 
 namespace restride::detail::cuda {
+
+struct loaded_kernel {
+  CUfunction function;
+  int pointer_count;
+  /// Whether it holds its wait for the kernel before it. Code that was compiled for an architecture
+  /// before sm_90 does not, whatever it runs on.
+  bool can_start_early;
+};
 
 /// What a device needs once it is used. Listing devices starts no context.
 struct device_state {
@@ -17,8 +24,7 @@ struct device_state {
   memory_pool arrays;
   memory_pool tables;
   cudaStream_t table_stream;  ///< Our own, so that planning never touches a user's stream.
-  start tiles_start;          ///< The earliest that the tile kernels allow.
-  retention held{};
+  std::unordered_map<std::uint64_t, loaded_kernel> kernels;
 };
 
 class cuda_device final : public gpu_device {
@@ -29,17 +35,15 @@ class cuda_device final : public gpu_device {
   [[nodiscard]] const device_info& info() const noexcept override { return info_; }
   [[nodiscard]] const gpu::device_traits& traits() const noexcept override { return traits_; }
   std::shared_ptr<stream_backend> make_stream() override;
-  std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) override;
-  std::unique_ptr<prepared_work> load_launches(gpu::launch_list list) override;
-  bool take_index_fault(stream_backend& stream) override;
+  int load_kernel(gpu::kernel_id kernel) override;
+  resource upload_table(std::vector<std::byte> bytes) override;
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
   [[nodiscard]] bool wait_for_all_work() noexcept override;
   pinned_bus* bus() override;
 
-  device_state& state();
-  /// Device memory that holds `bytes` by the time this returns, even while a stream is captured.
-  /// Null if there are none.
-  resource upload_table(std::span<const std::byte> bytes);
+  RESTRIDE_EXPORT device_state& state();
+  /// Memory that any stream may use once `table_stream` has been waited for, even in a capture.
+  std::shared_ptr<void> allocate_table(std::int64_t bytes);
 
  private:
   device where_;

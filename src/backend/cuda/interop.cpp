@@ -4,8 +4,7 @@
 
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
-#include "api/live_arrays.hpp"
+#include "backend/access.hpp"
 #include "backend/cuda/borrowed_stream.hpp"
 #include "backend/cuda/pointers.hpp"
 #include "backend/cuda/stream.hpp"
@@ -99,10 +98,6 @@ bool is_pinned(const any_const_view& elements) {
          !detail::cuda_devices().devices.empty() &&
          describe_pointer(reinterpret_cast<std::uintptr_t>(elements.data()), "is_pinned").kind ==
              memory_kind::pinned;
-}
-
-void share(const any_const_view& elements) {
-  detail::note_unknown_use(detail::memory_of(elements));
 }
 
 }  // namespace restride::cuda

@@ -1,24 +1,34 @@
 #pragma once
 
+// The kernels of the build. Each list is in a file of its own, so that they compile side by side.
+
 #include <vector>
 
-#include "kernels/variant.hpp"
+#include "kernels/common/kernel_id.hpp"
 
 namespace restride::detail::cuda {
 
 struct compiled_kernel {
-  gpu::kernel_variant variant;
+  template <class... Parameters>
+  compiled_kernel(gpu::kernel_id name, void (*kernel)(Parameters...))
+      : id{name},
+        function{reinterpret_cast<const void*>(kernel)},
+        pointer_count{sizeof...(Parameters) - 1} {}
+
+  gpu::kernel_id id;
   const void* function;
+  int pointer_count;  ///< A launch may offer more.
 };
 
-// One for each file that compiles kernels. They are apart so that they build side by side.
-std::vector<compiled_kernel> move_kernels();
-std::vector<compiled_kernel> narrow_conversion_kernels();
-std::vector<compiled_kernel> wide_conversion_kernels();
+using kernel_list = std::vector<compiled_kernel>;
 
-const std::vector<compiled_kernel>& all_kernels();
+kernel_list move_kernels();
+kernel_list narrow_conversion_kernels();
+kernel_list wide_conversion_kernels();
+kernel_list batch_kernels();
+kernel_list stats_kernels();
 
-/// Null if this variant is not in the build.
-const void* find_kernel(const gpu::kernel_variant& variant);
+inline constexpr kernel_list (*kernel_lists[])() = {
+    move_kernels, narrow_conversion_kernels, wide_conversion_kernels, batch_kernels, stats_kernels};
 
 }  // namespace restride::detail::cuda

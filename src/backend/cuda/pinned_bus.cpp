@@ -11,14 +11,15 @@ namespace {
 
 cudaPitchedPtr pitched(address first_row, const row_copy::spacing& spacing) {
   const auto pitch = static_cast<std::size_t>(spacing.pitch);
-  return {pointer_to(first_row), pitch, pitch, static_cast<std::size_t>(spacing.slice_rows)};
+  return {first_row.pointer(), pitch, pitch, static_cast<std::size_t>(spacing.slice_rows)};
 }
 
 class cuda_bus final : public pinned_bus {
  public:
   explicit cuda_bus(cuda_device& gpu) : gpu_{&gpu} {}
 
-  [[nodiscard]] host_location locate(const void* base, byte_range bytes) const override {
+  [[nodiscard]] host_location locate(address at, byte_range bytes) const override {
+    const void* const base = at.pointer();
     const context_scope scope{gpu_->state().context};
     const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(base) + bytes.begin;
     const std::uintptr_t end = reinterpret_cast<std::uintptr_t>(base) + bytes.end;
@@ -37,7 +38,7 @@ class cuda_bus final : public pinned_bus {
       cudaGetLastError();
       return {host_memory::mixed};
     }
-    return {host_memory::pinned, {mapped, -bytes.begin}};
+    return {host_memory::pinned, address::of(static_cast<std::byte*>(mapped) - bytes.begin)};
   }
 
   void copy_rows(stream_backend& queue, address source, address destination,

@@ -1,19 +1,18 @@
 #include "backend/cuda/pointers.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 
 #include "backend/cuda/runtime.hpp"
+#include "platform/library.hpp"
 
 namespace restride::detail::cuda {
 
 // The runtime's own call does not say where an allocation ends.
 pointer_info describe_pointer(std::uintptr_t byte, const char* operation) {
   static const auto ask = [] {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    return reinterpret_cast<decltype(&cuPointerGetAttributes)>(
-        library == nullptr ? nullptr : dlsym(library, "cuPointerGetAttributes"));
+    decltype(&cuPointerGetAttributes) found = nullptr;
+    look_up(open_library("libcuda.so.1"), "cuPointerGetAttributes", found);
+    return found;
   }();
   if (ask == nullptr) throw_failure(cudaErrorInsufficientDriver, operation);
 

@@ -1,10 +1,10 @@
 #include "backend/cuda/runtime.hpp"
 
-#include <dlfcn.h>
-
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
+
+#include "platform/library.hpp"
 
 namespace restride::detail::cuda {
 namespace {
@@ -18,15 +18,10 @@ struct driver_functions {
   decltype(&cuLaunchKernelEx) launch = nullptr;
 };
 
-template <class Function>
-void look_up(void* library, const char* name, Function& function) {
-  if (library != nullptr) function = reinterpret_cast<Function>(dlsym(library, name));
-}
-
 const driver_functions& driver() noexcept {
   static const driver_functions functions = [] {
     driver_functions found;
-    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void* library = open_library("libcuda.so.1");
     look_up(library, "cuDeviceGet", found.get_device);
     look_up(library, "cuDevicePrimaryCtxRetain", found.retain_context);
     look_up(library, "cuCtxGetCurrent", found.get_context);
@@ -65,15 +60,8 @@ CUcontext retain_primary_context(int ordinal) {
   return context;
 }
 
-start earliest_start_of(const void* kernel) {
-  const relaxed_capture_scope relaxed;
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel), "device");
-  return attributes.ptxVersion >= 90 ? start::early : start::in_turn;
-}
-
 void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int64_t shared_bytes,
-                   cudaStream_t stream, void** arguments, start when) {
+                   cudaStream_t stream, void** arguments, bool starts_early) {
   CUlaunchAttribute overlap{};
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   overlap.value.programmaticStreamSerializationAllowed = 1;
@@ -86,7 +74,7 @@ void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int
                               .sharedMemBytes = static_cast<unsigned>(shared_bytes),
                               .hStream = stream,
                               .attrs = &overlap,
-                              .numAttrs = when == start::early ? 1U : 0U};
+                              .numAttrs = starts_early ? 1U : 0U};
   check(static_cast<cudaError_t>(driver().launch(&config, kernel, arguments, nullptr)), "launch");
 }
 

@@ -12,34 +12,24 @@ namespace restride::detail::cuda {
 
 using driver_watch = fork_watch<CUctx_st>;
 
-[[noreturn]] void throw_failure(cudaError_t status, const char* operation);
+[[noreturn]] RESTRIDE_EXPORT void throw_failure(cudaError_t status, const char* operation);
 
 /// Throws the typed error for a failure, naming `operation`.
 inline void check(cudaError_t status, const char* operation) {
   if (status != cudaSuccess) throw_failure(status, operation);
 }
 
-inline std::byte* pointer_to(address at) {
-  return static_cast<std::byte*>(at.base) + at.offset;
-}
-
 /// The context that the runtime API, and so every other library, uses. It is never released.
 CUcontext retain_primary_context(int ordinal);
 
-/// An `early` kernel may start while the one before it is ending, and waits for that one itself.
-enum class start : bool { in_turn, early };
-
-/// `early` if `kernel` holds its wait. Code that was compiled for an architecture before sm_90 does
-/// not, whatever it runs on. The device's context must be current.
-start earliest_start_of(const void* kernel);
-
-/// Goes straight to the driver, which spares the runtime's look-up of the kernel on every call.
+/// Goes straight to the driver, which spares the runtime's look-up of the kernel on every call. An
+/// early kernel may start while the one before it is ending, and waits for that one itself.
 void launch_kernel(CUfunction kernel, std::int64_t blocks, int threads, std::int64_t shared_bytes,
-                   cudaStream_t stream, void** arguments, start when = start::in_turn);
+                   cudaStream_t stream, void** arguments, bool starts_early);
 
 /// Makes a context current, and leaves the thread as it was found. `cudaSetDevice` cannot do that
 /// for a thread with no context: it would start one on device 0.
-class context_scope {
+class RESTRIDE_EXPORT context_scope {
  public:
   explicit context_scope(CUcontext context) noexcept;
   context_scope(const context_scope&) = delete;

@@ -8,14 +8,10 @@
 #include <restride/error.hpp>
 
 #include "backend/cuda/index_faults.hpp"
+#include "backend/device_buffer.hpp"
 
 namespace restride::detail::cuda {
 namespace {
-
-// Resources are retired in batches, so that a repeated call records no event.
-constexpr std::size_t kept_per_batch = 32;
-// A batch ends sooner with this much, since the plans that it serves may be gone.
-constexpr std::int64_t kept_bytes_per_batch = 16 << 20;
 
 class cuda_event final : public event_backend {
  public:
@@ -71,12 +67,42 @@ class cuda_event final : public event_backend {
   cudaEvent_t handle_ = nullptr;
 };
 
+/// It ends once the graph and all that was made of it are destroyed, and their launches are over.
+class graph_trail final : public trail {
+ public:
+  static std::shared_ptr<trail> attach_to(cudaGraph_t graph) {
+    auto made = std::make_shared<graph_trail>();
+    cudaUserObject_t object = nullptr;
+    check(
+        cudaUserObjectCreate(&object, made.get(), on_destroyed, 1, cudaUserObjectNoDestructorSync),
+        "capture");
+    made->self_ = made;
+    const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
+    if (status != cudaSuccess) cudaUserObjectRelease(object);
+    check(status, "capture");
+    return made;
+  }
+
+  [[nodiscard]] std::optional<std::shared_ptr<event_backend>> mark() override {
+    if (!has_ended_) return std::nullopt;
+    return nullptr;
+  }
+  [[nodiscard]] bool has_ended() const noexcept override { return has_ended_; }
+
+ private:
+  // CUDA forbids its own calls here, so nothing can be freed yet.
+  static void on_destroyed(void* attached) {
+    std::exchange(static_cast<graph_trail*>(attached)->self_, nullptr)->has_ended_ = true;
+  }
+
+  std::shared_ptr<graph_trail> self_;
+  std::atomic<bool> has_ended_{false};
+};
+
 }  // namespace
 
 cuda_stream::cuda_stream(cuda_device& gpu, cudaStream_t foreign)
-    : device_{gpu}, state_{gpu.state()}, handle_{foreign} {
-  kept_.reserve(kept_per_batch);
-}
+    : gpu_stream{gpu}, device_{gpu}, state_{gpu.state()}, handle_{foreign} {}
 
 cuda_stream::cuda_stream(cuda_device& gpu) : cuda_stream{gpu, nullptr} {
   const context_scope scope{context()};
@@ -87,7 +113,7 @@ cuda_stream::cuda_stream(cuda_device& gpu) : cuda_stream{gpu, nullptr} {
 cuda_stream::~cuda_stream() {
   if (!owns_handle_) return;
   forget_index_fault(device_, handle_);
-  hand_over_kept();
+  leave_trail();
   const context_scope scope{context()};
   // The driver lets queued work finish.
   if (cudaStreamDestroy(handle_) != cudaSuccess) cudaGetLastError();
@@ -97,17 +123,7 @@ void cuda_stream::synchronize() {
   if (is_capturing()) throw unsupported_error{"synchronize: the stream is being captured"};
   const context_scope scope{context()};
   const relaxed_capture_scope relaxed;
-  const std::uint64_t keeps_before = keeps_;
   check(cudaStreamSynchronize(handle_), "synchronize");
-  {
-    const std::lock_guard lock{mutex_};
-    // Otherwise another thread has queued work meanwhile, which may need any of them.
-    if (keeps_ == keeps_before) {
-      kept_.clear();
-      kept_bytes_ = 0;
-    }
-  }
-  state_.held.release_finished();
 }
 
 std::shared_ptr<event_backend> cuda_stream::record() {
@@ -157,19 +173,19 @@ void cuda_stream::deallocate(void* base) noexcept {
 
 void cuda_stream::zero(address begin, std::int64_t bytes) {
   const context_scope scope{context()};
-  check(cudaMemsetAsync(pointer_to(begin), 0, static_cast<std::size_t>(bytes), handle_), "array");
+  check(cudaMemsetAsync(begin.pointer(), 0, static_cast<std::size_t>(bytes), handle_), "array");
 }
 
 void cuda_stream::copy_bytes(address source, address destination, std::int64_t bytes) {
-  queue_memcpy(pointer_to(source), pointer_to(destination), bytes, cudaMemcpyDefault);
+  queue_memcpy(source.pointer(), destination.pointer(), bytes, cudaMemcpyDefault);
 }
 
 void cuda_stream::upload(const void* source, address destination, std::int64_t bytes) {
-  queue_memcpy(source, pointer_to(destination), bytes, cudaMemcpyHostToDevice);
+  queue_memcpy(source, destination.pointer(), bytes, cudaMemcpyHostToDevice);
 }
 
 void cuda_stream::download(address source, void* destination, std::int64_t bytes) {
-  queue_memcpy(pointer_to(source), destination, bytes, cudaMemcpyDeviceToHost);
+  queue_memcpy(source.pointer(), destination, bytes, cudaMemcpyDeviceToHost);
 }
 
 void cuda_stream::queue_memcpy(const void* source, void* destination, std::int64_t bytes,
@@ -179,36 +195,52 @@ void cuda_stream::queue_memcpy(const void* source, void* destination, std::int64
         "copy");
 }
 
-cudaGraph_t cuda_stream::graph_being_captured() const {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamGetCaptureInfo(handle_, &status, nullptr, &graph), "copy");
-  return status == cudaStreamCaptureStatusActive ? graph : nullptr;
-}
-
-void cuda_stream::keep(const resource& needed, std::int64_t bytes, cudaGraph_t graph) {
-  if (graph != nullptr) {
-    state_.held.hold_with_graph(graph, needed);
-    return;
-  }
-  const std::lock_guard lock{mutex_};
-  ++keeps_;
-  if (std::ranges::find(kept_, needed) != kept_.end()) return;
-  // The newest stays here whatever its size, so that one large plan repeats with no event either.
-  if (kept_.size() == kept_per_batch || kept_bytes_ >= kept_bytes_per_batch) {
-    state_.held.hold_until_done(handle_, kept_);
-    kept_bytes_ = 0;
-  }
-  kept_.push_back(needed);
-  kept_bytes_ += bytes;
-}
-
-void cuda_stream::hand_over_kept() noexcept {
-  const std::lock_guard lock{mutex_};
-  if (kept_.empty()) return;
+std::shared_ptr<trail> cuda_stream::follow(bool is_captured) {
+  if (!is_captured) return gpu_stream::follow(false);
   const context_scope scope{context()};
-  state_.held.hold_until_done(handle_, kept_);
-  kept_bytes_ = 0;
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  unsigned long long capture = 0;
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamGetCaptureInfo(handle_, &status, &capture, &graph), "capture");
+  const std::lock_guard lock{graph_mutex_};
+  if (!graph_ || capture != capture_) graph_ = graph_trail::attach_to(graph);
+  capture_ = capture;
+  return graph_;
+}
+
+// A graph with allocation nodes cannot be cloned, nested or instantiated twice.
+resource cuda_stream::allocate_for_graph(std::int64_t bytes) {
+  const relaxed_capture_scope relaxed;
+  resource block = device_.allocate_table(bytes);
+  check(cudaStreamSynchronize(state_.table_stream), "allocate");
+  return block;
+}
+
+void cuda_stream::launch(const gpu::launch_list& launches, launch_memory memory,
+                         const work_call& call) {
+  const context_scope scope{context()};
+  const std::int64_t scratch_bytes = launches[0].scratch_bytes;
+  const device_buffer scratch{*this, call.is_captured ? 0 : scratch_bytes};
+  memory.scratch = scratch.begin().base;
+  if (call.is_captured && scratch_bytes != 0) {
+    memory.scratch = call.for_graph->emplace_back(allocate_for_graph(scratch_bytes)).get();
+  }
+  if (launches[0].uses(gpu::index_fault_word))
+    memory.index_fault = index_fault_word(device_, handle_);
+  for (const gpu::launch& next : launches) {
+    const loaded_kernel& kernel = state_.kernels.at(next.kernel.key());
+    std::array<const void*, gpu::most_pointers> pointers;
+    std::array<void*, gpu::most_pointers + 1> arguments;
+    for (int i = 0; i < kernel.pointer_count; ++i) {
+      pointers[i] = memory[next.pointers[i]];
+      arguments[i] = static_cast<void*>(&pointers[i]);
+    }
+    arguments[kernel.pointer_count] = const_cast<std::byte*>(next.arguments.data());
+    // An early start would give a graph a kind of edge that older calls refuse to list.
+    launch_kernel(kernel.function, next.blocks, next.threads, next.shared_bytes, handle_,
+                  arguments.data(),
+                  next.may_start_early && kernel.can_start_early && !call.is_captured);
+  }
 }
 
 }  // namespace restride::detail::cuda

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <atomic>
+#include <memory>
 #include <mutex>
-#include <vector>
 
 #include "backend/cuda/device.hpp"
 
 namespace restride::detail::cuda {
 
-class cuda_stream : public stream_backend {
+class cuda_stream : public gpu_stream {
  public:
   explicit cuda_stream(cuda_device& gpu);
   /// On a stream that something else destroys, if anything does.
@@ -20,6 +19,10 @@ class cuda_stream : public stream_backend {
   std::shared_ptr<event_backend> record() override;
   void wait(const event_backend& done) override;
   [[nodiscard]] bool is_capturing() const override;
+  std::shared_ptr<trail> follow(bool is_captured) override;
+  bool take_index_fault() override;
+  void launch(const gpu::launch_list& launches, launch_memory memory,
+              const work_call& call) override;
   void* allocate(std::int64_t bytes) override;
   void deallocate(void* base) noexcept override;
   void zero(address begin, std::int64_t bytes) override;
@@ -29,27 +32,21 @@ class cuda_stream : public stream_backend {
 
   [[nodiscard]] cudaStream_t handle() const noexcept { return handle_; }
   [[nodiscard]] CUcontext context() const noexcept { return state_.context; }
-  /// Null unless the stream is being captured. The context must be current, here and in `keep`.
-  [[nodiscard]] cudaGraph_t graph_being_captured() const;
-  /// Keeps `needed`, of about `bytes`, for the work queued so far, or for `graph` if there is one.
-  virtual void keep(const resource& needed, std::int64_t bytes, cudaGraph_t graph);
 
  protected:
   [[nodiscard]] device_state& state() const noexcept { return state_; }
-  /// Hands what is kept to the device, so that this object need not touch the stream again.
-  void hand_over_kept() noexcept;
 
  private:
   void queue_memcpy(const void* source, void* destination, std::int64_t bytes, cudaMemcpyKind kind);
+  resource allocate_for_graph(std::int64_t bytes);
 
   cuda_device& device_;
   device_state& state_;
   cudaStream_t handle_ = nullptr;
   bool owns_handle_ = false;
-  std::mutex mutex_;
-  std::vector<resource> kept_;
-  std::int64_t kept_bytes_ = 0;
-  std::atomic<std::uint64_t> keeps_{0};  ///< Counts calls to `keep`. It changes under the lock.
+  std::mutex graph_mutex_;
+  unsigned long long capture_ = 0;  ///< The last capture that was followed.
+  std::shared_ptr<trail> graph_;
 };
 
 }  // namespace restride::detail::cuda

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <utility>
+#include "backend/opencl/kernels.hpp"
 
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 #include "backend/opencl/stream.hpp"
 
 namespace restride::detail::opencl {
@@ -17,6 +18,25 @@ namespace {
 constexpr std::size_t kept_borrowed_contexts = 4;
 
 }  // namespace
+
+table::buffer table::in(const std::shared_ptr<context>& home) const {
+  if (home->handle() == own_context_) return own_;
+  const std::lock_guard lock{mutex_};
+  if (borrowed_context_.lock() != home) {
+    borrowed_ = upload(*home);
+    borrowed_context_ = home;
+  }
+  return borrowed_;
+}
+
+table::buffer table::upload(const context& home) const {
+  cl_int status = CL_SUCCESS;
+  owned<cl_mem> made{cl().clCreateBuffer(home.handle(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                                         bytes_.size(), const_cast<std::byte*>(bytes_.data()),
+                                         &status)};
+  check(status, "plan");
+  return made;
+}
 
 opencl_device::opencl_device(cl_device_id handle, int index, capabilities offered)
     : handle_{handle},
@@ -66,6 +86,18 @@ std::shared_ptr<stream_backend> opencl_device::borrow_stream(cl_command_queue qu
   auto home = find_context(query<cl_context>(cl().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT));
   check(cl().clRetainCommandQueue(queue), "borrow_stream");
   return std::make_shared<opencl_stream>(*this, std::move(home), owned<cl_command_queue>{queue});
+}
+
+int opencl_device::load_kernel(gpu::kernel_id kernel) {
+  if (!info().why_unusable.empty()) {
+    throw unsupported_error{
+        fmt::format("device: {} cannot be used: {}", where_.to_string(), info().why_unusable)};
+  }
+  return program_for(*own_context(), kernel, traits()).max_block_threads();
+}
+
+resource opencl_device::upload_table(std::vector<std::byte> bytes) {
+  return std::make_shared<table>(std::move(bytes), *own_context());
 }
 
 void opencl_device::require_room(std::int64_t bytes) const {

@@ -14,10 +14,29 @@ namespace restride::detail::opencl {
 struct capabilities {
   device_info info;
   gpu::device_traits traits;
-  bool has_float32_subnormals = true;
-  std::string lacks;  ///< Something that every kernel needs; empty if nothing.
 
   static capabilities of(cl_device_id device);
+};
+
+/// A buffer belongs to one context, and a plan may run in any.
+class table {
+ public:
+  using buffer = std::shared_ptr<std::remove_pointer_t<cl_mem>>;
+
+  table(std::vector<std::byte> bytes, const context& own)
+      : bytes_{std::move(bytes)}, own_context_{own.handle()}, own_{upload(own)} {}
+
+  [[nodiscard]] buffer in(const std::shared_ptr<context>& home) const;
+
+ private:
+  [[nodiscard]] buffer upload(const context& home) const;
+
+  std::vector<std::byte> bytes_;
+  cl_context own_context_;
+  buffer own_;
+  mutable std::mutex mutex_;
+  mutable std::weak_ptr<context> borrowed_context_;  // One is how many a program usually has.
+  mutable buffer borrowed_;
 };
 
 class opencl_device final : public gpu_device {
@@ -30,9 +49,8 @@ class opencl_device final : public gpu_device {
     return offered_.traits;
   }
   std::shared_ptr<stream_backend> make_stream() override;
-  std::unique_ptr<prepared_copy> load(gpu::gpu_plan plan) override;
-  std::unique_ptr<prepared_work> load_launches(gpu::launch_list list) override;
-  bool take_index_fault(stream_backend& stream) override;
+  int load_kernel(gpu::kernel_id kernel) override;
+  resource upload_table(std::vector<std::byte> bytes) override;
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
 
   [[nodiscard]] cl_device_id handle() const noexcept { return handle_; }

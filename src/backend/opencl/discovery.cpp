@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <vector>
+#include "kernels/common/types.hpp"
 
 #include <fmt/core.h>
 
@@ -100,10 +101,12 @@ capabilities capabilities::of(cl_device_id device) {
   traits.lanes_can_shuffle = false;
   traits.loads_to_shared = false;
 
-  offered.has_float32_subnormals =
+  traits.has_float64 = info.has_float64;
+  traits.is_cpu = !info.is_gpu;
+  traits.has_float32_subnormals =
       (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;
-  offered.lacks = what_it_lacks(device, extensions);
-  if (!offered.lacks.empty()) info.why_unusable = "it lacks " + offered.lacks;
+  const std::string lacks = what_it_lacks(device, extensions);
+  if (!lacks.empty()) info.why_unusable = "it lacks " + lacks;
   return offered;
 }
 

@@ -1,12 +1,13 @@
 #include "backend/opencl/stream.hpp"  // First, because it picks the OpenCL version.
 
 #include <restride/opencl/interop.hpp>
+#include "kernels/common/types.hpp"
 
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
 
-#include "api/access.hpp"
+#include "backend/access.hpp"
 
 namespace restride::opencl {
 namespace {

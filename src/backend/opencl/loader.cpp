@@ -1,7 +1,5 @@
 #include "backend/opencl/loader.hpp"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <cstdlib>
 
@@ -10,6 +8,7 @@
 #include <restride/error.hpp>
 
 #include "platform/fork.hpp"
+#include "platform/library.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -17,18 +16,12 @@ namespace {
 std::atomic<bool> exiting{false};
 using driver = fork_watch<functions>;
 
-template <class Function>
-bool look_up(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  return function != nullptr;
-}
-
 functions load() noexcept {
   functions found;
   // A tool such as Oclgrind stands in for the loader by preloading its own functions.
-  void* library = RTLD_DEFAULT;
-  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") == nullptr) {
-    library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* library = nullptr;
+  if (!look_up(library, "clGetPlatformIDs", found.clGetPlatformIDs)) {
+    library = open_library("libOpenCL.so.1");
     if (library == nullptr) {
       found.why_missing = "the OpenCL loader, libOpenCL.so.1, is not installed";
       return found;

@@ -9,6 +9,8 @@
 #include <string>
 #include <type_traits>
 
+#include <restride/export.hpp>
+
 // clang-format off
 #define RESTRIDE_OPENCL_FUNCTIONS(X)                                                            \
   X(clBuildProgram) X(clCreateBuffer) X(clCreateCommandQueue) X(clCreateContext)                \
@@ -35,11 +37,11 @@ struct functions {
 };
 
 /// Throws `device_error` in a child of `fork`, where a driver that the parent started would hang.
-const functions& cl();
+RESTRIDE_EXPORT const functions& cl();
 /// For destructors. Null once the driver must be left alone.
 const functions* cl_for_release() noexcept;
 
-[[noreturn]] void throw_failure(cl_int status, const char* operation);
+[[noreturn]] RESTRIDE_EXPORT void throw_failure(cl_int status, const char* operation);
 
 /// Throws the typed error for a failure, naming `operation`.
 inline void check(cl_int status, const char* operation) {
@@ -51,7 +53,7 @@ inline void check(cl_int status, const char* operation) {
 void watch_process();
 bool is_exiting() noexcept;
 
-struct releaser {
+struct RESTRIDE_EXPORT releaser {
   void operator()(cl_command_queue queue) const noexcept;
   void operator()(cl_context context) const noexcept;
   void operator()(cl_event done) const noexcept;

@@ -97,7 +97,7 @@ program::program(cl_context context, cl_device_id device, std::string_view sourc
 }
 
 void program::launch(cl_command_queue queue, std::size_t blocks, std::size_t threads,
-                     std::initializer_list<argument> arguments, cl_event* done) {
+                     std::span<const argument> arguments, cl_event* done) {
   const std::lock_guard lock{mutex_};
   cl_uint index = 0;
   for (const argument& next : arguments) {

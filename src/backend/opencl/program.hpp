@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,7 +24,7 @@ struct argument {
 };
 
 /// A built program with one kernel, named `run`. Any thread may launch it.
-class program {
+class RESTRIDE_EXPORT program {
  public:
   /// Loads the binary from `cache`, or else compiles and saves it. If the source does not compile,
   /// the `device_error` holds the compiler's log.
@@ -37,7 +37,7 @@ class program {
 
   /// If `done` is given, it receives an event that the caller releases.
   void launch(cl_command_queue queue, std::size_t blocks, std::size_t threads,
-              std::initializer_list<argument> arguments, cl_event* done = nullptr);
+              std::span<const argument> arguments, cl_event* done = nullptr);
 
  private:
   owned<cl_program> program_;

@@ -7,6 +7,8 @@
 
 #include <restride/error.hpp>
 
+#include "backend/opencl/kernels.hpp"
+
 namespace restride::detail::opencl {
 namespace {
 
@@ -59,19 +61,20 @@ class opencl_event final : public event_backend {
 
 opencl_stream::opencl_stream(opencl_device& gpu, std::shared_ptr<context> home,
                              owned<cl_command_queue> queue)
-    : device_{gpu}, home_{std::move(home)}, queue_{std::move(queue)} {}
+    : gpu_stream{gpu}, device_{gpu}, home_{std::move(home)}, queue_{std::move(queue)} {}
 
 cl_mem opencl_stream::buffer_of(address at) const {
   auto* const buffer = static_cast<cl_mem>(at.base);
   if (query<cl_context>(cl().clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != home_->handle()) {
     throw device_error{
-        "copy: a buffer belongs to another OpenCL context than the stream's queue; make arrays on "
+        "stream: a buffer belongs to another OpenCL context than the stream's queue; make arrays "
+        "on "
         "the stream that will use them"};
   }
   return buffer;
 }
 
-void opencl_stream::submit(cl_int status, const char* operation) const {
+void opencl_stream::flush(cl_int status, const char* operation) const {
   check(status, operation);
   check(cl().clFlush(handle()), operation);
 }
@@ -85,17 +88,74 @@ std::shared_ptr<event_backend> opencl_stream::record() {
   cl_event marker = nullptr;
   const cl_int status = cl().clEnqueueMarkerWithWaitList(handle(), 0, nullptr, &marker);
   owned<cl_event> held{marker};
-  submit(status, "record");
+  flush(status, "record");
   return std::make_shared<opencl_event>(device_.where(), std::move(held));
 }
 
 void opencl_stream::wait(const event_backend& done) {
   cl_event marker = static_cast<const opencl_event&>(done).handle();
   if (query<cl_context>(cl().clGetEventInfo, marker, CL_EVENT_CONTEXT) == home_->handle()) {
-    submit(cl().clEnqueueBarrierWithWaitList(handle(), 1, &marker, nullptr), "wait");
+    flush(cl().clEnqueueBarrierWithWaitList(handle(), 1, &marker, nullptr), "wait");
   } else {
     done.synchronize();  // Queues cannot wait across contexts.
   }
+}
+
+void opencl_stream::launch(const gpu::launch_list& launches, launch_memory memory,
+                           const work_call& /*call*/) {
+  std::vector<program*> programs;
+  for (const gpu::launch& next : launches) {
+    programs.push_back(&program_for(*home_, next.kernel, device_.traits()));
+    for (const std::int32_t role : std::span{next.pointers}.first(next.pointer_count)) {
+      if (role >= 0 && memory[role] != nullptr) static_cast<void>(buffer_of(memory.operands[role]));
+    }
+  }
+  const auto in_home = [&](const void* uploaded) {
+    return uploaded == nullptr ? nullptr : static_cast<const table*>(uploaded)->in(home_);
+  };
+  const table::buffer tables = in_home(memory.tables);
+  const table::buffer values = in_home(memory.values);
+
+  const std::lock_guard lock{mutex_};
+  if (scratch_bytes_ < launches[0].scratch_bytes) {
+    scratch_.reset(static_cast<cl_mem>(allocate(launches[0].scratch_bytes)));
+    scratch_bytes_ = launches[0].scratch_bytes;
+  }
+  if (launches[0].uses(gpu::index_fault_word)) {
+    if (!index_fault_) {
+      owned<cl_mem> word{static_cast<cl_mem>(allocate(sizeof(cl_uint)))};
+      zero({word.get()}, sizeof(cl_uint));
+      index_fault_ = std::move(word);
+    }
+    may_have_fault_ = true;
+  }
+  memory = {memory.operands, tables.get(), values.get(), scratch_.get(), index_fault_.get()};
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    const gpu::launch& next = launches[i];
+    std::array<const void*, gpu::most_pointers> buffers;
+    std::array<argument, gpu::most_pointers + 2> arguments;
+    std::size_t count = 0;
+    for (; std::cmp_less(count, next.pointer_count); ++count) {
+      buffers[count] = memory[next.pointers[count]];
+      arguments[count] = argument::of(buffers[count]);
+    }
+    arguments[count++] = {next.argument_bytes, next.arguments.data()};
+    if (next.shared_bytes != 0) arguments[count++] = {to_size(next.shared_bytes), nullptr};
+    programs[i]->launch(handle(), next.blocks, next.threads, std::span{arguments}.first(count));
+  }
+  flush(CL_SUCCESS, "launch");
+}
+
+bool opencl_stream::take_index_fault() {
+  const std::lock_guard lock{mutex_};
+  if (!may_have_fault_ || is_exiting()) return false;
+  cl_uint value = 0;
+  check(cl().clEnqueueReadBuffer(handle(), index_fault_.get(), CL_TRUE, 0, sizeof value, &value, 0,
+                                 nullptr, nullptr),
+        "synchronize");
+  may_have_fault_ = false;
+  if (value != 0) index_fault_.reset();
+  return value != 0;
 }
 
 void* opencl_stream::allocate(std::int64_t bytes) {
@@ -117,32 +177,32 @@ void opencl_stream::zero(address begin, std::int64_t bytes) {
   // the fill is. So only the start is filled, and the rest is copied from there.
   const std::int64_t filled = std::min(bytes, std::int64_t{1} << 30);
   if (filled == 0) return;
-  submit(cl().clEnqueueFillBuffer(handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset),
-                                  to_size(filled), 0, nullptr, nullptr),
-         "array");
+  flush(cl().clEnqueueFillBuffer(handle(), buffer_of(begin), &nothing, 1, to_size(begin.offset),
+                                 to_size(filled), 0, nullptr, nullptr),
+        "array");
   for (std::int64_t done = filled; done < bytes; done += filled) {
     copy_bytes(begin, begin + done, std::min(filled, bytes - done));
   }
 }
 
 void opencl_stream::copy_bytes(address source, address destination, std::int64_t bytes) {
-  submit(cl().clEnqueueCopyBuffer(handle(), buffer_of(source), buffer_of(destination),
-                                  to_size(source.offset), to_size(destination.offset),
-                                  to_size(bytes), 0, nullptr, nullptr),
-         "copy");
+  flush(cl().clEnqueueCopyBuffer(handle(), buffer_of(source), buffer_of(destination),
+                                 to_size(source.offset), to_size(destination.offset),
+                                 to_size(bytes), 0, nullptr, nullptr),
+        "copy");
 }
 
 void opencl_stream::upload(const void* source, address destination, std::int64_t bytes) {
-  submit(cl().clEnqueueWriteBuffer(handle(), buffer_of(destination), CL_FALSE,
-                                   to_size(destination.offset), to_size(bytes), source, 0, nullptr,
-                                   nullptr),
-         "copy");
+  flush(cl().clEnqueueWriteBuffer(handle(), buffer_of(destination), CL_FALSE,
+                                  to_size(destination.offset), to_size(bytes), source, 0, nullptr,
+                                  nullptr),
+        "copy");
 }
 
 void opencl_stream::download(address source, void* destination, std::int64_t bytes) {
-  submit(cl().clEnqueueReadBuffer(handle(), buffer_of(source), CL_FALSE, to_size(source.offset),
-                                  to_size(bytes), destination, 0, nullptr, nullptr),
-         "copy");
+  flush(cl().clEnqueueReadBuffer(handle(), buffer_of(source), CL_FALSE, to_size(source.offset),
+                                 to_size(bytes), destination, 0, nullptr, nullptr),
+        "copy");
 }
 
 }  // namespace restride::detail::opencl

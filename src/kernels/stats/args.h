@@ -91,3 +91,9 @@ typedef struct {
   u32 unused;
   output_args output;
 } merge_args;
+
+typedef struct {
+  i64 origin;
+  u64 vectors;
+  u64 never;  // 0.
+} read_args;

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "kernels/prelude.cuh"
+#include "kernels/common/prelude.cuh"
 #include "kernels/stats/types.hpp"
 
 namespace restride::detail::kernels {

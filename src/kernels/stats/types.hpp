@@ -2,7 +2,7 @@
 
 // The statistics kernels' argument structures, as the host and CUDA see them.
 
-#include "kernels/types.hpp"
+#include "kernels/common/types.hpp"
 
 namespace restride::detail::kernels {
 

@@ -1,16 +1,19 @@
+// Large pairs of equal layouts share one plan of tiles, and a table of origins. Others go to the
+// batch kernel, in which each block looks its own copy up in a table.
+
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include "plan/batch/batch_problem.hpp"
+#include "plan/common/pieces.hpp"
+#include "plan/copy/gpu/gpu_plan.hpp"
 
-#include "plan/batch/pieces.hpp"
-#include "plan/gpu/gpu_plan.hpp"
-#include "plan/gpu/walk.hpp"
-
-namespace restride::detail::gpu {
+namespace restride::detail {
 namespace {
 
+using namespace gpu;
 using namespace kernels;
 
 constexpr i64 most_directory_entries = 1 << 16;
@@ -24,141 +27,208 @@ bool has_batch_form(const kernel_variant& variant) {
            variant.destination_size > 1));
 }
 
-struct launch_recorder final : launcher {
-  void launch(const kernel_launch& kernel) override { recorded = kernel; }
-  kernel_launch recorded;
+/// What the plans below know of where the pairs lie.
+class pairs_plan : public launch_plan {
+ protected:
+  explicit pairs_plan(const batch_placement& placement) : buffers_{placement.buffers} {
+    values = tabulated::values_and_addresses;
+    for (std::size_t pair = 0; pair < buffers_.size() / 2; ++pair) {
+      groups_[{buffers_[2 * pair], buffers_[2 * pair + 1]}].push_back(pair);
+    }
+  }
+
+  /// From the base that the kernel is given for an operand, to its first element.
+  [[nodiscard]] i64 origin_of(const bindings& run, std::size_t operand) const {
+    return run.operands[operand] - address{run.operands[buffers_[operand]].base};
+  }
+
+  std::vector<i32> buffers_;
+  std::map<std::pair<i32, i32>, std::vector<std::size_t>>
+      groups_;  ///< The pairs, by their buffers.
 };
 
-std::optional<launch_list> plan_shared_tiles(std::span<const placed_copy> copies,
-                                             const device_traits& traits) {
-  const placed_copy& first = copies[0];
-  const i64 source = first.source.offset & 127;
-  const i64 destination = first.destination.offset & 127;
-  const auto aligned_alike = [&](const placed_copy& next) {
-    return (next.source.offset - source) % VECTOR_BYTES == 0 &&
-           (next.destination.offset - destination) % VECTOR_BYTES == 0;
-  };
-  if (!are_alike(copies) || !std::ranges::all_of(copies, aligned_alike)) return std::nullopt;
-  gpu_plan plan{first.problem, traits, source, destination};
-  if (!has_batch_form(plan.planned_kernel().variant) ||
-      plan.planned_kernel().blocks > traits.max_launch_items / std::ssize(copies)) {
-    return std::nullopt;
-  }
-  launch_recorder one_pair;
-  plan.run(one_pair, source, destination, first.uniform);
-  one_pair.recorded.variant.shifts_loads = true;
-
-  std::map<std::pair<void*, void*>, std::vector<i64>> origins_by_buffers;
-  for (const placed_copy& next : copies) {
-    std::vector<i64>& origins = origins_by_buffers[{next.source.buffer, next.destination.buffer}];
-    origins.push_back(next.source.offset - source);
-    origins.push_back(next.destination.offset - destination);
-  }
-  launch_list result;
-  result.tables = plan.take_tables();
-  result.description = "the pairs are alike, so they share the " + plan.describe();
-  const walk_axis tiles = encode(walk_step{{one_pair.recorded.blocks}});
-  for (const auto& [buffers, origins] : origins_by_buffers) {
-    const u64 table = append_bytes(result.tables, std::as_bytes(std::span{origins}));
-    tile_batch_launch launch{one_pair.recorded,
-                             buffers.first,
-                             buffers.second,
-                             {table, tiles.count, tiles.multiplier, tiles.shift, 0}};
-    launch.kernel.blocks *= std::ssize(origins) / 2;
-    result.launches.emplace_back(launch);
-  }
-  return result;
-}
-
-// Gathers jobs into as few launches as their buffers and blocks allow.
-class job_packer {
+/// The table of values holds the channels, and then each group's origins.
+class shared_tile_plan final : public pairs_plan {
  public:
-  job_packer(launch_list& list, const device_traits& traits) : list_{list}, traits_{traits} {}
+  shared_tile_plan(const batch_problem& batch, std::unique_ptr<gpu_plan> one_pair)
+      : pairs_plan{batch.placement},
+        one_pair_{std::move(one_pair)},
+        alignments_{batch.copies[0].source_alignment, batch.copies[0].destination_alignment} {
+    kernel_variant variant = one_pair_->planned_kernel().variant;
+    variant.family = kernel_family::batch_tile;
+    variant.shifts_loads = true;
+    kernels = {variant.id()};
+    tables = std::move(one_pair_->tables);
+  }
 
-  void add(const placed_copy& copy) {
-    for (const piece& next : cut_into_pieces({copy, list_.tables}, traits_)) {
-      const piece_grid grid = grid_for(next.args, traits_);
-      if (!has_room(copy, grid.blocks)) finish_launch();
-      piece_grid& all = launch_.grid;
-      jobs_.push_back({static_cast<u32>(all.blocks), static_cast<u32>(all.blocks + grid.blocks),
-                       slot_of(copy.source.buffer), slot_of(copy.destination.buffer), next.args});
-      all = {all.converts || grid.converts, all.blocks + grid.blocks, grid.threads};
+  void bind(const bindings& run, launch_list& launches) const override {
+    const kernel_launch kernel =
+        one_pair_->kernel_at(alignments_[0], alignments_[1], *run.options[0]);
+    const walk_axis tiles = encode(walk_step{{kernel.blocks}});
+    u64 origins = origin_table();
+    for (const auto& [buffers, pairs] : groups_) {
+      launches.push_back(
+          {kernels[0],
+           kernel.blocks * std::ssize(pairs),
+           kernel.threads,
+           {buffers.first, buffers.second, plan_tables, value_table},
+           tile_batch_args{kernel.args, origins, tiles.count, tiles.multiplier, tiles.shift, 0}});
+      launches.back().shared_bytes = kernel.shared_bytes;
+      origins += 2 * sizeof(i64) * pairs.size();
     }
   }
 
-  void finish_launch() {
-    batch_args& batch = launch_.batch;
-    while ((launch_.grid.blocks >> batch.shift) > most_directory_entries) ++batch.shift;
-    std::vector<u32> directory;
-    u32 job = 0;
-    for (i64 block = 0; block < launch_.grid.blocks; block += i64{1} << batch.shift) {
-      while (block >= jobs_[job].end_block) ++job;
-      directory.push_back(job);
+  [[nodiscard]] std::vector<std::byte> tabulate(const bindings& run) const override {
+    std::vector<i64> origins;
+    for (const auto& [buffers, pairs] : groups_) {
+      for (const std::size_t pair : pairs) {
+        for (const int side : {0, 1})
+          origins.push_back(origin_of(run, 2 * pair + side) - alignments_[side]);
+      }
     }
-    batch.job_table = append_bytes(list_.tables, std::as_bytes(std::span{jobs_}));
-    batch.directory = append_bytes(list_.tables, std::as_bytes(std::span{directory}));
-    list_.launches.emplace_back(std::exchange(launch_, {}));
-    jobs_.clear();
+    std::vector<std::byte> table = one_pair_->tabulate(run);
+    table.resize(origin_table());
+    append_table(table, origins);
+    return table;
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return describe_launches(groups_.size(), "the pairs are alike, so they share a kernel") +
+           one_pair_->describe();
   }
 
  private:
-  [[nodiscard]] bool has_room(const placed_copy& copy, i64 blocks) const {
-    const auto is_new = [&](void* buffer) {
-      return std::ranges::count(launch_.buffers, buffer) == 0;
-    };
-    i64 buffers = std::ssize(launch_.buffers);
-    if (is_new(copy.source.buffer)) ++buffers;
-    if (is_new(copy.destination.buffer) && copy.destination.buffer != copy.source.buffer) ++buffers;
-    return buffers <= BATCH_BUFFERS && launch_.grid.blocks + blocks <= traits_.max_launch_items;
+  [[nodiscard]] u64 origin_table() const {
+    return round_up(std::ssize(one_pair_->problem().channels) * i64{sizeof(coefficient)},
+                    line_bytes);
   }
 
-  u32 slot_of(void* buffer) {
-    const auto slot = std::ranges::find(launch_.buffers, buffer) - launch_.buffers.begin();
-    if (slot == std::ssize(launch_.buffers)) launch_.buffers.push_back(buffer);
-    return static_cast<u32>(slot);
-  }
-
-  launch_list& list_;
-  const device_traits& traits_;
-  batch_launch launch_;
-  std::vector<batch_job> jobs_;
+  std::unique_ptr<gpu_plan> one_pair_;
+  std::array<i64, 2> alignments_;
 };
 
-launch_list plan_jobs(std::span<const placed_copy> copies, const device_traits& traits) {
-  std::map<std::pair<void*, void*>, std::vector<const placed_copy*>> by_buffers;
-  for (const placed_copy& next : copies) {
-    by_buffers[{next.source.buffer, next.destination.buffer}].push_back(&next);
+std::unique_ptr<launch_plan> plan_shared_tiles(const batch_problem& batch,
+                                               const device_traits& traits) {
+  const placed_copy& first = batch.copies[0];
+  const auto aligned_alike = [&](const placed_copy& next) {
+    return (next.source_alignment - first.source_alignment) % VECTOR_BYTES == 0 &&
+           (next.destination_alignment - first.destination_alignment) % VECTOR_BYTES == 0;
+  };
+  if (!batch.are_alike() || !std::ranges::all_of(batch.copies, aligned_alike)) return nullptr;
+  auto plan = std::make_unique<gpu_plan>(first.problem, traits, first.source_alignment,
+                                         first.destination_alignment);
+  if (!has_batch_form(plan->planned_kernel().variant) ||
+      plan->planned_kernel().blocks > traits.max_launch_items / std::ssize(batch.copies)) {
+    return nullptr;
   }
-  launch_list result;
-  job_packer packer{result, traits};
-  for (const auto& [buffers, group] : by_buffers) {
-    for (const placed_copy* next : group) packer.add(*next);
-  }
-  packer.finish_launch();
-  result.description = "batch kernel, whose blocks find their pair in a table\n";
-  return result;
+  return std::make_unique<shared_tile_plan>(batch, std::move(plan));
 }
 
-launch_list choose_launches(std::span<const placed_copy> copies, const device_traits& traits) {
-  if (const auto interlacing = as_interlacing(copies)) {
-    launch_list result = plan_indexed(*interlacing, traits);
-    result.description = "indexed kernel, because the pairs interlace on one side\n";
-    if (result.launches.size() == 1) return result;
+/// Gathers jobs into as few launches as their buffers and blocks allow. The table of values holds
+/// each launch's directory and jobs, and then the channels.
+class job_plan final : public pairs_plan {
+ public:
+  job_plan(const batch_problem& batch, const device_traits& traits)
+      : pairs_plan{batch.placement}, copies_{batch.copies}, threads_{piece_threads(traits)} {
+    for (const auto& [buffers, pairs] : groups_) {
+      for (const std::size_t pair : pairs) {
+        require_support(copies_[pair].problem.operation, traits);
+        for (const piece& next : cut_into_pieces(piece_draft{copies_[pair]}, traits))
+          add(pair, next.args, traits);
+      }
+    }
+    for (job_launch& next : launches_) finish(next);
   }
-  if (auto tiled = plan_shared_tiles(copies, traits)) return std::move(*tiled);
-  return plan_jobs(copies, traits);
-}
+
+  void bind(const bindings& /*run*/, launch_list& launches) const override {
+    for (std::size_t i = 0; i < launches_.size(); ++i) {
+      const job_launch& next = launches_[i];
+      launches.push_back({kernels[i], next.blocks, threads_, {value_table}, next.args});
+      launch& made = launches.back();
+      // A kernel that takes fewer ignores the rest.
+      for (std::size_t slot = 0; slot < BATCH_BUFFERS; ++slot) {
+        made.pointers[made.pointer_count++] = next.buffers[std::min(slot, next.buffers.size() - 1)];
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<std::byte> tabulate(const bindings& run) const override {
+    std::vector<std::byte> table = fixed_values_;
+    for (const job_launch& next : launches_) {
+      for (std::size_t i = 0; i < next.jobs.size(); ++i) {
+        const std::size_t pair = next.pairs[i];
+        const copy_problem& problem = copies_[pair].problem;
+        batch_job job = next.jobs[i];
+        job.piece.source_origin += origin_of(run, 2 * pair);
+        job.piece.destination_origin += origin_of(run, 2 * pair + 1);
+        bind_uniform(job.piece.element, coefficient_at(*run.options[pair], problem.only_channel));
+        if (!problem.channels.empty())
+          job.piece.channel_table = append_channels(table, problem, *run.options[pair]);
+        std::memcpy(&table[next.args.job_table + i * sizeof job], &job, sizeof job);
+      }
+    }
+    return table;
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return describe_launches(launches_.size(),
+                             "batch kernel, whose blocks find their pair in a table");
+  }
+
+ private:
+  struct job_launch {
+    std::vector<batch_job> jobs;
+    std::vector<std::size_t> pairs;  ///< For each job.
+    std::vector<i32> buffers;
+    i64 blocks = 0;
+    batch_args args{};
+  };
+
+  void add(std::size_t pair, const piece_args& args, const device_traits& traits) {
+    const i64 blocks = blocks_for(args, threads_);
+    if (launches_.empty() || launches_.back().buffers.size() + 2 > BATCH_BUFFERS ||
+        launches_.back().blocks + blocks > traits.max_launch_items) {
+      launches_.emplace_back();
+    }
+    job_launch& last = launches_.back();
+    const auto slot_of = [&](std::size_t operand) {
+      const auto slot = std::ranges::find(last.buffers, buffers_[operand]) - last.buffers.begin();
+      if (slot == std::ssize(last.buffers)) last.buffers.push_back(buffers_[operand]);
+      return static_cast<u32>(slot);
+    };
+    last.jobs.push_back({static_cast<u32>(last.blocks), static_cast<u32>(last.blocks + blocks),
+                         slot_of(2 * pair), slot_of(2 * pair + 1), args});
+    last.pairs.push_back(pair);
+    last.blocks += blocks;
+  }
+
+  void finish(job_launch& next) {
+    while ((next.blocks >> next.args.shift) > most_directory_entries) ++next.args.shift;
+    std::vector<u32> directory;
+    u32 job = 0;
+    for (i64 block = 0; block < next.blocks; block += i64{1} << next.args.shift) {
+      while (block >= next.jobs[job].end_block) ++job;
+      directory.push_back(job);
+    }
+    next.args.directory = append_table(fixed_values_, directory);
+    next.args.job_table = append_table(fixed_values_, next.jobs);
+    const auto converts = [](const batch_job& any) { return any.piece.action == PIECE_CONVERT; };
+    kernels.push_back(piece_kernel(kernel_family::batch, std::ranges::any_of(next.jobs, converts)));
+  }
+
+  std::vector<placed_copy> copies_;
+  int threads_;
+  std::vector<job_launch> launches_;
+  std::vector<std::byte> fixed_values_;
+};
 
 }  // namespace
 
-launch_list plan_batch(std::span<const placed_copy> copies, const device_traits& traits) {
-  launch_list result = choose_launches(copies, traits);
-  result.operations.clear();
-  for (const placed_copy& next : copies) result.operations.push_back(next.problem.operation);
-  const std::size_t count = result.launches.size();
-  result.description =
-      fmt::format("{} launch{}: {}", count, count == 1 ? "" : "es", result.description);
-  return result;
+std::unique_ptr<launch_plan> plan_launches(const batch_problem& batch,
+                                           const device_traits& traits) {
+  if (const auto interlacing = batch.as_interlacing()) return plan_launches(*interlacing, traits);
+  if (auto tiled = plan_shared_tiles(batch, traits)) return tiled;
+  return std::make_unique<job_plan>(batch, traits);
 }
 
-}  // namespace restride::detail::gpu
+}  // namespace restride::detail

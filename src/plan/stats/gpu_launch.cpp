@@ -11,6 +11,8 @@
 
 #include <restride/error.hpp>
 
+#include "platform/arithmetic.hpp"
+
 namespace restride::detail::gpu {
 namespace {
 
@@ -23,10 +25,6 @@ constexpr i64 ample_batches = 8;
 // Threads side by side then read at least this much in one piece.
 // What memory delivers at once.
 constexpr i64 burst_bytes = 64;
-
-i64 ceiling(i64 a, i64 b) {
-  return (a + b - 1) / b;
-}
 
 i64 power_of_two_within(i64 n) {
   return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));
@@ -56,15 +54,15 @@ class planner {
  public:
   planner(const stats_problem& problem, const device_traits& traits, i64 offset)
       : problem_{problem},
-        launch_{.variant = choose_variant(problem)},
+        launch_{.columns = sums_columns(problem)},
         size_{problem.type.size()},
-        load_bytes_{launch_.variant.columns ? COLUMN_VECTOR_BYTES : ROW_VECTOR_BYTES},
+        load_bytes_{launch_.columns ? COLUMN_VECTOR_BYTES : ROW_VECTOR_BYTES},
         reduced_{problem.reduced},
         kept_{problem.kept} {
     launch_.threads = static_cast<int>(
         power_of_two_within(std::min<i64>(STATS_THREADS, traits.max_block_threads)));
     resident_blocks_ = i64{traits.compute_units} *
-                       (launch_.variant.columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT);
+                       (launch_.columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT);
     args_.origin = offset + problem.shift;
     args_.source_begin = offset + problem.footprint.begin;
     args_.source_end = offset + problem.footprint.end;
@@ -77,7 +75,7 @@ class planner {
   }
 
   stats_launch plan() {
-    if (launch_.variant.columns) {
+    if (launch_.columns) {
       lay_columns();
       team_columns();
     } else {
@@ -119,7 +117,7 @@ class planner {
       reduced_.erase(reduced_.begin());
     }
     args_.gathers = args_.misaligned != 0 || run.stride != size_;
-    set_runs(run, 1, ceiling(run.extent + longest_head(), lanes()));
+    set_runs(run, 1, divide_up(run.extent + longest_head(), lanes()));
   }
 
   /// Where blocks must share a row, takes enough rows at a time to fill whole bursts. Blocks do
@@ -155,25 +153,25 @@ class planner {
         fold_ = widen_fold(fold, row.extent, length / row.extent);
         args_.wraps = 1;
         set_runs({length, size_}, fold_ * row.extent / lanes(),
-                 ceiling(length + longest_head(), fold_ * row.extent));
+                 divide_up(length + longest_head(), fold_ * row.extent));
         return;
       }
     }
     // A lane must see the same channel in every row.
     if (common_alignment(reduced_, load_bytes_) != load_bytes_) args_.gathers = 1;
-    set_runs(row, ceiling(row.extent + longest_head(), lanes()), 1);
+    set_runs(row, divide_up(row.extent + longest_head(), lanes()), 1);
   }
 
   /// The team that gives each thread ample work or, if that leaves the device idle, a larger one.
   [[nodiscard]] i64 wanted_team() const {
-    const i64 batches = ceiling(steps_, loads());
+    const i64 batches = divide_up(steps_, loads());
     const i64 to_fill = resident_blocks_ * launch_.threads / slots_;
     return std::clamp<i64>(std::max(batches / ample_batches, std::min(batches, to_fill)), 1,
                            launch_.threads);
   }
 
   void team_rows() {
-    const i64 for_lines = std::min(ceiling(steps_, loads()), line_bytes / load_bytes_);
+    const i64 for_lines = std::min(divide_up(steps_, loads()), line_bytes / load_bytes_);
     args_.down =
         power_of_two_within(std::min<i64>(std::max(wanted_team(), for_lines), launch_.threads));
     args_.across = launch_.threads / args_.down;
@@ -190,7 +188,7 @@ class planner {
     for (i64 down = std::min(tallest, threads / narrowest); down >= 1; --down) {
       const i64 room = threads / down;
       const i64 unit = slots_ > room && room >= burst && args_.width % burst == 0 ? burst : 1;
-      const i64 tiles = ceiling(slots_, room / unit * unit);
+      const i64 tiles = divide_up(slots_, room / unit * unit);
       double busy = static_cast<double>(slots_ * down) / static_cast<double>(tiles);
       // A wave holds each tile the same number of times.
       if (tiles < resident_blocks_) {
@@ -201,7 +199,7 @@ class planner {
       best = busy;
       args_.down = down;
       args_.across =
-          unit * (tiles > resident_blocks_ ? room / unit : ceiling(slots_, tiles * unit));
+          unit * (tiles > resident_blocks_ ? room / unit : divide_up(slots_, tiles * unit));
     }
   }
 
@@ -209,7 +207,7 @@ class planner {
   void choose_pace() {
     args_.pace = args_.down;
     const auto run_steps = static_cast<i64>(args_.run_steps.count);
-    if (launch_.variant.columns || reduced_.empty() || args_.gathers != 0) return;
+    if (launch_.columns || reduced_.empty() || args_.gathers != 0) return;
     // At most a fifth of the steps is then padding, and in longer rows a ninth.
     const i64 batches = run_steps / loads();
     const i64 least = burst_bytes / load_bytes_;
@@ -217,16 +215,16 @@ class planner {
     if (batches < 4 * least || pace >= args_.down) return;
     args_.pace = pace;
     set_runs({args_.run_length, args_.run_stride}, 1,
-             ceiling(run_steps, pace * loads()) * pace * loads());
+             divide_up(run_steps, pace * loads()) * pace * loads());
   }
 
   /// One wave of blocks, unless threads would get too many batches.
   void split() {
-    const i64 tiles = ceiling(slots_, args_.across);
-    const i64 batches = ceiling(steps_, loads() * args_.down);
-    const i64 waves = ceiling(ceiling(batches, MAX_BATCHES) * tiles, resident_blocks_);
+    const i64 tiles = divide_up(slots_, args_.across);
+    const i64 batches = divide_up(steps_, loads() * args_.down);
+    const i64 waves = divide_up(divide_up(batches, MAX_BATCHES) * tiles, resident_blocks_);
     const i64 splits = std::max({std::min(waves * resident_blocks_ / tiles, batches / 2),
-                                 ceiling(batches, MAX_BATCHES), i64{1}});
+                                 divide_up(batches, MAX_BATCHES), i64{1}});
     launch_.blocks = tiles * splits;
     if (launch_.blocks * fold_ >= fast_division_limit) {
       throw unsupported_error{
@@ -234,7 +232,7 @@ class planner {
                       problem_.results(), problem_.depth())};
     }
     args_.splits = splits;
-    if (launch_.variant.columns) {
+    if (launch_.columns) {
       args_.ahead = splits * args_.down * loads() * static_cast<i64>(args_.width) * lanes();
     }
     args_.output = {.offsets = {},
@@ -264,7 +262,7 @@ class planner {
     const i64 down = power_of_two_within(
         std::min({parts, i64{launch_.threads}, resident_blocks_ * launch_.threads / 2 / results}));
     launch_.scratch_bytes = results * parts * i64{sizeof(moments)};
-    launch_.merge_blocks = ceiling(results * down, launch_.threads);
+    launch_.merge_blocks = divide_up(results * down, launch_.threads);
     launch_.merge = {static_cast<u64>(results), static_cast<u32>(down), 0, args_.output};
   }
 
@@ -281,19 +279,11 @@ class planner {
   i64 fold_ = 1;
 };
 
-tally_kind tally_for(dtype type) {
-  if (type == dtype::float64) return tally_kind::wide_floats;
-  if (type == dtype::bfloat16) return tally_kind::bfloats;
-  if (type.is_float()) return tally_kind::floats;
-  return type.size() <= 2 ? tally_kind::integers : tally_kind::wide_integers;
-}
-
 }  // namespace
 
-stats_variant choose_variant(const stats_problem& problem) {
+bool sums_columns(const stats_problem& problem) {
   const i64 stride = innermost_kept(problem).axis.stride;
-  return {tally_for(problem.type), static_cast<int>(problem.type.size()),
-          stride != 0 && (problem.reduced.empty() || stride < problem.reduced.front().stride)};
+  return stride != 0 && (problem.reduced.empty() || stride < problem.reduced.front().stride);
 }
 
 stats_launch plan_stats(const stats_problem& problem, const device_traits& traits, i64 offset) {
@@ -302,7 +292,7 @@ stats_launch plan_stats(const stats_problem& problem, const device_traits& trait
 
 std::string stats_launch::describe() const {
   return fmt::format(
-      "{}, {}: {} blocks of {} teams of {} threads; {}", variant.columns ? "columns" : "rows",
+      "{}, {}: {} blocks of {} teams of {} threads; {}", columns ? "columns" : "rows",
       args.gathers != 0 ? "element by element" : "in aligned vectors", blocks, args.across,
       args.down,
       scratch_bytes == 0 ? "one kernel"

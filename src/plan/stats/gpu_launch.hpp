@@ -4,8 +4,7 @@
 #include <string>
 
 #include "kernels/stats/types.hpp"
-#include "plan/gpu/traits.hpp"
-#include "plan/stats/gpu_variant.hpp"
+#include "plan/common/traits.hpp"
 #include "plan/stats/stats_problem.hpp"
 
 namespace restride::detail::gpu {
@@ -13,7 +12,7 @@ namespace restride::detail::gpu {
 /// The kernel that reads the source and, if it leaves the results in parts, the one that merges
 /// them. The fields' offsets and `wanted` are left for the caller.
 struct stats_launch {
-  stats_variant variant;
+  bool columns = false;
   std::int64_t blocks = 0;
   int threads = 0;
   kernels::stats_args args{};
@@ -26,7 +25,7 @@ struct stats_launch {
 };
 
 /// It does not depend on where the source lies.
-[[nodiscard]] stats_variant choose_variant(const stats_problem& problem);
+[[nodiscard]] bool sums_columns(const stats_problem& problem);
 
 /// For a problem with results, whose view starts `offset` bytes after a multiple of 16. Throws
 /// `unsupported_error` if it has more axes or results than a launch can hold.

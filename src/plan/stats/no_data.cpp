@@ -35,9 +35,8 @@ template <class Number>
 bits bits_of(dtype type, Number number) {
   const auto real = static_cast<double>(number);
   if (type == dtype::float64) return std::bit_cast<std::uint64_t>(real);
-  if (type == dtype::float32) return float_bits(real, 8, 23);
-  if (type == dtype::bfloat16) return float_bits(real, 8, 7);
-  if (type == dtype::float16) return float_bits(real, 5, 10);
+  if (type.is_float())
+    return float_bits(real, type.facts().exponent_bits, type.facts().fraction_bits);
   if constexpr (std::is_integral_v<Number>) {
     const auto raw = static_cast<std::uint64_t>(number);
     return integer_bits(type, real < 0, real < 0 ? 0 - raw : raw);

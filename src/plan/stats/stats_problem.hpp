@@ -2,10 +2,13 @@
 
 #include <bitset>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include <restride/layout.hpp>
+
+#include "plan/common/launch.hpp"
 
 namespace restride::detail {
 
@@ -17,6 +20,9 @@ struct source_axis {
 using axis_set = std::bitset<max_rank>;
 
 /// Statistics with the fewest axes that give the same results. No axis has an extent of 1.
+///
+/// The operands are the source, and then dense arrays aligned to 8 bytes: one for whole
+/// `kernels::moments`, or else one for each field, which is null if it is not wanted.
 struct stats_problem {
   dtype type = dtype::uint8;
   /// By rising stride, all positive. For an empty source, one axis of extent 0.
@@ -38,6 +44,26 @@ struct stats_problem {
   /// The elements that are read for each result.
   [[nodiscard]] std::int64_t depth() const;
 };
+
+/// A bit for each field to write. With none, the second operand takes whole moments.
+[[nodiscard]] inline unsigned wanted_fields(const bindings& run) {
+  unsigned wanted = 0;
+  for (std::size_t i = 1; run.operands.size() > 2 && i < run.operands.size(); ++i) {
+    if (run.operands[i].base != nullptr) wanted |= 1U << (i - 1);
+  }
+  return wanted;
+}
+
+/// Reads aligned vectors of 16 bytes from the one operand, and does nothing with them.
+struct read_problem {
+  std::int64_t vectors;
+};
+
+/// The problem has results.
+std::unique_ptr<gpu::launch_plan> plan_launches(const stats_problem& problem,
+                                                const gpu::device_traits& traits);
+std::unique_ptr<gpu::launch_plan> plan_launches(const read_problem& read,
+                                                const gpu::device_traits& traits);
 
 /// Leaves the options at their defaults. The number of results must fit 64 bits.
 [[nodiscard]] stats_problem simplify_stats(const layout& source, const axis_set& reduced);

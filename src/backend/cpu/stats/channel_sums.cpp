@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "platform/arithmetic.hpp"
+
 namespace restride::detail::cpu {
 namespace {
 
@@ -16,10 +18,6 @@ constexpr std::int64_t narrow_chunk_rows = 16384;
 constexpr std::int64_t wide_chunk_rows = 2048;
 // Wide types are summed again if the squares exceed those about the mean by more than this factor.
 constexpr double most_cancellation = 16;
-
-std::int64_t round_up(std::int64_t n, std::int64_t step) {
-  return (n + step - 1) / step * step;
-}
 
 }  // namespace
 

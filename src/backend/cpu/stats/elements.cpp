@@ -6,6 +6,8 @@
 #include <limits>
 #include <span>
 
+#include "backend/cpu/scalar_cast.hpp"
+
 namespace restride::detail::cpu {
 namespace {
 
@@ -19,15 +21,6 @@ T load(const std::byte* at) {
   T value;
   std::memcpy(&value, at, sizeof value);
   return value;
-}
-
-double value_of_half(std::uint16_t bits) {
-  const std::uint32_t rest = bits & 0x7fffU;
-  const std::uint32_t special = rest >= 0x7c00U ? 0x7f800000U : 0;
-  const float magnitude = rest < 0x400U
-                              ? static_cast<float>(rest) * 0x1p-24F
-                              : std::bit_cast<float>(((rest << 13) + (112U << 23)) | special);
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(magnitude) | (bits & 0x8000U) << 16);
 }
 
 /// Two passes over `values`, which are finite unless `low` or `high` is not.
@@ -116,34 +109,13 @@ void list_runs(const stats_problem& problem, std::int64_t begin, std::int64_t en
 
 void decode(dtype type, const std::byte* first, std::int64_t stride, std::int64_t count,
             double* values) {
-  const auto each = [=]<class T>(T /*stored*/, auto convert) {
-    for (std::int64_t i = 0; i < count; ++i) values[i] = convert(load<T>(first + i * stride));
-  };
-  const auto cast = [](auto x) { return static_cast<double>(x); };
-  switch (type.code()) {
-    case type_code::boolean:
-      return each(std::uint8_t{}, [](auto x) { return x != 0 ? 1.0 : 0.0; });
-    case type_code::int8:
-      return each(std::int8_t{}, cast);
-    case type_code::uint8:
-      return each(std::uint8_t{}, cast);
-    case type_code::int16:
-      return each(std::int16_t{}, cast);
-    case type_code::uint16:
-      return each(std::uint16_t{}, cast);
-    case type_code::int32:
-      return each(std::int32_t{}, cast);
-    case type_code::uint32:
-      return each(std::uint32_t{}, cast);
-    case type_code::float16:
-      return each(std::uint16_t{}, value_of_half);
-    case type_code::bfloat16:
-      return each(std::uint16_t{}, [](std::uint32_t x) { return std::bit_cast<float>(x << 16); });
-    case type_code::float32:
-      return each(float{}, cast);
-    default:
-      return each(double{}, cast);
-  }
+  with_stored_type(type, [=]<class Stored>(Stored) {
+    if constexpr (!is_complex<Stored>) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        values[i] = static_cast<double>(value_of(load<Stored>(first + i * stride)));
+      }
+    }
+  });
 }
 
 void move_elements(std::int64_t size, const std::byte* from, std::int64_t from_stride,

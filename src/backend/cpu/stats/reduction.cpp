@@ -10,9 +10,10 @@
 
 #include <fmt/core.h>
 
+#include "backend/cpu/operations.hpp"
 #include "backend/cpu/stats/channel_sums.hpp"
 #include "backend/cpu/threads.hpp"
-#include "backend/stats_backend.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -26,16 +27,12 @@ constexpr i64 widest_tile = 1024;
 constexpr i64 shortest_row = 64;
 constexpr i64 transposed_rows = 128;
 
-i64 ceiling(i64 a, i64 b) {
-  return (a + b - 1) / b;
-}
-
 template <class T>
 T* pointer_as(address at) {
-  return reinterpret_cast<T*>(static_cast<std::byte*>(at.base) + at.offset);
+  return reinterpret_cast<T*>(at.pointer());
 }
 
-class cpu_reduction final : public prepared_stats {
+class cpu_reduction final : public cpu_work {
  public:
   explicit cpu_reduction(stats_problem problem)
       : problem_{std::move(problem)}, channels_{innermost_kept(problem_)} {
@@ -44,8 +41,8 @@ class cpu_reduction final : public prepared_stats {
     const bool columns = problem_.reduced.empty() ||
                          (channels_.axis.stride < problem_.reduced.front().stride && depth > 0);
     const i64 widest = columns ? widest_tile : (depth < shortest_row ? transposed_rows : 1);
-    tile_width_ = ceiling(extent, ceiling(extent, widest));
-    tiles_in_group_ = ceiling(extent, tile_width_);
+    tile_width_ = divide_up(extent, divide_up(extent, widest));
+    tiles_in_group_ = divide_up(extent, tile_width_);
     tiles_ = tiles_in_group_ * product_of_extents(channels_.others);
     const double bytes = static_cast<double>(problem_.results()) *
                          (static_cast<double>(depth * problem_.type.size()) + sizeof(moments));
@@ -54,10 +51,10 @@ class cpu_reduction final : public prepared_stats {
     tasks_ = std::min(tasks_, tiles_ * parts_);
   }
 
-  void run(stream_backend& /*stream*/, address source, const stats_destination& to) const override {
+  void run(const work_call& to) const override {
     const std::byte* const base =
         problem_.depth() == 0 ? nullptr
-                              : pointer_as<std::byte>(source + problem_.shift + channels_.shift);
+                              : (to.operands[0] + problem_.shift + channels_.shift).pointer();
     std::vector<moments> parts(parts_ > 1 ? tiles_ * parts_ * tile_width_ : 0);
     const auto task = [&](i64 index) { run_task(index, base, parts, to); };
     if (tasks_ == 1) {
@@ -101,7 +98,7 @@ class cpu_reduction final : public prepared_stats {
   }
 
   void run_task(i64 task, const std::byte* base, std::vector<moments>& parts,
-                const stats_destination& to) const {
+                const bindings& to) const {
     const auto cut = [](i64 total, i64 pieces, i64 index) {
       return total / pieces * index + std::min(total % pieces, index);
     };
@@ -127,16 +124,17 @@ class cpu_reduction final : public prepared_stats {
     }
   }
 
-  void write(const tile_place& at, const moments* tile, const stats_destination& to) const {
+  void write(const tile_place& at, const moments* tile, const bindings& to) const {
     const i64 step = channels_.reversed ? -channels_.result_step : channels_.result_step;
     i64 result = channels_.result_of(at.group, at.channel);
+    const unsigned wanted = wanted_fields(to);
     const auto put = [&]<class T>(int field, T value) {
-      if ((to.wanted & (1U << field)) != 0) pointer_as<T>(to.fields[field])[result] = value;
+      if ((wanted & (1U << field)) != 0) pointer_as<T>(to.operands[1 + field])[result] = value;
     };
     for (i64 i = 0; i < at.width; ++i, result += step) {
       const moments m = repeat_moments(tile[i], problem_.repeats);
-      if (to.wanted == 0) {
-        pointer_as<moments>(to.fields[0])[result] = m;
+      if (wanted == 0) {
+        pointer_as<moments>(to.operands[1])[result] = m;
         continue;
       }
       const finished out = finish_moments(m, problem_.ddof);
@@ -158,28 +156,36 @@ class cpu_reduction final : public prepared_stats {
   i64 tasks_ = 1;
 };
 
-class cpu_stats_backend final : public stats_backend {
+class cpu_read final : public cpu_work {
  public:
-  std::unique_ptr<prepared_stats> prepare(device_backend& /*where*/,
-                                          stats_problem problem) const override {
-    return std::make_unique<cpu_reduction>(std::move(problem));
-  }
+  explicit cpu_read(i64 vectors) : bytes_{vectors * ROW_VECTOR_BYTES} {}
 
-  void read(stream_backend& /*stream*/, address source, i64 vectors) const override {
-    const i64 bytes = vectors * ROW_VECTOR_BYTES;
-    const i64 piece = std::max(task_bytes, ceiling(bytes, most_tasks * 64) * 64);
+  void run(const work_call& call) const override {
+    const i64 piece = std::max(task_bytes, divide_up(bytes_, most_tasks * 64) * 64);
     std::atomic<u64> seen{0};
-    parallel_for(ceiling(bytes, piece), [&](i64 index) {
-      seen += read_bytes(pointer_as<std::byte>(source + index * piece),
-                         std::min(piece, bytes - index * piece));
+    parallel_for(divide_up(bytes_, piece), [&](i64 index) {
+      seen += read_bytes((call.operands[0] + index * piece).pointer(),
+                         std::min(piece, bytes_ - index * piece));
     });
   }
+
+  [[nodiscard]] std::string describe() const override { return "a plain read"; }
+
+ private:
+  i64 bytes_;
 };
 
 }  // namespace
 }  // namespace restride::detail::cpu
 
-const restride::detail::stats_backend& restride::detail::cpu_stats() {
-  static const auto* const backend = new cpu::cpu_stats_backend;
-  return *backend;
+namespace restride::detail {
+
+std::unique_ptr<prepared_work> prepare_on_cpu(const stats_problem& problem) {
+  return std::make_unique<cpu::cpu_reduction>(problem);
 }
+
+std::unique_ptr<prepared_work> prepare_on_cpu(const read_problem& read) {
+  return std::make_unique<cpu::cpu_read>(read.vectors);
+}
+
+}  // namespace restride::detail

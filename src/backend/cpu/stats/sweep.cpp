@@ -1,5 +1,7 @@
 #include "backend/cpu/stats/sweep.hpp"
 
+#include "backend/cpu/scalar_cast.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <type_traits>
@@ -27,10 +29,6 @@ constexpr std::int64_t prefetch_bytes = 4096;
 
 // Independent sums, to hide the latency of additions.
 constexpr std::size_t chains = 4;
-
-struct bool_byte {
-  std::uint8_t bits;
-};
 
 template <class T>
 constexpr bool is_half = std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>;
@@ -181,41 +179,17 @@ void add_rows(const sweep_rows& rows, const lane_sums& lanes) {
   }
 }
 
-template <class T>
-sweeper sweeper_of() {
-  return {add_rows<T>, strip<T>::size};
-}
-
 }  // namespace
 
 // NOLINTBEGIN(misc-use-internal-linkage): Highway's tables name them.
-sweeper choose_sweeper(type_code code) {
-  switch (code) {
-    case type_code::boolean:
-      return sweeper_of<bool_byte>();
-    case type_code::int8:
-      return sweeper_of<std::int8_t>();
-    case type_code::uint8:
-      return sweeper_of<std::uint8_t>();
-    case type_code::int16:
-      return sweeper_of<std::int16_t>();
-    case type_code::uint16:
-      return sweeper_of<std::uint16_t>();
-    case type_code::int32:
-      return sweeper_of<std::int32_t>();
-    case type_code::uint32:
-      return sweeper_of<std::uint32_t>();
-    case type_code::float16:
-      return sweeper_of<float16>();
-    case type_code::bfloat16:
-      return sweeper_of<bfloat16>();
-    case type_code::float32:
-      return sweeper_of<float>();
-    case type_code::float64:
-      return sweeper_of<double>();
-    default:
+sweeper choose_sweeper(dtype type) {
+  return with_stored_type(type, []<class Stored>(Stored) -> sweeper {
+    if constexpr (is_complex<Stored> || is_wide_integer<Stored>) {
       return {};
-  }
+    } else {
+      return {add_rows<Stored>, strip<Stored>::size};
+    }
+  });
 }
 
 std::uint64_t read_vectors(const std::byte* first, std::int64_t count) {
@@ -248,7 +222,7 @@ HWY_EXPORT(choose_sweeper);
 HWY_EXPORT(read_vectors);
 
 sweeper sweeper_for(dtype type) {
-  return HWY_DYNAMIC_DISPATCH(choose_sweeper)(type.code());
+  return HWY_DYNAMIC_DISPATCH(choose_sweeper)(type);
 }
 
 std::uint64_t read_bytes(const std::byte* first, std::int64_t count) {

@@ -1,0 +1,30 @@
+#pragma once
+
+// The CPU's way of doing each operation.
+
+#include <memory>
+
+#include "backend/prepared_work.hpp"
+
+namespace restride::detail {
+
+struct batch_problem;
+struct fill_problem;
+struct indexed_copy;
+struct placed_copy;
+struct read_problem;
+struct stats_problem;
+
+class cpu_work : public prepared_work {
+ public:
+  cpu_work() { is_on_host = true; }
+};
+
+std::unique_ptr<prepared_work> prepare_on_cpu(const placed_copy& copy);
+std::unique_ptr<prepared_work> prepare_on_cpu(const batch_problem& batch);
+std::unique_ptr<prepared_work> prepare_on_cpu(const indexed_copy& copy);
+std::unique_ptr<prepared_work> prepare_on_cpu(const fill_problem& fill);
+std::unique_ptr<prepared_work> prepare_on_cpu(const stats_problem& problem);
+std::unique_ptr<prepared_work> prepare_on_cpu(const read_problem& read);
+
+}  // namespace restride::detail

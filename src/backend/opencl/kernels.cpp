@@ -1,0 +1,98 @@
+// The source and the -D options of each kernel. programs.cmake joins the sources.
+
+#include "backend/opencl/kernels.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "kernels/batch/piece_types.hpp"
+#include "kernels/stats/types.hpp"
+
+namespace restride::detail::opencl {
+namespace {
+
+using namespace kernels;
+using gpu::kernel_family;
+
+constexpr char plain_copy[] = {
+#include "plain_copy.inc"
+};
+constexpr char tile_copy[] = {
+#include "tile_copy.inc"
+};
+constexpr char batch_tile[] = {
+#include "batch_tile.inc"
+};
+constexpr char piece_copy[] = {
+#include "piece_copy.inc"
+};
+constexpr char stats_integers[] = {
+#include "stats_integers.inc"
+};
+constexpr char stats_floats[] = {
+#include "stats_floats.inc"
+};
+constexpr char stats_wide[] = {
+#include "stats_wide.inc"
+};
+constexpr char stats_merge[] = {
+#include "stats_merge.inc"
+};
+constexpr char stats_read[] = {
+#include "stats_read.inc"
+};
+
+std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
+  const auto at = [&](int index) { return kernel.variant(index); };
+  const auto tiles = [&](bool is_batched) {
+    return fmt::format(
+        "-DTILED=1 -DBATCHED={:d} -DCONVERSION={} -DSOURCE_SIZE={} -DDESTINATION_SIZE={} "
+        "-DLANES={} -DSHIFTS_LOADS={} -DSHIFTS_STORES={}",
+        is_batched, at(0), at(1), at(2), VECTOR_BYTES / at(2), at(3), at(4));
+  };
+  const auto pieces = [&](bool is_batched) {
+    return fmt::format("-DBATCHED={:d} -DRS_PIECE={} -DCONVERSION={} -DSOURCE_SIZE=0 -DLANES={}",
+                       is_batched, is_batched ? "__global" : "__private", at(0), int{PIECE_LANES});
+  };
+  const auto reduction = [&](const char* third) {
+    return fmt::format("-DSIZE={} -DCOLUMNS={} -D{}={}", at(0), at(1), third, at(2));
+  };
+  switch (kernel.family()) {
+    case kernel_family::plain:
+      return {plain_copy, fmt::format("-DCONVERSION={} -DSOURCE_SIZE={} -DLANES=1", at(0), at(1))};
+    case kernel_family::tile:
+      return {tile_copy, tiles(false)};
+    case kernel_family::batch_tile:
+      return {batch_tile, tiles(true)};
+    case kernel_family::batch:
+      return {piece_copy, pieces(true)};
+    case kernel_family::indexed:
+      return {piece_copy, pieces(false)};
+    case kernel_family::reduce_integers:
+      return {stats_integers, reduction("UNUSED")};
+    case kernel_family::reduce_floats:
+      return {stats_floats, reduction("BFLOAT")};
+    case kernel_family::reduce_wide:
+      return {stats_wide, reduction("INTEGER")};
+    case kernel_family::merge:
+      return {stats_merge, "-DSTATS_MERGE"};
+    case kernel_family::read:
+      return {stats_read, fmt::format("-DREAD_VECTORS={}", int{READ_VECTORS})};
+    case kernel_family::memcpy:
+      break;
+  }
+  return {};
+}
+
+}  // namespace
+
+program& program_for(context& home, gpu::kernel_id kernel, const gpu::device_traits& traits) {
+  const auto [source, names] = recipe_of(kernel);
+  return home.find_program(
+      source,
+      fmt::format("-cl-std=CL1.2 -w -DFAMILY={} -DRS_HAS_FLOAT64={:d} -DON_CPU={:d} {}",
+                  static_cast<int>(kernel.family()), traits.has_float64, traits.is_cpu, names));
+}
+
+}  // namespace restride::detail::opencl

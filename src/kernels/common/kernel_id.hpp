@@ -1,0 +1,47 @@
+#pragma once
+
+// Read by nvcc as C++17, which every supported toolkit and CMake can ask for.
+
+#include <cstdint>
+
+namespace restride::detail::gpu {
+
+/// Every kernel takes some pointers, and then one structure of arguments. Beside each family are
+/// the numbers that choose a variant of it, by the names that its body uses.
+enum class kernel_family : std::uint8_t {
+  memcpy,           ///< No kernel, but the driver's own copy.
+  plain,            ///< CONVERSION, SOURCE_SIZE.
+  tile,             ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS, SHIFTS_STORES.
+  batch_tile,       ///< The same.
+  batch,            ///< CONVERSION.
+  indexed,          ///< CONVERSION.
+  reduce_integers,  ///< SIZE, COLUMNS.
+  reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
+  reduce_wide,      ///< SIZE, COLUMNS, INTEGER.
+  merge,
+  read,
+};
+
+/// Names one compiled kernel.
+class kernel_id {
+ public:
+  template <class... Numbers>
+  constexpr kernel_id(kernel_family family, Numbers... variant)
+      : key_{static_cast<std::uint8_t>(family)} {
+    [[maybe_unused]] int shift = 0;
+    ((key_ |= static_cast<std::uint64_t>(variant) << (shift += 8)), ...);
+  }
+
+  [[nodiscard]] constexpr kernel_family family() const {
+    return static_cast<kernel_family>(key_ & 0xff);
+  }
+  [[nodiscard]] constexpr int variant(int index) const {
+    return static_cast<int>(key_ >> 8 * (index + 1) & 0xff);
+  }
+  [[nodiscard]] constexpr std::uint64_t key() const { return key_; }
+
+ private:
+  std::uint64_t key_;
+};
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,121 @@
+// What the kernel bodies need of OpenCL C 1.2. prelude.cuh gives CUDA the same names.
+
+#pragma OPENCL FP_CONTRACT OFF
+#if RS_HAS_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+
+#define RS_FUNCTION static inline __attribute__((always_inline))
+#define RS_GLOBAL __global
+#define RS_LOCAL __local
+#define RS_UNROLL _Pragma("unroll")
+#define RS_NO_UNROLL _Pragma("unroll 1")
+// A GPU would copy an argument that is indexed by a variable to each thread's private memory. For
+// a CPU, unrolling only makes the build slow.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define RS_UNROLL_OVER_ARGUMENTS RS_NO_UNROLL
+#else
+#define RS_UNROLL_OVER_ARGUMENTS RS_UNROLL
+#endif
+
+// clang-format off
+RS_FUNCTION u32 thread_index(void) { return (u32)get_local_id(0); }
+RS_FUNCTION u32 block_index(void) { return (u32)get_group_id(0); }
+RS_FUNCTION u32 block_size(void) { return (u32)get_local_size(0); }
+RS_FUNCTION void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+
+RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return mul_hi(a, b); }
+RS_FUNCTION i32 leading_zeros(u64 x) { return (i32)clz(x); }
+RS_FUNCTION u32 funnel_right(u32 low, u32 high, u32 bits) { return (u32)(upsample(high, low) >> (bits & 31)); }
+RS_FUNCTION u32 add_low_half(u32 base, u32 halves) { return base + (halves & 0xffff); }
+RS_FUNCTION u32 add_high_half(u32 base, u32 halves) { return base + (halves >> 16); }
+RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return (low & 0xff) | (high << 8); }
+RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high << 16); }
+
+RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
+RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
+RS_FUNCTION uint4 load_tile_vector(__global const u8* from, u32 fetches_ahead) { return load_vector(from); }
+RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8* from, u32 fetches_ahead) { if (needed) *(__local uint4*)cell = load_vector(from); }
+RS_FUNCTION void finish_staging(void) {}
+RS_FUNCTION void wait_for_earlier_kernels(void) {}
+#define summed_once(pointer) (pointer)
+RS_FUNCTION u32 first_cell(__local const u8* staging) { return 0; }
+RS_FUNCTION __local const u8* cell_at(__local const u8* staging, u32 number) { return staging + number; }
+RS_FUNCTION u32 low_bits_of(__global const u8* byte) { return (u32)(uintptr_t)byte; }
+RS_FUNCTION __global const u8* vector_around(__global const u8* byte) { return byte - (low_bits_of(byte) & 15); }
+RS_FUNCTION __global u8* byte_of_vector(__global u8* vector, u32 byte) { return vector + byte; }
+RS_FUNCTION void store_vector(__global u8* to, uint4 value) { *(__global uint4*)to = value; }
+
+RS_FUNCTION float float_from_bits(u32 bits) { return as_float(bits); }
+RS_FUNCTION u32 bits_of_float(float x) { return as_uint(x); }
+RS_FUNCTION float fused_multiply_add(float a, float b, float c) { return fma(a, b, c); }
+RS_FUNCTION float truncate_float(float x) { return trunc(x); }
+
+// These round to nearest even, and give 0 for a NaN. The bits beyond the type's are arbitrary.
+RS_FUNCTION i32 saturate_between(float x, i32 lowest, i32 highest) { return x == x ? clamp(convert_int_sat_rte(x), lowest, highest) : 0; }
+RS_FUNCTION u32 saturate_to_i8(float x) { return saturate_between(x, CHAR_MIN, CHAR_MAX); }
+RS_FUNCTION u32 saturate_to_u8(float x) { return saturate_between(x, 0, UCHAR_MAX); }
+RS_FUNCTION u32 saturate_to_i16(float x) { return saturate_between(x, SHRT_MIN, SHRT_MAX); }
+RS_FUNCTION u32 saturate_to_u16(float x) { return saturate_between(x, 0, USHRT_MAX); }
+
+// These round to nearest even, and are never given a NaN.
+RS_FUNCTION i32 saturate_to_i32(float x) { return convert_int_sat_rte(x); }
+RS_FUNCTION u32 saturate_to_u32(float x) { return convert_uint_sat_rte(x); }
+RS_FUNCTION i64 saturate_to_i64(float x) { return convert_long_sat_rte(x); }
+RS_FUNCTION u64 saturate_to_u64(float x) { return convert_ulong_sat_rte(x); }
+
+#if RS_HAS_FLOAT64
+RS_FUNCTION double double_from_bits(u64 bits) { return as_double(bits); }
+RS_FUNCTION u64 bits_of_double(double x) { return as_ulong(x); }
+RS_FUNCTION i64 saturate_double_to_i64(double x) { return convert_long_sat_rte(x); }
+RS_FUNCTION u64 saturate_double_to_u64(double x) { return convert_ulong_sat_rte(x); }
+#endif
+// clang-format on
+
+// Loading and storing a half need no extension.
+RS_FUNCTION float float_from_half(u16 bits) {
+  return vload_half(0, (const half*)&bits);
+}
+
+RS_FUNCTION u16 half_from_float(float x) {
+  u16 bits;
+  vstore_half_rte(x, 0, (half*)&bits);
+  return bits;
+}
+
+RS_FUNCTION u16 bfloat_from_float(float x) {
+  const u32 bits = as_uint(x);
+  return x == x ? (u16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16) : (u16)0x7fff;
+}
+
+#ifndef SHIFTS_STORES
+#define SHIFTS_STORES 0
+#endif
+
+RS_FUNCTION bool exchanges_at_barriers(void) {
+  return SHIFTS_STORES;
+}
+
+// A constant here, because compilers for CPUs handle a barrier under a condition badly.
+RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
+  return SHIFTS_STORES;
+}
+
+// The next thread's value. All threads call it. The last lane of a warp gets nothing useful.
+RS_FUNCTION uint4 next_lane(uint4 value, __local u8* exchange) {
+  __local uint4* values = (__local uint4*)exchange;
+  values[thread_index()] = value;
+  block_barrier();
+  const uint4 next = values[min(thread_index() + 1, block_size() - 1)];
+  block_barrier();
+  return next;
+}

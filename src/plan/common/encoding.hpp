@@ -1,0 +1,45 @@
+#pragma once
+
+// Problems and values as the kernels read them.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/common/types.hpp"
+#include "plan/common/copy_problem.hpp"
+#include "plan/common/traits.hpp"
+
+namespace restride::detail::gpu {
+
+/// An axis along which tiles or elements are numbered.
+struct walk_step {
+  copy_axis axis;  ///< For tiles, its extent is their number, and its strides lead to the next.
+  std::uint8_t edge = 0;
+  bool overlaps = false;
+};
+
+/// For an extent, and later numbers, below 2^31.
+kernels::walk_axis encode(const walk_step& step);
+
+/// With no scale and bias yet.
+kernels::element_args encode(const element_operation& operation);
+
+/// Throws `unsupported_error` if the device would give other bits than the rules say.
+void require_support(const element_operation& operation, const device_traits& traits);
+
+/// Sets the one scale and bias of `element`.
+void bind_uniform(kernels::element_args& element, const coefficient& uniform);
+
+/// Each of these returns where in `tables` its own table starts.
+std::uint64_t append_bytes(std::vector<std::byte>& tables, std::span<const std::byte> table);
+std::uint64_t append_channels(std::vector<std::byte>& tables, const copy_problem& problem,
+                              const copy_options& options);
+
+template <class Entry>
+std::uint64_t append_table(std::vector<std::byte>& tables, const std::vector<Entry>& entries) {
+  return append_bytes(tables, std::as_bytes(std::span{entries}));
+}
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,94 @@
+#pragma once
+
+// What every GPU planner produces.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+#include <memory_resource>
+#include <string>
+#include <vector>
+
+#include "kernels/common/kernel_id.hpp"
+#include "plan/common/bindings.hpp"
+#include "plan/common/traits.hpp"
+
+namespace restride::detail::gpu {
+
+/// What a kernel's pointer points to. From zero up, it is the base of that operand.
+enum pointer_role : std::int32_t {
+  no_pointer = -1,
+  plan_tables = -2,
+  value_table = -3,
+  scratch_memory = -4,    ///< A run's launches share what its first asks for.
+  index_fault_word = -5,  ///< Set on meeting an index out of range, from the first launch on.
+};
+
+/// The arguments of `kernel_family::memcpy`.
+struct memcpy_args {
+  std::int64_t source_origin;
+  std::int64_t destination_origin;
+  std::int64_t bytes;
+};
+
+inline constexpr int most_pointers = 33;
+
+/// One call of a kernel, as plain data.
+struct launch {
+  template <class Arguments>
+  launch(kernel_id name, std::int64_t block_count, int block_threads,
+         std::initializer_list<std::int32_t> roles, const Arguments& values)
+      : kernel{name}, blocks{block_count}, threads{block_threads}, argument_bytes{sizeof values} {
+    static_assert(sizeof values <= sizeof arguments);
+    std::memcpy(arguments.data(), &values, sizeof values);
+    for (const std::int32_t role : roles) pointers[pointer_count++] = role;
+  }
+
+  [[nodiscard]] bool uses(pointer_role role) const {
+    return std::count(pointers.begin(), pointers.begin() + pointer_count, role) != 0;
+  }
+
+  kernel_id kernel;
+  std::int64_t blocks;
+  int threads;
+  std::int64_t shared_bytes = 0;
+  std::int64_t scratch_bytes = 0;
+  bool may_start_early = false;  ///< It waits by itself for the kernel before it.
+  int pointer_count = 0;
+  std::array<std::int32_t, most_pointers> pointers;
+  std::size_t argument_bytes;
+  alignas(16) std::array<std::byte, 1024> arguments;  ///< OpenCL guarantees no more.
+};
+
+[[nodiscard]] inline std::string describe_launches(std::size_t count, const std::string& kernel) {
+  return std::to_string(count) + (count == 1 ? " launch: " : " launches: ") + kernel + "\n";
+}
+
+using launch_list = std::pmr::vector<launch>;
+
+/// An operation on arrays of some layouts, for one kind of GPU. It holds no addresses and no
+/// scales, and knows no driver. Any thread may use it.
+class launch_plan {
+ public:
+  launch_plan() = default;
+  launch_plan(const launch_plan&) = delete;
+  launch_plan& operator=(const launch_plan&) = delete;
+  virtual ~launch_plan() = default;
+
+  /// Adds the launches of one run.
+  virtual void bind(const bindings& run, launch_list& launches) const = 0;
+  /// What the kernels expect behind `value_table`.
+  [[nodiscard]] virtual std::vector<std::byte> tabulate(const bindings& /*run*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual std::string describe() const = 0;
+
+  std::vector<kernel_id> kernels;  ///< Those that run at the planned alignment.
+  std::vector<std::byte> tables;   ///< Behind `plan_tables`. The back end takes them to the device.
+  tabulated values = tabulated::nothing;
+};
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,112 @@
+#include "plan/common/pieces.hpp"
+
+#include <algorithm>
+
+#include "platform/arithmetic.hpp"
+
+namespace restride::detail::gpu {
+namespace {
+
+using namespace kernels;
+
+constexpr int piece_block_threads = 256;
+
+// Stripes start at whole sectors. A shorter axis would leave too many threads idle, and more rounds
+// too few threads.
+constexpr i64 stripe_granule = SECTOR_BYTES;
+constexpr i64 shortest_striped_axis = 512;  // For each round.
+constexpr i64 elements_per_round = 1 << 20;
+constexpr i64 most_rounds = 4;
+
+// Finding a place costs more than moving an element that is narrower than a vector.
+void add_stripes(piece_args& args) {
+  if (args.rank == 0 || args.element.source_size == VECTOR_BYTES) return;
+  const walk_axis& outer = args.axes[args.rank - 1];
+  if (outer.edge != 0 || outer.channel_step != 0 || outer.count < shortest_striped_axis) return;
+  const i64 rounds = std::clamp<i64>(
+      std::min(args.elements / elements_per_round, outer.count / shortest_striped_axis), 1,
+      most_rounds);
+  const i64 width = round_up(divide_up(outer.count, rounds * PIECE_LANES), stripe_granule);
+  args.rounds = static_cast<u32>(rounds);
+  args.stripe_elements = static_cast<u32>(args.elements / outer.count * width);
+  args.stripe_source_step = width * outer.source_step;
+  args.stripe_destination_step = width * outer.destination_step;
+}
+
+// `axes` are the innermost of the draft's, and the last may have been cut short.
+void cut(std::vector<copy_axis> axes, piece next, int list_axis, i64 most_elements,
+         std::vector<piece>& pieces) {
+  i64 elements = 1;
+  for (const copy_axis& axis : axes) elements *= axis.extent;
+  if (axes.size() <= MAX_PIECE_AXES && elements <= most_elements) {
+    next.args.elements = static_cast<u32>(elements);
+    for (const copy_axis& axis : axes) {
+      const u8 walks_list = static_cast<int>(next.args.rank) == list_axis ? 1 : 0;
+      next.args.axes[next.args.rank++] = encode(walk_step{axis, walks_list});
+    }
+    add_stripes(next.args);
+    pieces.push_back(next);
+    return;
+  }
+  const copy_axis outer = axes.back();
+  const bool is_list = std::ssize(axes) - 1 == list_axis;
+  const i64 fitting = axes.size() > MAX_PIECE_AXES ? 1 : most_elements / (elements / outer.extent);
+  if (fitting <= 1) axes.pop_back();
+  for (i64 index = 0; index < outer.extent; index += std::max<i64>(fitting, 1)) {
+    if (fitting > 1) axes.back().extent = std::min(fitting, outer.extent - index);
+    piece part = next;
+    part.args.source_origin += index * outer.source_stride;
+    part.args.destination_origin += index * outer.destination_stride;
+    part.args.channel_origin += static_cast<u32>(index * outer.channel_stride);
+    if (is_list) part.first_entry += index;
+    cut(axes, part, list_axis, most_elements, pieces);
+  }
+}
+
+}  // namespace
+
+piece_draft::piece_draft(const placed_copy& copy, i64 source_bits, i64 destination_bits)
+    : axes{copy.problem.axes} {
+  const copy_problem& problem = copy.problem;
+  element_operation operation = problem.operation;
+  args.source_origin = problem.source_shift;
+  args.destination_origin = problem.destination_shift;
+  const i64 source = problem.alignment(
+      &copy_axis::source_stride,
+      source_bits | (copy.source_alignment + problem.source_shift) | operation.source.size());
+  const i64 destination = problem.alignment(
+      &copy_axis::destination_stride, destination_bits |
+                                          (copy.destination_alignment + problem.destination_shift) |
+                                          operation.destination.size());
+  if (operation.is_move()) {
+    copy_problem narrowed = with_narrower_unit(problem, std::min(source, destination));
+    operation = narrowed.operation;
+    axes = std::move(narrowed.axes);
+  }
+
+  args.action = operation.is_move() ? PIECE_MOVE : PIECE_CONVERT;
+  args.element = encode(operation);
+  args.source_unaligned = source < operation.source.size() ? 1 : 0;
+  args.destination_unaligned = destination < operation.destination.size() ? 1 : 0;
+  if (!problem.channels.empty()) args.element.affine = AFFINE_PER_ELEMENT;
+}
+
+std::vector<piece> cut_into_pieces(const piece_draft& draft, const device_traits& traits) {
+  // Lanes past the end are numbered too, and must stay below 2^31.
+  const i64 most_elements = std::min<i64>(traits.max_launch_items,
+                                          (i64{1} << 31) - i64{piece_block_threads} * PIECE_LANES);
+  std::vector<piece> pieces;
+  cut(draft.axes, {draft.args}, draft.list_axis, most_elements, pieces);
+  return pieces;
+}
+
+i64 blocks_for(const piece_args& args, int threads) {
+  if (args.stripe_elements != 0) return divide_up(args.stripe_elements, threads);
+  return divide_up(args.elements, i64{threads} * PIECE_LANES);
+}
+
+int piece_threads(const device_traits& traits) {
+  return std::min(piece_block_threads, traits.max_block_threads);
+}
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+namespace restride::detail::gpu {
+
+inline constexpr int line_bytes = 128;  ///< Of the caches, and across the banks of shared memory.
+
+/// All that the planner knows of a device. The defaults are an H100's under CUDA.
+struct device_traits {
+  int compute_units = 132;
+  int max_block_threads = 1024;
+  std::int64_t shared_bytes = std::int64_t{48} * 1024;  ///< What one block may use.
+  /// Blocks of the tile kernel, or threads of the plain one. Division by multiplying needs < 2^31.
+  std::int64_t max_launch_items = (std::int64_t{1} << 31) - 1024;
+  bool lanes_can_shuffle = true;  ///< If not, they exchange values through shared memory.
+  bool loads_to_shared = true;    ///< Whether a load can go to shared memory without a register.
+  bool has_float64 = true;
+  bool has_float32_subnormals = true;
+  bool is_cpu = false;  ///< The threads of a block take turns on one core.
+};
+
+}  // namespace restride::detail::gpu

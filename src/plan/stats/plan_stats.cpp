@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+#include "plan/stats/gpu_launch.hpp"
+#include "platform/arithmetic.hpp"
+
+namespace restride::detail {
+namespace {
+
+using namespace gpu;
+using namespace kernels;
+
+kernel_id reduce_kernel(dtype type, bool columns) {
+  if (type.is_float() && type.size() <= 4)
+    return {kernel_family::reduce_floats, type.size(), columns, type == dtype::bfloat16};
+  if (type.size() <= 2) return {kernel_family::reduce_integers, type.size(), columns};
+  return {kernel_family::reduce_wide, type.size(), columns, type.is_integer()};
+}
+
+void require_support(dtype type, const device_traits& traits) {
+  const bool lacks_subnormals = !traits.has_float32_subnormals &&
+                                type.facts().exponent_bits == dtype::float32.facts().exponent_bits;
+  if (traits.has_float64 && !lacks_subnormals) return;
+  throw unsupported_error{fmt::format("stats: the device lacks {}, which statistics of {} need",
+                                      traits.has_float64
+                                          ? "subnormal float32 numbers (CL_FP_DENORM)"
+                                          : "float64 arithmetic (cl_khr_fp64)",
+                                      type.name())};
+}
+
+class reduction_plan final : public launch_plan {
+ public:
+  reduction_plan(const stats_problem& problem, const device_traits& traits)
+      : problem_{problem}, traits_{traits} {
+    require_support(problem.type, traits);
+    if (traits.is_cpu) traits_.max_block_threads = 1;
+    aligned_ = plan_stats(problem, traits_, 0);
+    kernels = {reduce_kernel(problem.type, aligned_.columns), kernel_family::merge};
+  }
+
+  void bind(const bindings& run, launch_list& launches) const override {
+    const i64 offset = run.operands[0].offset;
+    const i64 misalignment = offset & (ROW_VECTOR_BYTES - 1);
+    stats_launch plan = misalignment == 0 ? aligned_ : plan_stats(problem_, traits_, misalignment);
+    for (i64* place : {&plan.args.origin, &plan.args.source_begin, &plan.args.source_end})
+      *place += offset - misalignment;
+    std::array<i32, FIELDS> to{};
+    for (i32 field = 0; field < FIELDS; ++field) {
+      const bool is_given = field + 1 < std::ssize(run.operands);
+      to[field] = is_given ? field + 1 : no_pointer;
+      plan.args.output.offsets[field] = is_given ? run.operands[field + 1].offset : 0;
+    }
+    plan.args.output.wanted = wanted_fields(run);
+    launches.push_back({kernels[0],
+                        plan.blocks,
+                        plan.threads,
+                        {0, scratch_memory, to[0], to[1], to[2], to[3], to[4], to[5]},
+                        plan.args});
+    if (plan.scratch_bytes == 0) return;
+    launches.back().scratch_bytes = plan.scratch_bytes;
+    plan.merge.output = plan.args.output;
+    launches.push_back({kernels[1],
+                        plan.merge_blocks,
+                        plan.threads,
+                        {scratch_memory, to[0], to[1], to[2], to[3], to[4], to[5]},
+                        plan.merge});
+    launches.back().may_start_early = true;
+  }
+
+  [[nodiscard]] std::string describe() const override { return aligned_.describe(); }
+
+ private:
+  stats_problem problem_;
+  device_traits traits_;
+  stats_launch aligned_;
+};
+
+class read_plan final : public launch_plan {
+ public:
+  read_plan(i64 vectors, const device_traits& traits)
+      : vectors_{vectors}, threads_{std::min<int>(STATS_THREADS, traits.max_block_threads)} {
+    kernels = {kernel_family::read};
+  }
+
+  void bind(const bindings& run, launch_list& launches) const override {
+    launches.push_back({kernels[0],
+                        divide_up(vectors_, i64{threads_} * READ_VECTORS),
+                        threads_,
+                        {0, no_pointer},
+                        read_args{run.operands[0].offset, static_cast<u64>(vectors_), 0}});
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return describe_launches(1, "a plain read");
+  }
+
+ private:
+  i64 vectors_;
+  int threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<launch_plan> plan_launches(const stats_problem& problem,
+                                           const device_traits& traits) {
+  return std::make_unique<reduction_plan>(problem, traits);
+}
+
+std::unique_ptr<launch_plan> plan_launches(const read_problem& read, const device_traits& traits) {
+  return std::make_unique<read_plan>(read.vectors, traits);
+}
+
+}  // namespace restride::detail

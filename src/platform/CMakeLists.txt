@@ -1,1 +1,0 @@
-target_sources(restride_core PRIVATE float_mode.cpp)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+namespace restride::detail {
+
+constexpr std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+/// The greatest power of two that divides `bits`, which is some offsets and sizes or-ed together.
+constexpr std::int64_t lowest_bit(std::int64_t bits) {
+  return bits & -bits;
+}
+
+}  // namespace restride::detail
