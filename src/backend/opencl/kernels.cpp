@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "kernels/batch/piece_types.hpp"
-#include "kernels/stats/types.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -78,7 +77,7 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     case kernel_family::merge:
       return {stats_merge, "-DSTATS_MERGE"};
     case kernel_family::read:
-      return {stats_read, fmt::format("-DREAD_VECTORS={}", int{READ_VECTORS})};
+      return {stats_read, ""};
     case kernel_family::memcpy:
       break;
   }

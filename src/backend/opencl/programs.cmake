@@ -5,9 +5,9 @@ endfunction()
 
 set(copy common/copy_args.h common/walk.h common/convert.h)
 set(tile common/copy_args.h common/walk.h common/vector_bytes.h common/convert.h
-    copy/tile_slots.h copy/tile_load.h copy/tile_store.h)
+    copy/tile_slots.h copy/tile_load.h copy/tile_store.h copy/tile_copy.h)
 add_program(plain_copy ${copy} copy/plain_copy.h copy/copy_entry.cl)
-add_program(tile_copy ${tile} copy/tile_copy.h copy/copy_entry.cl)
+add_program(tile_copy ${tile} copy/copy_entry.cl)
 add_program(batch_tile ${tile} batch/piece_args.h batch/batch_tile.h copy/copy_entry.cl)
 add_program(piece_copy ${copy} batch/piece_args.h copy/plain_copy.h batch/piece_copy.h
   batch/piece_entry.cl)
