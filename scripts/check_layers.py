@@ -10,7 +10,18 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ("platform", "core", "kernels", "plan", "backend", "runtime", "ops", "io", "probe", "opengl")
+LAYERS = (
+    "platform",
+    "core",
+    "kernels",
+    "plan",
+    "backend",
+    "runtime",
+    "ops",
+    "io",
+    "probe",
+    "opengl",
+)
 BACKENDS = ("cpu", "cuda", "opencl")
 PUBLIC_USERS = ("include", "cli", "python", "examples")
 SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh", ".cl"}

@@ -28,8 +28,10 @@ def test_the_stubs_name_everything_in_the_extension():
     def declared(body):
         return {node.name: node for node in body if hasattr(node, "name")}
 
-    stubs = declared(ast.parse(Path(rs.__file__).with_name("_core.pyi").read_text()).body)
-    assert public(stubs) == public(vars(_core))
+    module = ast.parse(Path(rs.__file__).with_name("_core.pyi").read_text()).body
+    stubs = declared(module)
+    constants = [node.target.id for node in module if isinstance(node, ast.AnnAssign)]
+    assert public([*stubs, *constants]) == public(vars(_core))
     for name, node in stubs.items():
         if isinstance(node, ast.ClassDef):
             assert public(declared(node.body)) == public(vars(getattr(_core, name))), name
