@@ -2,10 +2,10 @@
 
 find_package(fmt REQUIRED)
 
-add_executable(restride_tile_sweep tile_sweep.cpp)
-restride_configure_target(restride_tile_sweep)
-target_link_libraries(restride_tile_sweep PRIVATE restride_core_objects restride_cli_core)
-set_target_properties(restride_tile_sweep PROPERTIES
+add_executable(restride_sweep sweep.cpp)
+restride_configure_target(restride_sweep)
+target_link_libraries(restride_sweep PRIVATE restride_core_objects restride_cli_core)
+set_target_properties(restride_sweep PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(RESTRIDE_WITH_CUDA)

@@ -28,6 +28,7 @@ add_library(restride_cli_core STATIC
   stats_report.cpp
   stats_spool.cpp
   text.cpp
+  bench/cold_arrays.cpp
   bench/command.cpp
   bench/copy_case.cpp
   bench/cpu_baselines.cpp
@@ -51,6 +52,17 @@ target_link_libraries(restride_cli_core
   PUBLIC restride::restride
   PRIVATE CLI11::CLI11 fmt::fmt hwy::hwy nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
 
+if(RESTRIDE_WITH_CUDA)
+  add_library(restride_cli_graphs STATIC bench/cuda_graphs.cu)
+  restride_configure_cuda_program(restride_cli_graphs)
+  # The baseline must not wait for, or depend on, the driver's compiler.
+  set_target_properties(restride_cli_graphs PROPERTIES
+    CUDA_ARCHITECTURES "${RESTRIDE_CUDA_ARCHITECTURES}" POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(restride_cli_graphs PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(restride_cli_graphs PRIVATE restride::core)
+  target_link_libraries(restride_cli_core PRIVATE restride_cli_graphs)
+  set_source_files_properties(bench/cold_arrays.cpp PROPERTIES COMPILE_DEFINITIONS RESTRIDE_HAS_CUDA)
+endif()
 # These two hold large header-only libraries and run once, so optimising them only slows the build.
 set_source_files_properties(command_line.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -68,7 +68,9 @@ Examples:
 constexpr const char* bench_examples =
     R"(A ratio of 1 is the speed of the device's own plain copy of the same traffic.
 A table is tab-separated, with the columns name, shape, dtype, slice, axes, to and
-affine_axis, where '-' means none. One with the columns name, shape, dtype, slice and
+affine_axis, where '-' means none. One with the columns name, shape, dtype,
+source_strides, to and destination_strides is timed on many arrays in turn, so that the
+cache is cold, and on CUDA in a graph. One with the columns name, shape, dtype, slice and
 axis measures statistics, beside a plain read.
 
 Examples:

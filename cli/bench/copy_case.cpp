@@ -1,5 +1,8 @@
 #include "cli/bench/copy_case.hpp"
 
+#include <functional>
+#include <numeric>
+
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
@@ -64,9 +67,51 @@ copy_case read_case(const std::vector<std::string>& cells, const copy_columns& a
   return job;
 }
 
+struct stride_columns {
+  std::size_t name, shape, type, source_strides, to, destination_strides;
+};
+
+layout read_strided(dtype type, const dims& shape, std::string_view cell) {
+  dims strides = parse_integers(cell);
+  for (std::int64_t& stride : strides) {
+    if (__builtin_mul_overflow(stride, type.size(), &stride))
+      throw shape_error{fmt::format("the strides {} fit no device", cell)};
+  }
+  return {type, shape, strides};
+}
+
+copy_case read_case(const std::vector<std::string>& cells, const stride_columns& at) {
+  const dims shape = parse_integers(cells[at.shape]);
+  const layout from = read_strided(dtype::parse(cells[at.type]), shape, cells[at.source_strides]);
+  const layout to = read_strided(dtype::parse(cells[at.to]), shape, cells[at.destination_strides]);
+
+  // Verification takes the destination in row-major order.
+  dims order = shape;
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](auto axis) { return to.strides()[axis]; });
+  const layout destination = to.permute(order);
+  if (!destination.is_dense()) {
+    throw shape_error{
+        fmt::format("the destination's strides {} are not those of a dense array in any order",
+                    cells[at.destination_strides])};
+  }
+  const byte_range reach = from.footprint();
+  const layout source{from.dtype(), shape, from.strides(), -reach.begin};
+  const layout stored{from.dtype(), {(reach.end - reach.begin) / from.dtype().size()}};
+  copy_case job{cells[at.name], stored, source.permute(order), destination, {}, true};
+  require_measurable(job);
+  return job;
+}
+
 }  // namespace
 
 std::vector<copy_case> read_copy_cases(const table& cases) {
+  if (cases.has_column("source_strides")) {
+    const stride_columns at{cases.column("name"),  cases.column("shape"),
+                            cases.column("dtype"), cases.column("source_strides"),
+                            cases.column("to"),    cases.column("destination_strides")};
+    return cases.read_rows([&](const auto& cells) { return read_case(cells, at); });
+  }
   const copy_columns at{cases.column("name"),       cases.column("shape"), cases.column("dtype"),
                         cases.column("slice"),      cases.column("axes"),  cases.column("to"),
                         cases.column("affine_axis")};

@@ -6,7 +6,7 @@
 
 #include <restride/array.hpp>
 
-#include "cli/bench/copy_case.hpp"
+#include "cli/bench/cold_arrays.hpp"
 #include "cli/bench/results.hpp"
 
 namespace restride::cli::bench {
@@ -26,17 +26,18 @@ class copy_bench {
   [[nodiscard]] std::string explain(const copy_case& job);
 
  private:
-  /// Bytes on the device, and as many on the host.
+  /// Bytes on the device for every set of arrays, and on the host for one.
   class mirrored_bytes {
    public:
-    mirrored_bytes(const stream& s, std::int64_t size);
+    mirrored_bytes(const stream& s, std::span<const copy_case> jobs,
+                   std::int64_t array_sets::* spacing);
 
     [[nodiscard]] std::byte* host() { return static_cast<std::byte*>(host_.data()); }
     /// Elements on the device, whose offset counts from byte `start`.
     [[nodiscard]] any_view on_device(const layout& elements, std::int64_t start = 0);
-    /// These move the first `size` bytes, and wait.
-    void upload(std::int64_t size);
-    void download(std::int64_t size);
+    /// These move the host's first `size` bytes to or from `start`, and wait.
+    void upload(std::int64_t size, std::int64_t start);
+    void download(std::int64_t size, std::int64_t start);
 
    private:
     any_array device_;
@@ -44,8 +45,9 @@ class copy_bench {
   };
 
   void warm_up();
-  [[nodiscard]] any_const_view source_of(const copy_case& job);
-  [[nodiscard]] any_view destination_of(const copy_case& job);
+  [[nodiscard]] std::vector<launcher> baselines_for(const copy_case& job);
+  [[nodiscard]] any_const_view source_of(const copy_case& job, std::int64_t set);
+  [[nodiscard]] any_view destination_of(const copy_case& job, std::int64_t set);
 
   stream stream_;
   mirrored_bytes input_;

@@ -6,7 +6,6 @@ from typing import Any
 
 from ._core import NUMBERS, NUMPY_LACKS
 
-
 _names: dict[Any, str] = {}
 
 

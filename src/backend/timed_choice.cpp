@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include <restride/error.hpp>
 
@@ -42,7 +43,8 @@ byte_range destination_footprint(const copy_problem& problem) {
 std::unique_ptr<prepared_work> fastest(gpu_device& device, const gpu::device_traits& traits,
                                        const placed_copy& copy, const copy_options& options) {
   const copy_problem& problem = copy.problem;
-  const gpu::tiling_problem tiling{problem, traits, copy.source_alignment + problem.source_shift,
+  const copy_problem suited = gpu::suit_unit_to_source(problem, traits, copy.source_alignment);
+  const gpu::tiling_problem tiling{suited, traits, copy.source_alignment + problem.source_shift,
                                    copy.destination_alignment + problem.destination_shift};
   const std::shared_ptr<stream_backend> stream = device.make_stream();
   const scratch source{*stream, problem.source_footprint(), tiling.source_address};
@@ -52,11 +54,13 @@ std::unique_ptr<prepared_work> fastest(gpu_device& device, const gpu::device_tra
   const copy_options* const values = &options;
 
   std::unique_ptr<prepared_work> best;
-  gpu::tile_choice best_choice;
+  gpu::copy_design best_design;
   double least_seconds = std::numeric_limits<double>::infinity();
-  const auto time = [&](const gpu::tile_choice& choice) {
-    auto work = device.load(std::make_unique<gpu::gpu_plan>(problem, traits, copy.source_alignment,
-                                                            copy.destination_alignment, choice));
+  const auto time = [&](const gpu::copy_design& design) {
+    const bool is_tile = std::holds_alternative<gpu::tile_choice>(design);
+    auto work = device.load(std::make_unique<gpu::gpu_plan>(is_tile ? suited : problem, traits,
+                                                            copy.source_alignment,
+                                                            copy.destination_alignment, design));
     value_tables tables;
     const work_call call{{operands, {&values, 1}}, "copy_plan", stream.get(), false, &tables};
     work->run(call);
@@ -67,11 +71,17 @@ std::unique_ptr<prepared_work> fastest(gpu_device& device, const gpu::device_tra
     if (const double seconds = end->seconds_since(*start); seconds < least_seconds) {
       least_seconds = seconds;
       best = std::move(work);
-      best_choice = choice;
+      best_design = design;
     }
   };
+  const std::vector<gpu::rated_design> designs =
+      gpu::rank_designs(problem, traits, tiling.source_address, tiling.destination_address);
+  for (const gpu::rated_design& next : designs | std::views::take(gpu::tuning::timed_designs))
+    time(next.design);
+  if (!gpu::suits_tile_kernel(problem)) return best;
   std::ranges::for_each(gpu::rank_tiles(tiling, traits, gpu::tuning::timed_tiles), time);
-  std::ranges::for_each(gpu::variations_of(best_choice, tiling, traits), time);
+  if (const auto* tile = std::get_if<gpu::tile_choice>(&best_design))
+    std::ranges::for_each(gpu::variations_of(*tile, tiling, traits), time);
   return best;
 }
 
@@ -81,11 +91,12 @@ std::unique_ptr<prepared_work> prepare_by_timing(gpu_device& device, const place
                                                  const copy_options& options) {
   const gpu::gpu_plan estimated{copy.problem, device.traits(), copy.source_alignment,
                                 copy.destination_alignment};
-  if (estimated.planned_kernel().variant.family == gpu::kernel_family::tile) {
+  // Timing a shorter copy would time the host.
+  const bool is_long =
+      gpu::cost_of(copy.problem, device.traits()).clocks() >= gpu::tuning::least_timed_clocks;
+  if (is_long && !copy.problem.is_one_run()) {
     try {
-      return fastest(device, device.traits_for(estimated),
-                     {estimated.problem(), copy.source_alignment, copy.destination_alignment},
-                     options);
+      if (auto best = fastest(device, device.traits_for(estimated), copy, options)) return best;
     } catch (const memory_error&) {  // NOLINT(bugprone-empty-catch): the estimate needs no scratch.
     }
   }

@@ -28,7 +28,12 @@ std::vector<element_operation> every_operation() {
 TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
   std::set<std::uint64_t> asked_for;
   for (const element_operation& operation : every_operation()) {
-    std::vector variants{gpu::plain_variant(operation)};
+    std::vector<gpu::kernel_variant> variants;
+    for (const int lanes : gpu::direct_lanes(operation)) {
+      if (lanes != 0) variants.push_back(gpu::direct_variant(operation, lanes));
+    }
+    if (gpu::has_vector_variants(operation))
+      variants.push_back(gpu::transposing_variant(operation));
     if (gpu::has_tile_variant(operation)) {
       for (const bool shifts_loads : {false, true}) {
         for (const bool scales_each_lane : {false, true}) {
@@ -42,7 +47,8 @@ TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
   for (const auto list : cuda::kernel_lists) {
     for (const cuda::compiled_kernel& kernel : list()) {
       const gpu::kernel_family family = kernel.id.family();
-      if (family == gpu::kernel_family::plain || family == gpu::kernel_family::tile)
+      if (family == gpu::kernel_family::direct || family == gpu::kernel_family::transposing ||
+          family == gpu::kernel_family::tile)
         built.insert(kernel.id.key());
     }
   }

@@ -32,13 +32,11 @@ struct kernels : device_test {
       const tiling_problem tiling{problem, traits, from + problem.source_shift,
                                   to + problem.destination_shift};
       const std::vector<tile_choice> tiles = rank_tiles(tiling, traits);
-      std::optional<tile_choice> choice;
-      if (!tiles.empty()) {
-        choice = tiles[pick(std::ssize(tiles))];
-        choice->threads = static_cast<int>(pick(2) == 0 ? choice->threads : 32 + 32 * pick(4));
-        const tile_geometry geometry = measure_tile(tiling, choice->extents);
-        choice->walk = pick(std::ssize(rank_walks(tiling, choice->extents, geometry)));
-      }
+      if (tiles.empty()) return make_gpu_plan(problem, traits, from, to);
+      tile_choice choice = tiles[pick(std::ssize(tiles))];
+      choice.threads = static_cast<int>(pick(2) == 0 ? choice.threads : 32 + 32 * pick(4));
+      const tile_geometry geometry = measure_tile(tiling, choice.extents);
+      choice.walk = pick(std::ssize(rank_walks(tiling, choice.extents, geometry)));
       return make_gpu_plan(problem, traits, from, to, choice);
     });
   }
@@ -47,7 +45,7 @@ struct kernels : device_test {
   [[nodiscard]] copy_function with_tile(const tile_extents& tile) const {
     return with_plan([traits = h100(), tile](const copy_problem& problem, auto from, auto to) {
       auto plan = make_gpu_plan(problem, traits, from, to, tile_choice{tile, 64});
-      EXPECT_EQ(plan->planned_kernel().variant.family, kernel_family::tile) << plan->describe();
+      EXPECT_NE(plan->tiles(), nullptr) << plan->describe();
       return plan;
     });
   }
@@ -138,22 +136,9 @@ TEST_P(kernels, any_candidate_tile_in_any_order_is_right) {
   }));
 }
 
-TEST_P(kernels, the_plain_kernel_is_right_over_many_launches) {
-  EXPECT_TRUE(for_all(60, [&](dice& roll) {
-    const copy_case c = random_case(roll, {1, 4'000});
-    device_traits traits = h100();
-    traits.max_launch_items = roll.pick<std::int64_t>({1 << 30, 1000, 300});
-    return check_copy(s, c, with_plan([&](const copy_problem& problem, auto from, auto to) {
-                        return make_gpu_plan(problem, traits, from, to, std::nullopt);
-                      }));
-  }));
-}
-
 TEST_P(kernels, the_planners_own_choice_is_right) {
   const auto planned = with_plan([&](const copy_problem& problem, auto from, auto to) {
-    auto plan = make_gpu_plan(problem, h100(), from, to);
-    EXPECT_EQ(plan->planned_kernel().variant.family, kernel_family::tile) << plan->describe();
-    return plan;
+    return make_gpu_plan(problem, h100(), from, to);
   });
   EXPECT_TRUE(check_copy(s, transpose(dtype::float32, dtype::float32, 131, 257), planned));
   const layout rgb = layout{dtype::uint8, {101, 113, 4}}.slice(2, 0, 3).flip(2).permute({2, 0, 1});
@@ -161,7 +146,9 @@ TEST_P(kernels, the_planners_own_choice_is_right) {
 }
 
 TEST_P(kernels, a_measured_plan_is_right_and_says_how_it_was_chosen) {
-  copy_case c = transpose(dtype::float32, dtype::float32, 131, 129);
+  // Shorter copies are not timed.
+  copy_case c =
+      transpose(dtype::float32, dtype::float32, 131 * s.device().info().compute_units, 259);
   c = {c.source.flip(0), shifted(c.destination, 4).flip(0)};
   if (s.device().info().name.find("Oclgrind") != std::string::npos)
     GTEST_SKIP() << "a simulator is too slow to time";

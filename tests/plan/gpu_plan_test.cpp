@@ -4,7 +4,6 @@
 #include <set>
 
 #include <gtest/gtest.h>
-#include <cstring>
 
 #include "plan/copy/gpu/gpu_plan.hpp"
 #include "plan/copy/gpu/tile_candidates.hpp"
@@ -24,13 +23,26 @@ gpu_plan plan_for(const layout& source, dtype to, const device_traits& traits = 
   return {simplify(source, {to, source.shape()}, {}), traits, source.offset(), 0};
 }
 
+/// The tile kernel's plan, whether or not another kernel would be faster.
+tile_plan tiles_for(const layout& source, dtype to, const device_traits& traits = {}) {
+  const copy_problem problem =
+      suit_unit_to_source(simplify(source, {to, source.shape()}, {}), traits, source.offset());
+  const tiling_problem tiling{problem, traits, source.offset(), 0};
+  std::vector<std::byte> tables;
+  return tile_plan::of(tiling, choose_tile(tiling, traits).value(), tables).value();
+}
+
+tile_plan tile_transpose(dtype type, const dims& shape, const device_traits& traits = {}) {
+  return tiles_for(layout{type, shape}.permute({1, 0}), type, traits);
+}
+
 gpu_plan plan_transpose(dtype type, const dims& shape, const device_traits& traits = {}) {
   return plan_for(layout{type, shape}.permute({1, 0}), type, traits);
 }
 
-launch_list launches_of(const gpu_plan& plan) {
+launch_list launches_of(const gpu_plan& plan, std::int64_t destination = 0) {
   const copy_options none;
-  const std::array<address, 2> operands{};
+  const std::array operands{address{}, address{nullptr, destination}};
   launch_list launches;
   plan.bind({operands, std::array{&none}}, launches);
   return launches;
@@ -42,22 +54,35 @@ bool mentions(const gpu_plan& plan, std::string_view words) {
 
 TEST(gpu_plan, consecutive_bytes_are_a_memcpy) {
   const gpu_plan plan = plan_for({dtype::int16, {30, 7, 11}}, dtype::int16);
-  EXPECT_EQ(plan.memcpy_bytes(), 30 * 7 * 11 * 2);
-  EXPECT_TRUE(mentions(plan, "memcpy")) << plan.describe();
+  EXPECT_EQ(launches_of(plan).at(0).kernel.family(), kernel_family::memcpy);
+  EXPECT_TRUE(mentions(plan, "memcpy of 4620 bytes")) << plan.describe();
 }
 
-TEST(gpu_plan, a_small_array_needs_no_tables) {
-  const gpu_plan plan = plan_transpose(dtype::float32, {20, 30});
-  EXPECT_EQ(plan.planned_kernel().variant.family, kernel_family::plain);
-  EXPECT_TRUE(plan.tables.empty());
-  EXPECT_TRUE(mentions(plan, "because the array is small")) << plan.describe();
+TEST(gpu_plan, copies_of_a_few_megabytes_need_no_tables_and_use_every_multiprocessor) {
+  for (const std::int64_t rows : {64, 250, 1021}) {
+    const gpu_plan plan = plan_transpose(dtype::float32, {rows, 1024});
+    EXPECT_TRUE(plan.tables.empty()) << plan.describe();
+    EXPECT_GE(launches_of(plan).at(0).blocks, rows < 100 ? 60 : 120) << plan.describe();
+  }
+}
+
+TEST(gpu_plan, a_shared_inner_run_goes_directly_and_a_transpose_through_shared_memory) {
+  const layout heads = layout{dtype::float16, {500, 24, 64}}.permute({1, 0, 2});
+  EXPECT_EQ(plan_for(heads, dtype::float16).kernels.at(0).family(), kernel_family::direct);
+  EXPECT_EQ(plan_transpose(dtype::float16, {2000, 1000}).kernels.at(0).family(),
+            kernel_family::transposing);
+}
+
+TEST(gpu_plan, an_unknown_architecture_gets_the_nearest_profile) {
+  for (const int architecture : {75, 90, 121})
+    EXPECT_EQ(profile_for({.architecture = architecture}).architecture, 90);
 }
 
 TEST(gpu_plan, over_four_billion_elements_take_one_launch_and_small_tables) {
   const gpu_plan plan = plan_transpose(dtype::uint8, {65536, 65537});
   ASSERT_EQ(launches_of(plan).size(), 1U);
-  const kernel_launch kernel = plan.kernel_at(0, 0, {});
-  EXPECT_EQ(kernel.variant.family, kernel_family::tile);
+  ASSERT_NE(plan.tiles(), nullptr);
+  const tile_launch kernel = plan.tiles()->at(0, 0, {});
   EXPECT_EQ(kernel.args.source_end, std::int64_t{65536} * 65537);
   EXPECT_GE(
       kernel.blocks * kernel.args.destination.count * kernel.args.destination.slots_per_run * 16,
@@ -67,8 +92,8 @@ TEST(gpu_plan, over_four_billion_elements_take_one_launch_and_small_tables) {
 
 TEST(gpu_plan, a_transpose_is_padded_until_its_gathers_hardly_conflict) {
   for (const dtype type : {dtype::uint8, dtype::float16}) {
-    const gpu_plan plan = plan_transpose(type, {4096, 8192});
-    EXPECT_TRUE(mentions(plan, "a gather takes 1.0 passes")) << plan.describe();
+    const std::string words = tile_transpose(type, {4096, 8192}).describe("");
+    EXPECT_NE(words.find("a gather takes 1.0 passes"), std::string::npos) << words;
   }
 }
 
@@ -101,18 +126,18 @@ TEST(gpu_plan, the_favourite_tile_gives_way_only_to_one_that_is_cheaper_once_pad
 }
 
 TEST(gpu_plan, unaligned_runs_are_loaded_directly_where_the_device_can) {
-  const auto loads_directly = [](const gpu_plan& plan) {
-    return plan.planned_kernel().args.loads_directly != 0;
+  const auto loads_directly = [](const tile_plan& plan) {
+    return plan.planned().args.loads_directly != 0;
   };
-  EXPECT_TRUE(loads_directly(plan_transpose(dtype::float32, {1001, 2003})));
+  EXPECT_TRUE(loads_directly(tile_transpose(dtype::float32, {1001, 2003})));
   EXPECT_FALSE(
-      loads_directly(plan_transpose(dtype::float32, {1001, 2003}, {.loads_to_shared = false})));
-  EXPECT_FALSE(loads_directly(plan_transpose(dtype::float32, {1024, 2048})));
+      loads_directly(tile_transpose(dtype::float32, {1001, 2003}, {.loads_to_shared = false})));
+  EXPECT_FALSE(loads_directly(tile_transpose(dtype::float32, {1024, 2048})));
 
-  const gpu_plan cropped =
-      plan_for(layout{dtype::float64, {500, 502}}.slice(1, 1, 501), dtype::float64);
+  const tile_plan cropped =
+      tiles_for(layout{dtype::float64, {500, 502}}.slice(1, 1, 501), dtype::float64);
   EXPECT_TRUE(loads_directly(cropped));
-  EXPECT_EQ(cropped.planned_kernel().variant.source_size, 8);
+  EXPECT_EQ(cropped.planned().variant.source_size, 8);
 }
 
 TEST(gpu_plan, a_tile_borrows_only_the_runs_of_one_sector) {
@@ -158,35 +183,24 @@ TEST(gpu_plan, walks_of_many_axes_are_few_and_each_takes_every_cut_axis_once) {
 
 TEST(gpu_plan, only_a_dense_source_is_fetched_ahead) {
   const layout wide{dtype::uint8, {4096, 4096}};
-  EXPECT_EQ(plan_for(wide.permute({1, 0}), dtype::uint8).planned_kernel().args.fetches_ahead, 1U);
-  EXPECT_EQ(plan_for(wide.slice(1, 0, 64), dtype::uint8).planned_kernel().args.fetches_ahead, 0U);
+  EXPECT_EQ(tiles_for(wide.permute({1, 0}), dtype::uint8).planned().args.fetches_ahead, 1U);
+  EXPECT_EQ(tiles_for(wide.slice(1, 0, 64), dtype::uint8).planned().args.fetches_ahead, 0U);
 }
 
-TEST(gpu_plan, other_alignments_get_a_kernel_that_suits_them) {
-  const gpu_plan plan = plan_transpose(dtype::float32, {1024, 2048});
-  EXPECT_FALSE(plan.kernel_at(16, 32, {}).variant.shifts_loads);
-
-  const kernel_launch shifted = plan.kernel_at(4, 0, {});
-  EXPECT_TRUE(shifted.variant.shifts_loads);
-  EXPECT_EQ(shifted.args.source_unaligned, 1U);
-
-  const kernel_launch by_bytes = plan.kernel_at(0, 2, {});
-  EXPECT_EQ(by_bytes.variant.family, kernel_family::plain);
-  EXPECT_EQ(by_bytes.args.destination_unaligned, 1U);
+TEST(gpu_plan, tables_serve_another_alignment_of_the_source_but_not_of_the_destination) {
+  const tile_plan plan = tile_transpose(dtype::float32, {1024, 2048});
+  EXPECT_FALSE(plan.at(16, 32, {}).variant.shifts_loads);
+  ASSERT_TRUE(plan.suits(4, 0));
+  EXPECT_TRUE(plan.at(4, 0, {}).variant.shifts_loads);
+  EXPECT_EQ(plan.at(4, 0, {}).args.source_unaligned, 1U);
+  EXPECT_FALSE(plan.suits(0, 4));
 }
 
-TEST(gpu_plan, launches_of_the_plain_kernel_add_up_to_the_array) {
-  const device_traits no_tiles{.max_block_threads = 16, .max_launch_items = 1000};
-  const layout source = layout{dtype::uint8, {5, 77, 31}}.permute({2, 0, 1}).flip(1);
-  std::int64_t elements = 0;
-  for (const launch& kernel : launches_of(plan_for(source, dtype::float32, no_tiles))) {
-    kernels::copy_args args{};
-    std::memcpy(&args, kernel.arguments.data(), sizeof args);
-    EXPECT_LE(args.elements, 1000U);
-    EXPECT_LE(kernel.threads, 16);
-    elements += args.elements;
-  }
-  EXPECT_EQ(elements, source.size());
+TEST(gpu_plan, a_huge_copy_that_suits_no_tile_takes_a_few_launches) {
+  const launch_list launches = launches_of(plan_transpose(dtype::float32, {40'000, 40'000}), 4);
+  EXPECT_GE(launches.size(), 9U);  // Each side is three times what one launch reaches.
+  EXPECT_LE(launches.size(), 16U);
+  for (const launch& next : launches) EXPECT_EQ(next.kernel.family(), kernel_family::transposing);
 }
 
 TEST(gpu_plan, multiplying_and_shifting_divides_exactly) {
@@ -197,9 +211,8 @@ TEST(gpu_plan, multiplying_and_shifting_divides_exactly) {
     const kernels::walk_axis axis = encode(walk_step{{.extent = divisor}});
     const std::int64_t last_multiple = limit / divisor * divisor;
     for (const std::int64_t n : {divisor - 1, divisor, last_multiple - 1, last_multiple, limit}) {
-      const auto high =
-          static_cast<std::uint32_t>(static_cast<std::uint64_t>(n) * axis.multiplier >> 32);
-      ASSERT_EQ((high + static_cast<std::uint32_t>(n)) >> axis.shift, n / divisor) << divisor;
+      const auto high = static_cast<std::uint64_t>(2 * n) * axis.multiplier >> 32;
+      ASSERT_EQ(high >> axis.shift, n / divisor) << divisor;
     }
   }
 }
@@ -215,10 +228,15 @@ TEST(gpu_plan, every_launch_fits_its_device) {
     if (c.source.size() == 0) return AssertionSuccess();
     const gpu_plan plan{simplify(c.source, c.destination, c.options), traits, c.source.offset(),
                         c.destination.offset()};
-    const kernel_launch& kernel = plan.planned_kernel();
-    if (kernel.threads <= traits.max_block_threads && kernel.shared_bytes <= traits.shared_bytes) {
-      return AssertionSuccess();
-    }
+    const auto fits = [&](const launch& kernel) {
+      return kernel.threads <= traits.max_block_threads &&
+             kernel.shared_bytes <= traits.shared_bytes;
+    };
+    const std::array operands{address{nullptr, c.source.offset()},
+                              address{nullptr, c.destination.offset()}};
+    launch_list launches;
+    plan.bind({operands, std::array{&c.options}}, launches);
+    if (std::ranges::all_of(launches, fits)) return AssertionSuccess();
     return AssertionFailure() << c << '\n' << plan.describe();
   }));
 }

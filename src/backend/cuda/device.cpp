@@ -33,6 +33,12 @@ std::unordered_map<std::uint64_t, loaded_kernel> load_all_kernels() {
   return loaded;
 }
 
+int attribute(cudaDeviceAttr name, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, name, ordinal), "device");
+  return value;
+}
+
 std::string why_no_devices(cudaError_t status) {
   int version = 0;
   cudaDriverGetVersion(&version);
@@ -67,7 +73,17 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
     info_.why_unusable = fmt::format("it is sm_{}, and this build's CUDA architectures are {}",
                                      capability, RESTRIDE_CUDA_ARCHITECTURES);
   }
+  traits_.architecture = capability;
   traits_.compute_units = properties.multiProcessorCount;
+  traits_.resident_blocks = properties.maxBlocksPerMultiProcessor;
+  traits_.resident_threads = properties.maxThreadsPerMultiProcessor;
+  traits_.resident_shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor);
+  traits_.cache_bytes = properties.l2CacheSize;
+  // Memory moves twice a clock. One that is the host's may report no clock at all.
+  const double bytes_per_clock = 2.0 * attribute(cudaDevAttrMemoryClockRate, ordinal) *
+                                 properties.memoryBusWidth / 8 /
+                                 attribute(cudaDevAttrClockRate, ordinal);
+  if (bytes_per_clock > 0) traits_.bytes_per_clock = bytes_per_clock / traits_.compute_units;
   traits_.max_block_threads = properties.maxThreadsPerBlock;
   traits_.loads_to_shared = properties.major >= 8;
   traits_.shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock);

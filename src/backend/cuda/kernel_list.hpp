@@ -22,6 +22,7 @@ struct compiled_kernel {
 
 using kernel_list = std::vector<compiled_kernel>;
 
+kernel_list tableless_kernels();
 kernel_list move_kernels();
 kernel_list narrow_conversion_kernels();
 kernel_list wide_conversion_kernels();
@@ -29,6 +30,7 @@ kernel_list batch_kernels();
 kernel_list stats_kernels();
 
 inline constexpr kernel_list (*kernel_lists[])() = {
-    move_kernels, narrow_conversion_kernels, wide_conversion_kernels, batch_kernels, stats_kernels};
+    tableless_kernels,       move_kernels,  narrow_conversion_kernels,
+    wide_conversion_kernels, batch_kernels, stats_kernels};
 
 }  // namespace restride::detail::cuda

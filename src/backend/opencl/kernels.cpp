@@ -14,8 +14,11 @@ namespace {
 using namespace kernels;
 using gpu::kernel_family;
 
-constexpr char plain_copy[] = {
-#include "plain_copy.inc"
+constexpr char direct_copy[] = {
+#include "direct_copy.inc"
+};
+constexpr char transposing_copy[] = {
+#include "transposing_copy.inc"
 };
 constexpr char tile_copy[] = {
 #include "tile_copy.inc"
@@ -44,22 +47,26 @@ constexpr char stats_read[] = {
 
 std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
   const auto at = [&](int index) { return kernel.variant(index); };
+  const auto copy = [&](int lanes) {
+    return fmt::format("-DCONVERSION={} -DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DLANES={}", at(0),
+                       at(1), at(2), lanes);
+  };
   const auto tiles = [&](bool is_batched) {
-    return fmt::format(
-        "-DTILED=1 -DBATCHED={:d} -DCONVERSION={} -DSOURCE_SIZE={} -DDESTINATION_SIZE={} "
-        "-DLANES={} -DSHIFTS_LOADS={} -DSHIFTS_STORES={}",
-        is_batched, at(0), at(1), at(2), VECTOR_BYTES / at(2), at(3), at(4));
+    return fmt::format("{} -DTILED=1 -DBATCHED={:d} -DSHIFTS_LOADS={} -DSHIFTS_STORES={}",
+                       copy(VECTOR_BYTES / at(2)), is_batched, at(3), at(4));
   };
   const auto pieces = [&](bool is_batched) {
-    return fmt::format("-DBATCHED={:d} -DRS_PIECE={} -DCONVERSION={} -DSOURCE_SIZE=0 -DLANES={}",
-                       is_batched, is_batched ? "__global" : "__private", at(0), int{PIECE_LANES});
+    return fmt::format("-DBATCHED={:d} -DRS_PIECE={} -DCONVERSION={} -DLANES={}", is_batched,
+                       is_batched ? "__global" : "__private", at(0), int{PIECE_LANES});
   };
   const auto reduction = [&](const char* third) {
     return fmt::format("-DSIZE={} -DCOLUMNS={} -D{}={}", at(0), at(1), third, at(2));
   };
   switch (kernel.family()) {
-    case kernel_family::plain:
-      return {plain_copy, fmt::format("-DCONVERSION={} -DSOURCE_SIZE={} -DLANES=1", at(0), at(1))};
+    case kernel_family::direct:
+      return {direct_copy, fmt::format("{} -DROUNDS={}", copy(at(3)), direct_rounds(at(3), at(1)))};
+    case kernel_family::transposing:
+      return {transposing_copy, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
     case kernel_family::tile:
       return {tile_copy, tiles(false)};
     case kernel_family::batch_tile:

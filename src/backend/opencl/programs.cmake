@@ -3,19 +3,21 @@ function(add_program name)
   restride_embed_program(restride_core ${name} ${PROJECT_SOURCE_DIR}/src/kernels ${ARGN})
 endfunction()
 
-set(copy common/copy_args.h common/walk.h common/convert.h)
-set(tile common/copy_args.h common/walk.h common/vector_bytes.h common/convert.h
-    copy/tile_slots.h copy/tile_load.h copy/tile_store.h copy/tile_copy.h)
-add_program(plain_copy ${copy} copy/plain_copy.h copy/copy_entry.cl)
+set(copy common/copy_args.h common/divide.h common/vector_bytes.h common/convert.h)
+set(tableless ${copy} copy/tableless_args.h copy/axis_groups.h copy/lanes.h)
+set(tile ${copy} common/walk.h copy/lanes.h copy/tile_slots.h copy/tile_load.h copy/tile_store.h
+    copy/tile_copy.h)
+add_program(direct_copy ${tableless} common/elements.h copy/direct_copy.h copy/copy_entry.cl)
+add_program(transposing_copy ${tableless} copy/transposing_copy.h copy/copy_entry.cl)
 add_program(tile_copy ${tile} copy/copy_entry.cl)
 add_program(batch_tile ${tile} batch/piece_args.h batch/batch_tile.h copy/copy_entry.cl)
-add_program(piece_copy ${copy} batch/piece_args.h copy/plain_copy.h batch/piece_copy.h
+add_program(piece_copy ${copy} common/elements.h batch/piece_args.h batch/piece_copy.h
   batch/piece_entry.cl)
 
 set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)
 foreach(tally IN ITEMS integers floats wide)
   add_program(stats_${tally} ${stats}
-    stats/batch.h stats/tally_${tally}.h stats/team.h stats/reduce.h stats/reduce_entry.cl)
+    common/divide.h stats/batch.h stats/tally_${tally}.h stats/team.h stats/reduce.h stats/reduce_entry.cl)
 endforeach()
 add_program(stats_merge ${stats} stats/merge_shares.h stats/team.h stats/merge.h stats/merge_entry.cl)
 add_program(stats_read stats/prelude.cl stats/args.h stats/read.h stats/read_entry.cl)

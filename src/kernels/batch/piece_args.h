@@ -69,7 +69,6 @@ typedef struct {
   copy_args copy;
   u64 origin_table;  // Two multiples of 16 for each pair, to add to the kernel's pointers.
   u32 tiles;         // Of one pair.
-  u32 multiplier;    // These divide by `tiles`, as in `walk_axis`.
-  u32 shift;
+  fast_divisor by_tiles;
   u32 unused;
 } tile_batch_args;

@@ -30,7 +30,7 @@ RS_FUNCTION void walk_axes(RS_PIECE const piece_args* piece, int lanes, places* 
     if (level >= piece->rank) break;
     const walk_axis axis = piece->axes[level];
     FIRST_LANES(lanes) {
-      const u32 rest = (multiply_high(number[i], axis.multiplier) + number[i]) >> axis.shift;
+      const u32 rest = divide(number[i], axis.multiplier, axis.shift);
       const u32 index = number[i] - rest * axis.count;
       at->source[i] += (i64)index * axis.source_step;
       at->destination[i] += (i64)index * axis.destination_step;

@@ -51,6 +51,12 @@ typedef struct {
   u32 reciprocal;  // Of `slots_per_run`, for `divide_small`.
 } side_args;
 
+// Divides numbers below 2^31 by multiply and shift.
+typedef struct {
+  u32 multiplier;
+  u32 shift;
+} fast_divisor;
+
 // One digit of a block's or a thread's number. Division is by multiply and shift.
 typedef struct {
   i64 source_step;
@@ -84,13 +90,11 @@ typedef struct {
   i64 source_end;
 
   element_args element;
-  u32 channel_origin;
   u32 rank;
   u32 source_unaligned;
   u32 destination_unaligned;
-  u32 elements;  // The plain kernel's, in this launch.
 
-  // The tile kernel's. A table is a byte offset in one buffer.
+  // A table is a byte offset in one buffer.
   side_args source;
   side_args destination;
   u32 loads_directly;  // Whether cells lie in their vectors as the elements do in memory.

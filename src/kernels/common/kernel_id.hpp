@@ -10,7 +10,8 @@ namespace restride::detail::gpu {
 /// the numbers that choose a variant of it, by the names that its body uses.
 enum class kernel_family : std::uint8_t {
   memcpy,           ///< No kernel, but the driver's own copy.
-  plain,            ///< CONVERSION, SOURCE_SIZE.
+  direct,           ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES.
+  transposing,      ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE.
   tile,             ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS, SHIFTS_STORES.
   batch_tile,       ///< The same.
   batch,            ///< CONVERSION.

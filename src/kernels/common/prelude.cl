@@ -44,7 +44,7 @@ RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high <
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
 RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
 RS_FUNCTION uint4 load_tile_vector(__global const u8* from, u32 fetches_ahead) { return load_vector(from); }
-RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8* from, u32 fetches_ahead) { if (needed) *(__local uint4*)cell = load_vector(from); }
+RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8* from, u32 fetched_lines) { if (needed) *(__local uint4*)cell = load_vector(from); }
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
 #define summed_once(pointer) (pointer)

@@ -86,17 +86,20 @@ RS_FUNCTION uint4 load_tile_vector(const u8* from, u32 fetches_ahead) {
 
 // Copies an aligned vector to shared memory if it is `needed`, at the latest in `finish_staging`.
 // Passing through the first-level cache gained up to 5 points on an H100.
-RS_FUNCTION void start_staging(bool needed, u8* cell, const u8* from, u32 fetches_ahead) {
+RS_FUNCTION void start_staging(bool needed, u8* cell, const u8* from, u32 fetched_lines) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(
-      "{ .reg .pred needed, ahead, near; setp.ne.u32 needed, %2, 0;"
-      "setp.ne.and.u32 ahead|near, %3, 0, needed;"
-      "@ahead cp.async.ca.shared.global.L2::256B [%0], [%1], 16;"
-      "@near cp.async.ca.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(
+      "{ .reg .pred none, one, two;"
+      "setp.ne.u32 none, %2, 0; setp.ne.u32 one, %3, 0; setp.ne.u32 two, %4, 0;"
+      "@none cp.async.ca.shared.global [%0], [%1], 16;"
+      "@one cp.async.ca.shared.global.L2::128B [%0], [%1], 16;"
+      "@two cp.async.ca.shared.global.L2::256B [%0], [%1], 16; }" ::"r"(
           static_cast<u32>(__cvta_generic_to_shared(cell))),
-      "l"(__cvta_generic_to_global(from)), "r"(static_cast<u32>(needed)), "r"(fetches_ahead));
+      "l"(__cvta_generic_to_global(from)), "r"(static_cast<u32>(needed && fetched_lines == 0)),
+      "r"(static_cast<u32>(needed && fetched_lines == 1)),
+      "r"(static_cast<u32>(needed && fetched_lines == 2)));
 #else
-  if (needed) *reinterpret_cast<uint4*>(cell) = load_tile_vector(from, fetches_ahead);
+  if (needed) *reinterpret_cast<uint4*>(cell) = load_tile_vector(from, fetched_lines / 2);
 #endif
 }
 

@@ -1,4 +1,4 @@
-// Turns the number of a tile or an element into its place in both arrays.
+// Turns the number of a tile into its place in both arrays.
 
 typedef struct {
   i64 source;
@@ -12,14 +12,14 @@ RS_FUNCTION position locate(const copy_args* args, u32 number) {
   position at;
   at.source = args->source_origin;
   at.destination = args->destination_origin;
-  at.channel = args->channel_origin;
+  at.channel = 0;
   at.edge = 0;
   at.overlapped = 0;
   RS_UNROLL_OVER_ARGUMENTS
   for (u32 i = 0; i < MAX_WALK_AXES; ++i) {
     if (i >= args->rank) break;
     const walk_axis axis = args->axes[i];
-    const u32 rest = (multiply_high(number, axis.multiplier) + number) >> axis.shift;
+    const u32 rest = divide(number, axis.multiplier, axis.shift);
     const u32 index = number - rest * axis.count;
     at.source += (i64)index * axis.source_step;
     at.destination += (i64)index * axis.destination_step;

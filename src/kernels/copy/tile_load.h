@@ -56,7 +56,7 @@ RS_FUNCTION void load_directly(RS_GLOBAL const u8* source, RS_GLOBAL const u8* t
     RS_UNROLL
     for (int i = 0; i < MAX_LOADS_IN_FLIGHT; ++i) {
       start_staging(windows[i].needed, staging + windows[i].cell, origin + windows[i].offset,
-                    args->fetches_ahead);
+                    args->fetches_ahead ? 2 : 1);
     }
   }
   finish_staging();

@@ -6,11 +6,6 @@ typedef struct {
   u32 index;  // Within the run.
 } slot;
 
-// `reciprocal` is 2^31 over the divisor, rounded up. Exact for numbers and divisors below 2^15.
-RS_FUNCTION u32 divide_small(u32 number, u32 reciprocal) {
-  return multiply_high(2 * number, reciprocal);
-}
-
 RS_FUNCTION slot find_slot(RS_GLOBAL const u8* tables, const side_args* side, u32 number) {
   slot at;
   at.run = divide_small(number, side->reciprocal);

@@ -56,36 +56,6 @@ RS_FUNCTION void find_channels(RS_GLOBAL const u8* tables, RS_GLOBAL const u8* v
   }
 }
 
-RS_FUNCTION u64 read_cell(RS_LOCAL const u8* cell) {
-  if (SOURCE_SIZE == 1) return *cell;
-  if (SOURCE_SIZE == 2) return *(RS_LOCAL const u16*)cell;
-  if (SOURCE_SIZE == 4) return *(RS_LOCAL const u32*)cell;
-  return *(RS_LOCAL const u64*)cell;
-}
-
-RS_FUNCTION uint4 pack_lanes(const u64* bits) {
-  u32 words[4];
-  RS_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    const u64* lane = bits + i * LANES / 4;
-    if (DESTINATION_SIZE == 1) {
-      words[i] = join_halves(join_bytes((u32)lane[0], (u32)lane[1]),
-                             join_bytes((u32)lane[2], (u32)lane[3]));
-    } else if (DESTINATION_SIZE == 2) {
-      words[i] = join_halves((u32)lane[0], (u32)lane[1]);
-    } else {
-      words[i] = (u32)(DESTINATION_SIZE == 8 && i % 2 == 1 ? lane[0] >> 32 : lane[0]);
-    }
-  }
-  return make_vector(words[0], words[1], words[2], words[3]);
-}
-
-// Undoes the rotation of a slot whose first lanes were those of word `turns`.
-RS_FUNCTION uint4 rotate_back(uint4 words, u32 turns) {
-  const uint4 once = (turns & 1) != 0 ? make_vector(words.w, words.x, words.y, words.z) : words;
-  return (turns & 2) != 0 ? make_vector(once.z, once.w, once.x, once.y) : once;
-}
-
 RS_FUNCTION uint4 gather_slot(RS_LOCAL const u8* staging, RS_GLOBAL const u8* tables,
                               RS_GLOBAL const u8* values, const copy_args* args, position tile,
                               slot at, u32 origin, const lane_numbers* columns) {

@@ -29,7 +29,7 @@ RS_FUNCTION bool is_present(const batch* in, u32 element) {
 
 RS_FUNCTION u64 quotient(const stats_args* args, u64 number, stats_axis axis) {
   if (args->huge) return number / axis.count;
-  return (multiply_high((u32)number, axis.multiplier) + (u32)number) >> axis.shift;
+  return divide((u32)number, axis.multiplier, axis.shift);
 }
 
 RS_FUNCTION i64 offset_of(const stats_args* args, RS_LOCAL const stats_axis* axes, u32 rank,

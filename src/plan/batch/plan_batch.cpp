@@ -9,6 +9,7 @@
 #include "plan/batch/batch_problem.hpp"
 #include "plan/common/pieces.hpp"
 #include "plan/copy/gpu/gpu_plan.hpp"
+#include "plan/copy/gpu/tuning.hpp"
 
 namespace restride::detail {
 namespace {
@@ -21,10 +22,9 @@ constexpr i64 most_directory_entries = 1 << 16;
 // Each of these is compiled a second time for batches, so they are only moves, and the conversions
 // that 8-bit frames need.
 bool has_batch_form(const kernel_variant& variant) {
-  return variant.family == kernel_family::tile &&
-         (variant.conversion == CONVERSION_NONE ||
-          (variant.conversion == CONVERSION_NARROW && variant.source_size == 1 &&
-           variant.destination_size > 1));
+  return variant.conversion == CONVERSION_NONE ||
+         (variant.conversion == CONVERSION_NARROW && variant.source_size == 1 &&
+          variant.destination_size > 1);
 }
 
 /// What the plans below know of where the pairs lie.
@@ -50,21 +50,23 @@ class pairs_plan : public launch_plan {
 /// The table of values holds the channels, and then each group's origins.
 class shared_tile_plan final : public pairs_plan {
  public:
-  shared_tile_plan(const batch_problem& batch, std::unique_ptr<gpu_plan> one_pair)
-      : pairs_plan{batch.placement},
-        one_pair_{std::move(one_pair)},
-        alignments_{batch.copies[0].source_alignment, batch.copies[0].destination_alignment} {
-    kernel_variant variant = one_pair_->planned_kernel().variant;
+  shared_tile_plan(const batch_problem& batch, tile_plan one_pair,
+                   std::vector<std::byte> its_tables)
+      : pairs_plan{batch.placement}, first_{batch.copies[0]}, one_pair_{std::move(one_pair)} {
+    kernel_variant variant = one_pair_.planned().variant;
     variant.family = kernel_family::batch_tile;
     variant.shifts_loads = true;
     kernels = {variant.id()};
-    tables = std::move(one_pair_->tables);
+    tables = std::move(its_tables);
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
-    const kernel_launch kernel =
-        one_pair_->kernel_at(alignments_[0], alignments_[1], *run.options[0]);
-    const walk_axis tiles = encode(walk_step{{kernel.blocks}});
+    const copy_problem& problem = first_.problem;
+    const tile_launch kernel =
+        one_pair_.at(first_.source_alignment + problem.source_shift,
+                     first_.destination_alignment + problem.destination_shift,
+                     coefficient_at(*run.options[0], problem.only_channel));
+    const fast_divisor by_tiles = divisor_of(kernel.blocks);
     u64 origins = origin_table();
     for (const auto& [buffers, pairs] : groups_) {
       launches.push_back(
@@ -72,7 +74,7 @@ class shared_tile_plan final : public pairs_plan {
            kernel.blocks * std::ssize(pairs),
            kernel.threads,
            {buffers.first, buffers.second, plan_tables, value_table},
-           tile_batch_args{kernel.args, origins, tiles.count, tiles.multiplier, tiles.shift, 0}});
+           tile_batch_args{kernel.args, origins, static_cast<u32>(kernel.blocks), by_tiles, 0}});
       launches.back().shared_bytes = kernel.shared_bytes;
       origins += 2 * sizeof(i64) * pairs.size();
     }
@@ -82,11 +84,12 @@ class shared_tile_plan final : public pairs_plan {
     std::vector<i64> origins;
     for (const auto& [buffers, pairs] : groups_) {
       for (const std::size_t pair : pairs) {
-        for (const int side : {0, 1})
-          origins.push_back(origin_of(run, 2 * pair + side) - alignments_[side]);
+        origins.push_back(origin_of(run, 2 * pair) - first_.source_alignment);
+        origins.push_back(origin_of(run, 2 * pair + 1) - first_.destination_alignment);
       }
     }
-    std::vector<std::byte> table = one_pair_->tabulate(run);
+    std::vector<std::byte> table;
+    append_channels(table, first_.problem, *run.options[0]);
     table.resize(origin_table());
     append_table(table, origins);
     return table;
@@ -94,17 +97,16 @@ class shared_tile_plan final : public pairs_plan {
 
   [[nodiscard]] std::string describe() const override {
     return describe_launches(groups_.size(), "the pairs are alike, so they share a kernel") +
-           one_pair_->describe();
+           one_pair_.describe("the cheapest candidate");
   }
 
  private:
   [[nodiscard]] u64 origin_table() const {
-    return round_up(std::ssize(one_pair_->problem().channels) * i64{sizeof(coefficient)},
-                    line_bytes);
+    return round_up(std::ssize(first_.problem.channels) * i64{sizeof(coefficient)}, line_bytes);
   }
 
-  std::unique_ptr<gpu_plan> one_pair_;
-  std::array<i64, 2> alignments_;
+  placed_copy first_;
+  tile_plan one_pair_;
 };
 
 std::unique_ptr<launch_plan> plan_shared_tiles(const batch_problem& batch,
@@ -115,13 +117,24 @@ std::unique_ptr<launch_plan> plan_shared_tiles(const batch_problem& batch,
            (next.destination_alignment - first.destination_alignment) % VECTOR_BYTES == 0;
   };
   if (!batch.are_alike() || !std::ranges::all_of(batch.copies, aligned_alike)) return nullptr;
-  auto plan = std::make_unique<gpu_plan>(first.problem, traits, first.source_alignment,
-                                         first.destination_alignment);
-  if (!has_batch_form(plan->planned_kernel().variant) ||
-      plan->planned_kernel().blocks > traits.max_launch_items / std::ssize(batch.copies)) {
+  const copy_problem problem = suit_unit_to_source(first.problem, traits, first.source_alignment);
+  const element_operation& operation = problem.operation;
+  const i64 widest = std::max(operation.source.size(), operation.destination.size());
+  if (problem.is_one_run() || !suits_tile_kernel(problem) ||
+      problem.element_count() < tuning::smallest_batched_tiles_bytes / widest) {
     return nullptr;
   }
-  return std::make_unique<shared_tile_plan>(batch, std::move(plan));
+  require_support(operation, traits);
+  const tiling_problem tiling{problem, traits, first.source_alignment + problem.source_shift,
+                              first.destination_alignment + problem.destination_shift};
+  const std::optional<tabulated_tile> tile = choose_tile(tiling, traits);
+  std::vector<std::byte> tables;
+  std::optional<tile_plan> plan = tile ? tile_plan::of(tiling, *tile, tables) : std::nullopt;
+  if (!plan || !has_batch_form(plan->planned().variant) ||
+      plan->planned().blocks > traits.max_launch_items / std::ssize(batch.copies)) {
+    return nullptr;
+  }
+  return std::make_unique<shared_tile_plan>(batch, *std::move(plan), std::move(tables));
 }
 
 /// Gathers jobs into as few launches as their buffers and blocks allow. The table of values holds

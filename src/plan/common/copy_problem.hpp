@@ -54,13 +54,13 @@ struct element_operation {
 struct copy_problem {
   element_operation operation;
   /// Innermost in the destination first. No extent is 1, and no neighbours can be merged.
-  std::vector<copy_axis> axes;
+  std::vector<copy_axis> axes{};
   /// From each view's first element to the element at index zero of `axes`. Axes that run
   /// backwards in the destination are turned round, which moves it.
   std::int64_t source_shift = 0;
   std::int64_t destination_shift = 0;
   /// Which of the caller's scales and biases apply, where they vary: see `coefficient_at`.
-  std::vector<std::int64_t> channels;
+  std::vector<std::int64_t> channels{};
   /// Where they do not.
   std::int64_t only_channel = 0;
 

@@ -60,18 +60,21 @@ u64 append_as(std::vector<std::byte>& tables, const std::vector<coefficient>& ch
 
 }  // namespace
 
+fast_divisor divisor_of(i64 value) {
+  const auto count = static_cast<u64>(value);
+  // Granlund and Montgomery's division by an invariant integer.
+  const auto shift = static_cast<u32>(std::bit_width(count - 1));
+  return {static_cast<u32>(((u64{1} << (31 + shift)) + count - 1) / count), shift};
+}
+
 walk_axis encode(const walk_step& step) {
-  const auto count = static_cast<u64>(step.axis.extent);
-  // Granlund and Montgomery's division by an invariant integer, with the multiplier's top bit
-  // replaced by an addition.
-  const auto shift = static_cast<u16>(std::bit_width(count - 1));
-  const u64 multiplier = ((((u64{1} << shift) - count) << 32) / count) + 1;
+  const fast_divisor by = divisor_of(step.axis.extent);
   return {.source_step = step.axis.source_stride,
           .destination_step = step.axis.destination_stride,
-          .count = static_cast<u32>(count),
-          .multiplier = static_cast<u32>(multiplier),
+          .count = static_cast<u32>(step.axis.extent),
+          .multiplier = by.multiplier,
           .channel_step = static_cast<u32>(step.axis.channel_stride),
-          .shift = shift,
+          .shift = static_cast<u16>(by.shift),
           .edge = step.edge,
           .overlaps = static_cast<u8>(step.overlaps)};
 }

@@ -20,7 +20,13 @@ struct walk_step {
   bool overlaps = false;
 };
 
-/// For an extent, and later numbers, below 2^31.
+/// `divide_small`'s multiplier.
+constexpr std::uint32_t reciprocal_of(std::int64_t divisor) {
+  return static_cast<std::uint32_t>(((std::int64_t{1} << 31) + divisor - 1) / divisor);
+}
+
+/// These are for divisors, and later numbers, below 2^31.
+kernels::fast_divisor divisor_of(std::int64_t value);
 kernels::walk_axis encode(const walk_step& step);
 
 /// With no scale and bias yet.

@@ -8,10 +8,17 @@ inline constexpr int line_bytes = 128;  ///< Of the caches, and across the banks
 
 /// All that the planner knows of a device. The defaults are an H100's under CUDA.
 struct device_traits {
+  int architecture = 90;  ///< CUDA's compute capability, which chooses a profile.
   int compute_units = 132;
+  double bytes_per_clock = 12.8;  ///< Each unit's share of the memory's speed.
+  std::int64_t cache_bytes = std::int64_t{50} << 20;
+  /// What one unit holds at a time.
+  int resident_blocks = 32;
+  int resident_threads = 2048;
+  std::int64_t resident_shared_bytes = std::int64_t{228} * 1024;
   int max_block_threads = 1024;
   std::int64_t shared_bytes = std::int64_t{48} * 1024;  ///< What one block may use.
-  /// Blocks of the tile kernel, or threads of the plain one. Division by multiplying needs < 2^31.
+  /// Tiles, or elements where there are no tiles. Division by multiplying needs < 2^31.
   std::int64_t max_launch_items = (std::int64_t{1} << 31) - 1024;
   bool lanes_can_shuffle = true;  ///< If not, they exchange values through shared memory.
   bool loads_to_shared = true;    ///< Whether a load can go to shared memory without a register.

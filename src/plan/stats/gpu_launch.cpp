@@ -11,6 +11,7 @@
 
 #include <restride/error.hpp>
 
+#include "plan/common/encoding.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -33,9 +34,8 @@ i64 power_of_two_within(i64 n) {
 stats_axis encode(source_axis axis) {
   const auto count = static_cast<u64>(std::max<i64>(axis.extent, 1));
   if (axis.extent >= fast_division_limit) return {axis.stride, count, 0, 0};
-  const auto shift = static_cast<u32>(std::bit_width(count - 1));
-  return {axis.stride, count, static_cast<u32>((((u64{1} << shift) - count) << 32) / count + 1),
-          shift};
+  const fast_divisor by = divisor_of(static_cast<i64>(count));
+  return {axis.stride, count, by.multiplier, by.shift};
 }
 
 /// The largest power of two, up to `limit`, that divides every stride.

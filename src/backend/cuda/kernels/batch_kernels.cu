@@ -8,10 +8,8 @@ namespace restride::detail::kernels {
 template <int CONVERSION>
 struct piece_body {
   static constexpr int LANES = PIECE_LANES;
-  static constexpr int SOURCE_SIZE = 0;
   // clang-format off
 #include "kernels/common/convert.h"
-#include "kernels/copy/plain_copy.h"
 #include "kernels/batch/piece_copy.h"
   // clang-format on
 };
@@ -22,6 +20,7 @@ struct batch_tile_body {
   static constexpr bool SHIFTS_LOADS = true;
   // clang-format off
 #include "kernels/common/convert.h"
+#include "kernels/copy/lanes.h"
 #include "kernels/copy/tile_load.h"
 #include "kernels/copy/tile_store.h"
 #include "kernels/copy/tile_copy.h"

@@ -8,6 +8,8 @@
 
 namespace restride::detail::kernels {
 
+#include "kernels/common/divide.h"
+#include "kernels/common/elements.h"
 #include "kernels/common/vector_bytes.h"
 #include "kernels/common/walk.h"
 #include "kernels/copy/tile_slots.h"
@@ -19,17 +21,11 @@ struct tile_body {
                                           (CONVERSION == CONVERSION_WIDE && LANES > 4);
   // clang-format off
 #include "kernels/common/convert.h"
+#include "kernels/copy/lanes.h"
 #include "kernels/copy/tile_load.h"
 #include "kernels/copy/tile_store.h"
 #include "kernels/copy/tile_copy.h"
   // clang-format on
-};
-
-template <int CONVERSION, int SOURCE_SIZE>
-struct plain_body {
-  static constexpr int LANES = 1;
-#include "kernels/common/convert.h"
-#include "kernels/copy/plain_copy.h"
 };
 
 // Loads in flight hide the memory's latency, so registers are capped to fit this many blocks.
@@ -51,23 +47,10 @@ __global__ void __launch_bounds__(MAX_TILE_THREADS,
                   reinterpret_cast<u8*>(staging));
 }
 
-template <class Body>
-__global__ void plain_kernel(const u8* __restrict__ source, u8* __restrict__ destination,
-                             const u8* __restrict__ values,
-                             const __grid_constant__ copy_args args) {
-  Body::copy_element(source, destination, values, &args);
-}
-
 template <int Conversion, int From, int To, bool ShiftsLoads = true>
 cuda::compiled_kernel tile() {
   return {{gpu::kernel_family::tile, Conversion, From, To, ShiftsLoads},
           tile_kernel<tile_body<Conversion, From, To, ShiftsLoads>>};
-}
-
-template <int Conversion, int Size>
-cuda::compiled_kernel plain() {
-  return {{gpu::kernel_family::plain, Conversion, Size},
-          plain_kernel<plain_body<Conversion, Size>>};
 }
 
 }  // namespace restride::detail::kernels

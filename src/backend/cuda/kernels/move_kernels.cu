@@ -6,7 +6,7 @@ namespace {
 template <int... Sizes>
 std::vector<compiled_kernel> moves_of() {
   using namespace kernels;
-  return {plain<CONVERSION_NONE, Sizes>()..., tile<CONVERSION_NONE, Sizes, Sizes, false>()...,
+  return {tile<CONVERSION_NONE, Sizes, Sizes, false>()...,
           tile<CONVERSION_NONE, Sizes, Sizes, true>()...};
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 // The order of the bodies matters.
 // clang-format off
+#include "kernels/common/divide.h"
 #include "kernels/stats/moments.h"
 #include "kernels/stats/output.h"
 #include "kernels/stats/read.h"

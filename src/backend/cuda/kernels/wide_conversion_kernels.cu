@@ -6,10 +6,9 @@ namespace restride::detail::cuda {
 std::vector<compiled_kernel> wide_conversion_kernels() {
   using namespace kernels;
   constexpr int wide = CONVERSION_WIDE;
-  return {plain<wide, 0>(),   tile<wide, 1, 4>(), tile<wide, 1, 8>(), tile<wide, 2, 4>(),
-          tile<wide, 2, 8>(), tile<wide, 4, 1>(), tile<wide, 4, 2>(), tile<wide, 4, 4>(),
-          tile<wide, 4, 8>(), tile<wide, 8, 1>(), tile<wide, 8, 2>(), tile<wide, 8, 4>(),
-          tile<wide, 8, 8>()};
+  return {tile<wide, 1, 4>(), tile<wide, 1, 8>(), tile<wide, 2, 4>(), tile<wide, 2, 8>(),
+          tile<wide, 4, 1>(), tile<wide, 4, 2>(), tile<wide, 4, 4>(), tile<wide, 4, 8>(),
+          tile<wide, 8, 1>(), tile<wide, 8, 2>(), tile<wide, 8, 4>(), tile<wide, 8, 8>()};
 }
 
 }  // namespace restride::detail::cuda

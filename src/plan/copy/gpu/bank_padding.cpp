@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernels/common/types.hpp"
+#include "plan/common/encoding.hpp"
 #include "plan/common/traits.hpp"
 
 namespace restride::detail::gpu {

@@ -29,11 +29,6 @@ struct staging_shape {
   bool loads_directly = false;
 };
 
-/// `divide_small`'s multiplier.
-constexpr std::uint32_t reciprocal_of(std::int64_t divisor) {
-  return static_cast<std::uint32_t>(((std::int64_t{1} << 31) + divisor - 1) / divisor);
-}
-
 /// Spreads a tile over the banks of shared memory, with a word of padding after every so many
 /// windows of a run, some words after each run, and one after every so many runs. A direct
 /// load needs whole vectors as its words.

@@ -1,92 +1,58 @@
 #pragma once
 
-// A GPU copy is one of three things. Bytes that are consecutive on both sides go to the driver's
-// memcpy. Arrays large enough to be limited by memory go to the tile kernel: the planner lists
-// candidate tiles, estimates the cost of each, and writes the tables for the cheapest. The rest go
-// to the plain kernel, which every plan also keeps for addresses that its tables do not suit.
+// Chooses how a GPU makes a copy. Bytes that are consecutive on both sides go to the driver's
+// memcpy. Anything else goes to the kernel of least estimated time: the direct one or the
+// transposing one, whose shapes are arguments, or the tile kernel, whose tables take longer to make
+// and to start from. At addresses that its choice does not suit, a plan chooses again in each run.
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "plan/common/launch.hpp"
-#include "plan/copy/gpu/bank_padding.hpp"
-#include "plan/copy/gpu/tile_choice.hpp"
-#include "plan/copy/gpu/variant.hpp"
+#include "plan/copy/gpu/tableless_plan.hpp"
+#include "plan/copy/gpu/tile_plan.hpp"
 
 namespace restride::detail::gpu {
 
-/// One call of the plain kernel or the tile kernel.
-struct kernel_launch {
-  kernel_variant variant;
-  std::int64_t blocks = 0;
-  int threads = 0;
-  std::int64_t shared_bytes = 0;
-  kernels::copy_args args{};
-};
+using copy_design = std::variant<tableless_design, tile_choice>;
 
 class gpu_plan final : public launch_plan {
  public:
-  /// Offsets here and below are those of each view's first element, from a base that is aligned to
-  /// 128 bytes.
+  /// Offsets are those of each view's first element, from a base that is aligned to 128 bytes.
   gpu_plan(copy_problem problem, const device_traits& traits, std::int64_t source_offset,
            std::int64_t destination_offset);
-  /// With a given tile, or else the plain kernel: for tuning and for tests.
-  gpu_plan(copy_problem problem, const device_traits& traits, std::int64_t source_offset,
-           std::int64_t destination_offset, const std::optional<tile_choice>& choice);
 
-  [[nodiscard]] const copy_problem& problem() const { return problem_; }
-  /// If this is not zero, the plan is a memcpy of so many bytes, after the problem's shifts.
-  [[nodiscard]] std::int64_t memcpy_bytes() const { return memcpy_bytes_; }
-  /// The kernel that runs at the planned alignment.
-  [[nodiscard]] const kernel_launch& planned_kernel() const {
-    return tiled_ ? tiled_->kernel : plain_.kernel;
-  }
-  /// The kernel for these offsets and values. The plain one may need more launches than this.
-  [[nodiscard]] kernel_launch kernel_at(std::int64_t source_offset, std::int64_t destination_offset,
-                                        const copy_options& options) const;
+  /// With a given design: for timing and for tests. A tile is one of `suit_unit_to_source`'s
+  /// problem.
+  gpu_plan(copy_problem problem, const device_traits& traits, std::int64_t source_offset,
+           std::int64_t destination_offset, const copy_design& design);
+
+  /// Null unless the tile kernel was chosen.
+  [[nodiscard]] const tile_plan* tiles() const { return std::get_if<tile_plan>(&way_); }
 
   void bind(const bindings& run, launch_list& launches) const override;
   [[nodiscard]] std::vector<std::byte> tabulate(const bindings& run) const override;
   [[nodiscard]] std::string describe() const override;
 
  private:
-  struct tiled {
-    tile_choice choice;
-    tile_geometry geometry;
-    bank_padding padding;
-    double cost = 0;
-    kernel_launch kernel;
-    // Where the tables assume aligned runs, the offsets must equal these modulo 16.
-    std::int64_t source_offset = 0;
-    std::int64_t destination_offset = 0;
-
-    [[nodiscard]] bool suits(std::int64_t source, std::int64_t destination) const;
+  struct in_boxes {};
+  struct by_memcpy {
+    std::int64_t bytes;
   };
 
-  struct plain {
-    kernel_launch kernel;
-    // What one launch cannot number, the host loops over. The first of these axes may be the rest
-    // of the kernel's last, and then its last launch is shorter.
-    std::vector<copy_axis> outer_axes;
-    std::uint32_t last_elements = 0;
-  };
-
-  void plan_plain(const device_traits& traits, std::int64_t source, std::int64_t destination);
-  void plan_tiles(const tiling_problem& tiling, const device_traits& traits,
-                  const std::optional<tabulated_tile>& tile);
-  void bind_plain(kernel_launch kernel, std::size_t outer_axes, launch_list& launches) const;
+  void start();
+  void take_tiles_if_faster(std::int64_t source, std::int64_t destination, const launch_cost& cost);
+  void take(const tiling_problem& tiling, const tabulated_tile& tile);
 
   copy_problem problem_;
-  byte_range source_footprint_;
-  std::int64_t memcpy_bytes_ = 0;
-  plain plain_;
-  std::optional<tiled> tiled_;
-  const char* why_plain_ = "timing chose it";
-  const char* why_this_tile_ = "chosen by timing";
+  device_traits traits_;
+  std::variant<in_boxes, by_memcpy, tableless_plan, tile_plan> way_;
+  bool is_estimated_ = true;
 };
 
 }  // namespace restride::detail::gpu

@@ -8,6 +8,7 @@
 #include "kernels/common/types.hpp"
 #include "plan/copy/gpu/tile_candidates.hpp"
 #include "plan/copy/gpu/tile_cost.hpp"
+#include "plan/copy/gpu/tuning.hpp"
 #include "plan/copy/gpu/walk_cost.hpp"
 
 namespace restride::detail::gpu {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/common/types.hpp"
+#include "plan/copy/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
 namespace {
@@ -16,18 +17,13 @@ double real(std::int64_t value) {
   return static_cast<double>(value);
 }
 
-double weigh(const tile_cost::term_values& terms, bool shifts) {
-  double sum = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i)
-    sum += (shifts ? cost_weights[i].shifted : cost_weights[i].aligned) * terms[i];
-  return sum;
-}
-
 }  // namespace
 
 tile_cost::tile_cost(const tiling_problem& tiling, const tile_extents& extents,
                      const tile_geometry& geometry)
     : tiling_{tiling}, geometry_{geometry} {
+  const profile& fitted = profile_for(tiling.device);
+  weights_ = geometry.is_unaligned() ? fitted.shifted_tiles : fitted.aligned_tiles;
   const tile_side& source = geometry.source;
   const tile_side& destination = geometry.destination;
   const double bytes = real(geometry.elements * (tiling.source_size + tiling.destination_size));
@@ -79,18 +75,24 @@ tile_cost::term_values tile_cost::terms(int threads) const {
   const double per_thread = load_rounds * loads * (shifts_loads ? shifted_load_work : 1) +
                             store_rounds * per_store + parts * part_work + start_work +
                             walk_work * walked_axes_;
-  const double work = per_thread * threads * slot_bytes / useful_bytes();
+  // Faster memory leaves a multiprocessor less time for each byte.
+  const device_traits& device = tiling_.device;
+  const double haste = device.bytes_per_clock / device_traits{}.bytes_per_clock;
+  const double work = haste * per_thread * threads * slot_bytes / useful_bytes();
   // Directly loaded runs keep to whole vectors, so eight slots of a row fill the banks.
   const double conflicts =
       geometry_.loads_directly ? std::clamp(std::ceil((per_run - 1) / 8), 1.0, 4.0) : 1;
-  const double passes = (conflicts * lanes + (destination.is_unaligned() ? 8 : 0)) *
+  const double passes = haste * (conflicts * lanes + (destination.is_unaligned() ? 8 : 0)) *
                         real(destination.slots) / useful_bytes();
 
   const double staged_bytes = real(geometry_.staged_bytes);
-  const double blocks =
-      std::floor(std::min({resident_blocks, resident_threads / threads,
-                           resident_shared_bytes / (staged_bytes * 1.05 + 1024)}));
-  const double resident_bytes = blocks * useful_bytes() / 65536;
+  const double resident_shared_bytes = real(device.resident_shared_bytes);
+  const double blocks = std::max(
+      1.0, std::floor(
+               std::min({real(device.resident_blocks),
+                         real(std::min(device.resident_threads, resident_tile_threads)) / threads,
+                         resident_shared_bytes / (staged_bytes * 1.05 + reserved_shared_bytes)})));
+  const double resident_bytes = blocks * useful_bytes() / 65536 / haste;
   const double waits =
       (geometry_.loads_directly ? 1 : load_rounds) + store_rounds * (has_channels ? 0.5 : 0.25) + 1;
   const auto squared = [](double x) { return x * x; };
@@ -109,11 +111,11 @@ tile_cost::term_values tile_cost::terms(int threads) const {
 }
 
 double tile_cost::estimate(int threads) const {
-  return weigh(terms(threads), geometry_.is_unaligned());
+  return weigh(terms(threads), weights_);
 }
 
 double tile_cost::lower_bound() const {
-  return weigh(memory_terms_, geometry_.is_unaligned());
+  return weigh(memory_terms_, weights_);
 }
 
 double tile_cost::crowding(double conflicts) const {

@@ -2,16 +2,16 @@
 
 #include <array>
 
+#include "plan/copy/gpu/profile.hpp"
 #include "plan/copy/gpu/tile_geometry.hpp"
-#include "plan/copy/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
 
 /// Estimates a tile's time, relative to a memcpy of the same bytes, as a weighted sum of terms.
-/// tuning.hpp names the terms and holds their weights.
+/// profile.hpp names the terms.
 class tile_cost {
  public:
-  using term_values = std::array<double, tuning::cost_weights.size()>;
+  using term_values = std::array<double, cost_term_count>;
 
   tile_cost(const tiling_problem& tiling, const tile_extents& extents,
             const tile_geometry& geometry);
@@ -28,6 +28,7 @@ class tile_cost {
 
   const tiling_problem& tiling_;
   const tile_geometry& geometry_;
+  weights<cost_term> weights_;
   term_values memory_terms_{};
   int walked_axes_ = 0;
 };

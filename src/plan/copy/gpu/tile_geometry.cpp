@@ -205,6 +205,7 @@ copy_problem suit_unit_to_source(copy_problem problem, const device_traits& trai
 tiling_problem::tiling_problem(const copy_problem& whole, const device_traits& traits,
                                std::int64_t source_start, std::int64_t destination_start)
     : problem{whole},
+      device{traits},
       source_size{whole.operation.source.size()},
       destination_size{whole.operation.destination.size()},
       source_address{source_start},

@@ -16,6 +16,7 @@ struct tiling_problem {
                  std::int64_t destination_start);
 
   const copy_problem& problem;
+  device_traits device;
   std::int64_t source_size;
   std::int64_t destination_size;
   std::int64_t source_address;

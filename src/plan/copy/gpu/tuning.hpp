@@ -1,7 +1,7 @@
 #pragma once
 
-// Every constant of the GPU planner that comes from a measurement. docs/gpu-copies.md says how they
-// are measured.
+// The GPU planner's limits and rough counts, chosen from measurements on an H100. What is fitted is
+// in profile.hpp.
 
 #include <array>
 #include <cstdint>
@@ -9,7 +9,7 @@
 namespace restride::detail::gpu::tuning {
 
 // Sizes of tiles and arrays count the wider of the two element types.
-inline constexpr std::int64_t smallest_tiled_array_bytes = 64 << 10;
+inline constexpr std::int64_t smallest_batched_tiles_bytes = 64 << 10;
 inline constexpr std::int64_t largest_tile_bytes = 38 << 10;
 inline constexpr std::int64_t small_tile_bytes = 4 << 10;
 inline constexpr std::int64_t tile_size_range = 10;  // The largest candidate over the smallest.
@@ -34,6 +34,8 @@ inline constexpr std::int64_t narrowest_split_unit = 4;
 inline constexpr double passes_worth_rotating = 8;
 inline constexpr std::array slots_per_thread{2, 3, 4, 6, 8};  // The block sizes that are tried.
 inline constexpr std::size_t timed_tiles = 24;                // For `plan_effort::measure`.
+inline constexpr std::size_t timed_designs = 12;              // Likewise.
+inline constexpr double least_timed_clocks = 20000;           // Likewise.
 inline constexpr std::size_t timed_walks = 8;                 // Likewise.
 
 // With this many bytes between gaps, fetching the next line as well wastes little.
@@ -48,10 +50,8 @@ inline constexpr std::int64_t least_aliasing_bytes = 128 << 10;
 inline constexpr std::int64_t aliasing_period_bytes = 512 << 10;
 inline constexpr int most_walk_forks = 5;  // After so many choices, a walk follows the destination.
 
-// What one multiprocessor of an H100 holds.
-inline constexpr double resident_blocks = 32;
-inline constexpr double resident_threads = 1280;
-inline constexpr double resident_shared_bytes = 228 << 10;
+inline constexpr int resident_tile_threads = 1280;  // What the tile kernel's registers allow.
+inline constexpr std::int64_t reserved_shared_bytes = 1024;  // By the driver, for each block.
 
 // Rough instruction counts, relative to an aligned load of one slot.
 inline constexpr double shifted_load_work = 2;
@@ -64,70 +64,24 @@ inline constexpr double part_work = 1.5;      // For each thread and part of a r
 inline constexpr double start_work = 5;       // For each thread.
 inline constexpr double walk_work = 1.2;      // For each thread and axis.
 
-/// The terms of tile_cost.cpp. Most count something for each useful byte.
-enum cost_term : std::uint8_t {
-  base,
-  gaps_read,
-  lines_shared_in_source,
-  sectors_split,
-  bursts_shared_in_destination,
-  source_runs,
-  destination_runs,
-  short_source_runs,
-  short_destination_runs,
-  instructions,
-  too_many_instructions,
-  bank_conflicts,
-  exposed_latency,
-  many_resident_bytes,
-  little_cache_left,
-  few_resident_threads,
-};
-
-/// Aligned tiles are limited by DRAM alone, and shifted ones by the multiprocessors too.
-struct cost_weight {
-  double aligned;
-  double shifted;
-};
-
-/// In the order of `cost_term`, as bench/fit_tile_cost.py prints them.
-inline constexpr std::array<cost_weight, few_resident_threads + 1> cost_weights{{
-    {0.857194, 0.870434},  // base
-    {0.047021, 0.000000},  // gaps_read
-    {0.023630, 0.049117},  // lines_shared_in_source
-    {0.885520, 2.261860},  // sectors_split
-    {0.000000, 0.082904},  // bursts_shared_in_destination
-    {0.014234, 0.018964},  // source_runs
-    {0.008328, 0.003742},  // destination_runs
-    {0.069031, 0.000000},  // short_source_runs
-    {0.074110, 0.019453},  // short_destination_runs
-    {0.000000, 0.000574},  // instructions
-    {0.000000, 0.000076},  // too_many_instructions
-    {0.000000, 0.005221},  // bank_conflicts
-    {0.026927, 0.015332},  // exposed_latency
-    {0.068120, 0.093943},  // many_resident_bytes
-    {0.054401, 0.000000},  // little_cache_left
-    {0.070944, 0.054832},  // few_resident_threads
-}};
-
-/// The terms of walk_cost.cpp. Each is weighted by its side's share of the traffic.
-enum walk_term : std::uint8_t {
-  lines_read_twice,
-  lines_written_twice,
-  sectors_written_apart,
-  scattered_reads,
-  scattered_writes,
-  aliased_writes,
-};
-
-/// In the order of `walk_term`, likewise.
-inline constexpr std::array<double, aliased_writes + 1> walk_weights{
-    0.309776,  // lines_read_twice
-    0.698405,  // lines_written_twice
-    4.126707,  // sectors_written_apart
-    0.002027,  // scattered_reads
-    0.012255,  // scattered_writes
-    0.115240,  // aliased_writes
-};
+// The direct kernel and the transposing kernel.
+inline constexpr std::array tableless_threads{64, 128, 256};
+inline constexpr std::array<std::int64_t, 4> transposed_run_bytes{64, 128, 256, 512};
+inline constexpr std::array<std::int64_t, 4> transposed_tile_bytes{2 << 10, 4 << 10, 8 << 10,
+                                                                   16 << 10};
+inline constexpr std::array<std::int64_t, 3> slots_side_by_side{4, 8, 16};
+inline constexpr std::array transposing_rounds{1, 2, 4, 8};
+inline constexpr std::int64_t fewest_lines_to_share_out = 16;
+inline constexpr std::int64_t widest_column_step = 8;
+inline constexpr std::int64_t widest_joined_rows = 128;
+inline constexpr std::int64_t burst_bytes = 64;  // The least that DRAM delivers.
+inline constexpr std::int64_t page_bytes = 1024;
+inline constexpr double reused_cache_share = 0.25;
+inline constexpr double load_clocks = 1000;
+inline constexpr double instruction_clocks = 4;  // From one to the next that needs its result.
+inline constexpr double instructions_per_clock = 4;
+inline constexpr double block_start_clocks = 100;
+// Tables take some hundred microseconds to make, so they must promise this much in every run.
+inline constexpr double least_clocks_saved_by_tables = 500;
 
 }  // namespace restride::detail::gpu::tuning

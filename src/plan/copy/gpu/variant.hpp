@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "kernels/common/kernel_id.hpp"
@@ -9,17 +10,25 @@ namespace restride::detail::gpu {
 
 /// Everything about a copy's kernel that is fixed when it is compiled.
 struct kernel_variant {
-  kernel_family family = kernel_family::plain;
+  kernel_family family = kernel_family::direct;
   int conversion = kernels::CONVERSION_NONE;
-  int source_size = 0;  ///< Both sizes are 0 in the converting plain kernel, which takes any.
+  int source_size = 0;  ///< Both are 8 in the direct kernel's wide conversion, which takes any.
   int destination_size = 0;
   bool shifts_loads = false;
   bool shifts_stores = false;  ///< Only where lanes cannot shuffle; others always hold that code.
+  int lanes = 0;               ///< Of the direct kernel.
 
   [[nodiscard]] kernel_id id() const;
+  [[nodiscard]] int rounds() const { return kernels::direct_rounds(lanes, source_size); }
 };
 
-kernel_variant plain_variant(const element_operation& operation);
+/// Whether the direct kernel can take several elements at a time, and the transposing kernel any.
+bool has_vector_variants(const element_operation& operation);
+
+/// The numbers of lanes that the direct kernel has, with zeros for the rest. One is always there.
+std::array<int, 3> direct_lanes(const element_operation& operation);
+kernel_variant direct_variant(const element_operation& operation, int lanes);
+kernel_variant transposing_variant(const element_operation& operation);
 
 bool has_tile_variant(const element_operation& operation);
 

@@ -11,6 +11,7 @@
 #include <span>
 
 #include "kernels/common/types.hpp"
+#include "plan/copy/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
 namespace {
@@ -130,7 +131,7 @@ class walk_search {
     term[scattered_reads] = reads * std::log2(concurrent_bytes / read_together.bytes);
     term[scattered_writes] = writes * std::log2(cached_bytes / written_in_cache.bytes);
     term[aliased_writes] = writes * written_together.aliasing();
-    walk.cost = std::inner_product(term.begin(), term.end(), walk_weights.begin(), 0.0);
+    walk.cost = weigh(term, profile_for(tiling_.device).walks);
     return walk;
   }
 

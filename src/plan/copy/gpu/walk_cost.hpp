@@ -3,16 +3,16 @@
 #include <array>
 #include <vector>
 
+#include "plan/copy/gpu/profile.hpp"
 #include "plan/copy/gpu/tile_geometry.hpp"
-#include "plan/copy/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
 
-/// An order in which tiles get their block numbers, and so run. tuning.hpp names the terms of its
-/// cost and holds their weights.
+/// An order in which tiles get their block numbers, and so run. profile.hpp names the terms of its
+/// cost.
 struct tile_walk {
   std::vector<int> axes;  ///< Those that have more than one tile, the fastest first.
-  std::array<double, tuning::walk_weights.size()> terms{};
+  std::array<double, walk_term_count> terms{};
   double cost = 0;
 };
 

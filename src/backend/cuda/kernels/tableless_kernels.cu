@@ -1,0 +1,91 @@
+// Makes CUDA kernels of the direct and the transposing body, as copy_kernels.cuh does of the
+// tile's.
+
+#include "backend/cuda/kernel_list.hpp"
+#include "kernels/common/prelude.cuh"
+
+namespace restride::detail::kernels {
+
+#include "kernels/common/divide.h"
+#include "kernels/common/elements.h"
+#include "kernels/common/vector_bytes.h"
+#include "kernels/copy/axis_groups.h"
+
+template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, int LANES>
+struct direct_body {
+  static constexpr int ROUNDS = direct_rounds(LANES, SOURCE_SIZE);
+
+  // clang-format off
+#include "kernels/common/convert.h"
+#include "kernels/copy/lanes.h"
+#include "kernels/copy/direct_copy.h"
+  // clang-format on
+};
+
+template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE>
+struct transposing_body {
+  static constexpr int LANES = VECTOR_BYTES / DESTINATION_SIZE;
+
+  // clang-format off
+#include "kernels/common/convert.h"
+#include "kernels/copy/lanes.h"
+#include "kernels/copy/transposing_copy.h"
+  // clang-format on
+};
+
+// As in the tile kernel, the source is not `__restrict__`.
+template <class Body>
+__global__ void __launch_bounds__(MAX_TILE_THREADS)
+    direct_kernel(const u8* source, u8* destination, const u8* __restrict__ values,
+                  const __grid_constant__ direct_args args) {
+  Body::copy_directly(source, destination, values, &args);
+}
+
+template <class Body>
+__global__ void __launch_bounds__(MAX_TILE_THREADS)
+    transposing_kernel(const u8* source, u8* destination, const u8* __restrict__ values,
+                       const __grid_constant__ transposing_args args) {
+  extern __shared__ uint4 staging[];
+  Body::copy_transposing(source, destination, values, &args, reinterpret_cast<u8*>(staging));
+}
+
+template <int Conversion, int From, int To, int Lanes>
+cuda::compiled_kernel direct() {
+  return {{gpu::kernel_family::direct, Conversion, From, To, Lanes},
+          direct_kernel<direct_body<Conversion, From, To, Lanes>>};
+}
+
+template <int Conversion, int From, int To>
+cuda::compiled_kernel transposing() {
+  return {{gpu::kernel_family::transposing, Conversion, From, To},
+          transposing_kernel<transposing_body<Conversion, From, To>>};
+}
+
+template <int Size, int... Lanes>
+void add_moves(cuda::kernel_list& all) {
+  all.insert(all.end(), {transposing<CONVERSION_NONE, Size, Size>(),
+                         direct<CONVERSION_NONE, Size, Size, Lanes>()...});
+}
+
+template <int From, int... To>
+void add_narrow_conversions(cuda::kernel_list& all) {
+  all.insert(all.end(),
+             {transposing<CONVERSION_NARROW, From, To>()...,
+              direct<CONVERSION_NARROW, From, To, VECTOR_BYTES / std::max(From, To)>()...});
+}
+
+}  // namespace restride::detail::kernels
+
+restride::detail::cuda::kernel_list restride::detail::cuda::tableless_kernels() {
+  using namespace kernels;
+  kernel_list all{direct<CONVERSION_WIDE, 8, 8, 1>()};
+  add_moves<1, 1, 4, 16>(all);
+  add_moves<2, 1, 2, 8>(all);
+  add_moves<4, 1, 4>(all);
+  add_moves<8, 1, 2>(all);
+  add_moves<16, 1>(all);
+  add_narrow_conversions<1, 1, 2, 4>(all);
+  add_narrow_conversions<2, 1, 2, 4>(all);
+  add_narrow_conversions<4, 1, 2, 4>(all);
+  return all;
+}

@@ -1,0 +1,11 @@
+// Division by numbers that the host knows.
+
+// `reciprocal` is 2^31 over the divisor, rounded up. Exact for numbers and divisors below 2^15.
+RS_FUNCTION u32 divide_small(u32 number, u32 reciprocal) {
+  return multiply_high(2 * number, reciprocal);
+}
+
+// The shift leaves the multiplier enough bits for any number below 2^31.
+RS_FUNCTION u32 divide(u32 number, u32 multiplier, u32 shift) {
+  return divide_small(number, multiplier) >> shift;
+}

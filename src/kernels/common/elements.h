@@ -1,0 +1,29 @@
+// Loads and stores one element of up to 8 bytes.
+
+RS_FUNCTION u64 load_element(RS_GLOBAL const u8* from, u32 size, bool unaligned) {
+  if (unaligned) {
+    u64 bits = 0;
+    RS_NO_UNROLL
+    for (u32 i = 0; i < size; ++i) bits |= (u64)from[i] << (8 * i);
+    return bits;
+  }
+  if (size == 1) return *from;
+  if (size == 2) return *(RS_GLOBAL const u16*)from;
+  if (size == 4) return *(RS_GLOBAL const u32*)from;
+  return *(RS_GLOBAL const u64*)from;
+}
+
+RS_FUNCTION void store_element(RS_GLOBAL u8* to, u64 bits, u32 size, bool unaligned) {
+  if (unaligned) {
+    RS_NO_UNROLL
+    for (u32 i = 0; i < size; ++i) to[i] = (u8)(bits >> (8 * i));
+  } else if (size == 1) {
+    *to = (u8)bits;
+  } else if (size == 2) {
+    *(RS_GLOBAL u16*)to = (u16)bits;
+  } else if (size == 4) {
+    *(RS_GLOBAL u32*)to = (u32)bits;
+  } else {
+    *(RS_GLOBAL u64*)to = bits;
+  }
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+// Compares ways to make a copy of any size. An estimate is a time, relative to that of a plain
+// kernel with as much traffic, start-up included. profile.hpp names the terms.
+
+#include <array>
+#include <cstdint>
+
+#include "plan/common/traits.hpp"
+#include "plan/copy/gpu/profile.hpp"
+
+namespace restride::detail::gpu {
+
+/// What a launch asks of a device. The counts are for all its blocks together.
+struct kernel_work {
+  std::int64_t blocks = 0;
+  int threads = 0;
+  std::int64_t shared_bytes = 0;
+  double instructions = 0;   ///< Of whole warps.
+  double passes = 0;         ///< Through the first-level cache and shared memory.
+  double lines_read = 0;     ///< Requests to the second-level cache.
+  double lines_written = 0;  ///< Likewise.
+  double sectors_read = 0;   ///< From that cache.
+  double sectors_split = 0;  ///< Written in part.
+  double bytes_fetched = 0;  ///< From DRAM.
+  double source_runs = 0;    ///< Stretches of consecutive bytes that one block reads.
+  double destination_runs = 0;
+  double waits = 1;  ///< Loads of one thread that wait for each other.
+};
+
+class launch_cost {
+ public:
+  using term_values = std::array<double, launch_term_count>;
+
+  launch_cost(const device_traits& traits, std::int64_t bytes_read, std::int64_t bytes_written);
+
+  [[nodiscard]] term_values terms(const kernel_work& work) const;
+  /// For the tile kernel, given the estimate of tile_cost.hpp.
+  [[nodiscard]] term_values terms(double tile_estimate) const;
+
+  /// Of the plain kernel.
+  [[nodiscard]] double clocks() const { return start_clocks_ + memory_clocks_; }
+
+ private:
+  device_traits traits_;
+  double bytes_read_;
+  double bytes_;
+  double start_clocks_;
+  double memory_clocks_;
+};
+
+}  // namespace restride::detail::gpu

@@ -1,0 +1,77 @@
+#include "plan/copy/gpu/matrix_form.hpp"
+
+#include <cstdlib>
+
+#include "plan/copy/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
+
+namespace restride::detail::gpu {
+namespace {
+
+using namespace kernels;
+
+// The kernel finds a row's alignment and its channel by multiplying its number.
+bool carries_on(const matrix_form::group& rows, const copy_axis& next) {
+  const copy_axis& first = rows.axes[0];
+  return rows.rank == 0 ||
+         ((next.source_stride - rows.count * first.source_stride) % VECTOR_BYTES == 0 &&
+          next.channel_stride == rows.count * first.channel_stride);
+}
+
+copy_axis forwards_in_source(const copy_axis& axis, copy_axis& turn) {
+  if (axis.source_stride > 0) return axis;
+  turn.source_stride += (axis.extent - 1) * axis.source_stride;
+  turn.destination_stride += (axis.extent - 1) * axis.destination_stride;
+  turn.channel_stride += (axis.extent - 1) * axis.channel_stride;
+  return {axis.extent, -axis.source_stride, -axis.destination_stride, -axis.channel_stride};
+}
+
+}  // namespace
+
+bool matrix_form::group::add(const copy_axis& axis) {
+  if (rank == axes.size()) return false;
+  axes[rank++] = axis;
+  count *= axis.extent;
+  return true;
+}
+
+std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_axes, bool wraps) {
+  std::optional<matrix_form> form{std::in_place};
+  auto& [rows, columns, matrices, turn, source_alignment, destination_alignment] = *form;
+  for (const copy_axis& axis : std::span{copy.axes}.first(row_axes)) {
+    if (!carries_on(rows, axis) || !rows.add(axis)) return std::nullopt;
+  }
+
+  u32 taken = (1U << row_axes) - 1;
+  for (const int index : std::span{copy.source_order}.first(copy.axes.size())) {
+    const copy_axis& axis = copy.axes[index];
+    const i64 stride = std::abs(axis.source_stride);
+    if (stride == 0) continue;
+    const bool is_next = columns.rank == 0
+                             ? stride <= std::max(tuning::widest_column_step, copy.source_size)
+                             : !wraps && stride == columns.count * form->column_step();
+    if (index < row_axes || !is_next || columns.rank == GROUP_AXES) break;
+    if (!columns.add(forwards_in_source(axis, turn))) return std::nullopt;
+    taken |= 1U << index;
+  }
+  if (columns.rank == 0 ||
+      (wraps && columns.axes[0].destination_stride != rows.count * copy.destination_size)) {
+    return std::nullopt;
+  }
+
+  i64 sources = (copy.source + turn.source_stride) | tuning::page_bytes;
+  i64 destinations = (copy.destination + turn.destination_stride) | tuning::page_bytes;
+  for (std::size_t index = 0; index < copy.axes.size(); ++index) {
+    if ((taken >> index & 1) != 0) continue;
+    if (!matrices.add(copy.axes[index])) return std::nullopt;
+    sources |= copy.axes[index].source_stride;
+    destinations |= copy.axes[index].destination_stride;
+  }
+  for (const copy_axis& axis : rows.used()) sources |= axis.source_stride;
+  for (const copy_axis& axis : columns.used()) destinations |= wraps ? 0 : axis.destination_stride;
+  source_alignment = lowest_bit(sources);
+  destination_alignment = lowest_bit(destinations);
+  return form;
+}
+
+}  // namespace restride::detail::gpu
