@@ -20,7 +20,8 @@ struct tableless_kernels : device_test {
 
   /// OpenCL on a CPU compiles a kernel again for each block size.
   [[nodiscard]] device_traits traits() const {
-    return {.max_block_threads = s.device().info().is_gpu ? 256 : 64};
+    if (s.device().info().is_gpu) return {};
+    return {.max_block_threads = 32, .is_cpu = true};
   }
 
   /// Runs any design that `fits`, and counts those that ran. Without one, it runs the planner's.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/common/types.hpp"
-#include "plan/copy/gpu/tuning.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -24,12 +23,11 @@ launch_cost::launch_cost(const device_traits& traits, std::int64_t bytes_read,
     : traits_{traits},
       bytes_read_{real(bytes_read)},
       bytes_{real(bytes_read + bytes_written)},
-      start_clocks_{profile_for(traits).start_clocks},
       memory_clocks_{bytes_ / (traits.compute_units * traits.bytes_per_clock)} {}
 
 launch_cost::term_values launch_cost::terms(double tile_estimate) const {
   term_values term{};
-  term[start_up] = start_clocks_ / clocks();
+  term[start_up] = tuning::start_clocks / clocks();
   term[traffic] = memory_clocks_ / clocks();
   term[tile_excess] = std::max(tile_estimate - 1, 0.0) * term[traffic];
   return term;

@@ -8,6 +8,7 @@
 
 #include "plan/common/traits.hpp"
 #include "plan/copy/gpu/profile.hpp"
+#include "plan/copy/gpu/tuning.hpp"
 
 namespace restride::detail::gpu {
 
@@ -39,13 +40,12 @@ class launch_cost {
   [[nodiscard]] term_values terms(double tile_estimate) const;
 
   /// Of the plain kernel.
-  [[nodiscard]] double clocks() const { return start_clocks_ + memory_clocks_; }
+  [[nodiscard]] double clocks() const { return tuning::start_clocks + memory_clocks_; }
 
  private:
   device_traits traits_;
   double bytes_read_;
   double bytes_;
-  double start_clocks_;
   double memory_clocks_;
 };
 

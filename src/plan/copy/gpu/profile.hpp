@@ -88,7 +88,6 @@ double weigh(const Values& terms, weights<Term> listed) {
 
 struct profile {
   int architecture;
-  double start_clocks;  ///< What a plain kernel with next to no traffic takes.
   /// Aligned tiles are limited by DRAM alone, and shifted ones by the multiprocessors too.
   weights<cost_term> aligned_tiles;
   weights<cost_term> shifted_tiles;

@@ -77,6 +77,7 @@ inline constexpr std::int64_t widest_joined_rows = 128;
 inline constexpr std::int64_t burst_bytes = 64;  // The least that DRAM delivers.
 inline constexpr std::int64_t page_bytes = 1024;
 inline constexpr double reused_cache_share = 0.25;
+inline constexpr double start_clocks = 3800;  // What a plain kernel with next to no traffic takes.
 inline constexpr double load_clocks = 1000;
 inline constexpr double instruction_clocks = 4;  // From one to the next that needs its result.
 inline constexpr double instructions_per_clock = 4;

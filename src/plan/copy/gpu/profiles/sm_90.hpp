@@ -61,7 +61,7 @@ inline constexpr weighted<launch_term> tiled[]{
     {tile_excess, 1},
 };
 
-inline constexpr profile fitted{90,    3800,   aligned_tiles, shifted_tiles,
-                                walks, direct, transposing,   tiled};
+inline constexpr profile fitted{90,     aligned_tiles, shifted_tiles, walks,
+                                direct, transposing,   tiled};
 
 }  // namespace restride::detail::gpu::sm_90
