@@ -144,8 +144,7 @@ texts float_texts(const any_const_view& elements, int precision, bool always_sig
 
 /// Part 0 is the real one.
 any_const_view part_of(const any_const_view& complex, int part) {
-  const dtype real = complex.dtype() == dtype::complex64 ? dtype::float32 : dtype::float64;
-  return complex.components(real).select(-1, part);
+  return complex.components(complex.dtype().part()).select(-1, part);
 }
 
 texts complex_texts(const any_const_view& elements, int precision) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <span>
 
 #include <fmt/core.h>
@@ -40,9 +41,9 @@ void submit_fill(std::string_view operation, const stream& s, const any_view& re
                  const bytes& element) {
   if (region.size() == 0) return;
   const fill_problem fill{region.layout(), first_element(region).alignment(), period_of(element)};
+  const auto prepare_fill = [&] { return prepare(backend_of(s.device()), fill); };
   submit(s, {operation, std::array{operand(region)}, {}, element},
-         plan_key{"fill", region, fill.period},
-         [&] { return prepare(backend_of(s.device()), fill); });
+         plan_key{"fill", region, fill.period}, std::ref(prepare_fill));
 }
 
 void check_padding(const dims& inner, const dims& outer, const dims& before) {

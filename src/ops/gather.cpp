@@ -175,7 +175,7 @@ void submit_indexed(const stream& s, const indexed_call& call,
 /// The real or the imaginary parts, of which only the real ones get the bias.
 indexed_call part_of(indexed_call call, int part) {
   const auto take = [&]<class View>(const View& whole) -> View {
-    const dtype real = whole.dtype() == dtype::complex64 ? dtype::float32 : dtype::float64;
+    const dtype real = whole.dtype().part();
     return make_view<View>(memory_of(whole),
                            layout{real, whole.shape(), whole.strides(), part * real.size()});
   };

@@ -1,6 +1,5 @@
 #include "plan/copy/gpu/gpu_plan.hpp"
 
-#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
