@@ -29,6 +29,20 @@ def microseconds(call: Callable[[], object]) -> float:
     return statistics.median(samples) * 1e6
 
 
+def first_call_microseconds(copy: Callable[[torch.Tensor, torch.Tensor], object]) -> float:
+    """The median over transposes of 80 KB to 8 MB, each of a shape that is new to the process."""
+    samples = []
+    for i in range(BATCHES):
+        rows, columns = 100 + 9 * i, 100 + 8 * i
+        source = torch.rand(rows, columns, device="cuda").T
+        out = torch.empty(columns, rows, device="cuda")
+        torch.cuda.synchronize()
+        began = time.perf_counter()
+        copy(source, out)
+        samples.append(time.perf_counter() - began)
+    return statistics.median(samples) * 1e6
+
+
 def main() -> None:
     imports = [
         float(subprocess.check_output([sys.executable, "-c", TIMED_IMPORT])) for _ in range(5)
@@ -49,6 +63,9 @@ def main() -> None:
         on_default = microseconds(call)
         with torch.cuda.stream(torch.cuda.Stream()):
             print(f"{name:<24}{on_default:>16.1f}{microseconds(call):>16.1f}")
+    ours = first_call_microseconds(rs.copy)
+    theirs = first_call_microseconds(lambda source, out: out.copy_(source))
+    print(f"first call on a new shape: rs.copy {ours:.1f}, out.copy_ {theirs:.1f}")
 
 
 if __name__ == "__main__":

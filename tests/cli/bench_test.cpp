@@ -89,6 +89,28 @@ TEST(Table, ABadRowIsRefusedWithItsLine) {
   EXPECT_REFUSED(read_copy_cases({"name\tshape\n", "t"}), argument_error, "no column 'dtype'");
 }
 
+copy_case read_stride_row(const std::string& cells) {
+  const std::string header = "name\tshape\tdtype\tsource_strides\tto\tdestination_strides\n";
+  return read_copy_cases({header + "x\t" + cells + "\n", "the table"}).at(0);
+}
+
+TEST(Table, StridesCountElementsAndTheDestinationSetsTheOrder) {
+  const copy_case job = read_stride_row("2,3,4\tfloat32\t-20,0,2\tfloat16\t1,8,2");
+  EXPECT_TRUE(job.is_cold);
+  EXPECT_EQ(job.destination.shape(), (dims{3, 4, 2}));
+  EXPECT_EQ(job.destination.strides(), (dims{16, 4, 2}));
+  EXPECT_EQ(job.source.strides(), (dims{0, 8, -80}));
+  EXPECT_EQ(job.source.offset(), 80);
+  EXPECT_EQ(job.stored_bytes(), 80 + 3 * 8 + 4);
+}
+
+TEST(Table, ABadRowOfStridesIsRefusedWithItsLine) {
+  EXPECT_REFUSED(read_stride_row("2,3\tuint8\t1,2\tuint8\t4,1"), argument_error, "line 2", "dense");
+  EXPECT_REFUSED(read_stride_row("2,3\tuint8\t1\tuint8\t3,1"), argument_error, "line 2", "strides");
+  EXPECT_REFUSED(read_stride_row("2\tint32\t4611686018427387904\tint32\t1"), argument_error,
+                 "line 2", "no device");
+}
+
 std::vector<double> rounded_to(dtype type, std::vector<double> values) {
   std::vector<std::byte> bytes(values.size() * type.size());
   encode(type, values, bytes.data());

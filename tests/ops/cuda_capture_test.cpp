@@ -1,3 +1,6 @@
+#include <array>
+#include <deque>
+
 #include <cuda_runtime_api.h>
 
 #include <restride/cuda/interop.hpp>
@@ -39,6 +42,39 @@ TEST(batch_capture, each_call_is_one_node_and_the_graph_outlives_the_plan) {
   fill(stream{device::cpu()}, row(to.twin(), 2), 0);
   EXPECT_TRUE(floats.agrees());
   EXPECT_TRUE(to.agrees());
+  cudaGraphExecDestroy(runnable);
+  cudaGraphDestroy(graph);
+}
+
+// Each copy reads what the one before it wrote, so a kernel that started too early would show.
+TEST(copy_capture, new_shapes_need_no_warm_up_and_keep_their_order) {
+  if (device::best().kind() != device_kind::cuda) GTEST_SKIP() << "there is no CUDA device";
+  const stream s{device::best()};
+  cudaStream_t handle = cuda::native_handle(s);
+  const std::array<dims, 4> orders{{{2, 1, 0}, {1, 0, 2}, {0, 2, 1}, {1, 2, 0}}};
+  std::deque<mirror> chain;
+  chain.emplace_back(s, layout{dtype::int32, {67, 131, 44}}, 1);
+  for (const dims& order : orders) {
+    chain.emplace_back(s, layout{dtype::int32, chain.back().view().permute(order).shape()},
+                       chain.size() + 1, guard);
+  }
+
+  ASSERT_EQ(cudaStreamBeginCapture(handle, cudaStreamCaptureModeGlobal), cudaSuccess);
+  for (std::size_t i = 0; i < orders.size(); ++i)
+    copy(s, chain[i].view().permute(orders[i]), chain[i + 1].view());
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(handle, &graph), cudaSuccess);
+  std::size_t nodes = 0;
+  ASSERT_EQ(cudaGraphGetNodes(graph, nullptr, &nodes), cudaSuccess);
+  EXPECT_EQ(nodes, orders.size());
+
+  cudaGraphExec_t runnable = nullptr;
+  ASSERT_EQ(cudaGraphInstantiateWithFlags(&runnable, graph, 0), cudaSuccess);
+  ASSERT_EQ(cudaGraphLaunch(runnable, handle), cudaSuccess);
+  for (std::size_t i = 0; i < orders.size(); ++i) {
+    reference_copy(chain[i].twin().permute(orders[i]), chain[i + 1].twin());
+    EXPECT_TRUE(chain[i + 1].agrees()) << i;
+  }
   cudaGraphExecDestroy(runnable);
   cudaGraphDestroy(graph);
 }
