@@ -148,7 +148,7 @@ TEST_P(kernels, the_planners_own_choice_is_right) {
 TEST_P(kernels, a_measured_plan_is_right_and_says_how_it_was_chosen) {
   // Shorter copies are not timed.
   copy_case c =
-      transpose(dtype::float32, dtype::float32, 131 * s.device().info().compute_units, 259);
+      transpose(dtype::float32, dtype::float32, 131 * s.device().info().compute_units, 771);
   c = {c.source.flip(0), shifted(c.destination, 4).flip(0)};
   if (s.device().info().name.find("Oclgrind") != std::string::npos)
     GTEST_SKIP() << "a simulator is too slow to time";

@@ -29,7 +29,9 @@ struct tableless_kernels : device_test {
   copy_function any_design(
       dice& roll, const std::function<bool(const Design&)>& fits = [](auto&) { return true; }) {
     return with_plan([this, &roll, fits](const copy_problem& problem, auto from, auto to) {
-      std::vector<rated_design> all = rank_designs(problem, traits(), from + problem.source_shift,
+      device_traits device = traits();
+      if (roll.one_in(2)) device.cache_bytes = 64;  // Large copies have more designs.
+      std::vector<rated_design> all = rank_designs(problem, device, from + problem.source_shift,
                                                    to + problem.destination_shift);
       std::erase_if(all, [&](const rated_design& next) {
         const auto* design = std::get_if<Design>(&next.design);
@@ -116,6 +118,17 @@ TEST_P(tableless_kernels, tiles_of_separate_columns_are_right) {
                       any_design<transposing_design>(roll, is_separate));
   }));
   EXPECT_GT(8 * designs_run, cases_run);
+}
+
+TEST_P(tableless_kernels, rows_of_several_axes_are_right) {
+  const auto folds = [](const transposing_design& design) {
+    return !design.wraps && design.row_axes > 1;
+  };
+  EXPECT_TRUE(for_all(400, [&](dice& roll) {
+    return check_copy(s, vector_case(roll, !roll.one_in(3)),
+                      any_design<transposing_design>(roll, folds));
+  }));
+  EXPECT_GT(16 * designs_run, cases_run);
 }
 
 TEST_P(tableless_kernels, tiles_that_are_one_run_of_the_destination_are_right) {

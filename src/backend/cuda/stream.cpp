@@ -219,7 +219,6 @@ resource cuda_stream::allocate_for_graph(std::int64_t bytes) {
 void cuda_stream::launch(const gpu::launch_list& launches, launch_memory memory,
                          const work_call& call) {
   const context_scope scope{context()};
-  static const bool no_early = getenv("NO_EARLY") != nullptr;  // TEMPORARY
   const std::int64_t scratch_bytes = launches[0].scratch_bytes;
   const device_buffer scratch{*this, call.is_captured ? 0 : scratch_bytes};
   memory.scratch = scratch.begin().base;
@@ -237,9 +236,8 @@ void cuda_stream::launch(const gpu::launch_list& launches, launch_memory memory,
       arguments[i] = static_cast<void*>(&pointers[i]);
     }
     arguments[kernel.pointer_count] = const_cast<std::byte*>(next.arguments.data());
-    launch_kernel(
-        kernel.function, next.blocks, next.threads, next.shared_bytes, handle_, arguments.data(),
-        next.may_start_early && kernel.can_start_early && !(call.is_captured && no_early));
+    launch_kernel(kernel.function, next.blocks, next.threads, next.shared_bytes, handle_,
+                  arguments.data(), next.may_start_early && kernel.can_start_early);
   }
 }
 

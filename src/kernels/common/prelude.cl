@@ -48,6 +48,7 @@ RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8*
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
 #define summed_once(pointer) (pointer)
+#define computed_now(value) (value)
 RS_FUNCTION u32 first_cell(__local const u8* staging) { return 0; }
 RS_FUNCTION __local const u8* cell_at(__local const u8* staging, u32 number) { return staging + number; }
 RS_FUNCTION u32 low_bits_of(__global const u8* byte) { return (u32)(uintptr_t)byte; }

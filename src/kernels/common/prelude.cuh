@@ -134,6 +134,12 @@ RS_FUNCTION Byte* summed_once(Byte* pointer) {
   return static_cast<Byte*>(__cvta_global_to_generic(address));
 }
 
+// Keeps the compiler from putting off the work behind a value until after a wait.
+RS_FUNCTION u32 computed_now(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // Cells numbered from `first_cell` are whole addresses, which saves an addition for each.
 RS_FUNCTION u32 first_cell(const u8* staging) {
   return static_cast<u32>(__cvta_generic_to_shared(staging));

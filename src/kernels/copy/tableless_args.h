@@ -4,6 +4,8 @@
 enum { GROUP_AXES = 8 };
 
 enum { IN_SOURCE, IN_DESTINATION, IN_CHANNELS, KINDS_OF_OFFSET };
+// A matrix's rows are consecutive in the destination, so they use that offset for their cells.
+enum { IN_STAGING = IN_DESTINATION };
 
 // Bytes from a launch's two bases, and entries of its table of scales. Sums wrap around, so a
 // negative step needs no sign.
@@ -54,10 +56,11 @@ typedef struct {
 // The copy is many matrices. Columns lie side by side in the source, and rows in the destination.
 typedef struct {
   tableless_args common;
-  fast_divisor by_tiles_down;
-  fast_divisor by_tiles_across;
-  u32 tiles_down;
-  u32 tiles_across;
+  fast_divisor by_tiles_per_strip;  // A strip runs down a matrix, or else across it.
+  fast_divisor by_strips;
+  u32 tiles_per_strip;
+  u32 strips;
+  u32 strips_run_across;
   u32 row_count;  // Of a matrix.
   u32 column_count;
   u32 height;  // Of a tile.
@@ -73,7 +76,6 @@ typedef struct {
   u32 windows_reciprocal;  // These are for `divide_small`.
   u32 rows_per_round;
   u32 margin;  // Cells before the first row, for lanes that lie outside the matrix.
-  u32 pitch;   // From a row's cells to the next's. Modulo 16, it is as in the source.
 
   // A line is the slots of one column. In each round, threads take a few slots of some lines in
   // turn, which spreads them over the banks of shared memory.
@@ -88,10 +90,14 @@ typedef struct {
   // If not 0, the columns follow each other in the destination, and a slot may span several. Lines
   // are then parts of that one run, of so many slots.
   u32 wrapped_slots_per_line;
-  u32 rows_reciprocal;
-  u32 unused;
+  // If not 0, a slot's elements are evenly spaced only between folds, which are so many apart. A
+  // fold is the end of a column that wraps, or else of the rows' first axis.
+  u32 fold_extent;
+  u32 fold_reciprocal;
+  u32 fold_cells;  // What each adds to the even steps.
+  u32 fold_channels;
 
   axis_group matrices;
-  axis_group rows;
+  axis_group rows;  // Modulo 16, a row lies in shared memory as it does in the source.
   axis_group columns;
 } transposing_args;

@@ -96,6 +96,10 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
       elements / cached * copy.source_pieces(cached, tuning::burst_bytes) * tuning::burst_bytes;
   work.sectors_split = 2 * (warps * copy.destination_pieces(per_warp, SECTOR_BYTES) -
                             elements * real(copy.destination_size) / real(SECTOR_BYTES));
+  const double near =
+      std::min(tuning::concurrent_bytes / real(copy.source_size + copy.destination_size), elements);
+  work.pages_read = elements / near * copy.source_pieces(near, tuning::page_bytes);
+  work.pages_written = elements / near * copy.destination_pieces(near, tuning::page_bytes);
   const double instructions = warps * slot_instructions(copy, shape, lanes);
 
   const int most_rounds = direct_variant(copy.operation, lanes).rounds();

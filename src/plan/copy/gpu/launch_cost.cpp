@@ -67,6 +67,18 @@ launch_cost::term_values launch_cost::terms(const kernel_work& work) const {
   term[written_in_part] = work.sectors_split * sector_bytes * per_byte;
   term[runs_read] = work.source_runs * line_bytes * per_byte;
   term[runs_written] = work.destination_runs * line_bytes * per_byte;
+  term[pages_read] = work.pages_read * line_bytes * per_byte;
+  term[pages_written] = work.pages_written * line_bytes * per_byte;
+  term[left_open] = work.sectors_left_open * sector_bytes * per_byte;
+  term[work.fetches_ahead ? fetching : runs_unfetched] =
+      term[work.fetches_ahead ? traffic : runs_read];
+  // Loads in flight take room in the first-level cache, which has what shared memory leaves.
+  const double full = std::min(resident, blocks) *
+                      real(work.shared_bytes + tuning::reserved_shared_bytes) /
+                      real(traits_.resident_shared_bytes);
+  term[cache_crowded] = squared(squared(squared(full))) * term[traffic];
+  term[bytes_resident] = std::min(resident, blocks) * bytes_ / real(work.blocks) /
+                         real(traits_.resident_shared_bytes) * term[traffic];
   // Each of these is hidden behind the memory while it is small, and then takes over.
   term[too_many_blocks] = squared(term[block_starts]);
   term[too_many_waves] = squared(term[waves]);

@@ -26,6 +26,10 @@ struct kernel_work {
   double bytes_fetched = 0;  ///< From DRAM.
   double source_runs = 0;    ///< Stretches of consecutive bytes that one block reads.
   double destination_runs = 0;
+  double pages_read = 0;  ///< Of DRAM, each as often as it is opened.
+  double pages_written = 0;
+  double sectors_left_open = 0;  ///< Written in part, and evicted before the rest comes.
+  bool fetches_ahead = false;
   double waits = 1;  ///< Loads of one thread that wait for each other.
 };
 

@@ -10,12 +10,12 @@ namespace {
 
 using namespace kernels;
 
-// The kernel finds a row's alignment and its channel by multiplying its number.
-bool carries_on(const matrix_form::group& rows, const copy_axis& next) {
-  const copy_axis& first = rows.axes[0];
-  return rows.rank == 0 ||
-         ((next.source_stride - rows.count * first.source_stride) % VECTOR_BYTES == 0 &&
-          next.channel_stride == rows.count * first.channel_stride);
+constexpr i64 longest_fold = 4096;  // Multiplying by its reciprocal still divides exactly.
+
+// Whether the kernel can find a row's alignment and its channel by multiplying its number.
+bool carries_on(const copy_axis& before, const copy_axis& next) {
+  return (next.source_stride - before.extent * before.source_stride) % VECTOR_BYTES == 0 &&
+         next.channel_stride == before.extent * before.channel_stride;
 }
 
 copy_axis forwards_in_source(const copy_axis& axis, copy_axis& turn) {
@@ -37,9 +37,13 @@ bool matrix_form::group::add(const copy_axis& axis) {
 
 std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_axes, bool wraps) {
   std::optional<matrix_form> form{std::in_place};
-  auto& [rows, columns, matrices, turn, source_alignment, destination_alignment] = *form;
+  auto& [rows, columns, matrices, turn, rows_fold, source_alignment, destination_alignment] = *form;
   for (const copy_axis& axis : std::span{copy.axes}.first(row_axes)) {
-    if (!carries_on(rows, axis) || !rows.add(axis)) return std::nullopt;
+    if (rows.rank != 0 && !carries_on(rows.axes[rows.rank - 1], axis)) {
+      if (wraps || rows.rank != 1 || rows.count > longest_fold) return std::nullopt;
+      rows_fold = true;
+    }
+    if (!rows.add(axis)) return std::nullopt;
   }
 
   u32 taken = (1U << row_axes) - 1;

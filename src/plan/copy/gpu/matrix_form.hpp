@@ -32,9 +32,10 @@ struct matrix_form {
   group columns;
   group matrices;
   copy_axis turn;  ///< Its strides lead to the first column, if columns had to be turned round.
+  bool rows_fold = false;  ///< Whether alignments or channels jump where their first axis ends.
   std::int64_t source_alignment = 0;  ///< Of each row's start.
-  std::int64_t destination_alignment =
-      0;  ///< Of each column's start, or each matrix's if it wraps.
+  /// Of each column's start, or each matrix's if it wraps.
+  std::int64_t destination_alignment = 0;
 };
 
 }  // namespace restride::detail::gpu

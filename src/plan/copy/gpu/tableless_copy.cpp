@@ -124,7 +124,7 @@ axis_group encode_group(std::span<const copy_axis> axes) {
     earlier *= axis.extent;
     before = axis;
   }
-  // The direct kernel asks where the first axis ends, even if there is no second.
+  // Both kernels ask where the first axis ends, even if there is no second.
   if (group.rank == 1) group.axes[1].by_earlier_axes = divisor_of(earlier);
   return group;
 }

@@ -67,9 +67,10 @@ inline constexpr double walk_work = 1.2;      // For each thread and axis.
 // The direct kernel and the transposing kernel.
 inline constexpr std::array tableless_threads{64, 128, 256};
 inline constexpr std::array<std::int64_t, 4> transposed_run_bytes{64, 128, 256, 512};
-inline constexpr std::array<std::int64_t, 4> transposed_tile_bytes{2 << 10, 4 << 10, 8 << 10,
-                                                                   16 << 10};
-inline constexpr std::array<std::int64_t, 3> slots_side_by_side{4, 8, 16};
+inline constexpr double large_copy_cache_share = 0.5;
+inline constexpr std::array<std::int64_t, 3> small_copy_tile_bytes{2 << 10, 4 << 10, 8 << 10};
+inline constexpr std::array<std::int64_t, 3> large_copy_tile_bytes{4 << 10, 8 << 10, 16 << 10};
+inline constexpr std::int64_t few_side_by_side = 4;
 inline constexpr std::array transposing_rounds{1, 2, 4, 8};
 inline constexpr std::int64_t fewest_lines_to_share_out = 16;
 inline constexpr std::int64_t widest_column_step = 8;

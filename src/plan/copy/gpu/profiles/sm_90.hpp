@@ -42,23 +42,24 @@ inline constexpr weighted<walk_term> walks[]{
 };
 
 inline constexpr weighted<launch_term> direct[]{
-    {start_up, 0.7},        {traffic, 0.95},       {uneven_shares, 0.1},   {last_blocks, 0.3},
-    {one_thread, 0.1},      {read_again, 0.1},     {fetched_in_vain, 0.8}, {written_in_part, 0.5},
-    {too_many_blocks, 0.2}, {too_many_waves, 0.2}, {too_much_issue, 0.5},  {too_many_passes, 0.5},
-    {too_many_requests, 1}, {runs_read, 0.02},     {runs_written, 0.02},
+    {start_up, 0.46},      {traffic, 0.69},         {uneven_shares, 0.85}, {block_starts, 0.51},
+    {one_thread, 0.95},    {waves, 0.24},           {issue, 0.38},         {passes, 0.056},
+    {read_requests, 0.79}, {write_requests, 0.13},  {read_again, 0.04},    {fetched_in_vain, 0.4},
+    {runs_read, 0.034},    {too_many_blocks, 0.33},
 };
 
 inline constexpr weighted<launch_term> transposing[]{
-    {start_up, 0.7},        {traffic, 0.95},       {uneven_shares, 0.1},   {last_blocks, 0.3},
-    {one_thread, 0.1},      {read_again, 0.1},     {fetched_in_vain, 0.8}, {written_in_part, 0.5},
-    {too_many_blocks, 0.2}, {too_many_waves, 0.2}, {too_much_issue, 0.5},  {too_many_passes, 0.5},
-    {too_many_requests, 1}, {runs_read, 0.02},     {runs_written, 0.02},
+    {start_up, 0.46},        {traffic, 0.72},         {last_blocks, 0.18},
+    {one_thread, 1.33},      {waves, 0.54},           {passes, 0.34},
+    {read_requests, 0.32},   {fetched_in_vain, 0.3},  {written_in_part, 0.38},
+    {too_many_blocks, 0.74}, {too_many_waves, 0.085}, {cache_crowded, 0.2},
+    {pages_read, 0.05},      {pages_written, 0.05},   {left_open, 1},
 };
 
 inline constexpr weighted<launch_term> tiled[]{
-    {start_up, 1.8},
-    {traffic, 1},
-    {tile_excess, 1},
+    {start_up, 2.4},
+    {traffic, 1.03},
+    {tile_excess, 0.8},
 };
 
 inline constexpr profile fitted{90,     aligned_tiles, shifted_tiles, walks,
