@@ -42,7 +42,7 @@ class Model:
 
 TILES = Model("tiles", centring=0.95, squares_weight=0.3)
 WALKS = Model("walks", centring=1.0, squares_weight=0.03)  # No plan shows a walk's estimate.
-LAUNCHES = Model("launches", centring=0.7, squares_weight=0.3, temperature=0.01)
+LAUNCHES = Model("launches", centring=0.8, squares_weight=0.1, temperature=0.006)
 
 
 @dataclass

@@ -18,15 +18,17 @@ BATCHES = 101
 TIMED_IMPORT = "from time import perf_counter as now; t = now(); import restride; print(now() - t)"
 
 
-def microseconds(call: Callable[[], object]) -> float:
-    samples = []
+def microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """The calls take turns, so that a busy moment of the host slows them all alike."""
+    samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(BATCHES):
-        torch.cuda.synchronize()
-        began = time.perf_counter()
-        for _ in range(CALLS):
-            call()
-        samples.append((time.perf_counter() - began) / CALLS)
-    return statistics.median(samples) * 1e6
+        for name, call in calls.items():
+            torch.cuda.synchronize()
+            began = time.perf_counter()
+            for _ in range(CALLS):
+                call()
+            samples[name].append((time.perf_counter() - began) / CALLS)
+    return {name: statistics.median(times) * 1e6 for name, times in samples.items()}
 
 
 def first_call_microseconds(copy: Callable[[torch.Tensor, torch.Tensor], object]) -> float:
@@ -59,10 +61,11 @@ def main() -> None:
         "source.contiguous()": lambda: source.contiguous(),
     }
     print(f"{'microseconds':<24}{'default stream':>16}{'side stream':>16}")
-    for name, call in calls.items():
-        on_default = microseconds(call)
-        with torch.cuda.stream(torch.cuda.Stream()):
-            print(f"{name:<24}{on_default:>16.1f}{microseconds(call):>16.1f}")
+    on_default = microseconds(calls)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        on_side = microseconds(calls)
+    for name in calls:
+        print(f"{name:<24}{on_default[name]:>16.1f}{on_side[name]:>16.1f}")
     ours = first_call_microseconds(rs.copy)
     theirs = first_call_microseconds(lambda source, out: out.copy_(source))
     print(f"first call on a new shape: rs.copy {ours:.1f}, out.copy_ {theirs:.1f}")

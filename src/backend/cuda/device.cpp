@@ -77,6 +77,7 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
   traits_.compute_units = properties.multiProcessorCount;
   traits_.resident_blocks = properties.maxBlocksPerMultiProcessor;
   traits_.resident_threads = properties.maxThreadsPerMultiProcessor;
+  traits_.resident_registers = properties.regsPerMultiprocessor;
   traits_.resident_shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerMultiprocessor);
   traits_.cache_bytes = properties.l2CacheSize;
   // Memory moves twice a clock. One that is the host's may report no clock at all.

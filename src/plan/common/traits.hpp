@@ -15,6 +15,7 @@ struct device_traits {
   /// What one unit holds at a time.
   int resident_blocks = 32;
   int resident_threads = 2048;
+  int resident_registers = 65536;
   std::int64_t resident_shared_bytes = std::int64_t{228} * 1024;
   int max_block_threads = 1024;
   std::int64_t shared_bytes = std::int64_t{48} * 1024;  ///< What one block may use.

@@ -87,18 +87,18 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
   const double cached = std::min(tuning::reused_cache_share * real(traits.cache_bytes) /
                                      real(copy.source_size + copy.destination_size),
                                  elements);
+  const double near =
+      std::min(tuning::concurrent_bytes / real(copy.source_size + copy.destination_size), elements);
 
   kernel_work work;
-  work.lines_written = warps * copy.destination_pieces(per_warp, line_bytes);
-  work.passes = work.lines_written +
-                warps * (shape.loads_whole ? 1 : lanes) * std::min<double>(lines, WARP_LANES);
+  if (copy.source_size < 4 && lanes > 2) work.registers = copy.operation.is_move() ? 40 : 56;
+  work.stores = warps;
+  work.passes = warps * (copy.destination_pieces(per_warp, line_bytes) +
+                         (shape.loads_whole ? 1 : lanes) * std::min<double>(lines, WARP_LANES));
   work.bytes_fetched =
       elements / cached * copy.source_pieces(cached, tuning::burst_bytes) * tuning::burst_bytes;
   work.sectors_split = 2 * (warps * copy.destination_pieces(per_warp, SECTOR_BYTES) -
                             elements * real(copy.destination_size) / real(SECTOR_BYTES));
-  const double near =
-      std::min(tuning::concurrent_bytes / real(copy.source_size + copy.destination_size), elements);
-  work.pages_read = elements / near * copy.source_pieces(near, tuning::page_bytes);
   work.pages_written = elements / near * copy.destination_pieces(near, tuning::page_bytes);
   const double instructions = warps * slot_instructions(copy, shape, lanes);
 
@@ -110,7 +110,6 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
       work.instructions = instructions + warps / rounds * (16 + 4 * most_rounds);
       const double blocks = real(work.blocks);
       work.lines_read = blocks * copy.source_pieces(elements / blocks, line_bytes);
-      work.sectors_read = blocks * copy.source_pieces(elements / blocks, SECTOR_BYTES);
       work.source_runs = blocks * copy.source_pieces(elements / blocks, tuning::page_bytes);
       visit({lanes, rounds, work.threads}, work);
     }

@@ -16,6 +16,11 @@ double squared(double x) {
   return x * x;
 }
 
+/// Rises smoothly from 0 to 1, and is a half at the limit.
+double share_beyond(double bytes, std::int64_t limit) {
+  return bytes / (bytes + real(limit));
+}
+
 }  // namespace
 
 launch_cost::launch_cost(const device_traits& traits, std::int64_t bytes_read,
@@ -34,58 +39,71 @@ launch_cost::term_values launch_cost::terms(double tile_estimate) const {
 }
 
 launch_cost::term_values launch_cost::terms(const kernel_work& work) const {
-  constexpr double sector_bytes = kernels::SECTOR_BYTES;
+  term_values term = terms(1.0);
+  add_multiprocessors(work, term);
+  add_memory(work, term);
+  return term;
+}
+
+void launch_cost::add_multiprocessors(const kernel_work& work, term_values& term) const {
   // A launch takes as long as its busiest multiprocessor.
   const double blocks = real(divide_up(work.blocks, traits_.compute_units));
-  const double share = blocks / real(work.blocks);
   const double per_clock = 1 / clocks();
-  const double busiest = share * per_clock;
-  const double per_byte = memory_clocks_ / bytes_ * per_clock;
-
-  const double resident = real(std::max<std::int64_t>(
+  const double busiest = blocks / real(work.blocks) * per_clock;
+  const double room = real(std::max<std::int64_t>(
       std::min<std::int64_t>(
           {traits_.resident_blocks, traits_.resident_threads / work.threads,
+           traits_.resident_registers / (work.threads * work.registers),
            traits_.resident_shared_bytes / (work.shared_bytes + tuning::reserved_shared_bytes)}),
       1));
+  const double resident = std::min(blocks, room);
+  const double shared_bytes = real(traits_.resident_shared_bytes);
+  const double block_bytes = bytes_ / real(work.blocks);
   const double in_a_row =
       work.instructions / real(work.blocks * divide_up(work.threads, kernels::WARP_LANES));
-  const double block_clocks =
-      work.waits * tuning::load_clocks + in_a_row * tuning::instruction_clocks;
 
-  term_values term = terms(1.0);
-  term[uneven_shares] = (share * traits_.compute_units - 1) * term[traffic];
-  term[last_blocks] = bytes_ / real(work.blocks) / traits_.bytes_per_clock * per_clock;
+  term[last_blocks] = block_bytes / traits_.bytes_per_clock * per_clock;
   term[block_starts] = blocks * tuning::block_start_clocks * per_clock;
-  term[one_thread] = block_clocks * per_clock;
-  term[waves] = blocks / resident * term[one_thread];
+  term[one_thread] =
+      (work.waits * tuning::load_clocks + in_a_row * tuning::instruction_clocks) * per_clock;
+  // The next kernel starts early in what this one leaves free.
+  term[no_room_for_next] = resident / room * term[start_up];
+  term[idle_threads] = (1 - resident * work.threads / traits_.resident_threads) * term[traffic];
+  term[large_blocks] = work.threads / real(kernels::MAX_TILE_THREADS) * term[traffic];
+  term[bytes_resident] = resident * block_bytes / shared_bytes * term[traffic];
+  // Loads in flight take room in the first-level cache, which has what shared memory leaves.
+  term[cache_crowded] =
+      squared(squared(squared(resident * real(work.shared_bytes) / shared_bytes))) * term[traffic];
   term[issue] = work.instructions / tuning::instructions_per_clock * busiest;
+  term[stores] = work.stores * busiest;
   term[passes] = work.passes * busiest;
   term[read_requests] = work.lines_read * busiest;
-  term[write_requests] = work.lines_written * busiest;
-  term[read_again] = std::max(work.sectors_read * sector_bytes - bytes_read_, 0.0) * per_byte;
-  term[fetched_in_vain] = std::max(work.bytes_fetched - bytes_read_, 0.0) * per_byte;
-  term[written_in_part] = work.sectors_split * sector_bytes * per_byte;
-  term[runs_read] = work.source_runs * line_bytes * per_byte;
-  term[runs_written] = work.destination_runs * line_bytes * per_byte;
-  term[pages_read] = work.pages_read * line_bytes * per_byte;
-  term[pages_written] = work.pages_written * line_bytes * per_byte;
-  term[left_open] = work.sectors_left_open * sector_bytes * per_byte;
-  term[work.fetches_ahead ? fetching : runs_unfetched] =
-      term[work.fetches_ahead ? traffic : runs_read];
-  // Loads in flight take room in the first-level cache, which has what shared memory leaves.
-  const double full = std::min(resident, blocks) *
-                      real(work.shared_bytes + tuning::reserved_shared_bytes) /
-                      real(traits_.resident_shared_bytes);
-  term[cache_crowded] = squared(squared(squared(full))) * term[traffic];
-  term[bytes_resident] = std::min(resident, blocks) * bytes_ / real(work.blocks) /
-                         real(traits_.resident_shared_bytes) * term[traffic];
   // Each of these is hidden behind the memory while it is small, and then takes over.
   term[too_many_blocks] = squared(term[block_starts]);
-  term[too_many_waves] = squared(term[waves]);
+  term[too_many_waves] = squared(blocks / room * term[one_thread]);
   term[too_much_issue] = squared(term[issue]);
-  term[too_many_passes] = squared(term[passes]);
-  term[too_many_requests] = squared(term[read_requests] + term[write_requests]);
-  return term;
+}
+
+void launch_cost::add_memory(const kernel_work& work, term_values& term) const {
+  const double per_byte = term[traffic] / bytes_;
+  const double per_sector = per_byte * real(kernels::SECTOR_BYTES);
+  const double per_line = per_byte * line_bytes;
+  // While the cache takes up the writes, it hardly matters where they go.
+  const double past_cache = share_beyond(bytes_, traits_.cache_bytes);
+  const double written = work.destination_runs * per_line * past_cache;
+
+  term[traffic_past_cache] = term[traffic] * past_cache;
+  term[fetching] = work.fetches_ahead ? term[traffic] : 0;
+  term[fetched_in_vain] = std::max(work.bytes_fetched - bytes_read_, 0.0) * per_byte;
+  term[runs_unfetched] = work.fetches_ahead ? 0 : work.source_runs * per_line;
+  term[runs_read_apart] = work.source_runs / real(work.blocks) / 128 * term[traffic_past_cache] *
+                          share_beyond(real(work.source_run_spacing), tuning::distant_read_bytes);
+  const double spacing = real(work.destination_run_spacing);
+  term[runs_written_apart] = written * share_beyond(spacing, tuning::distant_write_bytes);
+  term[runs_written_far_apart] = written * share_beyond(spacing, tuning::remote_write_bytes);
+  term[pages_written] = work.pages_written * per_line;
+  term[written_in_part] = work.sectors_split * per_sector;
+  term[left_open] = work.sectors_left_open * per_sector;
 }
 
 }  // namespace restride::detail::gpu

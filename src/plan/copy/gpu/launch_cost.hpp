@@ -17,20 +17,21 @@ struct kernel_work {
   std::int64_t blocks = 0;
   int threads = 0;
   std::int64_t shared_bytes = 0;
+  int registers = 32;        ///< Of each thread.
   double instructions = 0;   ///< Of whole warps.
+  double stores = 0;         ///< Likewise.
+  double waits = 1;          ///< Loads of one thread that wait for each other.
   double passes = 0;         ///< Through the first-level cache and shared memory.
   double lines_read = 0;     ///< Requests to the second-level cache.
-  double lines_written = 0;  ///< Likewise.
-  double sectors_read = 0;   ///< From that cache.
-  double sectors_split = 0;  ///< Written in part.
   double bytes_fetched = 0;  ///< From DRAM.
-  double source_runs = 0;    ///< Stretches of consecutive bytes that one block reads.
-  double destination_runs = 0;
-  double pages_read = 0;  ///< Of DRAM, each as often as it is opened.
-  double pages_written = 0;
-  double sectors_left_open = 0;  ///< Written in part, and evicted before the rest comes.
   bool fetches_ahead = false;
-  double waits = 1;  ///< Loads of one thread that wait for each other.
+  double sectors_split = 0;      ///< Written in part.
+  double sectors_left_open = 0;  ///< Of those, the ones that are evicted before the rest comes.
+  double pages_written = 0;      ///< Of DRAM, each as often as it is opened.
+  double source_runs = 0;        ///< Stretches of consecutive bytes that one block reads.
+  double destination_runs = 0;
+  std::int64_t source_run_spacing = 0;
+  std::int64_t destination_run_spacing = 0;
 };
 
 class launch_cost {
@@ -47,6 +48,9 @@ class launch_cost {
   [[nodiscard]] double clocks() const { return tuning::start_clocks + memory_clocks_; }
 
  private:
+  void add_multiprocessors(const kernel_work& work, term_values& term) const;
+  void add_memory(const kernel_work& work, term_values& term) const;
+
   device_traits traits_;
   double bytes_read_;
   double bytes_;

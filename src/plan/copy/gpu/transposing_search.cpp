@@ -86,12 +86,13 @@ class design_search {
     const i64 most_threads = std::min<int>(traits_.max_block_threads, MAX_TILE_THREADS);
     for (const int rounds : tuning::transposing_rounds) {
       if (tile_slots > rounds * most_threads) continue;
-      if (rounds > 1 && 4 * tile_slots < rounds * most_threads * 7 / 8) break;
+      if (rounds > 1 && real(tile_slots) < tuning::least_block_share * real(rounds * most_threads))
+        break;
       design_.rounds = rounds;
       const i64 parts = design_.rounds_go_down ? rounds : 1;
       const i64 at_once = divide_up(slots, parts);
       i64 last = 0;
-      for (const i64 most : {tuning::few_side_by_side, lanes_ > 4 ? i64{8} : i64{16}}) {
+      for (const i64 most : {4, lanes_ > 4 ? 8 : 16}) {
         design_.side_by_side = even_part(at_once, most, 2);
         if (design_.side_by_side == std::exchange(last, design_.side_by_side)) continue;
         design_.slots_per_line = parts * round_up(at_once, design_.side_by_side);
@@ -111,12 +112,14 @@ class design_search {
     kernel_work work = work_of_blocks(tile);
     for (const bool across : {false, true}) {
       design_.strips_run_across = across;
-      for (const bool ahead : {false, true}) {
-        design_.fetches_ahead = ahead;
-        add_work_of_memory(tile, work);
-        visit_(design_, work);
-        if (!is_large_) return;
-      }
+      design_.fetches_ahead = false;
+      add_work_of_memory(tile, work);
+      visit_(design_, work);
+      if (!is_large_) return;
+      const double most_fetched = work.bytes_fetched * (1 + tuning::most_fetched_in_vain);
+      design_.fetches_ahead = true;
+      add_work_of_memory(tile, work);
+      if (work.bytes_fetched <= most_fetched) visit_(design_, work);
       if (tile.tiles_down == 1 || tile.tiles_across == 1) return;
     }
   }
@@ -134,12 +137,14 @@ class design_search {
     kernel_work work{.blocks = tile.blocks,
                      .threads = static_cast<int>(tile.threads),
                      .shared_bytes = tile.shared_bytes};
+    if (!copy_.operation.is_move() && lanes_ > 4) work.registers = lanes_ > 8 ? 64 : 40;
     work.source_runs = tile.is_one_run ? blocks : rows;
-    work.sectors_read =
-        work.source_runs * pieces_of_run(run_bytes, tile.source_alignment, SECTOR_BYTES);
+    work.source_run_spacing = tile.is_one_run ? 0 : std::abs(form_.row_step());
     work.lines_read =
         work.source_runs * pieces_of_run(run_bytes, tile.source_alignment, line_bytes);
     work.destination_runs = design_.wraps ? blocks : columns * real(tile.tiles_down);
+    work.destination_run_spacing =
+        design_.wraps ? 0 : std::abs(form_.columns.axes[0].destination_stride);
     const double true_runs = design_.wraps ? blocks : columns;
     work.sectors_split = 2 * (true_runs * pieces_of_run(written / true_runs,
                                                         tile.destination_alignment, SECTOR_BYTES) -
@@ -147,7 +152,7 @@ class design_search {
     const i64 stretch = design_.side_by_side == design_.slots_per_line && design_.wraps
                             ? i64{WARP_LANES} * VECTOR_BYTES
                             : design_.side_by_side * VECTOR_BYTES;
-    work.lines_written =
+    const double lines_written =
         written / real(stretch) *
         pieces_of_run(real(stretch),
                       lowest_bit(std::max<i64>(tile.destination_alignment, SECTOR_BYTES) | stretch),
@@ -159,7 +164,7 @@ class design_search {
                              : rows / real(tile.threads / tile.windows_per_run) * warps / blocks;
     const double gathers = warps * design_.rounds;
     work.passes =
-        4 * loads + work.lines_read + work.lines_written + gathers * real(lanes_) * conflicts(tile);
+        4 * loads + work.lines_read + lines_written + gathers * real(lanes_) * conflicts(tile);
     const auto divisions = [](const matrix_form::group& axes) {
       return std::max(real(static_cast<i64>(axes.rank)) - 1, 0.0);
     };
@@ -168,8 +173,10 @@ class design_search {
                               (copy_.operation.is_move() ? 0 : 16 + 2 * real(lanes_)) +
                               (copy_.channels == 0 ? 0 : 3 * real(lanes_)) +
                               35 * std::min(work.sectors_split / gathers, 1.0);
-    work.instructions = warps * (115 + 8 * divisions(form_.matrices)) + gathers * per_gather +
+    work.instructions = warps * (150 + 8 * divisions(form_.matrices) + 16 * divisions(form_.rows)) +
+                        gathers * per_gather +
                         loads * (tile.is_one_run ? 16 : 26 + 7 * divisions(form_.rows));
+    work.stores = gathers;
     work.waits = traits_.loads_to_shared ? 1 : std::max(loads / warps, 1.0);
     return work;
   }
@@ -205,7 +212,6 @@ class design_search {
       return bytes / stretch * pieces_of_run(stretch, alignment, size);
     };
     const stretches near = stretches_within(tile, tuning::concurrent_bytes);
-    work.pages_read = pieces(read, near.source, tile.source_alignment, tuning::page_bytes);
     work.pages_written =
         pieces(written, near.destination, tile.destination_alignment, tuning::page_bytes);
 

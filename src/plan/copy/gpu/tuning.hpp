@@ -64,19 +64,25 @@ inline constexpr double part_work = 1.5;      // For each thread and part of a r
 inline constexpr double start_work = 5;       // For each thread.
 inline constexpr double walk_work = 1.2;      // For each thread and axis.
 
-// The direct kernel and the transposing kernel.
+// What the direct kernel and the transposing kernel are tried with.
 inline constexpr std::array tableless_threads{64, 128, 256};
 inline constexpr std::array<std::int64_t, 4> transposed_run_bytes{64, 128, 256, 512};
-inline constexpr double large_copy_cache_share = 0.5;
+inline constexpr double large_copy_cache_share = 0.5;  // Of traffic, from which a copy is large.
 inline constexpr std::array<std::int64_t, 3> small_copy_tile_bytes{2 << 10, 4 << 10, 8 << 10};
 inline constexpr std::array<std::int64_t, 3> large_copy_tile_bytes{4 << 10, 8 << 10, 16 << 10};
-inline constexpr std::int64_t few_side_by_side = 4;
 inline constexpr std::array transposing_rounds{1, 2, 4, 8};
-inline constexpr std::int64_t fewest_lines_to_share_out = 16;
-inline constexpr std::int64_t widest_column_step = 8;
-inline constexpr std::int64_t widest_joined_rows = 128;
+inline constexpr double least_block_share = 0.22;  // Of the largest. Smaller ones take one round.
+inline constexpr std::int64_t fewest_lines_to_share_out = 16;  // Among rounds.
+inline constexpr std::int64_t widest_column_step = 8;          // Bytes, since gaps are staged too.
+inline constexpr std::int64_t widest_joined_rows = 128;        // That are loaded as one run.
+inline constexpr double most_fetched_in_vain = 0.25;
+
+// The scales of launch_cost.cpp's terms.
 inline constexpr std::int64_t burst_bytes = 64;  // The least that DRAM delivers.
 inline constexpr std::int64_t page_bytes = 1024;
+inline constexpr std::int64_t distant_read_bytes = 16 << 10;
+inline constexpr std::int64_t distant_write_bytes = 2 << 10;
+inline constexpr std::int64_t remote_write_bytes = 256 << 10;
 inline constexpr double reused_cache_share = 0.25;
 inline constexpr double start_clocks = 3800;  // What a plain kernel with next to no traffic takes.
 inline constexpr double load_clocks = 1000;

@@ -41,26 +41,60 @@ inline constexpr weighted<walk_term> walks[]{
     {scattered_writes, 0.012255},      {aliased_writes, 0.115240},
 };
 
-inline constexpr weighted<launch_term> direct[]{
-    {start_up, 0.46},      {traffic, 0.69},         {uneven_shares, 0.85}, {block_starts, 0.51},
-    {one_thread, 0.95},    {waves, 0.24},           {issue, 0.38},         {passes, 0.056},
-    {read_requests, 0.79}, {write_requests, 0.13},  {read_again, 0.04},    {fetched_in_vain, 0.4},
-    {runs_read, 0.034},    {too_many_blocks, 0.33},
-};
+inline constexpr auto direct = std::to_array<weighted<launch_term>>({
+    {start_up, 0.462110},
+    {traffic_past_cache, 0.239241},
+    {last_blocks, 0.311804},
+    {block_starts, 0.701150},
+    {one_thread, 1.067145},
+    {no_room_for_next, 0.165692},
+    {idle_threads, 0.430175},
+    {large_blocks, 0.302244},
+    {bytes_resident, 0.720796},
+    {stores, 0.381693},
+    {passes, 0.122466},
+    {read_requests, 0.318794},
+    {fetched_in_vain, 0.015334},
+    {runs_unfetched, 0.157099},
+    {too_many_blocks, 0.492715},
+    {too_many_waves, 0.458577},
+    {too_much_issue, 0.221193},
+});
 
-inline constexpr weighted<launch_term> transposing[]{
-    {start_up, 0.46},        {traffic, 0.72},         {last_blocks, 0.18},
-    {one_thread, 1.33},      {waves, 0.54},           {passes, 0.34},
-    {read_requests, 0.32},   {fetched_in_vain, 0.3},  {written_in_part, 0.38},
-    {too_many_blocks, 0.74}, {too_many_waves, 0.085}, {cache_crowded, 0.2},
-    {pages_read, 0.05},      {pages_written, 0.05},   {left_open, 1},
-};
+inline constexpr auto transposing = std::to_array<weighted<launch_term>>({
+    {start_up, 0.565735},
+    {traffic, 0.212946},
+    {traffic_past_cache, 0.340170},
+    {last_blocks, 0.642446},
+    {block_starts, 0.491277},
+    {one_thread, 0.737703},
+    {no_room_for_next, 0.148119},
+    {idle_threads, 0.130588},
+    {large_blocks, 0.031636},
+    {bytes_resident, 0.134836},
+    {cache_crowded, 0.360051},
+    {issue, 0.166063},
+    {stores, 1.763205},
+    {passes, 0.154430},
+    {read_requests, 0.390399},
+    {fetching, 0.030299},
+    {fetched_in_vain, 0.058989},
+    {runs_unfetched, 0.035366},
+    {runs_read_apart, 0.059726},
+    {runs_written_apart, 0.068618},
+    {runs_written_far_apart, 0.112734},
+    {pages_written, 0.103260},
+    {written_in_part, 0.139797},
+    {left_open, 0.916122},
+    {too_many_waves, 0.377391},
+    {too_much_issue, 0.052119},
+});
 
-inline constexpr weighted<launch_term> tiled[]{
-    {start_up, 2.4},
-    {traffic, 1.03},
-    {tile_excess, 0.8},
-};
+inline constexpr auto tiled = std::to_array<weighted<launch_term>>({
+    {start_up, 1.958978},
+    {traffic, 1.025842},
+    {tile_excess, 1.548707},
+});
 
 inline constexpr profile fitted{90,     aligned_tiles, shifted_tiles, walks,
                                 direct, transposing,   tiled};
