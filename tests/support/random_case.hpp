@@ -13,9 +13,9 @@ struct case_size {
   std::int64_t most;
 };
 
-/// These reach a GPU's plain kernel, and may be empty or of rank 0.
+/// These may be empty or of rank 0.
 inline constexpr case_size small_cases{1, 16'000};
-/// These reach a GPU's tiled kernel.
+/// These fill many blocks of a GPU.
 inline constexpr case_size large_cases{100'000, 3'000'000};
 
 dims random_permutation(dice& roll, int rank);
