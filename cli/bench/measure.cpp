@@ -86,6 +86,7 @@ std::vector<launcher> copy_bench::baselines_for(const copy_case& job) {
     }
   }
   std::vector<launcher> baselines;
+  baselines.reserve(kinds_by_set[0].size());
   for (std::size_t kind = 0; kind < kinds_by_set[0].size(); ++kind) {
     baselines.push_back(
         for_every_set(stream_, sets, [=](std::int64_t set) { kinds_by_set[set][kind](); }));
