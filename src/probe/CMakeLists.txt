@@ -19,3 +19,6 @@ if(RESTRIDE_WITH_OPENCL)
     probe_args.h probe_words.cl probe_patterns.h probe_entry.cl)
   target_sources(restride_objects PRIVATE opencl_target.cpp)
 endif()
+# UBSan's check of dynamic types needs their type information, which the core does not export.
+set_source_files_properties(cuda_target.cpp opencl_target.cpp TARGET_DIRECTORY restride_objects
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)

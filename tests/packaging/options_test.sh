@@ -22,7 +22,7 @@ while read -r name absent flags; do
     exit 1
   fi
 done <<'END'
-MPI    bin/restride_halo_exchange -DMPI_SKIP_COMPILER_WRAPPER=ON -DMPI_SKIP_GUESSING=ON
+MPI    bin/restride_halo_exchange -DMPI_CXX_COMPILER=/bin/false -DMPI_SKIP_GUESSING=ON
 OpenGL bin/restride_opengl_frame  -DOPENGL_opengl_LIBRARY=OFF -DOPENGL_egl_LIBRARY=OFF
 OpenCL src/direct_copy.inc        -DRESTRIDE_OPENCL_INCLUDE_DIR=OFF
 CUDA   bin/restride_stencil       -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
