@@ -73,6 +73,19 @@ TEST(gpu_plan, a_shared_inner_run_goes_directly_and_a_transpose_through_shared_m
             kernel_family::transposing);
 }
 
+TEST(gpu_plan, short_columns_whose_neighbours_come_much_later_take_tiles) {
+  // Only three columns of 45 bytes follow each other, so the rest would leave sectors half written.
+  const layout source = layout{dtype::uint8, {17, 45, 13, 23, 291, 3}}.permute({4, 0, 3, 2, 5, 1});
+  const gpu_plan plan = plan_for(source, dtype::uint8);
+  EXPECT_NE(plan.tiles(), nullptr) << plan.describe();
+}
+
+TEST(gpu_plan, where_loads_pass_through_registers_only_large_copies_take_tiles) {
+  const device_traits traits{.loads_to_shared = false};
+  EXPECT_NE(plan_transpose(dtype::float32, {8192, 8192}, traits).tiles(), nullptr);
+  EXPECT_EQ(plan_transpose(dtype::float32, {512, 512}, traits).tiles(), nullptr);
+}
+
 TEST(gpu_plan, an_unknown_architecture_gets_the_nearest_profile) {
   for (const int architecture : {75, 90, 121})
     EXPECT_EQ(profile_for({.architecture = architecture}).architecture, 90);

@@ -83,7 +83,8 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
   const double per_slot = elements / real(shape.slots);
   const double per_warp = std::min(per_slot * real(WARP_LANES), elements);
   const double warps = elements / per_warp;
-  const double lines = copy.source_pieces(per_warp, line_bytes);
+  const box_extents of_warp = copy.neighbours(per_warp);
+  const double lines = copy.source_pieces(of_warp, line_bytes);
   const double cached = std::min(tuning::reused_cache_share * real(traits.cache_bytes) /
                                      real(copy.source_size + copy.destination_size),
                                  elements);
@@ -93,13 +94,15 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
   kernel_work work;
   if (copy.source_size < 4 && lanes > 2) work.registers = copy.operation.is_move() ? 40 : 56;
   work.stores = warps;
-  work.passes = warps * (copy.destination_pieces(per_warp, line_bytes) +
+  work.passes = warps * (copy.destination_pieces(of_warp, line_bytes) +
                          (shape.loads_whole ? 1 : lanes) * std::min<double>(lines, WARP_LANES));
-  work.bytes_fetched =
-      elements / cached * copy.source_pieces(cached, tuning::burst_bytes) * tuning::burst_bytes;
-  work.sectors_split = 2 * (warps * copy.destination_pieces(per_warp, SECTOR_BYTES) -
+  work.bytes_fetched = elements / cached *
+                       copy.source_pieces(copy.neighbours(cached), tuning::burst_bytes) *
+                       tuning::burst_bytes;
+  work.sectors_split = 2 * (warps * copy.destination_pieces(of_warp, SECTOR_BYTES) -
                             elements * real(copy.destination_size) / real(SECTOR_BYTES));
-  work.pages_written = elements / near * copy.destination_pieces(near, tuning::page_bytes);
+  work.pages_written =
+      elements / near * copy.destination_pieces(copy.neighbours(near), tuning::page_bytes);
   const double instructions = warps * slot_instructions(copy, shape, lanes);
 
   const int most_rounds = direct_variant(copy.operation, lanes).rounds();
@@ -109,8 +112,9 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
       work.blocks = divide_up(shape.slots, i64{rounds} * work.threads);
       work.instructions = instructions + warps / rounds * (16 + 4 * most_rounds);
       const double blocks = real(work.blocks);
-      work.lines_read = blocks * copy.source_pieces(elements / blocks, line_bytes);
-      work.source_runs = blocks * copy.source_pieces(elements / blocks, tuning::page_bytes);
+      const box_extents of_block = copy.neighbours(elements / blocks);
+      work.lines_read = blocks * copy.source_pieces(of_block, line_bytes);
+      work.source_runs = blocks * copy.source_pieces(of_block, tuning::page_bytes);
       visit({lanes, rounds, work.threads}, work);
     }
   }

@@ -50,8 +50,12 @@ void gpu_plan::start() {
 
 void gpu_plan::take_tiles_if_faster(i64 source, i64 destination, const launch_cost& cost) {
   const auto* rival = std::get_if<tableless_plan>(&way_);
+  // The profile knows only loads that go straight to shared memory. Without them, tiles keep more
+  // loads in flight.
+  const bool prefers_tiles =
+      !traits_.loads_to_shared && cost.traffic_bytes() > 2 * traits_.cache_bytes;
   const auto would_win = [&](double tile_estimate) {
-    return rival == nullptr ||
+    return rival == nullptr || prefers_tiles ||
            (rival->cost() - weigh(cost.terms(tile_estimate), profile_for(traits_).tiled)) *
                    cost.clocks() >
                tuning::least_clocks_saved_by_tables;

@@ -44,6 +44,7 @@ class launch_cost {
   /// For the tile kernel, given the estimate of tile_cost.hpp.
   [[nodiscard]] term_values terms(double tile_estimate) const;
 
+  [[nodiscard]] std::int64_t traffic_bytes() const { return static_cast<std::int64_t>(bytes_); }
   /// Of the plain kernel.
   [[nodiscard]] double clocks() const { return tuning::start_clocks + memory_clocks_; }
 

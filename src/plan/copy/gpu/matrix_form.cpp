@@ -28,11 +28,16 @@ copy_axis forwards_in_source(const copy_axis& axis, copy_axis& turn) {
 
 }  // namespace
 
-bool matrix_form::group::add(const copy_axis& axis) {
+bool matrix_form::group::add(const copy_axis& axis, std::size_t place) {
   if (rank == axes.size()) return false;
+  places[rank] = static_cast<std::uint8_t>(place);
   axes[rank++] = axis;
   count *= axis.extent;
   return true;
+}
+
+void matrix_form::group::cover(double covered, box_extents& box) const {
+  for (std::size_t i = 0; i < rank; ++i) box[places[i]] = take_along(axes[i], covered);
 }
 
 std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_axes, bool wraps) {
@@ -43,7 +48,7 @@ std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_a
       if (wraps || rows.rank != 1 || rows.count > longest_fold) return std::nullopt;
       rows_fold = true;
     }
-    if (!rows.add(axis)) return std::nullopt;
+    if (!rows.add(axis, rows.rank)) return std::nullopt;
   }
 
   u32 taken = (1U << row_axes) - 1;
@@ -55,7 +60,7 @@ std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_a
                              ? stride <= std::max(tuning::widest_column_step, copy.source_size)
                              : !wraps && stride == columns.count * form->column_step();
     if (index < row_axes || !is_next || columns.rank == GROUP_AXES) break;
-    if (!columns.add(forwards_in_source(axis, turn))) return std::nullopt;
+    if (!columns.add(forwards_in_source(axis, turn), index)) return std::nullopt;
     taken |= 1U << index;
   }
   if (columns.rank == 0 ||
@@ -67,7 +72,7 @@ std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_a
   i64 destinations = (copy.destination + turn.destination_stride) | tuning::page_bytes;
   for (std::size_t index = 0; index < copy.axes.size(); ++index) {
     if ((taken >> index & 1) != 0) continue;
-    if (!matrices.add(copy.axes[index])) return std::nullopt;
+    if (!matrices.add(copy.axes[index], index)) return std::nullopt;
     sources |= copy.axes[index].source_stride;
     destinations |= copy.axes[index].destination_stride;
   }

@@ -14,11 +14,14 @@ namespace restride::detail::gpu {
 struct matrix_form {
   struct group {
     std::array<copy_axis, kernels::GROUP_AXES> axes;
+    std::array<std::uint8_t, kernels::GROUP_AXES> places;  ///< Among the copy's axes.
     std::size_t rank = 0;
     std::int64_t count = 1;
 
     [[nodiscard]] std::span<const copy_axis> used() const { return {axes.data(), rank}; }
-    [[nodiscard]] bool add(const copy_axis& axis);
+    [[nodiscard]] bool add(const copy_axis& axis, std::size_t place);
+    /// Sets its axes' part of a box that holds `covered` of its indices.
+    void cover(double covered, box_extents& box) const;
   };
 
   /// With the destination's first `row_axes` as rows. If it `wraps`, the columns must carry on from

@@ -21,13 +21,7 @@ i64 alignment_of(const std::vector<copy_axis>& axes, stride_member stride, i64 b
 
 template <class Order>
 double pieces_of_box(const std::vector<copy_axis>& axes, stride_member side, const Order& order,
-                     i64 start, i64 size, double count, i64 bytes) {
-  std::array<double, most_tableless_axes + 1> extents;
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const auto extent = static_cast<double>(axes[i].extent);
-    extents[i] = std::clamp(count, 1.0, extent);
-    count = count > 1 ? count / extent : 0;
-  }
+                     i64 start, i64 size, const box_extents& extents, i64 bytes) {
   auto run_bytes = static_cast<double>(size);
   double runs = 1;
   i64 starts = start | bytes;
@@ -80,15 +74,21 @@ tableless_copy::tableless_copy(const copy_problem& problem, std::vector<copy_axi
   std::ranges::sort(order, {}, [&](int i) { return std::abs(axes[i].source_stride); });
 }
 
-double tableless_copy::source_pieces(double count, i64 bytes) const {
-  return pieces_of_box(
-      axes, &copy_axis::source_stride, [&](std::size_t place) { return source_order[place]; },
-      source, source_size, count, bytes);
+box_extents tableless_copy::neighbours(double count) const {
+  box_extents extents{};
+  for (std::size_t i = 0; i < axes.size(); ++i) extents[i] = take_along(axes[i], count);
+  return extents;
 }
 
-double tableless_copy::destination_pieces(double count, i64 bytes) const {
+double tableless_copy::source_pieces(const box_extents& box, i64 bytes) const {
+  return pieces_of_box(
+      axes, &copy_axis::source_stride, [&](std::size_t place) { return source_order[place]; },
+      source, source_size, box, bytes);
+}
+
+double tableless_copy::destination_pieces(const box_extents& box, i64 bytes) const {
   return pieces_of_box(axes, &copy_axis::destination_stride, std::identity{}, destination,
-                       destination_size, count, bytes);
+                       destination_size, box, bytes);
 }
 
 bool fits_one_launch(std::span<const copy_axis> axes, const device_traits& traits) {

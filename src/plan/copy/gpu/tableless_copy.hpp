@@ -2,6 +2,7 @@
 
 // What the planners of the direct kernel and the transposing kernel share.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -15,6 +16,17 @@ namespace restride::detail::gpu {
 /// Narrowing the unit may add one more, and the direct kernel has two groups.
 inline constexpr int most_tableless_axes = 2 * kernels::GROUP_AXES - 1;
 
+/// For each axis of a copy. They are averages, so they need not be whole.
+using box_extents = std::array<double, most_tableless_axes + 1>;
+
+/// How far `count` consecutive numbers reach along an axis. It leaves the count for the next.
+inline double take_along(const copy_axis& axis, double& count) {
+  const auto extent = static_cast<double>(axis.extent);
+  const double reach = std::clamp(count, 1.0, extent);
+  count /= extent;
+  return reach;
+}
+
 /// A copy, or a box of one, whose offsets fit 32 bits.
 struct tableless_copy {
   /// The offsets are those of the element at index zero. A move gets the widest unit that both
@@ -23,10 +35,11 @@ struct tableless_copy {
                  std::int64_t source_offset, std::int64_t destination_offset,
                  std::int64_t channel_offset = 0);
 
-  /// How many aligned pieces of `bytes` hold some `count` elements that are neighbours in the
-  /// destination, on average.
-  [[nodiscard]] double source_pieces(double count, std::int64_t bytes) const;
-  [[nodiscard]] double destination_pieces(double count, std::int64_t bytes) const;
+  /// The box of some elements that follow each other in the destination.
+  [[nodiscard]] box_extents neighbours(double count) const;
+  /// How many aligned pieces of `bytes` hold such a box, on average.
+  [[nodiscard]] double source_pieces(const box_extents& box, std::int64_t bytes) const;
+  [[nodiscard]] double destination_pieces(const box_extents& box, std::int64_t bytes) const;
 
   [[nodiscard]] bool has_aligned_elements() const {
     return source_alignment >= source_size && destination_alignment >= destination_size;

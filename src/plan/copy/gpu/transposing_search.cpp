@@ -36,11 +36,7 @@ class design_search {
         traffic_{real(copy.elements * (copy.source_size + copy.destination_size))},
         is_large_{traffic_ > tuning::large_copy_cache_share * real(traits.cache_bytes)},
         tile_bytes_{is_large_ ? tuning::large_copy_tile_bytes : tuning::small_copy_tile_bytes},
-        design_{.row_axes = row_axes} {
-    const double elements = real(copy.elements);
-    bytes_fetched_ = {copy.source_pieces(elements, tuning::burst_bytes) * tuning::burst_bytes,
-                      copy.source_pieces(elements, tuning::fetched_bytes) * tuning::fetched_bytes};
-  }
+        design_{.row_axes = row_axes} {}
 
   void try_cut_columns() {
     const i64 lead = std::max<i64>(SECTOR_BYTES - form_.destination_alignment, 0);
@@ -181,50 +177,35 @@ class design_search {
     return work;
   }
 
-  /// The bytes that follow each other on both sides, among tiles that run within some traffic.
-  struct stretches {
-    double source;
-    double destination;
-  };
-
-  [[nodiscard]] stretches stretches_within(const transposing_tile& tile, double traffic) const {
-    const double tiles = std::max(real(tile.blocks) * traffic / traffic_, 1.0);
-    double down = real(tile.tiles_down);
-    double across = real(tile.tiles_across);
-    double& along = design_.strips_run_across ? across : down;
-    double& strips = design_.strips_run_across ? down : across;
-    strips = std::clamp(tiles / along, 1.0, strips);
-    along = std::min(tiles, along);
-    const double rows = real(form_.rows.count) * down / real(tile.tiles_down);
-    const double columns = real(form_.columns.count) * across / real(tile.tiles_across);
-    stretches found{columns * real(form_.column_step()), rows * real(copy_.destination_size)};
-    if (found.source + real(SECTOR_BYTES) > real(std::abs(form_.row_step()))) found.source *= rows;
-    if (found.destination + real(SECTOR_BYTES) >
-        real(std::abs(form_.columns.axes[0].destination_stride)))
-      found.destination *= columns;
-    return found;
+  /// What the tiles that run within some traffic cover, and how many such boxes the copy has.
+  [[nodiscard]] std::pair<box_extents, double> box_within(const transposing_tile& tile,
+                                                          double traffic) const {
+    const double tiles = std::clamp(real(tile.blocks) * traffic / traffic_, 1.0, real(tile.blocks));
+    const double down = real(tile.tiles_down);
+    const double across = real(tile.tiles_across);
+    const double along = std::min(tiles, design_.strips_run_across ? across : down);
+    const double strips = std::min(tiles / along, design_.strips_run_across ? down : across);
+    box_extents box{};
+    form_.rows.cover(real(form_.rows.count) * (design_.strips_run_across ? strips : along) / down,
+                     box);
+    form_.columns.cover(
+        real(form_.columns.count) * (design_.strips_run_across ? along : strips) / across, box);
+    form_.matrices.cover(tiles / (down * across), box);
+    return {box, real(tile.blocks) / tiles};
   }
 
   void add_work_of_memory(const transposing_tile& tile, kernel_work& work) const {
-    const double read = real(copy_.elements * form_.column_step());
-    const double written = real(copy_.elements * copy_.destination_size);
-    const auto pieces = [](double bytes, double stretch, i64 alignment, i64 size) {
-      return bytes / stretch * pieces_of_run(stretch, alignment, size);
-    };
-    const stretches near = stretches_within(tile, tuning::concurrent_bytes);
-    work.pages_written =
-        pieces(written, near.destination, tile.destination_alignment, tuning::page_bytes);
+    const auto [near, near_boxes] = box_within(tile, tuning::concurrent_bytes);
+    work.pages_written = near_boxes * copy_.destination_pieces(near, tuning::page_bytes);
 
-    const stretches far =
-        stretches_within(tile, tuning::reused_cache_share * real(traits_.cache_bytes));
+    const auto [cached, boxes] =
+        box_within(tile, tuning::reused_cache_share * real(traits_.cache_bytes));
     const i64 fetched = design_.fetches_ahead ? tuning::fetched_bytes : tuning::burst_bytes;
-    work.bytes_fetched =
-        std::max(bytes_fetched_[design_.fetches_ahead ? 1 : 0],
-                 pieces(read, far.source, tile.source_alignment, fetched) * real(fetched));
-    work.sectors_left_open =
-        std::min(pieces(written, far.destination, tile.destination_alignment, SECTOR_BYTES) -
-                     written / real(SECTOR_BYTES),
-                 work.sectors_split);
+    work.bytes_fetched = boxes * copy_.source_pieces(cached, fetched) * real(fetched);
+    const double whole_sectors = real(copy_.elements * copy_.destination_size) / real(SECTOR_BYTES);
+    work.sectors_left_open = std::min(
+        std::max(boxes * copy_.destination_pieces(cached, SECTOR_BYTES) - whole_sectors, 0.0),
+        work.sectors_split);
     work.fetches_ahead = design_.fetches_ahead;
   }
 
@@ -251,7 +232,6 @@ class design_search {
   bool is_large_;  ///< A small copy gains nothing from the finer choices, and must be planned fast.
   std::span<const i64> tile_bytes_;
   transposing_design design_;
-  std::array<double, 2> bytes_fetched_{};  ///< Without fetching ahead, and with.
 };
 
 }  // namespace
