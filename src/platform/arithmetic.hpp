@@ -12,6 +12,14 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
+constexpr double real(std::int64_t value) {
+  return static_cast<double>(value);
+}
+
+constexpr double squared(double x) {
+  return x * x;
+}
+
 /// The greatest power of two that divides `bits`, which is some offsets and sizes or-ed together.
 constexpr std::int64_t lowest_bit(std::int64_t bits) {
   return bits & -bits;

@@ -13,10 +13,6 @@ namespace {
 
 using namespace kernels;
 
-double real(i64 value) {
-  return static_cast<double>(value);
-}
-
 /// The destination as rows of slots, for some number of lanes.
 struct slot_rows {
   slot_rows(const tableless_copy& copy, int lanes) {
@@ -88,12 +84,9 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
   const double cached = std::min(tuning::reused_cache_share * real(traits.cache_bytes) /
                                      real(copy.source_size + copy.destination_size),
                                  elements);
-  const double near =
-      std::min(tuning::concurrent_bytes / real(copy.source_size + copy.destination_size), elements);
 
   kernel_work work;
   if (copy.source_size < 4 && lanes > 2) work.registers = copy.operation.is_move() ? 40 : 56;
-  work.stores = warps;
   work.passes = warps * (copy.destination_pieces(of_warp, line_bytes) +
                          (shape.loads_whole ? 1 : lanes) * std::min<double>(lines, WARP_LANES));
   work.bytes_fetched = elements / cached *
@@ -101,8 +94,6 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
                        tuning::burst_bytes;
   work.sectors_split = 2 * (warps * copy.destination_pieces(of_warp, SECTOR_BYTES) -
                             elements * real(copy.destination_size) / real(SECTOR_BYTES));
-  work.pages_written =
-      elements / near * copy.destination_pieces(copy.neighbours(near), tuning::page_bytes);
   const double instructions = warps * slot_instructions(copy, shape, lanes);
 
   const int most_rounds = direct_variant(copy.operation, lanes).rounds();

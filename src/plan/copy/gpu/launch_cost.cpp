@@ -8,14 +8,6 @@
 namespace restride::detail::gpu {
 namespace {
 
-double real(std::int64_t value) {
-  return static_cast<double>(value);
-}
-
-double squared(double x) {
-  return x * x;
-}
-
 /// Rises smoothly from 0 to 1, and is a half at the limit.
 double share_beyond(double bytes, std::int64_t limit) {
   return bytes / (bytes + real(limit));
@@ -93,7 +85,6 @@ void launch_cost::add_memory(const kernel_work& work, term_values& term) const {
   const double written = work.destination_runs * per_line * past_cache;
 
   term[traffic_past_cache] = term[traffic] * past_cache;
-  term[fetching] = work.fetches_ahead ? term[traffic] : 0;
   term[fetched_in_vain] = std::max(work.bytes_fetched - bytes_read_, 0.0) * per_byte;
   term[runs_unfetched] = work.fetches_ahead ? 0 : work.source_runs * per_line;
   term[runs_read_apart] = work.source_runs / real(work.blocks) / 128 * term[traffic_past_cache] *

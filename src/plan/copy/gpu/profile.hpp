@@ -60,7 +60,6 @@ enum launch_term : std::uint8_t {
   stores,
   passes,
   read_requests,
-  fetching,
   fetched_in_vain,
   runs_unfetched,
   runs_read_apart,

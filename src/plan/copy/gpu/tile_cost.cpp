@@ -5,6 +5,7 @@
 
 #include "kernels/common/types.hpp"
 #include "plan/copy/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 using namespace tuning;
 
 constexpr double slot_bytes = kernels::VECTOR_BYTES;
-
-double real(std::int64_t value) {
-  return static_cast<double>(value);
-}
 
 }  // namespace
 
@@ -95,7 +92,6 @@ tile_cost::term_values tile_cost::terms(int threads) const {
   const double resident_bytes = blocks * useful_bytes() / 65536 / haste;
   const double waits =
       (geometry_.loads_directly ? 1 : load_rounds) + store_rounds * (has_channels ? 0.5 : 0.25) + 1;
-  const auto squared = [](double x) { return x * x; };
 
   term_values term = memory_terms_;
   // Each is hidden while it is small, and then takes over.

@@ -50,8 +50,7 @@ struct transposing_tile {
   std::int64_t windows_per_run;
   std::int64_t pitch;
   std::int64_t fold_extent = 0;
-  std::int64_t fold_skew =
-      0;  ///< Cells left out at each fold of the rows, to keep their alignment.
+  std::int64_t fold_skew = 0;  ///< Cells left out at each fold, to keep the rows' alignment.
   std::int64_t margin;
   std::int64_t shared_bytes;
 };

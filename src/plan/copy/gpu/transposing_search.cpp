@@ -14,10 +14,6 @@ namespace {
 using namespace kernels;
 using visitor = std::function<void(const transposing_design&, const kernel_work&)>;
 
-double real(i64 value) {
-  return static_cast<double>(value);
-}
-
 /// The least multiple of `step` that covers `count` in as few parts as `wanted` would.
 i64 even_part(i64 count, i64 wanted, i64 step) {
   return round_up(divide_up(count, divide_up(count, wanted)), step);
@@ -33,6 +29,7 @@ class design_search {
         visit_{visit},
         lanes_{VECTOR_BYTES / copy.destination_size},
         widest_{std::max(form.column_step(), copy.destination_size)},
+        most_threads_{std::min<int>(traits.max_block_threads, MAX_TILE_THREADS)},
         traffic_{real(copy.elements * (copy.source_size + copy.destination_size))},
         is_large_{traffic_ > tuning::large_copy_cache_share * real(traits.cache_bytes)},
         tile_bytes_{is_large_ ? tuning::large_copy_tile_bytes : tuning::small_copy_tile_bytes},
@@ -79,10 +76,9 @@ class design_search {
     design_.rounds_go_down = !design_.wraps && design_.width < tuning::fewest_lines_to_share_out;
     const i64 tile_slots =
         design_.wraps ? design_.width * form_.rows.count / lanes_ : design_.width * slots;
-    const i64 most_threads = std::min<int>(traits_.max_block_threads, MAX_TILE_THREADS);
     for (const int rounds : tuning::transposing_rounds) {
-      if (tile_slots > rounds * most_threads) continue;
-      if (rounds > 1 && real(tile_slots) < tuning::least_block_share * real(rounds * most_threads))
+      if (tile_slots > rounds * most_threads_) continue;
+      if (rounds > 1 && real(tile_slots) < tuning::least_block_share * real(rounds * most_threads_))
         break;
       design_.rounds = rounds;
       const i64 parts = design_.rounds_go_down ? rounds : 1;
@@ -100,23 +96,15 @@ class design_search {
 
   void offer() {
     const transposing_tile tile{copy_, form_, design_};
-    if (tile.threads > std::min<int>(traits_.max_block_threads, MAX_TILE_THREADS) ||
-        (!tile.is_one_run && tile.windows_per_run > tile.threads) ||
+    if (tile.threads > most_threads_ || (!tile.is_one_run && tile.windows_per_run > tile.threads) ||
         tile.shared_bytes > traits_.shared_bytes || tile.blocks > traits_.max_launch_items) {
       return;
     }
     kernel_work work = work_of_blocks(tile);
     for (const bool across : {false, true}) {
       design_.strips_run_across = across;
-      design_.fetches_ahead = false;
-      add_work_of_memory(tile, work);
-      visit_(design_, work);
-      if (!is_large_) return;
-      const double most_fetched = work.bytes_fetched * (1 + tuning::most_fetched_in_vain);
-      design_.fetches_ahead = true;
-      add_work_of_memory(tile, work);
-      if (work.bytes_fetched <= most_fetched) visit_(design_, work);
-      if (tile.tiles_down == 1 || tile.tiles_across == 1) return;
+      offer_in_order(tile, work);
+      if (!is_large_ || tile.tiles_down == 1 || tile.tiles_across == 1) return;
     }
   }
 
@@ -194,19 +182,27 @@ class design_search {
     return {box, real(tile.blocks) / tiles};
   }
 
-  void add_work_of_memory(const transposing_tile& tile, kernel_work& work) const {
+  void offer_in_order(const transposing_tile& tile, kernel_work& work) {
     const auto [near, near_boxes] = box_within(tile, tuning::concurrent_bytes);
     work.pages_written = near_boxes * copy_.destination_pieces(near, tuning::page_bytes);
 
     const auto [cached, boxes] =
         box_within(tile, tuning::reused_cache_share * real(traits_.cache_bytes));
-    const i64 fetched = design_.fetches_ahead ? tuning::fetched_bytes : tuning::burst_bytes;
-    work.bytes_fetched = boxes * copy_.source_pieces(cached, fetched) * real(fetched);
     const double whole_sectors = real(copy_.elements * copy_.destination_size) / real(SECTOR_BYTES);
     work.sectors_left_open = std::min(
         std::max(boxes * copy_.destination_pieces(cached, SECTOR_BYTES) - whole_sectors, 0.0),
         work.sectors_split);
-    work.fetches_ahead = design_.fetches_ahead;
+
+    work.fetches_ahead = design_.fetches_ahead = false;
+    work.bytes_fetched =
+        boxes * copy_.source_pieces(cached, tuning::burst_bytes) * tuning::burst_bytes;
+    visit_(design_, work);
+    if (!is_large_) return;
+    const double most_fetched = work.bytes_fetched * (1 + tuning::most_fetched_in_vain);
+    work.fetches_ahead = design_.fetches_ahead = true;
+    work.bytes_fetched =
+        boxes * copy_.source_pieces(cached, tuning::fetched_bytes) * tuning::fetched_bytes;
+    if (work.bytes_fetched <= most_fetched) visit_(design_, work);
   }
 
   // The passes that a warp needs for one lane of its slots. Rotation spreads those of one line over
@@ -228,6 +224,7 @@ class design_search {
   const visitor& visit_;
   i64 lanes_;
   i64 widest_;  ///< The bytes that an element counts as, in a tile's size.
+  i64 most_threads_;
   double traffic_;
   bool is_large_;  ///< A small copy gains nothing from the finer choices, and must be planned fast.
   std::span<const i64> tile_bytes_;
