@@ -14,6 +14,7 @@ nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WAR
   src/batches.cpp
   src/copies.cpp
   src/exit_gate.cpp
+  src/joins.cpp
   src/libraries.cpp
   src/module.cpp
   src/operand.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <vector>
 
@@ -40,5 +41,22 @@ void fill(const stream& s, const any_view& destination, const fill_value& value)
 /// The source may be on another device, and does not overlap the destination.
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
          const dims& before = {}, const fill_value& value = 0, const copy_options& options = {});
+
+/// The same, with a value for each index of the destination's `options.channel_axis`.
+void pad(const stream& s, const any_const_view& source, const any_view& destination,
+         const dims& before, const std::vector<fill_value>& values, const copy_options& options);
+
+/// What lies around `a b c`, as in NumPy. A margin may be wider than the source.
+enum class pad_mode : std::uint8_t {
+  constant,  ///< `0 0 a b c 0 0`
+  edge,      ///< `a a a b c c c`
+  reflect,   ///< `c b a b c b a`
+  wrap,      ///< `b c a b c a b`
+};
+
+/// The same, with margins that repeat the source's elements, scaled as those are. Throws
+/// `shape_error` if there are margins to fill, and no element to repeat.
+void pad(const stream& s, const any_const_view& source, const any_view& destination,
+         const dims& before, pad_mode mode, const copy_options& options = {});
 
 }  // namespace RESTRIDE_EXPORT restride

@@ -14,6 +14,7 @@
 #include <restride/fill.hpp>
 #include <restride/gather.hpp>
 #include <restride/host_accessor.hpp>
+#include <restride/join.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
 #include <restride/print.hpp>

@@ -1,5 +1,6 @@
 #include "arguments.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <cmath>
 
@@ -9,10 +10,6 @@ namespace {
 std::string is_not(const argument& role, nb::handle value, const char* wanted) {
   PyErr_Clear();
   return role.says(std::string{"must be "} + wanted + ", not " + Py_TYPE(value.ptr())->tp_name);
-}
-
-bool is_sequence(nb::handle value) {
-  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
 }
 
 /// The array of any library as a list or a number. Anything else stays as it is.
@@ -66,17 +63,25 @@ void refuse_if_ambiguous(const argument& role, std::string_view name) {
   throw type_error{role.says("'" + std::string{name} + "' is ambiguous: write " + readings)};
 }
 
-/// The enumerator that is named, of two.
+/// The enumerator whose name is given. `names` are in their order.
 template <class Enumeration>
-Enumeration to_choice(const argument& role, nb::handle name, const char* first,
-                      const char* second) {
-  const std::string_view text = PyUnicode_Check(name.ptr()) ? text_of(name) : "";
-  if (text == first || text == second) return static_cast<Enumeration>(text == second);
-  throw argument_error{role.says(std::string{"must be '"} + first + "' or '" + second + "', not " +
-                                 nb::repr(name).c_str())};
+Enumeration to_choice(const argument& role, nb::handle name,
+                      std::initializer_list<std::string_view> names) {
+  const auto* found = std::ranges::find(names, PyUnicode_Check(name.ptr()) ? text_of(name) : "");
+  if (found != names.end()) return static_cast<Enumeration>(found - names.begin());
+  std::string choices;
+  for (const std::string_view& next : names) {
+    choices += choices.empty() ? "'" : &next + 1 == names.end() ? " or '" : ", '";
+    choices += std::string{next} + "'";
+  }
+  throw argument_error{role.says("must be " + choices + ", not " + nb::repr(name).c_str())};
 }
 
 }  // namespace
+
+bool is_sequence(nb::handle value) {
+  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+}
 
 std::int64_t to_integer(const argument& role, nb::handle value) {
   const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
@@ -143,7 +148,11 @@ device to_device(nb::handle where) {
 }
 
 plan_effort to_effort(const argument& role, nb::handle name) {
-  return to_choice<plan_effort>(role, name, "estimate", "measure");
+  return to_choice<plan_effort>(role, name, {"estimate", "measure"});
+}
+
+pad_mode to_pad_mode(const argument& role, nb::handle name) {
+  return to_choice<pad_mode>(role, name, {"constant", "edge", "reflect", "wrap"});
 }
 
 copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
@@ -151,7 +160,7 @@ copy_options to_options(std::string_view operation, nb::handle scale, nb::handle
   copy_options options{.scale = to_numbers({operation, "scale"}, scale),
                        .bias = to_numbers({operation, "bias"}, bias),
                        .rounding = to_choice<restride::rounding>({operation, "rounding"}, rounding,
-                                                                 "nearest", "zero")};
+                                                                 {"nearest", "zero"})};
   if (!channel_axis.is_none()) {
     options.channel_axis = to_axis({operation, "channel_axis"}, channel_axis);
   }

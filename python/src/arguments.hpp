@@ -3,6 +3,7 @@
 // Python's values as restride's, with errors that name the argument.
 
 #include <restride/copy.hpp>
+#include <restride/fill.hpp>
 
 #include "operand.hpp"
 
@@ -13,6 +14,8 @@
 
 namespace restride::python {
 
+/// A list or a tuple.
+bool is_sequence(nb::handle value);
 /// A bool is refused: as an index it would be a mask, and elsewhere it is a slip.
 std::int64_t to_integer(const argument& role, nb::handle value);
 /// A number of any library as Python's own, unless that loses digits. Anything else stays as it is.
@@ -26,6 +29,7 @@ dtype to_dtype(const argument& role, nb::handle type);
 nb::object to_opaque_type(dtype elements, nb::handle type);
 device to_device(nb::handle where);
 plan_effort to_effort(const argument& role, nb::handle name);
+pad_mode to_pad_mode(const argument& role, nb::handle name);
 copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
                         nb::handle channel_axis, nb::handle rounding);
 

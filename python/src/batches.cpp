@@ -1,10 +1,8 @@
-// Batches, gather and scatter, fill and pad.
+// Batches, gathers and scatters.
 
 #include <array>
-#include <complex>
 
 #include <restride/batch.hpp>
-#include <restride/fill.hpp>
 #include <restride/gather.hpp>
 
 #include "arguments.hpp"
@@ -147,55 +145,6 @@ nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, n
   return nb::borrow(out);
 }
 
-fill_value to_element(std::string_view operation, nb::handle value, dtype type) {
-  const nb::object number = to_scalar({operation, "value"}, value);
-  std::int64_t whole = 0;
-  std::uint64_t large = 0;
-  double real = 0;
-  if (PyBytes_Check(number.ptr()) && type.is_opaque() &&
-      PyBytes_Size(number.ptr()) == type.size()) {
-    return {type, PyBytes_AsString(number.ptr())};
-  }
-  // Otherwise a number of the elements' size would be taken for their bits.
-  if (type.is_opaque() && !(nb::try_cast(number, whole, false) && whole == 0)) {
-    throw type_error{argument{operation, "value"}.says("must be 0, or the bytes of one element")};
-  }
-  if (PyComplex_Check(number.ptr())) {
-    return std::complex{PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())};
-  }
-  if (nb::try_cast(number, whole, false)) return whole;
-  if (nb::try_cast(number, large, false)) return large;
-  if (nb::try_cast(number, real)) return real;
-  throw type_error{argument{operation, "value"}.says("must be a number")};
-}
-
-nb::object fill_any(nb::handle out, nb::handle value, nb::handle stream, bool non_blocking) {
-  const operand to = take_writable({"fill", "out"}, out);
-  const fill_value element = to_element("fill", value, to.view.dtype());
-  const std::array uses{use{&to, access::write}};
-  submission{"fill", uses, {stream, non_blocking}}.run(
-      [&](const restride::stream& s) { fill(s, to.view, element); });
-  return nb::borrow(out);
-}
-
-nb::object pad_any(nb::handle source, nb::handle out, nb::handle shape, nb::handle before,
-                   nb::handle value, nb::handle type, nb::handle scale, nb::handle bias,
-                   nb::handle channel_axis, nb::handle rounding, nb::handle stream,
-                   bool non_blocking) {
-  if (out.is_none() == shape.is_none()) throw argument_error{"pad: give either out or shape"};
-  const copy_options options = to_options("pad", scale, bias, channel_axis, rounding);
-  const operand from = take({"pad", "the source"}, source);
-  const dims first = before.is_none() ? dims{} : to_dims({"pad", "before"}, before);
-  const dims extents = shape.is_none() ? dims{} : to_dims({"pad", "shape"}, shape);
-  const destination to{"pad", out,     from,  layout{dtype::uint8, extents}.shape(),
-                       type,  options, stream};
-  const fill_value element = to_element("pad", value, to.view().dtype());
-  const std::array uses{to.used(), use{&from, access::read}};
-  submission{"pad", uses, {stream, non_blocking}}.run(
-      [&](const restride::stream& s) { pad(s, from.view, to.view(), first, element, options); });
-  return to.result();
-}
-
 }  // namespace
 
 void bind_batches(nb::module_& module) {
@@ -228,15 +177,6 @@ void bind_batches(nb::module_& module) {
              RESTRIDE_QUEUEING_KEYWORDS, gated{},
              "As `copy`, but index `i` of the source's `axis` goes to `indices[i]` of `out`.\n\n"
              "No index may repeat or be negative. The rest of `out` is left alone.");
-  module.def("fill", fill_any, nb::arg("out").none(), nb::arg("value").none(), nb::kw_only(),
-             RESTRIDE_QUEUEING_KEYWORDS, gated{},
-             "Sets every element to `value`, cast as `copy` casts, and returns `out`.");
-  module.def("pad", pad_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
-             nb::arg("shape") = nb::none(), nb::arg("before") = nb::none(), nb::arg("value") = 0,
-             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS, RESTRIDE_QUEUEING_KEYWORDS,
-             gated{},
-             "As `copy`, into a larger `out` or a new array of `shape`, from index `before` on.\n\n"
-             "Every other element becomes `value`.");
 }
 
 }  // namespace restride::python

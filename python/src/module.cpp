@@ -70,6 +70,7 @@ void bind_module(nb::module_& module) {
   bind_views(module);
   bind_copies(module);
   bind_batches(module);
+  bind_joins(module);
   bind_statistics(module);
   bind_probe(module);
 

@@ -1,7 +1,6 @@
 #include "backend/gpu_device.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace restride::detail {
@@ -23,8 +22,7 @@ class gpu_work final : public prepared_work {
     launches.reserve(2);
     plan_->bind(call, launches);
     if (launches[0].kernel.family() == gpu::kernel_family::memcpy) {
-      gpu::memcpy_args bytes{};
-      std::memcpy(&bytes, launches[0].arguments.data(), sizeof bytes);
+      const auto& bytes = launches[0].arguments.as<gpu::memcpy_args>();
       call.queue->copy_bytes({call.operands[0].base, bytes.source_origin},
                              {call.operands[1].base, bytes.destination_origin}, bytes.bytes);
       return;

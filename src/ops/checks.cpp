@@ -58,6 +58,12 @@ void check_devices(std::string_view operation, device where, device source, devi
 
 }  // namespace
 
+void check_conversion(std::string_view operation, dtype source, dtype destination,
+                      const dims& shape, const copy_options& options) {
+  check_types(operation, source, destination, is_affine(options));
+  check_channels(operation, shape, options);
+}
+
 void check_copy(std::string_view operation, device where, const any_const_view& source,
                 const any_view& destination, const copy_options& options) {
   if (source.shape() != destination.shape()) {
@@ -65,8 +71,7 @@ void check_copy(std::string_view operation, device where, const any_const_view& 
                                   operation, source.shape().to_string(),
                                   destination.shape().to_string())};
   }
-  check_types(operation, source.dtype(), destination.dtype(), is_affine(options));
-  check_channels(operation, destination.shape(), options);
+  check_conversion(operation, source.dtype(), destination.dtype(), destination.shape(), options);
   check_devices(operation, where, source.device(), destination.device());
 }
 

@@ -11,6 +11,10 @@
 
 namespace restride::detail {
 
+/// Checks the types, and the options for channels of this shape.
+void check_conversion(std::string_view operation, dtype source, dtype destination,
+                      const dims& shape, const copy_options& options);
+
 /// Checks shapes, types, options and devices, but not overlap. It is cheap enough for every call.
 void check_copy(std::string_view operation, device where, const any_const_view& source,
                 const any_view& destination, const copy_options& options);

@@ -1,16 +1,17 @@
+// Fills and pads.
+
 #include <algorithm>
-#include <functional>
+#include <array>
 #include <span>
 
 #include <fmt/core.h>
 #include <restride/error.hpp>
 #include <restride/fill.hpp>
 
-#include "backend/prepare.hpp"
 #include "ops/checks.hpp"
-#include "plan/fill/fill_problem.hpp"
+#include "ops/mapped.hpp"
+#include "platform/arithmetic.hpp"
 #include "runtime/staging.hpp"
-#include "runtime/submit.hpp"
 
 namespace restride {
 namespace {
@@ -37,14 +38,28 @@ bytes element_from(std::string_view operation, const fill_value& value, dtype ty
   return element;
 }
 
-void submit_fill(std::string_view operation, const stream& s, const any_view& region,
-                 const bytes& element) {
-  if (region.size() == 0) return;
-  const fill_problem fill{region.layout(), first_element(region).alignment(), period_of(element)};
-  const auto prepare_fill = [&] { return prepare(backend_of(s.device()), fill); };
-  submit(s, {operation, std::array{operand(region)}, {}, element},
-         plan_key{"fill", region, fill.period}, std::ref(prepare_fill));
+/// The fewest bytes, a power of two up to 16, that `element` repeats; or else all.
+std::int64_t period_of(const bytes& element) {
+  for (std::int64_t period = 1; period <= 16 && std::ssize(element) % period == 0; period *= 2) {
+    if (std::equal(element.begin() + period, element.end(), element.begin())) return period;
+  }
+  return std::ssize(element);
 }
+
+struct constant_values {
+  constant_values(std::string_view operation, std::span<const fill_value> values, dtype type) {
+    for (const fill_value& value : values) {
+      const bytes element = element_from(operation, value, type);
+      elements.insert(elements.end(), element.begin(), element.end());
+    }
+    layout = {type.size(), values.size() > 1};
+    // Only these can be long, and they are never converted.
+    if (type.is_opaque() && values.size() == 1) elements.resize(layout.bytes = period_of(elements));
+  }
+
+  bytes elements;
+  constant_layout layout;
+};
 
 void check_padding(const dims& inner, const dims& outer, const dims& before) {
   if (inner.size() != outer.size() || (!before.empty() && before.size() != outer.size())) {
@@ -61,39 +76,146 @@ void check_padding(const dims& inner, const dims& outer, const dims& before) {
   }
 }
 
+void check_values(std::size_t count, const dims& shape, const copy_options& options) {
+  if (count == 1) return;
+  if (!options.channel_axis)
+    throw argument_error{fmt::format("pad: there are {} values, but no channel_axis", count)};
+  const std::int64_t extent = shape[modulo(*options.channel_axis, shape.size())];
+  if (std::cmp_equal(count, extent)) return;
+  throw shape_error{fmt::format("pad: there are {} values, but channel_axis {} of shape {} has {}",
+                                count, *options.channel_axis, shape.to_string(), extent)};
+}
+
+/// The same scales and biases, by the destination's channels.
+copy_options padded_options(copy_options options, const mapped_axis& channels) {
+  for (std::vector<double>* values : {&options.scale, &options.bias}) {
+    if (values->size() <= 1) continue;
+    std::vector<double> padded(channels.extent);
+    for (std::int64_t i = 0; i < channels.extent; ++i)
+      padded[i] = (*values)[std::max<std::int64_t>(run_from(channels, i).source_index, 0)];
+    *values = std::move(padded);
+  }
+  return options;
+}
+
+/// A pad that has been checked. Its source may start at any index of its destination.
+struct padding {
+  any_const_view source;
+  any_view destination;
+  dims before;
+  index_rule rule;
+  std::span<const fill_value> values;
+  copy_options options;
+
+  [[nodiscard]] int channel_axis() const {
+    return options.channel_axis ? static_cast<int>(modulo(*options.channel_axis, source.rank()))
+                                : -1;
+  }
+
+  [[nodiscard]] padding slice(int axis, std::int64_t begin, std::int64_t end) const {
+    padding part = *this;
+    part.destination = destination.slice(axis, begin, end);
+    part.before[axis] -= begin;
+    if (values.size() > 1 && axis == channel_axis())
+      part.values = values.subspan(begin, end - begin);
+    return part;
+  }
+};
+
+void pad_within_device(const stream& s, padding call) {
+  if (call.destination.size() == 0) return;
+  const constant_values constants{"pad", call.values, call.destination.dtype()};
+  const bool has_source = call.source.size() != 0;
+  if (!has_source) call.options = {.channel_axis = call.options.channel_axis};
+  std::array<index_map, max_rank> maps;
+  for (int axis = 0; has_source && axis < call.source.rank(); ++axis) {
+    const mapped_axis padded{
+        {call.rule, call.before[axis]}, call.destination.extent(axis), call.source.extent(axis)};
+    if (padded.before == 0 && padded.extent == padded.reach) continue;
+    maps[axis] = padded;
+    if (axis == call.channel_axis()) call.options = padded_options(call.options, padded);
+  }
+  submit_mapped(s, {"pad",
+                    {&call.source, has_source ? 1U : 0U},
+                    call.destination,
+                    std::span{maps}.first(call.source.rank()),
+                    call.options,
+                    constants.elements,
+                    constants.layout});
+}
+
+/// The source is copied to its place, and the margins are made from there.
+void pad_across_devices(const stream& s, const padding& call) {
+  // A bad value is refused before anything is written.
+  const constant_values checked{"pad", call.values, call.destination.dtype()};
+  padding inside = call;
+  std::vector<padding> margins;
+  for (int axis = 0; axis < call.source.rank(); ++axis) {
+    const std::int64_t end = call.before[axis] + call.source.extent(axis);
+    margins.push_back(inside.slice(axis, 0, call.before[axis]));
+    margins.push_back(inside.slice(axis, end, call.destination.extent(axis)));
+    inside = inside.slice(axis, call.before[axis], end);
+  }
+  copy(s, call.source, inside.destination, call.options);
+  for (padding& margin : margins) {
+    margin.source = inside.destination;
+    margin.options = {.channel_axis = call.options.channel_axis};
+    pad_within_device(s, margin);
+  }
+}
+
+void check_and_pad(const stream& s, padding call) {
+  const dims& outer = call.destination.shape();
+  check_padding(call.source.shape(), outer, call.before);
+  require_on("pad", "destination", call.destination, s.device());
+  require_distinct_elements("pad", call.destination);
+  require_disjoint("pad", "source", call.source, call.destination);
+  check_conversion("pad", call.source.dtype(), call.destination.dtype(), call.source.shape(),
+                   call.options);
+  check_values(call.values.size(), outer, call.options);
+  if (call.rule != index_rule::constant && call.source.size() == 0 &&
+      call.destination.size() != 0) {
+    throw shape_error{fmt::format("pad: the source has shape {}, and so no element to repeat",
+                                  call.source.shape().to_string())};
+  }
+  while (call.before.size() < outer.size()) call.before.push_back(0);
+  call.source.device() == s.device() ? pad_within_device(s, call) : pad_across_devices(s, call);
+}
+
 }  // namespace
 
 void fill(const stream& s, const any_view& destination, const fill_value& value) {
   require_on("fill", "destination", destination, s.device());
   require_distinct_elements("fill", destination);
-  const bytes element = element_from("fill", value, destination.dtype());
-  submit_fill("fill", s, destination, element);
+  const constant_values constant{"fill", {&value, 1}, destination.dtype()};
+  if (destination.size() == 0) return;
+  const std::array<index_map, max_rank> maps;
+  submit_mapped(s, {"fill",
+                    {},
+                    destination,
+                    std::span{maps}.first(destination.rank()),
+                    {},
+                    constant.elements,
+                    constant.layout});
 }
 
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
          const dims& before, const fill_value& value, const copy_options& options) {
-  check_padding(source.shape(), destination.shape(), before);
-  require_on("pad", "destination", destination, s.device());
-  require_distinct_elements("pad", destination);
-  require_disjoint("pad", "source", source, destination);
-  const bytes element = element_from("pad", value, destination.dtype());
+  check_and_pad(s, {source, destination, before, index_rule::constant, {&value, 1}, options});
+}
 
-  // Each axis in turn gives up a margin at both ends of what is left.
-  any_view inside = destination;
-  std::vector<any_view> margins;
-  for (int axis = 0; axis < destination.rank(); ++axis) {
-    const std::int64_t begin = before.empty() ? 0 : before[axis];
-    const std::int64_t end = begin + source.extent(axis);
-    for (const any_view& margin :
-         {inside.slice(axis, 0, begin), inside.slice(axis, end, inside.extent(axis))}) {
-      if (margin.size() != 0) margins.push_back(margin);
-    }
-    inside = inside.slice(axis, begin, end);
-  }
-  // The copy comes first, because it is what a device may still refuse.
-  check_copy("pad", s.device(), source, inside, options);
-  copy(s, source, inside, options);
-  for (const any_view& margin : margins) submit_fill("pad", s, margin, element);
+void pad(const stream& s, const any_const_view& source, const any_view& destination,
+         const dims& before, const std::vector<fill_value>& values, const copy_options& options) {
+  check_and_pad(s, {source, destination, before, index_rule::constant, values, options});
+}
+
+void pad(const stream& s, const any_const_view& source, const any_view& destination,
+         const dims& before, pad_mode mode, const copy_options& options) {
+  constexpr std::array rules{index_rule::constant, index_rule::edge, index_rule::reflect,
+                             index_rule::wrap};
+  const fill_value zero = 0;
+  check_and_pad(
+      s, {source, destination, before, rules.at(static_cast<int>(mode)), {&zero, 1}, options});
 }
 
 }  // namespace restride

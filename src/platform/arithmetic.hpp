@@ -12,6 +12,12 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
+/// Never negative, for a positive divisor.
+constexpr std::int64_t modulo(std::int64_t value, std::int64_t divisor) {
+  const std::int64_t rest = value % divisor;
+  return rest < 0 ? rest + divisor : rest;
+}
+
 constexpr double real(std::int64_t value) {
   return static_cast<double>(value);
 }

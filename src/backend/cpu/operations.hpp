@@ -9,8 +9,7 @@
 namespace restride::detail {
 
 struct batch_problem;
-struct fill_problem;
-struct indexed_copy;
+struct mapped_copy;
 struct placed_copy;
 struct read_problem;
 struct stats_problem;
@@ -22,8 +21,7 @@ class cpu_work : public prepared_work {
 
 std::unique_ptr<prepared_work> prepare_on_cpu(const placed_copy& copy);
 std::unique_ptr<prepared_work> prepare_on_cpu(const batch_problem& batch);
-std::unique_ptr<prepared_work> prepare_on_cpu(const indexed_copy& copy);
-std::unique_ptr<prepared_work> prepare_on_cpu(const fill_problem& fill);
+std::unique_ptr<prepared_work> prepare_on_cpu(const mapped_copy& copy);
 std::unique_ptr<prepared_work> prepare_on_cpu(const stats_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const read_problem& read);
 

@@ -27,10 +27,15 @@ kernel_list move_kernels();
 kernel_list narrow_conversion_kernels();
 kernel_list wide_conversion_kernels();
 kernel_list batch_kernels();
+kernel_list mapped_kernels();
 kernel_list stats_kernels();
 
-inline constexpr kernel_list (*kernel_lists[])() = {
-    tableless_kernels,       move_kernels,  narrow_conversion_kernels,
-    wide_conversion_kernels, batch_kernels, stats_kernels};
+inline constexpr kernel_list (*kernel_lists[])() = {tableless_kernels,
+                                                    move_kernels,
+                                                    narrow_conversion_kernels,
+                                                    wide_conversion_kernels,
+                                                    batch_kernels,
+                                                    mapped_kernels,
+                                                    stats_kernels};
 
 }  // namespace restride::detail::cuda

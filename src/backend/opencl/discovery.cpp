@@ -100,6 +100,7 @@ capabilities capabilities::of(cl_device_id device) {
                         reserved_local_bytes;
   traits.lanes_can_shuffle = false;
   traits.loads_to_shared = false;
+  traits.has_addresses = false;
 
   traits.has_float64 = info.has_float64;
   traits.is_cpu = !info.is_gpu;

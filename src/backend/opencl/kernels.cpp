@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "kernels/batch/piece_types.hpp"
+#include "kernels/mapped/mapped_types.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -26,8 +27,17 @@ constexpr char tile_copy[] = {
 constexpr char batch_tile[] = {
 #include "batch_tile.inc"
 };
+constexpr char batch_transposing[] = {
+#include "batch_transposing.inc"
+};
 constexpr char piece_copy[] = {
 #include "piece_copy.inc"
+};
+constexpr char slot_copy[] = {
+#include "slot_copy.inc"
+};
+constexpr char row_copy[] = {
+#include "row_copy.inc"
 };
 constexpr char stats_integers[] = {
 #include "stats_integers.inc"
@@ -55,10 +65,10 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     return fmt::format("{} -DTILED=1 -DBATCHED={:d} -DSHIFTS_LOADS={} -DSHIFTS_STORES={}",
                        copy(VECTOR_BYTES / at(2)), is_batched, at(3), at(4));
   };
-  const auto pieces = [&](bool is_batched) {
-    return fmt::format("-DBATCHED={:d} -DRS_PIECE={} -DCONVERSION={} -DLANES={}", is_batched,
-                       is_batched ? "__global" : "__private", at(0), int{PIECE_LANES});
+  const auto lanes = [&](int count) {
+    return fmt::format("-DCONVERSION={} -DLANES={}", at(0), count);
   };
+  const char* const buffers = at(gpu::many_buffers_variant) != 0 ? " -DIN_MANY_BUFFERS" : "";
   const auto reduction = [&](const char* third) {
     return fmt::format("-DSIZE={} -DCOLUMNS={} -D{}={}", at(0), at(1), third, at(2));
   };
@@ -67,14 +77,18 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {direct_copy, fmt::format("{} -DROUNDS={}", copy(at(3)), direct_rounds(at(3), at(1)))};
     case kernel_family::transposing:
       return {transposing_copy, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
+    case kernel_family::batch_transposing:
+      return {batch_transposing, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
     case kernel_family::tile:
       return {tile_copy, tiles(false)};
     case kernel_family::batch_tile:
       return {batch_tile, tiles(true)};
     case kernel_family::batch:
-      return {piece_copy, pieces(true)};
-    case kernel_family::indexed:
-      return {piece_copy, pieces(false)};
+      return {piece_copy, lanes(PIECE_LANES)};
+    case kernel_family::slots:
+      return {slot_copy, fmt::format("{} -DROUNDS={}{}", copy(at(3)), slot_kernel_rounds, buffers)};
+    case kernel_family::rows:
+      return {row_copy, fmt::format("{} -DUNIT={}{}", lanes(row_kernel_lanes), at(1), buffers)};
     case kernel_family::reduce_integers:
       return {stats_integers, reduction("UNUSED")};
     case kernel_family::reduce_floats:

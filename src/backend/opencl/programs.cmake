@@ -3,16 +3,24 @@ function(add_program name)
   restride_embed_program(restride_core ${name} ${PROJECT_SOURCE_DIR}/src/kernels ${ARGN})
 endfunction()
 
-set(copy common/copy_args.h common/divide.h common/vector_bytes.h common/convert.h)
+set(copy common/copy_args.h common/divide.h common/elements.h common/vector_bytes.h
+    common/convert.h)
 set(tableless ${copy} copy/tableless_args.h copy/axis_groups.h copy/lanes.h)
 set(tile ${copy} common/walk.h copy/lanes.h copy/tile_slots.h copy/tile_load.h copy/tile_store.h
     copy/tile_copy.h)
-add_program(direct_copy ${tableless} common/elements.h copy/direct_copy.h copy/copy_entry.cl)
+add_program(direct_copy ${tableless} copy/direct_copy.h copy/copy_entry.cl)
 add_program(transposing_copy ${tableless} copy/transposing_copy.h copy/copy_entry.cl)
 add_program(tile_copy ${tile} copy/copy_entry.cl)
-add_program(batch_tile ${tile} batch/piece_args.h batch/batch_tile.h copy/copy_entry.cl)
-add_program(piece_copy ${copy} common/elements.h batch/piece_args.h batch/piece_copy.h
-  batch/piece_entry.cl)
+set(batch copy/tableless_args.h batch/piece_args.h)
+add_program(batch_tile ${tile} ${batch} batch/batch_tile.h copy/copy_entry.cl)
+add_program(piece_copy ${copy} ${batch} batch/find_job.h batch/piece_copy.h batch/batch_entry.cl)
+add_program(batch_transposing ${tableless} copy/transposing_copy.h batch/piece_args.h
+  batch/find_job.h batch/batch_entry.cl)
+
+set(mapped ${copy} mapped/mapped_args.h mapped/locate.h mapped/lane_values.h)
+add_program(slot_copy ${mapped} copy/lanes.h mapped/slot_values.h mapped/slot_copy.h
+  mapped/mapped_entry.cl)
+add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
 
 set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)
 foreach(tally IN ITEMS integers floats wide)

@@ -57,6 +57,17 @@ class opencl_event final : public event_backend {
   owned<cl_event> marker_;
 };
 
+/// OpenCL guarantees only 1,024 bytes of arguments. The driver keeps this until the kernel is done.
+owned<cl_mem> buffer_if_long(const context& home, const gpu::launch_arguments& arguments) {
+  if (arguments.size() <= 1024) return nullptr;
+  cl_int status = CL_SUCCESS;
+  owned<cl_mem> buffer{cl().clCreateBuffer(home.handle(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                                           arguments.size(),
+                                           const_cast<std::byte*>(arguments.data()), &status)};
+  check(status, "launch");
+  return buffer;
+}
+
 }  // namespace
 
 opencl_stream::opencl_stream(opencl_device& gpu, std::shared_ptr<context> home,
@@ -139,7 +150,10 @@ void opencl_stream::launch(const gpu::launch_list& launches, launch_memory memor
       buffers[count] = memory[next.pointers[count]];
       arguments[count] = argument::of(buffers[count]);
     }
-    arguments[count++] = {next.argument_bytes, next.arguments.data()};
+    const owned<cl_mem> long_arguments = buffer_if_long(*home_, next.arguments);
+    cl_mem handle_of_long = long_arguments.get();
+    arguments[count++] = long_arguments ? argument::of(handle_of_long)
+                                        : argument{next.arguments.size(), next.arguments.data()};
     if (next.shared_bytes != 0) arguments[count++] = {to_size(next.shared_bytes), nullptr};
     programs[i]->launch(handle(), next.blocks, next.threads, std::span{arguments}.first(count));
   }

@@ -1,8 +1,7 @@
-// The body of the batch and indexed kernels. A thread takes LANES elements, a block's or a stripe's
+// The body of the batch kernel. A thread takes LANES elements, a block's or a stripe's
 // width apart, and loads them all before it stores any.
 //
 // The variant: CONVERSION, whether a piece may convert; and LANES, which is PIECE_LANES.
-// RS_PIECE is the address space of a piece's arguments.
 
 #define FIRST_LANES(count) RS_UNROLL for (int i = 0; i < (count); ++i)
 
@@ -11,19 +10,17 @@ typedef struct {
   i64 destination[LANES];
   u32 number[LANES];
   u32 channel[LANES];
-  u32 entry[LANES];  // Of the index list.
   bool live[LANES];
 } places;
 
 // Turns the numbers of the first `lanes` lanes into places.
-RS_FUNCTION void walk_axes(RS_PIECE const piece_args* piece, int lanes, places* at) {
+RS_FUNCTION void walk_axes(RS_GLOBAL const piece_args* piece, int lanes, places* at) {
   u32 number[LANES];
   FIRST_LANES(lanes) {
     number[i] = at->number[i];
     at->source[i] = piece->source_origin;
     at->destination[i] = piece->destination_origin;
     at->channel[i] = piece->channel_origin;
-    at->entry[i] = 0;
   }
   RS_UNROLL_OVER_ARGUMENTS
   for (u32 level = 0; level < MAX_PIECE_AXES; ++level) {
@@ -35,51 +32,13 @@ RS_FUNCTION void walk_axes(RS_PIECE const piece_args* piece, int lanes, places* 
       at->source[i] += (i64)index * axis.source_step;
       at->destination[i] += (i64)index * axis.destination_step;
       at->channel[i] += index * axis.channel_step;
-      at->entry[i] += index * axis.edge;
       number[i] = rest;
     }
   }
 }
 
-// Zeroes one place, and the same one in the later stripes. It is rare, and so is small, not fast.
-RS_FUNCTION void clear_place(RS_GLOBAL u8* place, RS_PIECE const piece_args* piece, u32 number) {
-  RS_NO_UNROLL
-  do {
-    RS_NO_UNROLL
-    for (u32 byte = 0; byte < piece->element.destination_size; ++byte) place[byte] = 0;
-    place += piece->stripe_destination_step;
-    number += piece->stripe_elements;
-  } while (piece->stripe_elements != 0 && number < piece->elements);
-}
-
-// A lane past the end has wrapped round to an entry that exists.
-RS_FUNCTION void follow_list(RS_GLOBAL u8* destination, RS_PIECE const piece_args* piece,
-                             RS_GLOBAL const u8* indices, const list_args* list,
-                             RS_GLOBAL u32* fault, int lanes, places* at) {
-  u64 index[LANES];
-  FIRST_LANES(lanes) {
-    index[i] = load_element(indices + (list->origin + (i64)at->entry[i] * list->stride),
-                            list->index_size, list->unaligned);
-  }
-  FIRST_LANES(lanes) {
-    const i64 extended = (i64)(index[i] << list->sign_shift) >> list->sign_shift;
-    index[i] = (u64)extended + (extended < 0 ? list->wrap : 0);
-    if (!list->is_checked && index[i] >= list->limit) {
-      *fault = 1;
-      if (list->gathers && at->live[i]) {
-        clear_place(destination + at->destination[i], piece, at->number[i]);
-      }
-      at->live[i] = false;
-      index[i] = 0;
-    }
-    at->source[i] += (i64)index[i] * list->source_step;
-    at->destination[i] += (i64)index[i] * list->destination_step;
-    at->channel[i] += (u32)index[i] * list->channel_step;
-  }
-}
-
 // Lane `to` goes one stripe further than lane `from`.
-RS_FUNCTION void next_stripe(RS_PIECE const piece_args* piece, int from, int to, places* at) {
+RS_FUNCTION void next_stripe(RS_GLOBAL const piece_args* piece, int from, int to, places* at) {
   at->source[to] = at->source[from] + piece->stripe_source_step;
   at->destination[to] = at->destination[from] + piece->stripe_destination_step;
   at->number[to] = at->number[from] + piece->stripe_elements;
@@ -142,34 +101,18 @@ RS_FUNCTION void store_any(RS_GLOBAL u8* destination, const places* at, u32 size
   }
 }
 
-RS_FUNCTION void fill_vectors(RS_GLOBAL u8* destination, const places* at, u64 low, u64 high) {
-  const uint4 value = make_vector((u32)low, (u32)(low >> 32), (u32)high, (u32)(high >> 32));
-  EACH_LANE {
-    if (at->live[i]) store_vector(destination + at->destination[i], value);
-  }
-}
-
 RS_FUNCTION void copy_places(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
-                             RS_GLOBAL const u8* values, RS_PIECE const piece_args* piece,
+                             RS_GLOBAL const u8* values, RS_GLOBAL const piece_args* piece,
                              const places* at) {
   const element_args op = piece->element;
-  const u32 action = piece->action;
   if (op.source_size == VECTOR_BYTES) {
-    if (action == PIECE_FILL) {
-      fill_vectors(destination, at, piece->fill[0], piece->fill[1]);
-    } else {
-      move_vectors(source, destination, at);
-    }
+    move_vectors(source, destination, at);
     return;
   }
 
   u64 bits[LANES];
-  if (action == PIECE_FILL) {
-    EACH_LANE bits[i] = piece->fill[0];
-  } else {
-    load_any(source, at, op.source_size, piece->source_unaligned, bits);
-  }
-  if (CONVERSION != CONVERSION_NONE && action == PIECE_CONVERT) {
+  load_any(source, at, op.source_size, piece->source_unaligned, bits);
+  if (CONVERSION != CONVERSION_NONE && piece->converts) {
     channel_lookup lookup;
     lookup.table = values + piece->channel_table;
     EACH_LANE lookup.channel[i] = at->channel[i];
@@ -183,11 +126,9 @@ RS_FUNCTION void copy_places(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinati
   }
 }
 
-// `list` counts only if `has_list`.
 RS_FUNCTION void copy_piece(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
-                            RS_GLOBAL const u8* values, RS_PIECE const piece_args* piece, u32 block,
-                            bool has_list, RS_GLOBAL const u8* indices, const list_args* list,
-                            RS_GLOBAL u32* fault) {
+                            RS_GLOBAL const u8* values, RS_GLOBAL const piece_args* piece,
+                            u32 block) {
   places at;
   if (piece->stripe_elements == 0) {
     EACH_LANE {
@@ -195,12 +136,10 @@ RS_FUNCTION void copy_piece(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinatio
       at.live[i] = at.number[i] < piece->elements;
     }
     walk_axes(piece, LANES, &at);
-    if (has_list) follow_list(destination, piece, indices, list, fault, LANES, &at);
   } else {
     at.number[0] = block * block_size() + thread_index();
     at.live[0] = at.number[0] < piece->stripe_elements;
     walk_axes(piece, 1, &at);
-    if (has_list) follow_list(destination, piece, indices, list, fault, 1, &at);
     FIRST_LANES(LANES - 1) next_stripe(piece, i, i + 1, &at);
   }
   RS_NO_UNROLL
@@ -209,14 +148,4 @@ RS_FUNCTION void copy_piece(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinatio
     if (round >= piece->rounds) break;
     EACH_LANE next_stripe(piece, (i + LANES - 1) % LANES, i, &at);
   }
-}
-
-RS_FUNCTION RS_GLOBAL const batch_job* find_job(RS_GLOBAL const u8* values,
-                                                const batch_args* batch) {
-  const u32 block = block_index();
-  RS_GLOBAL const batch_job* job =
-      (RS_GLOBAL const batch_job*)(values + batch->job_table) +
-      ((RS_GLOBAL const u32*)(values + batch->directory))[block >> batch->shift];
-  while (block >= job->end_block) ++job;
-  return job;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The batch and indexed kernels' argument structures, as the host and CUDA see them.
+// The batch kernels' argument structures, as the host and CUDA see them.
 
 #include "kernels/common/types.hpp"
 

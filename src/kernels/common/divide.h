@@ -9,3 +9,5 @@ RS_FUNCTION u32 divide_small(u32 number, u32 reciprocal) {
 RS_FUNCTION u32 divide(u32 number, u32 multiplier, u32 shift) {
   return divide_small(number, multiplier) >> shift;
 }
+
+#define divide_by(number, divisor) divide(number, (divisor).multiplier, (divisor).shift)

@@ -9,19 +9,23 @@ namespace restride::detail::gpu {
 /// Every kernel takes some pointers, and then one structure of arguments. Beside each family are
 /// the numbers that choose a variant of it, by the names that its body uses.
 enum class kernel_family : std::uint8_t {
-  memcpy,           ///< No kernel, but the driver's own copy.
-  direct,           ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES.
-  transposing,      ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE.
-  tile,             ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS, SHIFTS_STORES.
-  batch_tile,       ///< The same.
-  batch,            ///< CONVERSION.
-  indexed,          ///< CONVERSION.
-  reduce_integers,  ///< SIZE, COLUMNS.
-  reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
-  reduce_wide,      ///< SIZE, COLUMNS, INTEGER.
+  memcpy,             ///< No kernel, but the driver's own copy.
+  direct,             ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES.
+  transposing,        ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE.
+  batch_transposing,  ///< The same.
+  tile,               ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS, SHIFTS_STORES.
+  batch_tile,         ///< The same.
+  batch,              ///< CONVERSION.
+  slots,              ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, IN_MANY_BUFFERS.
+  rows,               ///< CONVERSION, UNIT, 0, 0, IN_MANY_BUFFERS.
+  reduce_integers,    ///< SIZE, COLUMNS.
+  reduce_floats,      ///< SIZE, COLUMNS, BFLOAT.
+  reduce_wide,        ///< SIZE, COLUMNS, INTEGER.
   merge,
   read,
 };
+
+inline constexpr int many_buffers_variant = 4;
 
 /// Names one compiled kernel.
 class kernel_id {
@@ -38,6 +42,12 @@ class kernel_id {
   }
   [[nodiscard]] constexpr int variant(int index) const {
     return static_cast<int>(key_ >> 8 * (index + 1) & 0xff);
+  }
+  /// The same, with a number in place of a 0.
+  [[nodiscard]] constexpr kernel_id with(int index, std::uint64_t number) const {
+    kernel_id other = *this;
+    other.key_ |= number << 8 * (index + 1);
+    return other;
   }
   [[nodiscard]] constexpr std::uint64_t key() const { return key_; }
 

@@ -32,6 +32,7 @@ RS_FUNCTION u32 thread_index(void) { return (u32)get_local_id(0); }
 RS_FUNCTION u32 block_index(void) { return (u32)get_group_id(0); }
 RS_FUNCTION u32 block_size(void) { return (u32)get_local_size(0); }
 RS_FUNCTION void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+RS_FUNCTION u32 add_atomically(__local u32* word, u32 value) { return atomic_add(word, value); }
 
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return mul_hi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return (i32)clz(x); }
@@ -45,6 +46,7 @@ RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y,
 RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
 RS_FUNCTION uint4 load_tile_vector(__global const u8* from, u32 fetches_ahead) { return load_vector(from); }
 RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8* from, u32 fetched_lines) { if (needed) *(__local uint4*)cell = load_vector(from); }
+RS_FUNCTION void prefetch_sector(__global const u8* byte) {}
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
 #define summed_once(pointer) (pointer)

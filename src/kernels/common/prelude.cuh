@@ -26,6 +26,7 @@ RS_FUNCTION u32 thread_index() { return threadIdx.x; }
 RS_FUNCTION u32 block_index() { return blockIdx.x; }
 RS_FUNCTION u32 block_size() { return blockDim.x; }
 RS_FUNCTION void block_barrier() { __syncthreads(); }
+RS_FUNCTION u32 add_atomically(u32* word, u32 value) { return atomicAdd(word, value); }
 
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return __clzll(x); }
@@ -107,6 +108,10 @@ RS_FUNCTION void finish_staging() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+RS_FUNCTION void prefetch_sector(const u8* byte) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(byte)));
 }
 
 // A kernel may start while the one before it in the stream is ending. It calls this before it

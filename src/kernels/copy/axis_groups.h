@@ -1,9 +1,5 @@
 // Turns a number within a group of axes into offsets. tableless_args.h explains the steps.
 
-RS_FUNCTION u32 divide_by(u32 number, fast_divisor divisor) {
-  return divide(number, divisor.multiplier, divisor.shift);
-}
-
 RS_FUNCTION offsets advance(offsets at, offsets step, u32 count) {
   at.of[IN_SOURCE] += count * step.of[IN_SOURCE];
   at.of[IN_DESTINATION] += count * step.of[IN_DESTINATION];

@@ -21,7 +21,7 @@ __kernel void run(__global const u8* restrict source, __global u8* restrict dest
 __kernel void run(__global const u8* restrict source, __global u8* restrict destination,
                   __global const u8* restrict values, const transposing_args args,
                   __local uint4* staging) {
-  copy_transposing(source, destination, values, &args, (__local u8*)staging);
+  copy_transposing(source, destination, values, &args, block_index(), (__local u8*)staging);
 }
 
 #else

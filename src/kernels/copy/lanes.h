@@ -1,10 +1,7 @@
 // Makes the words of a destination slot of its LANES elements.
 
 RS_FUNCTION u64 read_cell(RS_LOCAL const u8* cell) {
-  if (SOURCE_SIZE == 1) return *cell;
-  if (SOURCE_SIZE == 2) return *(RS_LOCAL const u16*)cell;
-  if (SOURCE_SIZE == 4) return *(RS_LOCAL const u32*)cell;
-  return *(RS_LOCAL const u64*)cell;
+  return load_cell(cell, SOURCE_SIZE);
 }
 
 // Words past the last lane are zero.

@@ -44,10 +44,10 @@ RS_FUNCTION offsets locate_row(const transposing_args* args, u32 row, offsets or
   return locate_in(&args->rows, row, origin);
 }
 
-RS_FUNCTION matrix_tile find_matrix_tile(const transposing_args* args) {
-  const u32 strips_before = divide_by(block_index(), args->by_tiles_per_strip);
+RS_FUNCTION matrix_tile find_matrix_tile(const transposing_args* args, u32 block) {
+  const u32 strips_before = divide_by(block, args->by_tiles_per_strip);
   const u32 matrix = divide_by(strips_before, args->by_strips);
-  const u32 along = block_index() - strips_before * args->tiles_per_strip;
+  const u32 along = block - strips_before * args->tiles_per_strip;
   const u32 strip = strips_before - matrix * args->strips;
   matrix_tile tile;
   tile.origin = locate_in(&args->matrices, matrix, args->common.first);
@@ -197,8 +197,8 @@ RS_FUNCTION void store_columns(RS_GLOBAL u8* destination, RS_GLOBAL const u8* va
 
 RS_FUNCTION void copy_transposing(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
                                   RS_GLOBAL const u8* values, const transposing_args* args,
-                                  RS_LOCAL u8* staging) {
-  const matrix_tile tile = find_matrix_tile(args);
+                                  u32 block, RS_LOCAL u8* staging) {
+  const matrix_tile tile = find_matrix_tile(args, block);
   source = summed_once(source + args->common.source_base);
   destination = summed_once(destination + args->common.destination_base);
   if (args->fetches_ahead) {

@@ -49,33 +49,35 @@ bool batch_problem::are_alike() const {
          });
 }
 
-std::optional<indexed_copy> batch_problem::as_interlacing() const {
-  const bool scatters = placement.destination_spacing == 0;
-  const i64 spacing = scatters ? placement.source_spacing : placement.destination_spacing;
-  if (spacing == 0 || !are_alike()) return std::nullopt;
+std::optional<mapped_copy> batch_problem::as_interlacing() const {
+  const bool joins = placement.destination_spacing != 0;
+  if ((!joins && placement.source_spacing == 0) || !are_alike()) return std::nullopt;
+  std::optional<mapped_copy> all = as_mapped(copies[0]);
+  if (!all) return std::nullopt;
 
-  // The stride is what tells the kernel's planner how the separate arrays are aligned.
-  const std::size_t separate = scatters ? 1 : 0;
-  const auto alignment =
-      scatters ? &placed_copy::destination_alignment : &placed_copy::source_alignment;
+  mapped_axis across{{joins ? index_rule::joined : index_rule::scattered}, std::ssize(copies)};
+  // A scatter's stride tells the planner how the separate arrays are aligned.
   i64 low_bits = 16;
   for (std::size_t i = 0; i < copies.size(); ++i) {
-    if (placement.buffers[2 * i + separate] != placement.buffers[separate]) return std::nullopt;
-    low_bits |= copies[i].*alignment - copies[0].*alignment;
+    if (placement.buffers[2 * i + 1] != placement.buffers[1]) return std::nullopt;
+    low_bits |= copies[i].destination_alignment - copies[0].destination_alignment;
   }
-  indexed_copy result{.slice = copies[0],
-                      .scatters = scatters,
-                      .count = std::ssize(copies),
-                      .source_stride = scatters ? spacing : lowest_bit(low_bits),
-                      .destination_stride = scatters ? lowest_bit(low_bits) : spacing,
-                      .walk_stride = scatters ? 0 : std::abs(spacing) - 1,
-                      .list = list_place::operands};
-  // Where a gather back would walk it: outside the axes that lie between two arrays' elements.
-  for (const copy_axis& axis : copies[0].problem.axes) {
-    if (!scatters || std::abs(axis.source_stride) >= std::abs(spacing)) break;
-    result.walk_stride = axis.destination_stride;
+  across.destination_stride = joins ? placement.destination_spacing : lowest_bit(low_bits);
+  const auto place = std::ranges::count_if(all->axes, [&](const mapped_axis& axis) {
+    return !joins || axis.destination_stride < std::abs(across.destination_stride);
+  });
+  all->axes.insert(all->axes.begin() + place, across);
+  mapped_source source = all->sources[0];
+  source.strides.insert(source.strides.begin() + place, joins ? 0 : placement.source_spacing);
+  source.joined_extent = 1;
+  all->sources.clear();
+  for (std::size_t i = 0; i < (joins ? copies.size() : 1); ++i) {
+    source.operand = static_cast<int>(2 * i);
+    source.alignment = copies[i].source_alignment;
+    all->sources.push_back(source);
   }
-  return result;
+  if (!joins) all->list.place = list_place::operands;
+  return all;
 }
 
 }  // namespace restride::detail

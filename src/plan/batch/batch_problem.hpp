@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "plan/gather/indexed_copy.hpp"
+#include "plan/mapped/mapped_copy.hpp"
 
 namespace restride::detail {
 
@@ -29,10 +29,10 @@ struct batch_problem {
 
   /// Whether the copies differ in nothing but their addresses.
   [[nodiscard]] bool are_alike() const;
-  /// Arrays that are interlaced into one are a gather, and the way back is a scatter, in which an
+  /// Arrays that are interlaced into one are a join, and the way back is a scatter, in which an
   /// index is an array's address. Copied one by one, each would pass over all of the interlaced
   /// side.
-  [[nodiscard]] std::optional<indexed_copy> as_interlacing() const;
+  [[nodiscard]] std::optional<mapped_copy> as_interlacing() const;
 };
 
 std::unique_ptr<gpu::launch_plan> plan_launches(const batch_problem& batch,

@@ -1,23 +1,20 @@
-// Large pairs of equal layouts share one plan of tiles, and a table of origins. Others go to the
-// batch kernel, in which each block looks its own copy up in a table.
+// Large pairs of equal layouts share one plan of tiles, and a table of origins. Others become
+// jobs, which each block looks up.
 
 #include <algorithm>
-#include <cstring>
-#include <map>
 #include <utility>
 
 #include "plan/batch/batch_problem.hpp"
-#include "plan/common/pieces.hpp"
+#include "plan/batch/pairs_plan.hpp"
 #include "plan/copy/gpu/gpu_plan.hpp"
 #include "plan/copy/gpu/tuning.hpp"
+#include "platform/arithmetic.hpp"
 
 namespace restride::detail {
 namespace {
 
 using namespace gpu;
 using namespace kernels;
-
-constexpr i64 most_directory_entries = 1 << 16;
 
 // Each of these is compiled a second time for batches, so they are only moves, and the conversions
 // that 8-bit frames need.
@@ -26,26 +23,6 @@ bool has_batch_form(const kernel_variant& variant) {
          (variant.conversion == CONVERSION_NARROW && variant.source_size == 1 &&
           variant.destination_size > 1);
 }
-
-/// What the plans below know of where the pairs lie.
-class pairs_plan : public launch_plan {
- protected:
-  explicit pairs_plan(const batch_placement& placement) : buffers_{placement.buffers} {
-    values = tabulated::values_and_addresses;
-    for (std::size_t pair = 0; pair < buffers_.size() / 2; ++pair) {
-      groups_[{buffers_[2 * pair], buffers_[2 * pair + 1]}].push_back(pair);
-    }
-  }
-
-  /// From the base that the kernel is given for an operand, to its first element.
-  [[nodiscard]] i64 origin_of(const bindings& run, std::size_t operand) const {
-    return run.operands[operand] - address{run.operands[buffers_[operand]].base};
-  }
-
-  std::vector<i32> buffers_;
-  std::map<std::pair<i32, i32>, std::vector<std::size_t>>
-      groups_;  ///< The pairs, by their buffers.
-};
 
 /// The table of values holds the channels, and then each group's origins.
 class shared_tile_plan final : public pairs_plan {
@@ -137,111 +114,13 @@ std::unique_ptr<launch_plan> plan_shared_tiles(const batch_problem& batch,
   return std::make_unique<shared_tile_plan>(batch, *std::move(plan), std::move(tables));
 }
 
-/// Gathers jobs into as few launches as their buffers and blocks allow. The table of values holds
-/// each launch's directory and jobs, and then the channels.
-class job_plan final : public pairs_plan {
- public:
-  job_plan(const batch_problem& batch, const device_traits& traits)
-      : pairs_plan{batch.placement}, copies_{batch.copies}, threads_{piece_threads(traits)} {
-    for (const auto& [buffers, pairs] : groups_) {
-      for (const std::size_t pair : pairs) {
-        require_support(copies_[pair].problem.operation, traits);
-        for (const piece& next : cut_into_pieces(piece_draft{copies_[pair]}, traits))
-          add(pair, next.args, traits);
-      }
-    }
-    for (job_launch& next : launches_) finish(next);
-  }
-
-  void bind(const bindings& /*run*/, launch_list& launches) const override {
-    for (std::size_t i = 0; i < launches_.size(); ++i) {
-      const job_launch& next = launches_[i];
-      launches.push_back({kernels[i], next.blocks, threads_, {value_table}, next.args});
-      launch& made = launches.back();
-      // A kernel that takes fewer ignores the rest.
-      for (std::size_t slot = 0; slot < BATCH_BUFFERS; ++slot) {
-        made.pointers[made.pointer_count++] = next.buffers[std::min(slot, next.buffers.size() - 1)];
-      }
-    }
-  }
-
-  [[nodiscard]] std::vector<std::byte> tabulate(const bindings& run) const override {
-    std::vector<std::byte> table = fixed_values_;
-    for (const job_launch& next : launches_) {
-      for (std::size_t i = 0; i < next.jobs.size(); ++i) {
-        const std::size_t pair = next.pairs[i];
-        const copy_problem& problem = copies_[pair].problem;
-        batch_job job = next.jobs[i];
-        job.piece.source_origin += origin_of(run, 2 * pair);
-        job.piece.destination_origin += origin_of(run, 2 * pair + 1);
-        bind_uniform(job.piece.element, coefficient_at(*run.options[pair], problem.only_channel));
-        if (!problem.channels.empty())
-          job.piece.channel_table = append_channels(table, problem, *run.options[pair]);
-        std::memcpy(&table[next.args.job_table + i * sizeof job], &job, sizeof job);
-      }
-    }
-    return table;
-  }
-
-  [[nodiscard]] std::string describe() const override {
-    return describe_launches(launches_.size(),
-                             "batch kernel, whose blocks find their pair in a table");
-  }
-
- private:
-  struct job_launch {
-    std::vector<batch_job> jobs;
-    std::vector<std::size_t> pairs;  ///< For each job.
-    std::vector<i32> buffers;
-    i64 blocks = 0;
-    batch_args args{};
-  };
-
-  void add(std::size_t pair, const piece_args& args, const device_traits& traits) {
-    const i64 blocks = blocks_for(args, threads_);
-    if (launches_.empty() || launches_.back().buffers.size() + 2 > BATCH_BUFFERS ||
-        launches_.back().blocks + blocks > traits.max_launch_items) {
-      launches_.emplace_back();
-    }
-    job_launch& last = launches_.back();
-    const auto slot_of = [&](std::size_t operand) {
-      const auto slot = std::ranges::find(last.buffers, buffers_[operand]) - last.buffers.begin();
-      if (slot == std::ssize(last.buffers)) last.buffers.push_back(buffers_[operand]);
-      return static_cast<u32>(slot);
-    };
-    last.jobs.push_back({static_cast<u32>(last.blocks), static_cast<u32>(last.blocks + blocks),
-                         slot_of(2 * pair), slot_of(2 * pair + 1), args});
-    last.pairs.push_back(pair);
-    last.blocks += blocks;
-  }
-
-  void finish(job_launch& next) {
-    while ((next.blocks >> next.args.shift) > most_directory_entries) ++next.args.shift;
-    std::vector<u32> directory;
-    u32 job = 0;
-    for (i64 block = 0; block < next.blocks; block += i64{1} << next.args.shift) {
-      while (block >= next.jobs[job].end_block) ++job;
-      directory.push_back(job);
-    }
-    next.args.directory = append_table(fixed_values_, directory);
-    next.args.job_table = append_table(fixed_values_, next.jobs);
-    const auto converts = [](const batch_job& any) { return any.piece.action == PIECE_CONVERT; };
-    kernels.push_back(piece_kernel(kernel_family::batch, std::ranges::any_of(next.jobs, converts)));
-  }
-
-  std::vector<placed_copy> copies_;
-  int threads_;
-  std::vector<job_launch> launches_;
-  std::vector<std::byte> fixed_values_;
-};
-
 }  // namespace
 
 std::unique_ptr<launch_plan> plan_launches(const batch_problem& batch,
                                            const device_traits& traits) {
   if (const auto interlacing = batch.as_interlacing()) return plan_launches(*interlacing, traits);
   if (auto tiled = plan_shared_tiles(batch, traits)) return tiled;
-  return std::make_unique<job_plan>(batch, traits);
+  return plan_jobs(batch, traits);
 }
 
 }  // namespace restride::detail

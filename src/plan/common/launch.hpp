@@ -9,6 +9,7 @@
 #include <cstring>
 #include <initializer_list>
 #include <memory_resource>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -34,16 +35,46 @@ struct memcpy_args {
   std::int64_t bytes;
 };
 
-inline constexpr int most_pointers = 33;
+inline constexpr int most_pointers = 68;
+
+/// A kernel's structure of arguments. Copying it costs only as much as it holds.
+class launch_arguments {
+ public:
+  template <class Arguments>
+  explicit launch_arguments(const Arguments& values) : size_{sizeof values} {
+    static_assert(sizeof values <= sizeof bytes_);
+    std::memcpy(bytes_.data(), &values, sizeof values);
+  }
+  launch_arguments(const launch_arguments& other) { *this = other; }
+  launch_arguments& operator=(const launch_arguments& other) {
+    if (this != &other) std::memcpy(bytes_.data(), other.data(), size_ = other.size_);
+    return *this;
+  }
+  ~launch_arguments() = default;
+
+  [[nodiscard]] const std::byte* data() const { return bytes_.data(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// The structure, or its first member.
+  template <class Arguments>
+  [[nodiscard]] Arguments& as() {
+    return *std::launder(reinterpret_cast<Arguments*>(bytes_.data()));
+  }
+  template <class Arguments>
+  [[nodiscard]] const Arguments& as() const {
+    return *std::launder(reinterpret_cast<const Arguments*>(bytes_.data()));
+  }
+
+ private:
+  std::size_t size_ = 0;
+  alignas(16) std::array<std::byte, 4096> bytes_;  ///< CUDA allows no more.
+};
 
 /// One call of a kernel, as plain data.
 struct launch {
   template <class Arguments>
   launch(kernel_id name, std::int64_t block_count, int block_threads,
          std::initializer_list<std::int32_t> roles, const Arguments& values)
-      : kernel{name}, blocks{block_count}, threads{block_threads}, argument_bytes{sizeof values} {
-    static_assert(sizeof values <= sizeof arguments);
-    std::memcpy(arguments.data(), &values, sizeof values);
+      : kernel{name}, blocks{block_count}, threads{block_threads}, arguments{values} {
     for (const std::int32_t role : roles) pointers[pointer_count++] = role;
   }
 
@@ -58,9 +89,8 @@ struct launch {
   std::int64_t scratch_bytes = 0;
   bool may_start_early = false;  ///< It waits by itself for the kernel before it.
   int pointer_count = 0;
-  std::array<std::int32_t, most_pointers> pointers;
-  std::size_t argument_bytes;
-  alignas(16) std::array<std::byte, 1024> arguments;  ///< OpenCL guarantees no more.
+  std::array<std::int32_t, most_pointers> pointers{};
+  launch_arguments arguments;
 };
 
 [[nodiscard]] inline std::string describe_launches(std::size_t count, const std::string& kernel) {

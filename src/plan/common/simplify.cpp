@@ -13,29 +13,6 @@ bool needs_float64(dtype type) {
   return type.part() == dtype::float64 || (type.is_integer() && type.size() >= 4);
 }
 
-element_operation operation_for(dtype source, dtype destination, const copy_options& options) {
-  const bool affine = is_affine(options);
-  if (source == destination && !affine) return move_of(source.size());
-  return {
-      .source = source.part(),
-      .destination = source.is_complex() ? destination.part() : destination,
-      .rounding = destination.is_integer() ? options.rounding : rounding::nearest,
-      .affine = affine,
-      .affine_in_float64 = affine && (needs_float64(source) || needs_float64(destination)),
-  };
-}
-
-/// One entry for each channel, or for each part of each channel of a complex source.
-std::vector<std::int64_t> channel_table(dtype source, const copy_options& options) {
-  std::vector<std::int64_t> table;
-  for (std::int64_t channel = 0;
-       channel < std::max(std::ssize(options.scale), std::ssize(options.bias)); ++channel) {
-    table.push_back(channel);
-    if (source.is_complex()) table.push_back(~channel);
-  }
-  return table;
-}
-
 void turn_backward_axes(copy_problem& problem, std::int64_t& first_channel) {
   for (copy_axis& axis : problem.axes) {
     if (axis.destination_stride >= 0) continue;
@@ -102,6 +79,28 @@ void widen_unit(copy_problem& move) {
 
 element_operation move_of(std::int64_t size) {
   return {.source = dtype::opaque(size), .destination = dtype::opaque(size)};
+}
+
+element_operation operation_for(dtype source, dtype destination, const copy_options& options) {
+  const bool affine = is_affine(options);
+  if (source == destination && !affine) return move_of(source.size());
+  return {
+      .source = source.part(),
+      .destination = source.is_complex() ? destination.part() : destination,
+      .rounding = destination.is_integer() ? options.rounding : rounding::nearest,
+      .affine = affine,
+      .affine_in_float64 = affine && (needs_float64(source) || needs_float64(destination)),
+  };
+}
+
+std::vector<std::int64_t> channel_table(dtype source, const copy_options& options) {
+  std::vector<std::int64_t> table;
+  for (std::int64_t channel = 0;
+       channel < std::max(std::ssize(options.scale), std::ssize(options.bias)); ++channel) {
+    table.push_back(channel);
+    if (source.is_complex()) table.push_back(~channel);
+  }
+  return table;
 }
 
 copy_problem simplify_axes(const element_operation& operation, std::vector<copy_axis> axes,

@@ -21,6 +21,11 @@ namespace restride::detail {
 /// Moves elements of `size` bytes.
 element_operation move_of(std::int64_t size);
 
+element_operation operation_for(dtype source, dtype destination, const copy_options& options);
+
+/// One entry for each channel, or for each part of each channel of a complex source.
+std::vector<std::int64_t> channel_table(dtype source, const copy_options& options);
+
 /// The simplest form of a copy over any axes: in any order, with any signs, and of extent 1 too.
 /// A move may have elements of any size. Index zero of the axes uses `channels[first_channel]`, and
 /// only the entries that are used are kept.

@@ -1,9 +1,9 @@
 #include "backend/cuda/kernels/copy_kernels.cuh"
 #include "kernels/batch/piece_types.hpp"
 
-#define RS_PIECE
-
 namespace restride::detail::kernels {
+
+#include "kernels/batch/find_job.h"
 
 template <int CONVERSION>
 struct piece_body {
@@ -33,17 +33,8 @@ template <class Body>
 __global__ void batch_kernel(const u8* __restrict__ values, const u8* __restrict__ source,
                              u8* __restrict__ destination,
                              const __grid_constant__ batch_args batch) {
-  const batch_job* job = Body::find_job(values, &batch);
-  Body::copy_piece(source, destination, values, &job->piece, block_index() - job->first_block,
-                   false, nullptr, nullptr, nullptr);
-}
-
-template <class Body>
-__global__ void indexed_kernel(const u8* __restrict__ source, u8* __restrict__ destination,
-                               const u8* __restrict__ values, const u8* __restrict__ indices,
-                               u32* fault, const __grid_constant__ indexed_args args) {
-  Body::copy_piece(source, destination, values, &args.piece, block_index(),
-                   args.list.index_size != 0, indices, &args.list, fault);
+  const auto* job = reinterpret_cast<const piece_job*>(find_job(values, &batch));
+  Body::copy_piece(source, destination, values, &job->piece, block_index() - job->head.first_block);
 }
 
 template <class Body>
@@ -72,8 +63,6 @@ restride::detail::cuda::kernel_list restride::detail::cuda::batch_kernels() {
   constexpr int wide = CONVERSION_WIDE;
   return {{{family::batch, move}, batch_kernel<piece_body<move>>},
           {{family::batch, wide}, batch_kernel<piece_body<wide>>},
-          {{family::indexed, move}, indexed_kernel<piece_body<move>>},
-          {{family::indexed, wide}, indexed_kernel<piece_body<wide>>},
           batch_tile<move, 1>(),
           batch_tile<move, 2>(),
           batch_tile<move, 4>(),

@@ -2,10 +2,12 @@
 // tile's.
 
 #include "backend/cuda/kernel_list.hpp"
+#include "kernels/batch/piece_types.hpp"
 #include "kernels/common/prelude.cuh"
 
 namespace restride::detail::kernels {
 
+#include "kernels/batch/find_job.h"
 #include "kernels/common/divide.h"
 #include "kernels/common/elements.h"
 #include "kernels/common/vector_bytes.h"
@@ -46,7 +48,23 @@ __global__ void __launch_bounds__(MAX_TILE_THREADS)
     transposing_kernel(const u8* source, u8* destination, const u8* __restrict__ values,
                        const __grid_constant__ transposing_args args) {
   extern __shared__ uint4 staging[];
-  Body::copy_transposing(source, destination, values, &args, reinterpret_cast<u8*>(staging));
+  Body::copy_transposing(source, destination, values, &args, block_index(),
+                         reinterpret_cast<u8*>(staging));
+}
+
+// The job goes to shared memory in one trip. Read field by field, it would take many in a row.
+template <class Body>
+__global__ void __launch_bounds__(MAX_TILE_THREADS)
+    batch_transposing_kernel(const u8* __restrict__ values, const u8* source, u8* destination,
+                             const __grid_constant__ batch_args batch) {
+  extern __shared__ uint4 staging[];
+  __shared__ transposing_job job;
+  const auto* const words = reinterpret_cast<const u64*>(find_job(values, &batch));
+  for (u32 i = thread_index(); i < sizeof job / sizeof(u64); i += block_size())
+    reinterpret_cast<u64*>(&job)[i] = words[i];
+  block_barrier();
+  Body::copy_transposing(source, destination, values + job.channel_table, &job.args,
+                         block_index() - job.head.first_block, reinterpret_cast<u8*>(staging));
 }
 
 template <int Conversion, int From, int To, int Lanes>
@@ -56,22 +74,25 @@ cuda::compiled_kernel direct() {
 }
 
 template <int Conversion, int From, int To>
-cuda::compiled_kernel transposing() {
-  return {{gpu::kernel_family::transposing, Conversion, From, To},
-          transposing_kernel<transposing_body<Conversion, From, To>>};
+void add_transposing(cuda::kernel_list& all) {
+  using body = transposing_body<Conversion, From, To>;
+  all.push_back(
+      {{gpu::kernel_family::transposing, Conversion, From, To}, transposing_kernel<body>});
+  all.push_back({{gpu::kernel_family::batch_transposing, Conversion, From, To},
+                 batch_transposing_kernel<body>});
 }
 
 template <int Size, int... Lanes>
 void add_moves(cuda::kernel_list& all) {
-  all.insert(all.end(), {transposing<CONVERSION_NONE, Size, Size>(),
-                         direct<CONVERSION_NONE, Size, Size, Lanes>()...});
+  add_transposing<CONVERSION_NONE, Size, Size>(all);
+  all.insert(all.end(), {direct<CONVERSION_NONE, Size, Size, Lanes>()...});
 }
 
 template <int From, int... To>
 void add_narrow_conversions(cuda::kernel_list& all) {
+  (add_transposing<CONVERSION_NARROW, From, To>(all), ...);
   all.insert(all.end(),
-             {transposing<CONVERSION_NARROW, From, To>()...,
-              direct<CONVERSION_NARROW, From, To, VECTOR_BYTES / std::max(From, To)>()...});
+             {direct<CONVERSION_NARROW, From, To, VECTOR_BYTES / std::max(From, To)>()...});
 }
 
 }  // namespace restride::detail::kernels

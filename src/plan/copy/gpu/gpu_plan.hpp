@@ -3,7 +3,8 @@
 // Chooses how a GPU makes a copy. Bytes that are consecutive on both sides go to the driver's
 // memcpy. Anything else goes to the kernel of least estimated time: the direct one or the
 // transposing one, whose shapes are arguments, or the tile kernel, whose tables take longer to make
-// and to start from. At addresses that its choice does not suit, a plan chooses again in each run.
+// and to start from. Small elements with gaps between them in the destination go to the row kernel
+// of mapped copies. At addresses that its choice does not suit, a plan chooses again in each run.
 
 #include <cstddef>
 #include <cstdint>
@@ -45,13 +46,20 @@ class gpu_plan final : public launch_plan {
     std::int64_t bytes;
   };
 
+  struct in_rows {
+    std::unique_ptr<launch_plan> plan;
+    std::int64_t source;  ///< The offsets that it suits.
+    std::int64_t destination;
+  };
+
   void start();
+  bool take_rows_if_gapped(std::int64_t source_offset, std::int64_t destination_offset);
   void take_tiles_if_faster(std::int64_t source, std::int64_t destination, const launch_cost& cost);
   void take(const tiling_problem& tiling, const tabulated_tile& tile);
 
   copy_problem problem_;
   device_traits traits_;
-  std::variant<in_boxes, by_memcpy, tableless_plan, tile_plan> way_;
+  std::variant<in_boxes, by_memcpy, tableless_plan, tile_plan, in_rows> way_;
   bool is_estimated_ = true;
 };
 

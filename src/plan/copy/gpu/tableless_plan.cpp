@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -100,13 +99,10 @@ bool tableless_plan::suits(i64 source, i64 destination) const {
 
 void tableless_plan::bind(i64 source, i64 destination, const coefficient& uniform,
                           launch_list& launches) const {
-  std::byte* const arguments = launches.emplace_back(launch_).arguments.data();
-  tableless_args common;
-  std::memcpy(&common, arguments, sizeof common);
+  auto& common = launches.emplace_back(launch_).arguments.as<tableless_args>();
   common.source_base += source - copy_.source;
   common.destination_base += destination - copy_.destination;
   bind_uniform(common.element, uniform);
-  std::memcpy(arguments, &common, sizeof common);
 }
 
 std::string tableless_plan::describe() const {

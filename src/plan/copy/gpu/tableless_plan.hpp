@@ -33,6 +33,8 @@ class tableless_plan {
   tableless_plan(tableless_copy copy, const tableless_design& design);
 
   [[nodiscard]] kernel_id kernel() const { return launch_.kernel; }
+  /// At the planned offsets, with no scale and bias.
+  [[nodiscard]] const launch& unbound() const { return launch_; }
   [[nodiscard]] double cost() const { return cost_; }
 
   /// Whether these offsets are aligned as the planned ones are.

@@ -92,4 +92,8 @@ inline constexpr double block_start_clocks = 100;
 // Tables take some hundred microseconds to make, so they must promise this much in every run.
 inline constexpr double least_clocks_saved_by_tables = 500;
 
+// For the row kernel to take a copy with gaps. Fewer elements do not pay for its start.
+inline constexpr std::int64_t largest_gapped_element = 2;
+inline constexpr std::int64_t fewest_gapped_elements = 1 << 18;
+
 }  // namespace restride::detail::gpu::tuning

@@ -1,4 +1,4 @@
-#include "plan/common/pieces.hpp"
+#include "plan/batch/pieces.hpp"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ constexpr i64 most_rounds = 4;
 void add_stripes(piece_args& args) {
   if (args.rank == 0 || args.element.source_size == VECTOR_BYTES) return;
   const walk_axis& outer = args.axes[args.rank - 1];
-  if (outer.edge != 0 || outer.channel_step != 0 || outer.count < shortest_striped_axis) return;
+  if (outer.channel_step != 0 || outer.count < shortest_striped_axis) return;
   const i64 rounds = std::clamp<i64>(
       std::min(args.elements / elements_per_round, outer.count / shortest_striped_axis), 1,
       most_rounds);
@@ -33,70 +33,58 @@ void add_stripes(piece_args& args) {
   args.stripe_destination_step = width * outer.destination_step;
 }
 
-// `axes` are the innermost of the draft's, and the last may have been cut short.
-void cut(std::vector<copy_axis> axes, piece next, int list_axis, i64 most_elements,
-         std::vector<piece>& pieces) {
+// `axes` are the innermost of the copy's, and the last may have been cut short.
+void cut(std::vector<copy_axis> axes, piece_args next, i64 most_elements,
+         std::vector<piece_args>& pieces) {
   i64 elements = 1;
   for (const copy_axis& axis : axes) elements *= axis.extent;
   if (axes.size() <= MAX_PIECE_AXES && elements <= most_elements) {
-    next.args.elements = static_cast<u32>(elements);
-    for (const copy_axis& axis : axes) {
-      const u8 walks_list = static_cast<int>(next.args.rank) == list_axis ? 1 : 0;
-      next.args.axes[next.args.rank++] = encode(walk_step{axis, walks_list});
-    }
-    add_stripes(next.args);
+    next.elements = static_cast<u32>(elements);
+    for (const copy_axis& axis : axes) next.axes[next.rank++] = encode(walk_step{axis});
+    add_stripes(next);
     pieces.push_back(next);
     return;
   }
   const copy_axis outer = axes.back();
-  const bool is_list = std::ssize(axes) - 1 == list_axis;
   const i64 fitting = axes.size() > MAX_PIECE_AXES ? 1 : most_elements / (elements / outer.extent);
   if (fitting <= 1) axes.pop_back();
   for (i64 index = 0; index < outer.extent; index += std::max<i64>(fitting, 1)) {
     if (fitting > 1) axes.back().extent = std::min(fitting, outer.extent - index);
-    piece part = next;
-    part.args.source_origin += index * outer.source_stride;
-    part.args.destination_origin += index * outer.destination_stride;
-    part.args.channel_origin += static_cast<u32>(index * outer.channel_stride);
-    if (is_list) part.first_entry += index;
-    cut(axes, part, list_axis, most_elements, pieces);
+    piece_args part = next;
+    part.source_origin += index * outer.source_stride;
+    part.destination_origin += index * outer.destination_stride;
+    part.channel_origin += static_cast<u32>(index * outer.channel_stride);
+    cut(axes, part, most_elements, pieces);
   }
 }
 
 }  // namespace
 
-piece_draft::piece_draft(const placed_copy& copy, i64 source_bits, i64 destination_bits)
-    : axes{copy.problem.axes} {
-  const copy_problem& problem = copy.problem;
-  element_operation operation = problem.operation;
+std::vector<piece_args> cut_into_pieces(const placed_copy& copy, const device_traits& traits) {
+  copy_problem problem = copy.problem;
+  const element_operation& operation = problem.operation;
+  const i64 source =
+      problem.alignment(&copy_axis::source_stride,
+                        (copy.source_alignment + problem.source_shift) | operation.source.size());
+  const i64 destination = problem.alignment(
+      &copy_axis::destination_stride,
+      (copy.destination_alignment + problem.destination_shift) | operation.destination.size());
+  if (operation.is_move()) problem = with_narrower_unit(problem, std::min(source, destination));
+
+  piece_args args{};
   args.source_origin = problem.source_shift;
   args.destination_origin = problem.destination_shift;
-  const i64 source = problem.alignment(
-      &copy_axis::source_stride,
-      source_bits | (copy.source_alignment + problem.source_shift) | operation.source.size());
-  const i64 destination = problem.alignment(
-      &copy_axis::destination_stride, destination_bits |
-                                          (copy.destination_alignment + problem.destination_shift) |
-                                          operation.destination.size());
-  if (operation.is_move()) {
-    copy_problem narrowed = with_narrower_unit(problem, std::min(source, destination));
-    operation = narrowed.operation;
-    axes = std::move(narrowed.axes);
-  }
-
-  args.action = operation.is_move() ? PIECE_MOVE : PIECE_CONVERT;
+  args.converts = operation.is_move() ? 0 : 1;
   args.element = encode(operation);
   args.source_unaligned = source < operation.source.size() ? 1 : 0;
   args.destination_unaligned = destination < operation.destination.size() ? 1 : 0;
   if (!problem.channels.empty()) args.element.affine = AFFINE_PER_ELEMENT;
-}
 
-std::vector<piece> cut_into_pieces(const piece_draft& draft, const device_traits& traits) {
   // Lanes past the end are numbered too, and must stay below 2^31.
   const i64 most_elements = std::min<i64>(traits.max_launch_items,
                                           (i64{1} << 31) - i64{piece_block_threads} * PIECE_LANES);
-  std::vector<piece> pieces;
-  cut(draft.axes, {draft.args}, draft.list_axis, most_elements, pieces);
+  std::vector<piece_args> pieces;
+  cut(problem.axes, args, most_elements, pieces);
   return pieces;
 }
 

@@ -1,6 +1,4 @@
-// Makes the batch kernel or the indexed one of piece_copy.h.
-
-#if BATCHED
+// Makes the batch kernel, or the transposing kernel for batches.
 
 // A kernel reaches only the buffers that it is given, so this one is given BATCH_BUFFERS.
 // clang-format off
@@ -13,22 +11,24 @@
   if (job->destination_buffer == n) destination = buffer_##n;
 // clang-format on
 
+#if TRANSPOSING
+#define STAGING , __local uint4* staging
+#else
+#define STAGING
+#endif
+
 __kernel void run(__global const u8* restrict values EACH_BUFFER(PARAMETER),
-                  const batch_args batch) {
-  __global const batch_job* job = find_job(values, &batch);
+                  const batch_args batch STAGING) {
+  __global const job_head* job = find_job(values, &batch);
   __global const u8* source = buffer_0;
   __global u8* destination = buffer_0;
   EACH_BUFFER(CHOOSE)
-  copy_piece(source, destination, values, &job->piece, block_index() - job->first_block, false, 0,
-             0, 0);
-}
-
+  const u32 block = block_index() - job->first_block;
+#if TRANSPOSING
+  const transposing_job own = *(__global const transposing_job*)job;
+  copy_transposing(source, destination, values + own.channel_table, &own.args, block,
+                   (__local u8*)staging);
 #else
-
-__kernel void run(__global const u8* source, __global u8* destination, __global const u8* values,
-                  __global const u8* indices, __global u32* fault, const indexed_args args) {
-  copy_piece(source, destination, values, &args.piece, block_index(), args.list.index_size != 0,
-             indices, &args.list, fault);
-}
-
+  copy_piece(source, destination, values, &((__global const piece_job*)job)->piece, block);
 #endif
+}

@@ -1,0 +1,160 @@
+// From the number of an element to its source, its place in the destination, and its channel.
+
+typedef struct {
+  RS_GLOBAL u8* destination;
+  RS_GLOBAL const u8* values;
+  RS_GLOBAL const u8* indices;
+  RS_GLOBAL u32* fault;
+#ifdef IN_MANY_BUFFERS
+  RS_GLOBAL const u8* RS_LOCAL* sources;
+#else
+  RS_GLOBAL const u8* source;  // All the origins count from this.
+#endif
+  RS_GLOBAL const mapped_args* args;
+} mapped_arrays;
+
+typedef struct {
+  i64 at;
+  u32 source;
+  u32 run;  // The elements from here on that lie one first stride apart, or that are all constant.
+  bool is_constant;
+} source_place;
+
+typedef struct {
+  i64 at;
+  bool is_skipped;  // By a scatter, for a bad index.
+} destination_place;
+
+RS_FUNCTION RS_GLOBAL const u8* base_of(const mapped_arrays* all, u32 source) {
+#ifdef IN_MANY_BUFFERS
+  return all->sources[source];
+#else
+  return all->source;
+#endif
+}
+
+RS_FUNCTION RS_GLOBAL const i32* words_of(RS_GLOBAL const mapped_args* args, u32 source) {
+  return args->words + source * args->words_per_source;
+}
+
+// Whether so many aligned vectors may be read, from the one that holds a source's byte `at`.
+RS_FUNCTION bool has_vectors(RS_GLOBAL const mapped_args* args, u32 source, i64 at, u32 count) {
+  const whole_vectors bounds = args->bounds[source];
+  return (u64)(at - args->origins[source] - bounds.first) / VECTOR_BYTES + count <= bounds.count;
+}
+
+RS_FUNCTION u32 remainder_of(u32 number, fast_divisor by, u32 divisor) {
+  return number - divide_by(number, by) * divisor;
+}
+
+RS_FUNCTION u32 digit_of(u32 number, RS_GLOBAL const digit_args* digit) {
+  return digit->first +
+         remainder_of(divide_by(number, digit->by_inner), digit->by_count, digit->count);
+}
+
+// Takes the index along one axis off a number.
+RS_FUNCTION u32 take_index(RS_GLOBAL const axis_args* axis, u32* number) {
+  const u32 outer = divide_by(*number, axis->by_extent);
+  const u32 index = *number - outer * axis->extent;
+  *number = outer;
+  return index;
+}
+
+// An index that is out of range is reported, and becomes 0.
+RS_FUNCTION i64 read_index(const mapped_arrays* all, u32 entry, bool* is_bad) {
+  RS_GLOBAL const list_args* list = &all->args->list;
+  const u64 bits = load_element(all->indices + (list->origin + (i64)entry * list->stride),
+                                list->index_size, list->unaligned);
+  const i64 extended = (i64)(bits << list->sign_shift) >> list->sign_shift;
+  const u64 index = (u64)extended + (extended < 0 ? list->wrap : 0);
+  *is_bad = !list->is_checked && index >= list->limit;
+  if (*is_bad) *all->fault = 1;
+  return *is_bad ? 0 : (i64)index;
+}
+
+// Turns an index of the destination into the source's, and shortens `run` to suit.
+RS_FUNCTION u32 cross_margins(RS_GLOBAL const axis_args* axis, u32 index, u32* run,
+                              bool* is_constant) {
+  u32 from = index + axis->offset;
+  if (axis->rule >= RULE_REFLECT) from = remainder_of(from, axis->by_period, axis->period);
+  if (from < axis->reach) {
+    *run = min(*run, axis->reach - from);
+    return from;
+  }
+  if (axis->rule == RULE_CONSTANT) {
+    *run = min(*run, 0 - from);
+    *is_constant = true;
+    return 0;
+  }
+  const u32 within = remainder_of(index, axis->by_group, axis->group);
+  *run = min(*run, axis->group - within);
+  if (axis->rule == RULE_REFLECT) return axis->period - from + 2 * within;
+  return (i32)from < 0 ? within : axis->reach - axis->group + within;
+}
+
+RS_FUNCTION u32 source_of(RS_GLOBAL const mapped_args* args, u32 number) {
+  const u32 index = digit_of(number, &args->joined);
+  u32 source = 0;
+  RS_NO_UNROLL
+  for (u32 step = args->search_step; step != 0; step /= 2) {
+    if (index >= args->starts[source + step]) source += step;
+  }
+  return source;
+}
+
+RS_FUNCTION void cross_axis(const mapped_arrays* all, u32 k, bool may_have_list, u32* number,
+                            source_place* found) {
+  RS_GLOBAL const mapped_args* args = all->args;
+  RS_GLOBAL const axis_args* axis = &args->axes[k];
+  u32 index = take_index(axis, number);
+  u32 run = axis->extent - index;
+  if (axis->rule == RULE_SAME) {
+  } else if (axis->rule < RULE_JOINED) {
+    index = cross_margins(axis, index, &run, &found->is_constant);
+  } else if (!may_have_list || axis->rule == RULE_JOINED) {
+    run = args->starts[found->source + 1] - index;
+    index -= args->starts[found->source];
+  } else if (axis->rule == RULE_GATHERED) {
+    found->at += read_index(all, index, &found->is_constant) * args->list.source_step;
+    run = 1;
+  }
+  found->at += (i64)(i32)index * words_of(args, found->source)[k];
+  if (k == 0) found->run = run;
+}
+
+// Unrolled, an axis takes half the instructions. That is worth their room only where `is_hot`.
+RS_FUNCTION source_place locate_in_sources(const mapped_arrays* all, u32 number, bool is_hot) {
+  RS_GLOBAL const mapped_args* args = all->args;
+  source_place found;
+  found.source = args->search_step == 0 ? 0 : source_of(args, number);
+  found.at = args->origins[found.source];
+  found.run = args->elements;
+  found.is_constant = args->sources == 0;
+  if (is_hot) {
+    RS_UNROLL_OVER_ARGUMENTS
+    for (u32 k = 0; k < UNROLLED_AXES; ++k) {
+      if (k >= args->unrolled_rank) break;
+      cross_axis(all, k, false, &number, &found);
+    }
+  }
+  RS_NO_UNROLL
+  for (u32 k = is_hot ? args->unrolled_rank : 0; k < args->source_rank; ++k)
+    cross_axis(all, k, true, &number, &found);
+  return found;
+}
+
+// The number counts along the axes from `first_axis` on.
+RS_FUNCTION destination_place locate_in_destination(const mapped_arrays* all, u32 first_axis,
+                                                    u32 number) {
+  RS_GLOBAL const mapped_args* args = all->args;
+  destination_place found = {args->destination_origin, false};
+  RS_NO_UNROLL
+  for (u32 k = first_axis; k < args->rank; ++k) {
+    RS_GLOBAL const axis_args* axis = &args->axes[k];
+    const u32 index = take_index(axis, &number);
+    const i64 steps =
+        axis->rule == RULE_SCATTERED ? read_index(all, index, &found.is_skipped) : index;
+    found.at += steps * axis->destination_stride;
+  }
+  return found;
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include <restride/any_view.hpp>
+
+namespace restride::detail {
+
+/// Where the indices of a gather or a scatter lead.
+struct indexed_axis {
+  std::string_view operation;
+  bool scatters;
+  int axis;
+  std::int64_t extent;
+};
+
+/// A list in host memory, checked, as int64 with none negative.
+class host_indices {
+ public:
+  host_indices() = default;
+  /// Throws `range_error` for an index out of range, and `overlap_error` for one that a scatter
+  /// repeats. The list may lie in `destination`.
+  host_indices(const indexed_axis& into, const any_const_view& list,
+               const any_const_view& destination);
+
+  [[nodiscard]] std::span<const std::int64_t> values() const { return values_; }
+
+ private:
+  std::unique_ptr<std::int64_t[]> read_;  ///< Null where the caller's list serves as it is.
+  std::span<const std::int64_t> values_;
+};
+
+}  // namespace restride::detail

@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+#include <restride/error.hpp>
+#include <restride/join.hpp>
+
+#include "core/axis.hpp"
+#include "ops/checks.hpp"
+#include "ops/mapped.hpp"
+
+namespace restride {
+namespace {
+
+using namespace detail;
+using view_list = std::vector<any_const_view>;
+
+struct join {
+  std::string_view operation;
+  const view_list& sources;
+  bool adds_axis;
+  int axis;
+  dims shape{};
+};
+
+dims with_axis(const dims& values, int axis, std::int64_t value) {
+  dims longer;
+  for (int i = 0; i <= values.size(); ++i)
+    longer.push_back(i == axis ? value : values[i < axis ? i : i - 1]);
+  return longer;
+}
+
+void require_like_first(const join& call, std::size_t index) {
+  const any_const_view& first = call.sources[0];
+  const any_const_view& source = call.sources[index];
+  if (source.dtype() != first.dtype()) {
+    throw type_error{fmt::format("{}: input {} is {}, but input 0 is {}", call.operation, index,
+                                 source.dtype().name(), first.dtype().name())};
+  }
+  if (source.device() != first.device()) {
+    throw device_error{fmt::format("{}: input {} is on {}, but input 0 is on {}", call.operation,
+                                   index, source.device().to_string(), first.device().to_string())};
+  }
+  dims wanted = first.shape();
+  if (!call.adds_axis && source.rank() == first.rank())
+    wanted[call.axis] = source.extent(call.axis);
+  if (source.shape() == wanted) return;
+  throw shape_error{
+      fmt::format("{}: input {} has shape {}, but input 0 has {}{}", call.operation, index,
+                  source.shape().to_string(), first.shape().to_string(),
+                  call.adds_axis ? "" : fmt::format(", and only axis {} may differ", call.axis))};
+}
+
+/// Checks the sources, resolves the axis, and finds the shape.
+join checked(join call) {
+  if (call.sources.empty())
+    throw argument_error{fmt::format("{}: the list of inputs is empty", call.operation)};
+  const dims& first = call.sources[0].shape();
+  call.axis = resolve_axis(call.operation, call.axis, first.size() + (call.adds_axis ? 1 : 0));
+  call.shape = call.adds_axis ? with_axis(first, call.axis, 0) : first;
+  std::int64_t& extent = call.shape[call.axis];
+  extent = 0;
+  for (std::size_t i = 0; i < call.sources.size(); ++i) {
+    require_like_first(call, i);
+    if (__builtin_add_overflow(extent, call.adds_axis ? 1 : call.sources[i].extent(call.axis),
+                               &extent)) {
+      throw shape_error{
+          fmt::format("{}: axis {} outgrows 64 bits at input {}", call.operation, call.axis, i)};
+    }
+  }
+  return call;
+}
+
+void run(const stream& s, const join& call, const any_view& destination,
+         const copy_options& options) {
+  if (destination.shape() != call.shape) {
+    throw shape_error{fmt::format("{}: the inputs make shape {}, but the destination has shape {}",
+                                  call.operation, call.shape.to_string(),
+                                  destination.shape().to_string())};
+  }
+  require_on(call.operation, "destination", destination, s.device());
+  require_on(call.operation, "first input", call.sources[0], s.device());
+  check_conversion(call.operation, call.sources[0].dtype(), destination.dtype(), call.shape,
+                   options);
+  require_distinct_elements(call.operation, destination);
+  if (destination.size() == 0) return;
+
+  for (const any_const_view& source : call.sources) {
+    if (!share_bytes(source, destination)) continue;
+    throw overlap_error{fmt::format("{}: input {}, {}, overlaps the destination, {}",
+                                    call.operation, &source - call.sources.data(), describe(source),
+                                    describe(destination))};
+  }
+  if (call.sources.size() == 1)
+    return copy(s, call.sources[0].reshape(call.shape), destination, options);
+  std::array<index_map, max_rank> maps;
+  maps[call.axis].rule = index_rule::joined;
+  submit_mapped(s, {call.operation, call.sources, destination,
+                    std::span{maps}.first(destination.rank()), options});
+}
+
+}  // namespace
+
+void concatenate(const stream& s, const view_list& sources, const any_view& destination, int axis,
+                 const copy_options& options) {
+  run(s, checked({"concatenate", sources, false, axis}), destination, options);
+}
+
+void stack(const stream& s, const view_list& sources, const any_view& destination, int axis,
+           const copy_options& options) {
+  run(s, checked({"stack", sources, true, axis}), destination, options);
+}
+
+dims concatenated_shape(const view_list& sources, int axis) {
+  return checked({"concatenate", sources, false, axis}).shape;
+}
+
+dims stacked_shape(const view_list& sources, int axis) {
+  return checked({"stack", sources, true, axis}).shape;
+}
+
+}  // namespace restride

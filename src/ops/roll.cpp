@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include <fmt/core.h>
+#include <restride/batch.hpp>
+#include <restride/error.hpp>
+#include <restride/join.hpp>
+
+#include "core/axis.hpp"
+#include "ops/checks.hpp"
+#include "ops/mapped.hpp"
+#include "platform/arithmetic.hpp"
+
+namespace restride {
+namespace {
+
+using namespace detail;
+using i64 = std::int64_t;
+
+/// Each shift is less than its axis's extent, and not negative.
+void roll_axes(const stream& s, const any_const_view& source, const any_view& destination,
+               const dims& shifts, const copy_options& options) {
+  std::array<index_map, max_rank> maps;
+  for (int axis = 0; axis < shifts.size(); ++axis) {
+    if (shifts[axis] != 0) maps[axis] = {index_rule::wrap, shifts[axis]};
+  }
+  submit_mapped(s,
+                {"roll", {&source, 1}, destination, std::span{maps}.first(shifts.size()), options});
+}
+
+copy_pair slice_of(copy_pair pair, int axis, i64 from, i64 to, i64 count) {
+  const bool has_channels =
+      modulo(pair.options.channel_axis.value_or(0), pair.source.rank()) == axis;
+  for (std::vector<double>* values : {&pair.options.scale, &pair.options.bias}) {
+    if (has_channels && values->size() > 1)
+      *values = std::vector(values->begin() + to, values->begin() + to + count);
+  }
+  pair.source = pair.source.slice(axis, from, from + count);
+  pair.destination = pair.destination.slice(axis, to, to + count);
+  return pair;
+}
+
+/// A flat roll is a subtraction from each element's indices. The elements that wrap round on one
+/// axis borrow from the one before.
+void list_rolled_boxes(const copy_pair& box, int axis, i64 shift, std::vector<copy_pair>& boxes) {
+  if (axis < 0) return boxes.push_back(box);
+  const i64 extent = box.source.extent(axis);
+  const i64 digit = shift % extent;
+  list_rolled_boxes(slice_of(box, axis, 0, digit, extent - digit), axis - 1, shift / extent, boxes);
+  if (digit != 0) {
+    list_rolled_boxes(slice_of(box, axis, extent - digit, 0, digit), axis - 1, shift / extent + 1,
+                      boxes);
+  }
+}
+
+void roll_flat(const stream& s, const any_const_view& source, const any_view& destination,
+               i64 shift, copy_options options) {
+  if (source.layout().is_dense() && destination.layout().is_dense() && options.scale.size() <= 1 &&
+      options.bias.size() <= 1) {
+    options.channel_axis.reset();
+    return roll_axes(s, source.reshape({-1}), destination.reshape({-1}), {shift}, options);
+  }
+  std::vector<copy_pair> boxes;
+  list_rolled_boxes({source, destination, options}, source.rank() - 1, shift, boxes);
+  copy_batch(s, boxes);
+}
+
+/// Modulo `extent`, with no overflow.
+i64 add_shift(i64 sum, i64 shift, i64 extent) {
+  return extent == 0 ? 0 : modulo(sum - extent + modulo(shift, extent), extent);
+}
+
+}  // namespace
+
+void roll(const stream& s, const any_const_view& source, const any_view& destination,
+          const dims& shifts, const dims& axes, const copy_options& options) {
+  if (shifts.size() != axes.size() && shifts.size() != 1 && axes.size() > 1) {
+    throw shape_error{
+        fmt::format("roll: there are {} shifts for {} axes", shifts.size(), axes.size())};
+  }
+  require_on("roll", "source", source, s.device());
+  require_on("roll", "destination", destination, s.device());
+  check_copy("roll", s.device(), source, destination, options);
+  require_distinct_elements("roll", destination);
+  require_disjoint("roll", "source", source, destination);
+
+  if (axes.empty()) {
+    i64 sum = 0;
+    for (const i64 shift : shifts) sum = add_shift(sum, shift, source.size());
+    if (source.size() != 0) roll_flat(s, source, destination, sum, options);
+    return;
+  }
+  dims sums = source.shape();
+  std::ranges::fill(sums, 0);
+  for (int i = 0; i < (axes.size() == 1 ? shifts.size() : axes.size()); ++i) {
+    const int axis = resolve_axis("roll", axes[axes.size() == 1 ? 0 : i], source.rank());
+    sums[axis] = add_shift(sums[axis], shifts[shifts.size() == 1 ? 0 : i], source.extent(axis));
+  }
+  if (source.size() != 0) roll_axes(s, source, destination, sums, options);
+}
+
+}  // namespace restride
