@@ -75,7 +75,7 @@ struct recorded_use {
 
 /// The one entry that may hold a use of this address.
 recorded_use& entry_for(const void* data) {
-  constexpr int index_bits = 8;
+  constexpr int index_bits = 12;
   static auto* const recent = new std::array<recorded_use, 1 << index_bits>;
   const auto address = reinterpret_cast<std::uintptr_t>(data);
   return (*recent)[address * 0x9e3779b97f4a7c15U >> (64 - index_bits)];
