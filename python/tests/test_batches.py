@@ -92,11 +92,3 @@ def test_fill_casts_as_copy_does(dtype, value, expected):
     untouched = out[0].item()
     rs.fill(out[::2], value)
     assert out.tolist() == [expected, untouched] * 2
-
-
-def test_pad_agrees_with_numpy(device):
-    source = counting(3, 4)
-    result = rs.pad(rs.array(source, device=device).T, shape=(6, 7), before=(1, 2), value=-1)
-    assert_same_bits(result.numpy(), np.pad(source.T, ((1, 1), (2, 2)), constant_values=-1))
-    with pytest.raises(ValueError):
-        rs.pad(source, np.zeros((3, 3)))

@@ -15,6 +15,8 @@ USES = {
     "stats": rs.stats,
     "gather": lambda x: rs.gather(x, [0]),
     "pad": lambda x: rs.pad(x, shape=9),
+    "concatenate": lambda x: rs.concatenate([x, x]),
+    "roll": lambda x: rs.roll(x, 1),
     "fill": lambda x: rs.fill(x, 1),
     "batch": lambda x: rs.copy_batch([(x, torch.zeros(x.shape))]),
 }

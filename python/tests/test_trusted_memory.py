@@ -13,6 +13,8 @@ WRITERS = {
     "copy": lambda out: rs.copy(np.zeros(out.shape, out.dtype), out),
     "view": lambda out: rs.fill(rs.view(out)[::2], 0),
     "pad": lambda out: rs.pad(np.zeros(1, out.dtype), out),
+    "roll": lambda out: rs.roll(np.zeros(out.shape, out.dtype), 1, out=out),
+    "stack": lambda out: rs.stack(list(np.zeros((len(out), 1), out.dtype)), out=out[:, None]),
     "scatter": lambda out: rs.scatter(np.zeros(1, out.dtype), [0], out=out),
     "batch": lambda out: rs.copy_batch([(np.zeros(out.shape, out.dtype), out)]),
 }

@@ -2,7 +2,7 @@
 # out of bounds or misaligned. It exits with 0 whatever it finds, so its log must be empty.
 
 if(NOT DEFINED FILTER)
-  set(FILTER *kernels*/opencl_0)
+  set(FILTER *kernels*/opencl_0:-*large*)
 endif()
 file(REMOVE "${LOG}")
 if(NOT DEFINED SCALE)

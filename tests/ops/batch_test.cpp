@@ -180,6 +180,30 @@ TEST_P(batches, large_pairs_and_small_ones_run_together) {
   EXPECT_TRUE(to.agrees());
 }
 
+TEST_P(batches, large_unlike_transpositions_share_the_transposing_kernel) {
+  for (const dtype type : {dtype::uint8, dtype::float16}) {
+    std::deque<mirror> frames;
+    std::deque<mirror> planes;
+    for (std::int64_t i = 0; i < 5; ++i) {
+      const dims shape = i % 2 == 0 ? dims{190 + i, 201 - i, 3} : dims{1, 300 + i, 411 - i};
+      frames.emplace_back(s, layout{dtype::uint8, shape}.permute({2, 0, 1}), i);
+      planes.emplace_back(s, layout{type, {shape[2], shape[0], shape[1]}}, 9, guard + 2 * i);
+    }
+    const std::string description = run_both(s, [&](pick_side side) {
+      std::vector<copy_pair> pairs;
+      for (std::size_t i = 0; i < frames.size(); ++i) {
+        pairs.push_back({(frames[i].*side)(), (planes[i].*side)()});
+        if (type == dtype::uint8) continue;
+        pairs.back().options = {.scale = {0.5 + static_cast<double>(i)}, .channel_axis = 0};
+        if (i % 2 == 0) pairs.back().options.bias = {1, 2, 3};
+      }
+      return pairs;
+    });
+    expect_on_gpu(s, description, "1 launch: transposing kernel");
+    for (const mirror& array : planes) EXPECT_TRUE(array.agrees());
+  }
+}
+
 TEST_P(batches, overlaps_and_mismatches_are_refused_and_write_nothing) {
   mirror a{s, {dtype::int32, {16}}, 1};
   mirror b{s, {dtype::int32, {16}}, 2};

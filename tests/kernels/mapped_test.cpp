@@ -1,0 +1,94 @@
+// What ordinary calls of mapped copies reach only on unusual devices, or with enormous arrays.
+
+#include <array>
+
+#include "backend/gpu_device.hpp"
+#include "plan/mapped/mapped_copy.hpp"
+#include "runtime/submit.hpp"
+#include "support/mirror.hpp"
+
+namespace restride::test {
+namespace {
+
+using namespace detail;
+using i64 = std::int64_t;
+
+RESTRIDE_SUITE_ON_EVERY_DEVICE(kernels_of_mapped_copies);
+
+/// Runs the copy by a plan for `limit` elements in a launch, and `threads` in a block.
+std::string run_limited(const stream& s, const std::vector<any_const_view>& sources,
+                        const any_view& destination, const std::vector<index_map>& maps,
+                        std::span<const i64> indices, i64 limit, int threads) {
+  const copy_options none;
+  std::vector operands{operand(destination)};
+  for (const any_const_view& source : sources) operands.push_back(operand(source));
+  const std::array options{&none};
+  const request call{"mapped", operands, options, std::as_bytes(indices)};
+  auto& gpu = dynamic_cast<gpu_device&>(backend_of(s.device()));
+  gpu::device_traits traits = gpu.traits();
+  traits.max_launch_items = limit;
+  traits.max_block_threads = threads;
+  const fixed_work work{call, [&] {
+                          auto plan =
+                              plan_launches(map_copy(sources, destination, maps, none), traits);
+                          gpu.traits_for(*plan);
+                          return gpu.load(std::move(plan));
+                        }};
+  work.submit(s, call);
+  return work.describe();
+}
+
+TEST_P(kernels_of_mapped_copies, cut_launches_and_small_blocks_give_the_same_bytes) {
+  if (s.device().is_cpu()) GTEST_SKIP() << "the CPU back end makes no launches";
+  std::array<i64, 40> indices{};
+  for (int i = 0; i < 40; ++i) indices[i] = i * 17 % 40;
+  for (const auto& [limit, threads] : {std::pair{8, 256}, {100, 256}, {10'000, 8}}) {
+    const auto runs = [&, most = limit, block = threads](
+                          const std::vector<any_const_view>& sources, mirror& to,
+                          const std::vector<index_map>& maps, std::span<const i64> list = {}) {
+      const int launches = std::stoi(run_limited(s, sources, to.view(), maps, list, most, block));
+      EXPECT_EQ(launches > 3, most <= 100) << launches;
+      return to.agrees();
+    };
+    mirror from{s, {dtype::int16, {40, 19}}, 1};
+    mirror other{s, {dtype::int16, {40, 4}}, 2};
+    mirror gathered{s, {dtype::int16, {40, 19}}, 3, guard};
+    mirror scattered{s, {dtype::int16, {40, 19}}, 4, guard};
+    mirror joined{s, {dtype::int16, {40, 23}}, 5, guard};
+    mirror wrapped{s, {dtype::int16, {80, 19}}, 6, guard};
+    for (int i = 0; i < 40; ++i) {
+      reference_copy(from.twin().select(0, indices[i]), gathered.twin().select(0, i));
+      reference_copy(from.twin().select(0, i), scattered.twin().select(0, indices[i]));
+      for (const int row : {(i + 7) % 80, (i + 47) % 80})
+        reference_copy(from.twin().select(0, i), wrapped.twin().select(0, row));
+    }
+    reference_copy(from.twin(), joined.twin().slice(1, 0, 19));
+    reference_copy(other.twin(), joined.twin().slice(1, 19, 23));
+    EXPECT_TRUE(runs({from.view()}, gathered, {{index_rule::gathered}, {}}, indices));
+    EXPECT_TRUE(runs({from.view()}, scattered, {{index_rule::scattered}, {}}, indices));
+    EXPECT_TRUE(runs({from.view(), other.view()}, joined, {{}, {index_rule::joined}}));
+    EXPECT_TRUE(runs({from.view()}, wrapped, {{index_rule::wrap, 7}, {}}));
+  }
+}
+
+TEST_P(kernels_of_mapped_copies, large_images_with_gaps_take_the_row_kernel_at_any_address) {
+  const dims shape{301, 300, 3};
+  const layout pixels = layout{dtype::uint8, {301, 300, 4}}.slice(2, 0, 3);
+  const layout planes = layout{dtype::float32, {3, 301, 300}}.permute({1, 2, 0});
+  const copy_options gains{.scale = {0.5, 1, 2}, .channel_axis = 2};
+  for (const copy_case& c : {copy_case{{dtype::uint8, shape}, pixels}, {planes, pixels, gains}}) {
+    mirror from{s, c.source, 1};
+    mirror planned{s, c.destination, 2, guard};
+    mirror shifted{s, c.destination, 3, guard + 3};
+    const copy_plan plan{s.device(), from.view(), planned.view(), c.options};
+    EXPECT_EQ(plan.describe().find("row kernel") == std::string::npos, s.device().is_cpu()) << plan;
+    for (mirror* to : {&planned, &shifted}) {
+      plan(s, from.view(), to->view());
+      reference_copy(from.twin(), to->twin(), c.options);
+      EXPECT_TRUE(to->agrees());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace restride::test
