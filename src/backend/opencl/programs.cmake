@@ -17,7 +17,7 @@ add_program(piece_copy ${copy} ${batch} batch/find_job.h batch/piece_copy.h batc
 add_program(batch_transposing ${tableless} copy/transposing_copy.h batch/piece_args.h
   batch/find_job.h batch/batch_entry.cl)
 
-set(mapped ${copy} mapped/mapped_args.h mapped/locate.h mapped/lane_values.h)
+set(mapped mapped/prelude.cl ${copy} mapped/mapped_args.h mapped/locate.h mapped/lane_values.h)
 add_program(slot_copy ${mapped} copy/lanes.h mapped/slot_values.h mapped/slot_copy.h
   mapped/mapped_entry.cl)
 add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
