@@ -156,6 +156,7 @@ testing::AssertionResult check(const mapped_case& c) {
   for (const bool is_large : {false, true}) {
     std::deque<fenced_source> fenced;
     std::vector<any_const_view> from;
+    from.reserve(c.sources.size());
     for (const layout& source : c.sources)
       from.push_back(fenced.emplace_back(source, from.size(), is_large).view());
     if (!is_large) reference(c, from, constants, guarded, expected);
@@ -313,6 +314,7 @@ TEST_P(mapped_on_each_target, columns_of_every_size_are_transposed_and_woven) {
 TEST_P(mapped_on_each_target, patches_take_windows_of_many_strides) {
   for (const i64 count : {2, 3, 4, 6, 8, 12, 15}) {
     std::vector<layout> columns;
+    columns.reserve(count);
     for (i64 i = 0; i < count; ++i)
       columns.push_back(layout{dtype::uint8, {203, 1 + i % 2}}.slice(1, 0, 1));
     EXPECT_TRUE(check({columns, {dtype::uint8, {203, count}}, {{}, {index_rule::joined}}}));

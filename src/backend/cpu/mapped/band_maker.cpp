@@ -101,7 +101,9 @@ class band_maker {
     }
     input_cells cells = source_of(at, at.stretches[0], cell_.gather.segments[0].input);
     cells.first += cell_.gather.segments[0].from;
-    if (cells.are_packed(gathered_bytes_) || (!casts_ && can_stream(at, largest_cell_bytes)))
+    if (cells.are_packed(gathered_bytes_)) return cells;
+    // Only a tight loop keeps enough short cells on their way from memory.
+    if (!casts_ && cell_bytes_ >= shortest_streamed_bytes && can_stream(at, largest_cell_bytes))
       return cells;
     return std::nullopt;
   }

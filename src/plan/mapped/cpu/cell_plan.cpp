@@ -26,7 +26,7 @@ constexpr i64 transposed_bytes_per_move = 10;
 constexpr i64 split_plane_bytes = 64;
 constexpr i64 source_plane_bytes = 256;
 // The core itself runs far enough ahead of shorter ranges that lie apart.
-constexpr i64 shortest_prefetched_bytes = 64;
+constexpr i64 shortest_prefetched_bytes = 128;
 
 /// Elements of a cell that have one channel, and are consecutive on both sides.
 struct element_run {
