@@ -41,7 +41,7 @@ constexpr const char* devices_examples = R"(Examples:
   restride devices --device auto --json)";
 
 constexpr const char* convert_examples =
-    R"(The steps run in this order: slice, permute, scale and bias, cast.
+    R"(The steps run in this order: slice, permute or rearrange, scale and bias, cast.
 Types: bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64,
 complex64, complex128.
 
@@ -51,6 +51,9 @@ Examples:
   Interleaved BGR bytes to normalised planar RGB halves:
     restride convert bgr.npy chw.npy --slice ...,::-1 --permute 2,0,1 --to float16 \
         --scale 0.0171,0.0175,0.0174 --bias -2.118,-2.036,-1.804 --channel-axis 0
+  Images to patches of 16 by 16 pixels:
+    restride convert images.npy patches.npy --lengths p=16,q=16 \
+        --rearrange 'b (h p) (w q) c -> b (h w) (p q c)'
   The last 1000 samples of a raw 4-channel recording, one channel a row:
     restride convert ecg.raw leads.npy --shape -1,4 --dtype int16 --slice -1000: --permute 1,0)";
 
@@ -95,6 +98,16 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
 void add_device(CLI::App& command, std::optional<device>& target, const std::string& help) {
   add_parsed(command, "--device", "DEVICE", target, device::parse,
              help + ": cpu, cuda:N, opencl:N or auto");
+}
+
+axis_lengths parse_lengths(std::string_view text) {
+  axis_lengths lengths;
+  for (const std::string_view item : split_list(text)) {
+    const std::vector<std::string_view> sides = split(item, '=');
+    if (sides.size() != 2) throw argument_error{"'" + std::string{item} + "' is not NAME=LENGTH"};
+    lengths.emplace_back(sides[0], parse_integer(sides[1]));
+  }
+  return lengths;
 }
 
 rounding parse_rounding(const std::string& text) {
@@ -182,6 +195,15 @@ void add_convert_command(CLI::App& app, std::ostream& err) {
   add_input(*command, request->input);
   add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
              "The order of the axes, as in NumPy's transpose");
+  auto* const pattern =
+      command
+          ->add_option("--rearrange", request->pattern,
+                       "Split, permute and merge axes, as einops does: 'b (h p) w -> b h (w p)'")
+          ->type_name("PATTERN")
+          ->excludes("--permute");
+  add_parsed(*command, "--lengths", "NAME=N,...", request->lengths, parse_lengths,
+             "Of the axes that --rearrange splits off")
+      ->needs(pattern);
   add_parsed(*command, "--to", "TYPE", request->output_type, parse_type,
              "The output's type; by default the input's. A fractional scale of integers needs it");
   add_parsed(*command, "--scale", "A,B,...", request->options.scale, parse_reals,

@@ -96,6 +96,14 @@ dtype output_type_for(const convert_request& request, dtype input) {
                   input.name())};
 }
 
+copy_options options_for_parts(const rearrangement& how, const copy_options& options,
+                               const dims& parts) {
+  if (const std::optional<copy_options> split = how.split(options, parts)) return *split;
+  throw argument_error{
+      "convert: the scale or bias varies along several of the axes that --rearrange merges. "
+      "Rearrange first, and scale in a second run"};
+}
+
 }  // namespace
 
 void convert(const convert_request& request, std::ostream& err) {
@@ -106,9 +114,18 @@ void convert(const convert_request& request, std::ostream& err) {
   refuse_to_change_format(request, input.format(), format.format);
   layout source = apply_slices(input.layout(), request.input.slices);
   if (request.axes) source = source.permute(*request.axes);
+  dims written_shape = source.shape();
+  copy_options options = request.options;
+  if (request.pattern) {
+    const rearrangement how{*request.pattern, source.rank(), request.lengths};
+    source = how.arrange(source);
+    written_shape = how.merge(source.shape());
+    options = options_for_parts(how, options, source.shape());
+  }
   const layout result{output_type_for(request, source.dtype()), source.shape()};
 
-  array_writer output{request.output_path, result.dtype(), result.shape(), format};
+  array_writer output{request.output_path, result.dtype(), written_shape, format};
+  output.reshape(result.shape());
   const dims block =
       block_for(source, result, s, memory_limit(request.input), output.is_seekable());
   const stream host{device::cpu()};
@@ -121,7 +138,7 @@ void convert(const convert_request& request, std::ostream& err) {
         host_view(buffers[turn].data(), layout{result.dtype(), elements.shape()});
     turn = 1 - turn;
     convert_block(s, elements, converted,
-                  options_for_block(request.options, result.shape(), origin, elements.shape()));
+                  options_for_block(options, result.shape(), origin, elements.shape()));
     if (writing.valid()) writing.get();
     writing = std::async(std::launch::async,
                          [&output, origin, converted] { output.write(origin, converted); });

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include <restride/copy.hpp>
+#include <restride/rearrange.hpp>
 
 #include "cli/input.hpp"
 
@@ -15,6 +15,8 @@ struct convert_request {
   std::optional<write_options> format;  ///< By default, what the output's name says.
   input_options input;
   std::optional<dims> axes;
+  std::optional<std::string> pattern;
+  axis_lengths lengths;
   std::optional<dtype> output_type;
   copy_options options;
 };

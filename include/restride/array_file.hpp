@@ -122,6 +122,8 @@ class array_writer {
 
   /// Whether blocks may come in any order. A pipe or text takes only each next run of the array.
   [[nodiscard]] bool is_seekable() const noexcept;
+  /// Later blocks are placed in this shape, which has as many elements. The file keeps its own.
+  void reshape(const dims& shape) { whole_ = whole_.reshape(shape); }
   /// Writes a dense block of host memory, whose first element has the indices `origin`.
   void write(const dims& origin, const any_const_view& block);
   /// Makes the file durable and gives it its name. Write every element once before this. Only
