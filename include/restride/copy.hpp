@@ -28,6 +28,12 @@ struct copy_options {
   restride::rounding rounding = restride::rounding::nearest;
 };
 
+/// Options that give `(x * scale + bias - mean) / deviation`, folded into one scale and bias in
+/// float64. Each holds nothing, one value, or one for each channel. Throws `shape_error` if their
+/// numbers differ, and `argument_error` for a deviation of 0.
+[[nodiscard]] copy_options normalized(copy_options options, const std::vector<double>& mean,
+                                      const std::vector<double>& deviation);
+
 /// Whether `options` turn integers into fractions, which a result of `type` would round away. The
 /// command and Python then ask for the result's type, where they would otherwise keep the source's.
 [[nodiscard]] bool loses_fractions(dtype type, const copy_options& options);

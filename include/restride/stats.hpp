@@ -61,6 +61,8 @@ struct stats_options {
   /// Elements equal to this are skipped. For floats it is rounded to their type first. An integer
   /// type that cannot hold it has no such elements.
   std::optional<scalar> no_data{};
+  /// Whether the results keep the reduced axes, with an extent of 1.
+  bool keepdims = false;
 };
 
 namespace detail {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include <restride/export.hpp>
 
 namespace RESTRIDE_EXPORT restride {
@@ -14,5 +16,23 @@ namespace RESTRIDE_EXPORT restride {
 /// Sets that number for the whole process, from any thread. 0 restores the default. Throws
 /// `argument_error` if `count` is negative.
 void set_cpu_threads(int count);
+
+/// While this lives, the thread's long calls on the CPU run `check` between their parts, at most
+/// every 50 ms. If it throws, so does the call, and the destination is left partly written.
+class interruption_check {
+ public:
+  explicit interruption_check(void (*check)()) noexcept;
+  interruption_check(const interruption_check&) = delete;
+  interruption_check& operator=(const interruption_check&) = delete;
+  ~interruption_check();
+
+  /// Runs the check of this thread's latest, if it has one and that is due.
+  static void run_if_due();
+
+ private:
+  void (*check_)();
+  interruption_check* outer_;
+  std::chrono::steady_clock::time_point last_{};
+};
 
 }  // namespace RESTRIDE_EXPORT restride

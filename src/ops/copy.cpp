@@ -99,13 +99,6 @@ struct detail::planned_copy {
   std::optional<fixed_work> work{};  ///< Unless there are no elements.
 };
 
-bool loses_fractions(dtype type, const copy_options& options) {
-  const auto is_fraction = [](double value) { return value != std::trunc(value); };
-  return (type.is_integer() || type == dtype::boolean) &&
-         (std::ranges::any_of(options.scale, is_fraction) ||
-          std::ranges::any_of(options.bias, is_fraction));
-}
-
 void copy(const stream& s, const any_const_view& source, const any_view& destination,
           const copy_options& options) {
   copy_as("copy", s, source, destination, options);

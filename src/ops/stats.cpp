@@ -60,6 +60,7 @@ dims kept_shape(std::string_view operation, const layout& source, const stats_op
   dims shape;
   double bytes = sizeof(kernels::moments);
   for (int axis = 0; axis < source.rank(); ++axis) {
+    if (reduced[axis] && options.keepdims) shape.push_back(1);
     if (reduced[axis]) continue;
     shape.push_back(source.shape()[axis]);
     bytes *= static_cast<double>(source.shape()[axis]);

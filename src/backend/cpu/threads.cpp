@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -21,6 +22,7 @@ namespace restride {
 namespace {
 
 std::atomic<int> chosen_count{0};
+thread_local interruption_check* latest_check = nullptr;
 
 // A child has none of the workers, and one of them may have held a lock of oneTBB's.
 using workers = detail::fork_watch<tbb::task_arena>;
@@ -73,6 +75,23 @@ void set_cpu_threads(int count) {
   chosen_count = count;
 }
 
+interruption_check::interruption_check(void (*check)()) noexcept
+    : check_{check}, outer_{std::exchange(latest_check, this)} {}
+
+interruption_check::~interruption_check() {
+  latest_check = outer_;
+}
+
+void interruption_check::run_if_due() {
+  interruption_check* const latest = latest_check;
+  if (latest == nullptr) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (latest->last_.time_since_epoch().count() == 0) latest->last_ = now;
+  if (now - latest->last_ < std::chrono::milliseconds{50}) return;
+  latest->last_ = now;
+  latest->check_();
+}
+
 namespace detail::cpu {
 
 int thread_count() {
@@ -81,15 +100,19 @@ int thread_count() {
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& work) {
   const int threads = count > 1 ? thread_count() : 1;
+  const auto checked = [&](std::int64_t i) {
+    if (count > 1) interruption_check::run_if_due();
+    work(i);
+  };
   if (threads == 1) {
-    for (std::int64_t i = 0; i < count; ++i) work(i);
+    for (std::int64_t i = 0; i < count; ++i) checked(i);
     return;
   }
   // An arena gives its threads the floating-point mode of its first caller, for good.
   const default_float_mode mode;
   arena_of(threads).execute([&] {
     // While it waits, the caller must not pick up the work of another, perhaps much longer, call.
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, work); });
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, checked); });
   });
 }
 

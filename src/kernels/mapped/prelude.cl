@@ -1,4 +1,5 @@
-// These kernels are long. Inlined and unrolled throughout, each takes a CPU's compiler many seconds.
+// These kernels are long. Inlined and unrolled throughout, each takes a CPU's compiler many
+// seconds.
 #if ON_CPU
 #undef RS_FUNCTION
 #undef RS_UNROLL

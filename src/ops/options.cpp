@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+#include <restride/copy.hpp>
+#include <restride/error.hpp>
+
+#include "platform/float_mode.hpp"
+
+namespace restride {
+
+bool loses_fractions(dtype type, const copy_options& options) {
+  const auto is_fraction = [](double value) { return value != std::trunc(value); };
+  return (type.is_integer() || type == dtype::boolean) &&
+         (std::ranges::any_of(options.scale, is_fraction) ||
+          std::ranges::any_of(options.bias, is_fraction));
+}
+
+copy_options normalized(copy_options options, const std::vector<double>& mean,
+                        const std::vector<double>& deviation) {
+  const detail::default_float_mode mode;
+  const std::array counts{options.scale.size(), options.bias.size(), mean.size(), deviation.size()};
+  const std::size_t most = std::ranges::max(counts);
+  if (std::ranges::any_of(counts, [&](std::size_t count) { return count > 1 && count != most; })) {
+    throw shape_error{
+        fmt::format("scale, bias, mean and std have {}, {}, {} and {} values, which differ",
+                    counts[0], counts[1], counts[2], counts[3])};
+  }
+  if (std::ranges::any_of(deviation, [](double value) { return value == 0 || std::isnan(value); }))
+    throw argument_error{"std has a value that is 0 or NaN"};
+
+  const auto at = [](const std::vector<double>& values, std::size_t i, double otherwise) {
+    return values.empty() ? otherwise : values[values.size() == 1 ? 0 : i];
+  };
+  std::vector<double> scale(std::max(counts[0], counts[3]));
+  std::vector<double> bias(
+      counts[1] + counts[2] == 0 ? 0 : std::max({counts[1], counts[2], counts[3]}));
+  for (std::size_t i = 0; i < scale.size(); ++i)
+    scale[i] = at(options.scale, i, 1) / at(deviation, i, 1);
+  for (std::size_t i = 0; i < bias.size(); ++i)
+    bias[i] = (at(options.bias, i, -0.0) - at(mean, i, 0)) / at(deviation, i, 1);
+  options.scale = std::move(scale);
+  options.bias = std::move(bias);
+  return options;
+}
+
+}  // namespace restride
