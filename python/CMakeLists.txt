@@ -22,13 +22,16 @@ nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WAR
   src/probe.cpp
   src/protocols.cpp
   src/queues.cpp
+  src/recipes.cpp
   src/results.cpp
   src/retention.cpp
   src/statistics.cpp
   src/tensors.cpp
+  src/torch_abi.cpp
+  src/torch_kernels.cpp
   src/views.cpp)
 restride_configure_target(restride_python)
-target_link_libraries(restride_python PRIVATE restride::restride)
+target_link_libraries(restride_python PRIVATE restride::restride ${CMAKE_DL_LIBS})
 # Reading nanobind's headers is most of the work of compiling each file.
 set_target_properties(restride_python PROPERTIES
   OUTPUT_NAME _core
@@ -36,11 +39,12 @@ set_target_properties(restride_python PROPERTIES
   UNITY_BUILD ON
   UNITY_BUILD_BATCH_SIZE 0)
 
-file(GLOB package_files CONFIGURE_DEPENDS restride/*.py restride/*.pyi restride/py.typed)
-file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/restride")
-foreach(path IN LISTS package_files)
-  cmake_path(GET path FILENAME name)
-  file(CREATE_LINK "${path}" "${CMAKE_CURRENT_BINARY_DIR}/restride/${name}" SYMBOLIC)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  restride/*.py restride/*.pyi restride/py.typed)
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/restride/_torch")
+foreach(name IN LISTS package_files)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${name}" "${CMAKE_CURRENT_BINARY_DIR}/${name}"
+    SYMBOLIC)
 endforeach()
 
 if(SKBUILD)

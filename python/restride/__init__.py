@@ -22,6 +22,7 @@ from ._core import (
     fill,
     gather,
     pad,
+    rearrange,
     roll,
     scatter,
     set_cpu_threads,
@@ -29,7 +30,7 @@ from ._core import (
     view,
 )
 from ._devices import Device, ProbeReport, devices, probe
-from ._errors import DeviceError, Error, RangeError, UnsupportedError
+from ._errors import DeviceError, Error, GradientError, RangeError, UnsupportedError
 from ._statistics import Statistics, stats
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "Event",
+    "GradientError",
     "ProbeReport",
     "RangeError",
     "Statistics",
@@ -59,6 +61,7 @@ __all__ = [
     "gather",
     "pad",
     "probe",
+    "rearrange",
     "roll",
     "scatter",
     "set_cpu_threads",
@@ -74,5 +77,5 @@ for _name in __all__:
         globals()[_name].__module__ = __name__
 array.__module__ = __name__
 
-# So that compiled functions can be sent to other processes, as `pool.map(copy, arrays)` does.
-_copyreg.pickle(type(copy), lambda function: function.__name__)
+# So that compiled functions can be sent to other processes, as `pool.map(view, arrays)` does.
+_copyreg.pickle(type(view), lambda function: function.__name__)

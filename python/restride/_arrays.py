@@ -70,6 +70,8 @@ def array(
         import numpy as np
 
         source = np.asarray(source)
+    if not getattr(getattr(source, "dtype", None), "isnative", True):
+        source = copy(source)  # `view` takes no foreign byte order.
     elements = view(source)
     home = _home("array", device, stream, elements.device)
     if dtype is None:

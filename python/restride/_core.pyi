@@ -8,6 +8,7 @@ _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 _Rounding: TypeAlias = Literal["nearest", "zero"]
 
 __version__: str
+TRACEABLE: tuple[str, ...]
 
 class Event:
     def ready(self) -> bool: ...
@@ -59,6 +60,7 @@ class View:
     def __len__(self) -> int: ...
     def __getitem__(self, key: _Index | tuple[_Index, ...]) -> View: ...
     def transpose(self, *axes: _Dims) -> View: ...
+    def permute(self, *axes: _Dims) -> View: ...
     def flip(self, axis: _Dims | None = None) -> View: ...
     def reshape(self, *shape: _Dims) -> View: ...
     def broadcast_to(self, shape: _Dims) -> View: ...
@@ -90,8 +92,11 @@ def copy(
     out: None = None,
     *,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -103,13 +108,37 @@ def copy(
     out: _Out,
     *,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
     non_blocking: bool = False,
 ) -> _Out: ...
+def rearrange(
+    source: Any,
+    pattern: str,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    device: Any = None,
+    scale: Any = None,
+    bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
+    channel_axis: int | str | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+    non_blocking: bool = False,
+    **lengths: SupportsIndex,
+) -> Any: ...
+def read_pattern(
+    pattern: str, rank: int, lengths: dict[str, int], name: str | None
+) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]], tuple[int, ...], int | None]: ...
+def scratch_of(dtype: str, shape: _Dims, strides: _Dims, device: str) -> View: ...
 
 class CopyPlan:
     def __init__(
@@ -120,6 +149,8 @@ class CopyPlan:
         dtype: Any = None,
         scale: Any = None,
         bias: Any = None,
+        mean: Any = None,
+        std: Any = None,
         channel_axis: int | None = None,
         rounding: _Rounding = "nearest",
         effort: Literal["estimate", "measure"] = "estimate",
@@ -136,6 +167,8 @@ def copy_batch(
     *,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -149,6 +182,8 @@ class BatchPlan:
         *,
         scale: Any = None,
         bias: Any = None,
+        mean: Any = None,
+        std: Any = None,
         channel_axis: int | None = None,
         rounding: _Rounding = "nearest",
     ) -> None: ...
@@ -164,8 +199,11 @@ def gather(
     *,
     out: Any = None,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -179,6 +217,8 @@ def scatter(
     out: _Out,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -191,8 +231,11 @@ def concatenate(
     *,
     out: Any = None,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -204,8 +247,11 @@ def stack(
     *,
     out: Any = None,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -218,8 +264,11 @@ def roll(
     *,
     out: Any = None,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -234,8 +283,11 @@ def pad(
     mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
     value: Any = None,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: _Rounding = "nearest",
     stream: Any = None,
@@ -277,6 +329,7 @@ def queue_stats(
     ddof: int,
     skip_nan: bool,
     no_data: float | None,
+    keepdims: bool,
     device: Any,
     stream: Any,
     non_blocking: bool,
@@ -291,6 +344,7 @@ class StatsPlan:
         ddof: int = 0,
         skip_nan: bool = False,
         no_data: float | None = None,
+        keepdims: bool = False,
     ) -> None: ...
     def __call__(
         self,
@@ -331,3 +385,6 @@ def run_probe(
 def probe_json(report: str) -> str: ...
 def probe_table(report: str) -> str: ...
 def probe_html(report: str) -> str: ...
+def replace_torch_kernels(has_cuda: bool) -> None: ...
+def restore_torch_kernels() -> None: ...
+def replaced_torch_calls() -> int: ...

@@ -15,3 +15,7 @@ class UnsupportedError(DeviceError):
 
 class RangeError(ValueError, IndexError):
     """An axis or an index lies outside the array."""
+
+
+class GradientError(ValueError, RuntimeError):
+    """Autograd follows a tensor that the call would write, or use as a constant."""

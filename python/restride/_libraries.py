@@ -11,13 +11,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ._dtypes import hides_fields, name_of, to_numpy_type
+from ._errors import GradientError
 
 Shape = tuple[int, ...]
 
 LEGACY_STREAM = 1
 DLPACK_VERSION = (1, 3)
 DLPACK_CUDA_TYPES = (2, 13)
-UNSEEN = "which cannot see restride's work; use PyTorch's own operations here"
+UNSEEN = "which cannot follow this use; use a function that returns a new tensor"
 
 
 class Kind(enum.IntEnum):
@@ -70,8 +71,8 @@ class Library:
             buffer = memoryview(array)
         except (TypeError, ValueError, BufferError):
             raise TypeError(
-                f"{subject}is a {type(array).__name__}, which has neither DLPack, a buffer nor "
-                "__cuda_array_interface__"
+                f"{subject}is a {type(array).__name__}, which has neither DLPack, a buffer, "
+                "__cuda_array_interface__ nor __array__"
             ) from None
         raise TypeError(
             f"{subject}is a buffer of format {buffer.format!r}, not of native numbers; "
@@ -80,6 +81,10 @@ class Library:
 
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
         """A dense array on the device of `like`, or None to have restride allocate it."""
+        return None
+
+    def empty_on(self, device: str, like: Any, shape: Shape, dtype: Any) -> Any:
+        """The same on another device, or None for an `Array`."""
         return None
 
     def adopt(self, like: Any, array: Any) -> Any:
@@ -114,6 +119,8 @@ class Torch(Library):
 
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
+        self.empty_like = self._torch.empty_like
+        self.contiguous_format = self._torch.contiguous_format
         self.mark_written = self._version_marker()
         self.current_stream = self._torch.cuda.current_stream
         # While these say no, nothing records the operations on tensors.
@@ -126,23 +133,54 @@ class Torch(Library):
             core._is_tracing,
         )
 
-    def refuse_if_differentiated(self, tensor: Any, subject: str) -> None:
-        if tensor.requires_grad and self.is_grad_enabled():
-            raise ValueError(
-                f"{subject}requires a gradient from autograd, {UNSEEN}, or call restride under "
-                "torch.no_grad() if no gradient is wanted"
-            )
-        if self.forward_ad.unpack_dual(tensor).tangent is not None:
-            raise ValueError(f"{subject}has a tangent for forward-mode autograd, {UNSEEN}")
+    def _has_tangent(self, tensor: Any) -> bool:
+        is_forward = self.forward_ad._current_level >= 0 and self._torch._C._is_fwd_grad_enabled()
+        return is_forward and self.forward_ad.unpack_dual(tensor).tangent is not None
 
-    def refuse_if_traced(self, operation: str) -> None:
+    def is_differentiated(self, tensor: Any) -> bool:
+        return bool(tensor.requires_grad and self.is_grad_enabled()) or self._has_tangent(tensor)
+
+    def is_traced(self) -> bool:
         core = self._torch._C
         keys = core._TorchDispatchModeKey
-        if (
+        return bool(
             core._is_tracing()
             or any(core._get_dispatch_mode(key) for key in (keys.PROXY, keys.FAKE, keys.FUNCTIONAL))
             or self._torch._ops._len_torch_dispatch_stack_pre_dispatch()
-        ):
+        )
+
+    def _is_stand_in(self, tensor: Any) -> bool:
+        """Whether it is a tracer's or a transform's, and holds no memory of its own."""
+        subclasses = self._torch._subclasses
+        return bool(
+            isinstance(
+                tensor, (subclasses.FakeTensor, subclasses.functional_tensor.FunctionalTensor)
+            )
+            or tensor.is_meta
+            or self._torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+        )
+
+    def needs_operator(self, arrays: Any, out: Any) -> bool:
+        """Whether a call that restride's own code has refused is one for restride.torch."""
+        given = [*(arrays if isinstance(arrays, tuple) else [arrays]), out]
+        tensors = [array for array in given if isinstance(array, self._torch.Tensor)]
+        if not isinstance(given[0], self._torch.Tensor):
+            return False
+        return self.is_traced() or any(
+            self._is_stand_in(tensor) or self.is_differentiated(tensor) for tensor in tensors
+        )
+
+    def refuse_if_differentiated(self, tensor: Any, subject: str) -> None:
+        if self._has_tangent(tensor):
+            raise GradientError(f"{subject}has a tangent for forward-mode autograd, {UNSEEN}")
+        if self.is_differentiated(tensor):
+            raise GradientError(
+                f"{subject}requires a gradient from autograd, {UNSEEN}, or call restride under "
+                "torch.no_grad() if no gradient is wanted"
+            )
+
+    def refuse_if_traced(self, operation: str) -> None:
+        if self.is_traced():
             raise ValueError(f"{operation}: tensors are used under a tracer, {UNSEEN}")
 
     def _version_marker(self) -> Callable[[tuple[Any, ...]], None]:
@@ -154,13 +192,16 @@ class Torch(Library):
             return lambda tensors: self._torch.autograd.graph.increment_version(*tensors)
         return quick
 
-    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+    def empty_on(self, device: str, like: Any, shape: Shape, dtype: Any) -> Any:
+        return None if device.startswith("opencl") else self.empty(like, shape, dtype, device)
+
+    def empty(self, like: Any, shape: Shape, dtype: Any, device: str | None = None) -> Any:
         if isinstance(dtype, str):
             if dtype.startswith("opaque"):
                 raise TypeError(f"copy: PyTorch has no type {dtype}; give `out`")
             dtype = getattr(self._torch, dtype)
         try:
-            return like.new_empty(shape, dtype=dtype)
+            return like.new_empty(shape, dtype=dtype, device=device)
         except RuntimeError as problem:
             if "out of memory" in str(problem) or "can't allocate memory" in str(problem):
                 raise MemoryError(f"copy: {problem}") from problem
@@ -197,6 +238,15 @@ class CuPy(Library):
 
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
         with like.device:
+            return self._cupy.empty(shape, to_numpy_type(dtype))
+
+    def empty_on(self, device: str, like: Any, shape: Shape, dtype: Any) -> Any:
+        kind, _, index = device.partition(":")
+        if kind != "cuda":
+            return (
+                sys.modules["numpy"].empty(shape, to_numpy_type(dtype)) if kind == "cpu" else None
+            )
+        with self._cupy.cuda.Device(int(index)):
             return self._cupy.empty(shape, to_numpy_type(dtype))
 
 

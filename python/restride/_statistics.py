@@ -148,6 +148,7 @@ def stats(
     ddof: int = 0,
     skip_nan: bool = False,
     no_data: float | None = None,
+    keepdims: bool = False,
     device: Any = None,
     stream: Any = None,
     non_blocking: bool = False,
@@ -162,12 +163,21 @@ def stats(
         ddof: The variance divides by `count - ddof`.
         skip_nan: Otherwise one NaN makes everything but the count NaN.
         no_data: Elements equal to this are skipped.
+        keepdims: Keep the reduced axes, with an extent of 1, so that the results broadcast.
         device: Where to upload a source that is in host memory. By default it is read in place.
         stream, non_blocking: As in `copy`.
     """
     if device is not None and stream is not None:
         raise ValueError("stats: give a device or a stream, not both")
     pending = queue_stats(
-        source, axis, ddof, bool(skip_nan), no_data, device, stream, bool(non_blocking)
+        source,
+        axis,
+        ddof,
+        bool(skip_nan),
+        no_data,
+        bool(keepdims),
+        device,
+        stream,
+        bool(non_blocking),
     )
     return _statistics_of([pending.get() if pending.is_on_cpu else pending], int(ddof))

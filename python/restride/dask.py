@@ -52,6 +52,7 @@ def stats(
     ddof: int = 0,
     skip_nan: bool = False,
     no_data: float | None = None,
+    keepdims: bool = False,
     device: str | None = None,
 ) -> Any:
     """`restride.stats` of a Dask array, as a `Delayed` whose `compute()` gives the `Statistics`.
@@ -64,6 +65,12 @@ def stats(
     _statistics.stats(np.zeros((1,) * source.ndim, source.dtype), **options)
     listed = range(source.ndim) if axis is None else np.atleast_1d(axis).tolist()
     reduced = sorted(int(i) % source.ndim for i in listed)
+    if keepdims:
+        # A new axis goes before each reduced one, and is kept.
+        source = source[
+            tuple(k for i in range(source.ndim) for k in [None] * (i in reduced) + [slice(None)])
+        ]
+        options["axis"] = reduced = [i + 1 + before for before, i in enumerate(reduced)]
     kept = [i for i in range(source.ndim) if i not in reduced]
 
     grid = tuple(source.numblocks[i] for i in kept)

@@ -4,6 +4,8 @@
 #include <climits>
 #include <cmath>
 
+#include "libraries.hpp"
+
 namespace restride::python {
 namespace {
 
@@ -29,15 +31,24 @@ bool is_complex(nb::handle value) {
          !nb::isinstance(value, numbers.attr("Real"));
 }
 
+/// A number is a constant to restride's operators, so its gradient would be lost.
+void refuse_gradient(const argument& role, nb::handle value) {
+  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr()) || is_sequence(value)) return;
+  if (nb::getattr(value, "requires_grad", nb::none()).ptr() == Py_True)
+    library_of(value.type()).adapter.attr("refuse_if_differentiated")(value, role.says("").c_str());
+}
+
 std::vector<double> to_numbers(const argument& role, nb::handle given) {
   if (given.is_none()) return {};
   const auto to_number = [&](nb::handle value) {
     constexpr const char* wanted = "a real number or a flat sequence of them";
+    refuse_gradient(role, value);
     if (is_complex(unwrapped(value))) throw type_error{is_not(role, value, wanted)};
     const double number = PyFloat_AsDouble(value.ptr());
     if (number == -1 && PyErr_Occurred() != nullptr) throw type_error{is_not(role, value, wanted)};
     return number;
   };
+  refuse_gradient(role, given);
   const nb::object values = unwrapped(given);
   if (!is_sequence(values)) return {to_number(values)};
   std::vector<double> numbers;
@@ -94,6 +105,7 @@ std::int64_t to_integer(const argument& role, nb::handle value) {
 }
 
 nb::object to_scalar(const argument& role, nb::handle value) {
+  refuse_gradient(role, value);
   nb::object item = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
   PyObject* const held = item.ptr();
   if (PyLong_Check(held) || PyFloat_Check(held) || PyComplex_Check(held) ||
@@ -155,8 +167,7 @@ pad_mode to_pad_mode(const argument& role, nb::handle name) {
   return to_choice<pad_mode>(role, name, {"constant", "edge", "reflect", "wrap"});
 }
 
-copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
-                        nb::handle channel_axis, nb::handle rounding) {
+copy_options to_options(std::string_view operation, RESTRIDE_OPTION_PARAMETERS) {
   copy_options options{.scale = to_numbers({operation, "scale"}, scale),
                        .bias = to_numbers({operation, "bias"}, bias),
                        .rounding = to_choice<restride::rounding>({operation, "rounding"}, rounding,
@@ -164,7 +175,29 @@ copy_options to_options(std::string_view operation, nb::handle scale, nb::handle
   if (!channel_axis.is_none()) {
     options.channel_axis = to_axis({operation, "channel_axis"}, channel_axis);
   }
-  return options;
+  if (mean.is_none() && deviation.is_none()) return options;
+  return normalized(options, to_numbers({operation, "mean"}, mean),
+                    to_numbers({operation, "std"}, deviation));
+}
+
+nb::dict to_keywords(const copy_options& options) {
+  const auto listed = [](const std::vector<double>& values) -> nb::object {
+    nb::list all;
+    for (const double value : values) all.append(value);
+    return values.empty() ? nb::none() : nb::object{all};
+  };
+  nb::dict keywords;
+  keywords["scale"] = listed(options.scale);
+  keywords["bias"] = listed(options.bias);
+  keywords["channel_axis"] =
+      options.channel_axis ? nb::object{nb::int_(*options.channel_axis)} : nb::none();
+  keywords["rounding"] = options.rounding == rounding::zero ? "zero" : "nearest";
+  return keywords;
+}
+
+std::string_view to_text(const argument& role, nb::handle text) {
+  if (!PyUnicode_Check(text.ptr())) throw type_error{is_not(role, text, "a string")};
+  return text_of(text);
 }
 
 nb::tuple to_tuple(const dims& values) {

@@ -7,10 +7,16 @@
 
 #include "operand.hpp"
 
-/// The keywords that `to_options` reads, in its order.
-#define RESTRIDE_OPTION_KEYWORDS                               \
-  nb::arg("scale") = nb::none(), nb::arg("bias") = nb::none(), \
-  nb::arg("channel_axis") = nb::none(), nb::arg("rounding") = "nearest"
+/// The keywords that `to_options` reads, a function's parameters for them, and the call.
+#define RESTRIDE_OPTION_KEYWORDS                                                             \
+  nb::arg("scale") = nb::none(), nb::arg("bias") = nb::none(), nb::arg("mean") = nb::none(), \
+  nb::arg("std") = nb::none(), nb::arg("channel_axis") = nb::none(),                         \
+  nb::arg("rounding") = "nearest"
+#define RESTRIDE_OPTION_PARAMETERS                                          \
+  nb::handle scale, nb::handle bias, nb::handle mean, nb::handle deviation, \
+      nb::handle channel_axis, nb::handle rounding
+#define RESTRIDE_OPTIONS(operation) \
+  to_options(operation, scale, bias, mean, deviation, channel_axis, rounding)
 
 namespace restride::python {
 
@@ -30,8 +36,10 @@ nb::object to_opaque_type(dtype elements, nb::handle type);
 device to_device(nb::handle where);
 plan_effort to_effort(const argument& role, nb::handle name);
 pad_mode to_pad_mode(const argument& role, nb::handle name);
-copy_options to_options(std::string_view operation, nb::handle scale, nb::handle bias,
-                        nb::handle channel_axis, nb::handle rounding);
+copy_options to_options(std::string_view operation, RESTRIDE_OPTION_PARAMETERS);
+/// Back again, as keywords.
+nb::dict to_keywords(const copy_options& options);
+std::string_view to_text(const argument& role, nb::handle text);
 
 nb::tuple to_tuple(const dims& values);
 nb::str to_str(std::string_view text);

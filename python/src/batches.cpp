@@ -25,7 +25,8 @@ class pair_list {
       }
       const std::string which = " of pair " + std::to_string(arrays_.size() / 2);
       keep(take_writable({operation, "out" + which}, pair[1]));
-      keep(take({operation, "the source" + which}, pair[0]));
+      keep(take({operation, "the source" + which}, pair[0],
+                must_last ? snapshot::refused : snapshot::allowed));
       require_same_opaque_type(operation, arrays_.back(), arrays_[arrays_.size() - 2]);
     }
     for (const operand& array : arrays_) {
@@ -58,9 +59,9 @@ class pair_list {
   std::vector<use> uses_;
 };
 
-void copy_pairs(nb::handle pairs, nb::handle scale, nb::handle bias, nb::handle channel_axis,
-                nb::handle rounding, nb::handle stream, bool non_blocking) {
-  const copy_options options = to_options("copy_batch", scale, bias, channel_axis, rounding);
+void copy_pairs(nb::handle pairs, RESTRIDE_OPTION_PARAMETERS, nb::handle stream,
+                bool non_blocking) {
+  const copy_options options = RESTRIDE_OPTIONS("copy_batch");
   const pair_list arrays{"copy_batch", pairs, false};
   if (arrays.uses().empty()) return;
   submission{"copy_batch", arrays.uses(), {stream, non_blocking}}.run(
@@ -69,10 +70,8 @@ void copy_pairs(nb::handle pairs, nb::handle scale, nb::handle bias, nb::handle 
 
 class batch_object {
  public:
-  batch_object(nb::handle pairs, nb::handle scale, nb::handle bias, nb::handle channel_axis,
-               nb::handle rounding)
-      : arrays_{"BatchPlan", pairs, true},
-        plan_{make_plan(to_options("BatchPlan", scale, bias, channel_axis, rounding))} {}
+  batch_object(nb::handle pairs, RESTRIDE_OPTION_PARAMETERS)
+      : arrays_{"BatchPlan", pairs, true}, plan_{make_plan(RESTRIDE_OPTIONS("BatchPlan"))} {}
 
   [[nodiscard]] const batch_plan& plan() const noexcept { return plan_; }
 
@@ -108,30 +107,30 @@ operand take_indices(std::string_view operation, nb::handle indices) {
   return listed;
 }
 
-nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
-                      nb::handle type, nb::handle scale, nb::handle bias, nb::handle channel_axis,
-                      nb::handle rounding, nb::handle stream, bool non_blocking) {
-  const copy_options options = to_options("gather", scale, bias, channel_axis, rounding);
-  const operand from = take({"gather", "the source"}, source);
-  const operand list = take_indices("gather", indices);
+nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis,
+                      RESTRIDE_RESULT_PARAMETERS) {
+  const auto request = RESTRIDE_RESULT_REQUEST("gather");
   const int along = to_axis({"gather", "axis"}, axis);
-  dims shape = from.view.shape();
-  // Any other axis is refused below.
-  if (along >= -shape.size() && along < shape.size()) {
-    shape[along < 0 ? along + shape.size() : along] = list.view.size();
-  }
-  const destination to{"gather", out, from, shape, type, options, stream};
-  const std::array uses{to.used(), use{&from, access::read}, use{&list, access::read_indices}};
-  submission{"gather", uses, {stream, non_blocking}}.run([&](const restride::stream& s) {
-    gather(s, from.view, to.view(), any_const_view{list.view}, along, options);
-  });
-  return to.result();
+  const auto direct = [&] {
+    const operand from = take({"gather", "the source"}, source);
+    const operand list = take_indices("gather", indices);
+    dims shape = from.view.shape();
+    // Any other axis is refused below.
+    if (along >= -shape.size() && along < shape.size()) {
+      shape[along < 0 ? along + shape.size() : along] = list.view.size();
+    }
+    const destination to{request, from, shape, reach::one_device};
+    std::array uses{use{}, use{&from, access::read}, use{&list, access::read_indices}};
+    return to.write(uses, [&](const restride::stream& s) {
+      gather(s, from.view, to.view(), any_const_view{list.view}, along, request.options);
+    });
+  };
+  return request.or_by_operator(direct, nb::make_tuple(source, indices), along);
 }
 
 nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
-                       nb::handle scale, nb::handle bias, nb::handle channel_axis,
-                       nb::handle rounding, nb::handle stream, bool non_blocking) {
-  const copy_options options = to_options("scatter", scale, bias, channel_axis, rounding);
+                       RESTRIDE_OPTION_PARAMETERS, nb::handle stream, bool non_blocking) {
+  const copy_options options = RESTRIDE_OPTIONS("scatter");
   const operand from = take({"scatter", "the source"}, source);
   const operand list = take_indices("scatter", indices);
   const operand to = take_writable({"scatter", "out"}, out);
@@ -155,10 +154,16 @@ void bind_batches(nb::module_& module) {
   nb::class_<batch_object>(
       module, "BatchPlan",
       "`copy_batch`, planned once for these very arrays, which it keeps alive.")
-      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), nb::arg("pairs"),
-           nb::kw_only(), RESTRIDE_OPTION_KEYWORDS, gated{})
+      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle, nb::handle,
+                    nb::handle>(),
+           nb::arg("pairs"), nb::kw_only(), RESTRIDE_OPTION_KEYWORDS, gated{})
       .def("__call__", &batch_object::run, nb::kw_only(), RESTRIDE_QUEUEING_KEYWORDS, gated{},
            "Runs the copies. It can be captured in a CUDA graph.")
+      .def("__reduce__",
+           [](const batch_object&) -> nb::object {
+             throw type_error{
+                 "BatchPlan: it is for the memory of its own arrays, and so cannot be pickled"};
+           })
       .def_prop_ro(
           "device",
           [](const batch_object& self) { return to_str(self.plan().device().to_string()); })
@@ -168,8 +173,8 @@ void bind_batches(nb::module_& module) {
 
   module.def(
       "gather", gather_any, nb::arg("source").none(), nb::arg("indices").none(),
-      nb::arg("axis") = 0, nb::kw_only(), nb::arg("out") = nb::none(),
-      nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS, RESTRIDE_QUEUEING_KEYWORDS, gated{},
+      nb::arg("axis") = 0, nb::kw_only(), nb::arg("out") = nb::none(), RESTRIDE_RESULT_KEYWORDS,
+      gated{},
       "As `copy`, but index `i` of the result's `axis` gets the source's `indices[i]`.\n\n"
       "`indices` is a list or a flat array of integers. A negative one counts from the end.");
   module.def("scatter", scatter_any, nb::arg("source").none(), nb::arg("indices").none(),

@@ -10,6 +10,7 @@ void bind_copies(nb::module_& module);
 void bind_batches(nb::module_& module);
 void bind_joins(nb::module_& module);
 void bind_statistics(nb::module_& module);
+void bind_torch_kernels(nb::module_& module);
 void bind_probe(nb::module_& module);
 
 }  // namespace restride::python

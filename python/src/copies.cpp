@@ -1,9 +1,13 @@
-// `copy` and `CopyPlan`. They are called often, so no Python code runs on their usual path.
+// `copy`, `rearrange` and `CopyPlan`. They are called often, so no Python code runs on their usual
+// path.
 
 #include <array>
 
+#include <restride/rearrange.hpp>
+
 #include "arguments.hpp"
 #include "bindings.hpp"
+#include "recipes.hpp"
 #include "results.hpp"
 
 namespace restride::python {
@@ -12,13 +16,14 @@ namespace {
 constexpr const char* copy_help = R"(Copies any array to any layout, casting it on the way.
 
 Args:
-    source: An array of NumPy, PyTorch, CuPy or JAX, a `View`, or anything with DLPack, a buffer or
-        `__cuda_array_interface__`.
+    source: An array of NumPy, PyTorch, CuPy or JAX, a `View`, or anything with DLPack, a buffer,
+        `__cuda_array_interface__` or `__array__`. A tensor's gradient flows through the copy.
     out: A writable array of the same shape, of any library and on any device. It may overlap the
         source. Without it, the result is a new dense array of the source's library and device.
     dtype: The type of that new array. Integers with a fractional scale or bias need it.
-    scale, bias: Each element becomes `x * scale + bias`. One value, or one for each index of
-        `channel_axis`, an axis of the result.
+    device: Where to make that new array. If its library has none there, it is an `Array`.
+    scale, bias, mean, std: Each element becomes `(x * scale + bias - mean) / std`. One value, or one
+        for each index of `channel_axis`, an axis of the result.
     rounding: How a fraction becomes an integer: 'nearest' (ties to even) or 'zero'. Either way the
         result saturates, and NaN gives 0.
     stream: Where to queue the work. By default, the current stream of the arrays' library.
@@ -28,56 +33,120 @@ Args:
 Returns:
     `out`, or the new array. A call that raises has written nothing.)";
 
-nb::object copy_any(nb::handle source, nb::handle out, nb::handle type, nb::handle scale,
-                    nb::handle bias, nb::handle channel_axis, nb::handle rounding,
-                    nb::handle stream, bool non_blocking) {
-  const copy_options options = to_options("copy", scale, bias, channel_axis, rounding);
-  const operand from = take({"copy", "the source"}, source);
-  const destination to{"copy", out, from, from.view.shape(), type, options, stream};
-  const std::array uses{to.used(), use{&from, access::read}};
-  submission{"copy", uses, {stream, non_blocking}}.run(
-      [&](const restride::stream& s) { copy(s, from.view, to.view(), options); });
-  return to.result();
+constexpr const char* rearrange_help =
+    R"help(As `copy`, but splits, permutes and merges axes by a pattern in einops' notation.
+
+    patches = rearrange(x, "b c (h p) (w q) -> b (h w) (p q c)", p=16, q=16)
+
+Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
+is always a new dense array, or `out`.)help";
+
+nb::object copy_any(nb::handle source, RESTRIDE_RESULT_PARAMETERS) {
+  const auto request = RESTRIDE_RESULT_REQUEST("copy");
+  const auto direct = [&] {
+    const operand from = take({"copy", "the source"}, source);
+    const destination to{request, from, from.view.shape(), reach::any_device};
+    std::array uses{use{}, use{&from, access::read}};
+    return to.write(
+        uses, [&](const restride::stream& s) { copy(s, from.view, to.view(), request.options); });
+  };
+  return request.or_by_operator(direct, source);
+}
+
+axis_lengths to_lengths(const nb::dict& given) {
+  axis_lengths lengths;
+  for (const auto [key, length] : given) {
+    const std::string_view name = to_text({"rearrange", "a name"}, key);
+    lengths.emplace_back(name, to_integer({"rearrange", name}, length));
+  }
+  return lengths;
+}
+
+nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_PARAMETERS,
+                         const nb::kwargs& named) {
+  const std::string_view text = to_text({"rearrange", "the pattern"}, pattern);
+  const nb::handle channel_name = PyUnicode_Check(channel_axis.ptr())
+                                      ? std::exchange(channel_axis, Py_None)
+                                      : nb::handle{Py_None};
+  const auto request = RESTRIDE_RESULT_REQUEST("rearrange");
+  const auto direct = [&] {
+    const operand from = take({"rearrange", "the source"}, source);
+    const axis_lengths lengths = to_lengths(named);
+    const rearrangement how{text, from.view.rank(), lengths};
+    const any_view parts = from.view.as_strided(how.arrange(from.view.layout()));
+    const dims shape = how.merge(parts.shape());
+    copy_options by_name = request.options;
+    if (!channel_name.is_none()) by_name.channel_axis = how.part_named(to_text({}, channel_name));
+    const destination to{request, from, shape, reach::any_device};
+    // `rearrange` refuses an `out` of another shape.
+    const bool copies_parts = !request.options.channel_axis && to.view().shape() == shape;
+    std::array uses{use{}, use{&from, access::read}};
+    return to.write(uses, [&](const restride::stream& s) {
+      copies_parts ? copy(s, parts, to.view().reshape(parts.shape()), by_name)
+                   : rearrange(s, from.view, to.view(), text, lengths, request.options);
+    });
+  };
+  return request.or_by_operator(direct, source, pattern, nb::handle{named}, channel_name);
+}
+
+/// For shapes that are symbols: each side's parts, their lengths, and the part of a name.
+nb::tuple read_pattern(nb::handle pattern, int rank, const nb::dict& named, nb::handle name) {
+  const rearrangement how{to_text({}, pattern), rank, to_lengths(named)};
+  const auto listed = [](const std::vector<rearrangement::part_list>& axes) {
+    nb::list all;
+    for (const rearrangement::part_list& parts : axes) all.append(to_tuple(parts));
+    return all;
+  };
+  return nb::make_tuple(
+      listed(how.source_axes()), listed(how.result_axes()), to_tuple(how.lengths()),
+      name.is_none() ? nb::none() : nb::object{nb::int_(how.part_named(to_text({}, name)))});
 }
 
 struct plan_object {
   copy_plan plan;
   nb::str result_type;
+  nb::tuple recipe;
 };
 
 void make_plan(plan_object* self, nb::handle source, nb::handle out, nb::handle type,
-               nb::handle scale, nb::handle bias, nb::handle channel_axis, nb::handle rounding,
-               nb::handle effort) {
+               RESTRIDE_OPTION_PARAMETERS, nb::handle effort) {
   const plan_effort how_hard = to_effort({"CopyPlan", "effort"}, effort);
-  const copy_options options = to_options("CopyPlan", scale, bias, channel_axis, rounding);
+  const result_request request{"CopyPlan", out, type, Py_None, RESTRIDE_OPTIONS("CopyPlan")};
   const operand from = take({"CopyPlan", "the source"}, source);
-  const destination to{"CopyPlan", out, from, from.view.shape(), type, options, nb::none()};
+  const destination to{request, from, from.view.shape(), reach::any_device};
   const std::array uses{to.used(), use{&from, access::read}};
   const device where = submission{"CopyPlan", uses}.on()->stream.device();
   const copy_plan plan = [&] {
     const nb::gil_scoped_release released;
-    return copy_plan{where, from.view, to.view(), options, how_hard};
+    return copy_plan{where, from.view, to.view(), request.options, how_hard};
   }();
-  new (self) plan_object{plan, to_str(to.view().dtype().name())};
+  nb::dict keywords = to_keywords(request.options);
+  keywords["effort"] = effort;
+  new (self) plan_object{plan, to_str(to.view().dtype().name()),
+                         recipe_of("CopyPlan", {from.view, to.view()}, keywords)};
 }
 
 nb::object run_plan(const plan_object& self, nb::handle source, nb::handle out, nb::handle stream,
                     bool non_blocking) {
   const operand from = take({"CopyPlan", "the source"}, source);
   const nb::handle type = out.is_none() ? nb::handle{self.result_type} : nb::handle{Py_None};
-  const destination to{"CopyPlan", out, from, from.view.shape(), type, {}, stream};
-  const std::array uses{to.used(), use{&from, access::read}};
-  submission{"CopyPlan", uses, {stream, non_blocking}}.run(
-      [&](const restride::stream& s) { self.plan(s, from.view, to.view()); });
-  return to.result();
+  const result_request request{
+      .operation = "CopyPlan", .out = out, .type = type, .how = {stream, non_blocking}};
+  const destination to{request, from, from.view.shape(), reach::any_device};
+  std::array uses{use{}, use{&from, access::read}};
+  return to.write(uses, [&](const restride::stream& s) { self.plan(s, from.view, to.view()); });
 }
 
 }  // namespace
 
 void bind_copies(nb::module_& module) {
   module.def("copy", copy_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
-             nb::arg("dtype") = nb::none(), RESTRIDE_OPTION_KEYWORDS, RESTRIDE_QUEUEING_KEYWORDS,
-             gated{}, copy_help);
+             RESTRIDE_RESULT_KEYWORDS, gated{}, copy_help);
+  module.def("rearrange", rearrange_any, nb::arg("source").none(), nb::arg("pattern").none(),
+             nb::kw_only(), nb::arg("out") = nb::none(), RESTRIDE_RESULT_KEYWORDS,
+             nb::arg("lengths"), gated{}, rearrange_help);
+  module.def("read_pattern", read_pattern, nb::arg("pattern"), nb::arg("rank"), nb::arg("lengths"),
+             nb::arg("name").none(), gated{});
 
   nb::class_<plan_object>(module, "CopyPlan",
                           "A copy planned once and run many times, in a CUDA graph too.")
@@ -90,6 +159,7 @@ void bind_copies(nb::module_& module) {
       .def("__call__", run_plan, nb::arg("source").none(), nb::arg("out") = nb::none(),
            nb::kw_only(), RESTRIDE_QUEUEING_KEYWORDS, gated{},
            "Runs on any arrays with the planned types, shapes, strides and devices.")
+      .def("__reduce__", [](const plan_object& self) { return self.recipe; })
       .def_prop_ro("device",
                    [](const plan_object& self) { return to_str(self.plan.device().to_string()); })
       .def(

@@ -1,5 +1,8 @@
 // The extension module: errors and devices.
 
+#include <array>
+#include <tuple>
+
 #include <nanobind/stl/string.h>
 
 #include <restride/threads.hpp>
@@ -8,6 +11,7 @@
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "queues.hpp"
+#include "recipes.hpp"
 #include "retention.hpp"
 
 namespace restride::python {
@@ -47,6 +51,26 @@ nb::list describe_devices() {
   return result;
 }
 
+constexpr std::array traceable{"copy", "rearrange", "concatenate", "stack",
+                               "roll", "pad",       "gather"};
+
+/// torch.compile can be told only of Python's own kinds of function, so one stands in front.
+template <std::size_t Index>
+void make_traceable(nb::module_& module) {
+  static PyObject* const bound = nb::getattr(module, traceable[Index]).release().ptr();
+  static const nb::handle help = nb::getattr(bound, "__doc__").release();
+  const _PyCFunctionFastWithKeywords call = [](PyObject* /*module*/, PyObject* const* arguments,
+                                               Py_ssize_t count, PyObject* keywords) {
+    return PyObject_Vectorcall(bound, arguments, count, keywords);
+  };
+  static PyMethodDef method{traceable[Index],
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
+                            METH_FASTCALL | METH_KEYWORDS, PyUnicode_AsUTF8(help.ptr())};
+  module.attr(traceable[Index]) =
+      nb::steal(PyCFunction_NewEx(&method, module.ptr(), nb::getattr(module, "__name__").ptr()));
+  if constexpr (Index > 0) make_traceable<Index - 1>(module);
+}
+
 void bind_module(nb::module_& module) {
   // Default streams and the like are kept until the process ends, on purpose.
   nb::set_leak_warnings(false);
@@ -71,8 +95,14 @@ void bind_module(nb::module_& module) {
   bind_copies(module);
   bind_batches(module);
   bind_joins(module);
+  bind_recipes(module);
   bind_statistics(module);
+  bind_torch_kernels(module);
   bind_probe(module);
+
+  make_traceable<traceable.size() - 1>(module);
+  module.attr("TRACEABLE") =
+      std::apply([](auto... names) { return nb::make_tuple(names...); }, traceable);
 
   module.def("describe_devices", describe_devices);
   module.def("cpu_threads", cpu_threads, "How many threads a call on the CPU may use.");

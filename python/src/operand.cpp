@@ -92,7 +92,7 @@ nb::object package_attribute(const char* module, const char* name) {
   return nb::module_::import_((std::string{"restride."} + module).c_str()).attr(name);
 }
 
-operand take(const argument& role, nb::handle array) {
+operand take(const argument& role, nb::handle array, snapshot policy) {
   static const nb::handle view_type = nb::type<operand>();
   if (PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(view_type.ptr()))) {
     operand kept = nb::cast<const operand&>(array);
@@ -100,18 +100,32 @@ operand take(const argument& role, nb::handle array) {
     return kept;
   }
   const library& from = library_of(array.type());
-  operand result = take_foreign(role, array, from);
+  std::optional<operand> taken;
+  try {
+    taken = take_foreign(role, array, from);
+  } catch (const nb::python_error& problem) {
+    const bool may_convert = from.kind == library_kind::numpy || from.kind == library_kind::other;
+    if (!may_convert || !problem.matches(PyExc_TypeError)) throw;
+    static constinit package_function as_plain_array{"_foreign", "as_plain_array"};
+    const nb::object plain =
+        as_plain_array(array, policy == snapshot::refused, role.says("").c_str());
+    if (plain.is_none()) throw;
+    operand converted = take(role, plain, policy);
+    converted.read_only = converted.read_only || policy == snapshot::allowed;
+    return converted;
+  }
+  operand& result = *taken;
   result.from = &from;
   result.origin = nb::borrow(array);
   if (!result.storage.is_valid()) result.anchor = result.view.data();
   if (result.view.dtype().is_opaque() && nb::hasattr(array, "dtype")) {
     result.opaque_type = array.attr("dtype");
   }
-  return result;
+  return std::move(result);
 }
 
 operand take_writable(const argument& role, nb::handle array) {
-  operand result = take(role, array);
+  operand result = take(role, array, snapshot::refused);
   if (result.hides_fields) {
     throw argument_error{
         role.says("shows only some fields of its records, and the others would be overwritten; "
@@ -122,6 +136,7 @@ operand take_writable(const argument& role, nb::handle array) {
 }
 
 operand lasting(operand array) {
+  array.is_all_of_origin = false;
   // A tensor can be given other memory in place. Its alias keeps what it has now.
   if (array.from->kind == library_kind::torch && array.owner.is(array.origin)) {
     array.origin = array.origin.attr("detach")();

@@ -51,6 +51,7 @@ struct operand {
   bool read_only = false;
   bool hides_fields = false;        ///< Its records have bytes that belong to other fields.
   bool is_retyped = false;          ///< Its elements may not be of `origin`'s type.
+  bool is_all_of_origin = false;    ///< It is a tensor, just as the caller passed it.
   bool has_unknown_stream = false;  ///< Its library cannot be made to wait for restride.
 
   [[nodiscard]] operand with(const any_view& elements) const {
@@ -72,8 +73,11 @@ struct argument {
   [[nodiscard]] std::string says(std::string_view problem) const;
 };
 
-/// Borrows the elements of any array.
-operand take(const argument& role, nb::handle array);
+/// Whether a copy of the elements will do, for an array whose own memory restride cannot read.
+enum class snapshot : bool { refused, allowed };
+
+/// Borrows the elements of any array. What may be a snapshot is read-only.
+operand take(const argument& role, nb::handle array, snapshot policy = snapshot::allowed);
 /// The same, but refuses what may not be written.
 operand take_writable(const argument& role, nb::handle array);
 /// Makes an operand fit to be kept after the call that took it.

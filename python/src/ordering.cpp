@@ -57,6 +57,11 @@ submission::submission(std::string_view operation, std::span<const use> uses, co
   }
 }
 
+void submission::raise_signals() {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error{};
+}
+
 /// Work that ran beside a capture would be missing from the graph, whoever owns its arrays.
 void submission::follow_capture() {
   const device where = work_->stream.device();

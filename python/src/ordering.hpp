@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include <restride/threads.hpp>
+
 #include "queues.hpp"
 
 namespace restride::python {
@@ -46,6 +48,7 @@ class submission {
     wait_for_homes();
     try {
       const nb::gil_scoped_release released;
+      const interruption_check on_ctrl_c{raise_signals};
       work(work_->stream);
     } catch (const error&) {
       if (capture_) join_homes();  // A refusal leaves the capture able to end.
@@ -55,6 +58,7 @@ class submission {
   }
 
  private:
+  static void raise_signals();
   void follow_capture();
   void wait_for_homes();
   void finish();

@@ -17,8 +17,8 @@ void free_array(void* unused) noexcept {
   delete static_cast<any_array*>(unused);
 }
 
-dtype result_type(std::string_view operation, const operand& source, nb::handle type,
-                  const copy_options& options) {
+dtype result_type(const result_request& request, const operand& source) {
+  const auto& [operation, out, type, where, options, how] = request;
   if (!type.is_none()) return to_dtype({operation, "dtype"}, type);
   const dtype kept = source.view.dtype();
   if (!loses_fractions(kept, options)) return kept;
@@ -49,16 +49,42 @@ operand duplicate(const operand& source, device where) {
   return result;
 }
 
-destination::destination(std::string_view operation, nb::handle out, const operand& source,
-                         const dims& shape, nb::handle type, const copy_options& options,
-                         nb::handle stream)
-    : is_new_{out.is_none()},
-      object_{nb::borrow(out)},
+nb::object result_request::by_operator(nb::handle arrays, const nb::tuple& own) const {
+  const library* torch = imported_library(library_kind::torch);
+  if (torch == nullptr || !how.stream.is_none() ||
+      !nb::cast<bool>(torch->adapter.attr("needs_operator")(arrays, out)))
+    return nb::none();
+  nb::dict keywords = to_keywords(options);
+  const bool is_named = PyUnicode_Check(type.ptr()) ||
+                        (!type.is_none() && !to_dtype({operation, "dtype"}, type).is_opaque());
+  keywords["dtype"] =
+      is_named ? nb::object{to_str(to_dtype({operation, "dtype"}, type).name())} : nb::borrow(type);
+  return package_attribute("_torch.functions", "call")(to_str(operation), arrays, own, out, where,
+                                                       how.non_blocking, **keywords);
+}
+
+destination::destination(const result_request& request, const operand& source, const dims& shape,
+                         reach able)
+    : request_{request},
+      is_new_{request.out.is_none()},
+      object_{nb::borrow(request.out)},
       like_{source.origin},
-      array_{is_new_ ? create(operation, source, shape,
-                              result_type(operation, source, type, options), stream)
-                     : take_writable({operation, "out"}, out)} {
+      array_{is_new_ ? create(source, shape, result_type(request, source))
+                     : take_writable({request.operation, "out"}, request.out)} {
+  const std::string_view operation = request.operation;
+  const nb::handle type = request.type;
   if (!is_new_) require_same_opaque_type(operation, source, array_);
+  if (!request.where.is_none()) {
+    const device wanted = to_device(request.where);
+    if (wanted != view().device()) {
+      throw device_error{std::string{operation} + ": device is " + wanted.to_string() +
+                         ", but out is on " + view().device().to_string()};
+    }
+    if (is_new_ && able == reach::one_device && wanted != source.view.device()) {
+      temporary_ =
+          allocate(default_queue(source.view.device()), view().dtype(), shape, uninitialized);
+    }
+  }
   if (type.is_none()) return;
   if (array_.opaque_type.is_valid() && !PyUnicode_Check(type.ptr()) &&
       !array_.opaque_type.equal(type)) {
@@ -76,20 +102,27 @@ destination::destination(std::string_view operation, nb::handle out, const opera
   }
 }
 
-operand destination::create(std::string_view operation, const operand& source, const dims& shape,
-                            dtype type, nb::handle stream) {
-  if (auto tensor = type == source.view.dtype() ? new_tensor_like(source, shape) : std::nullopt) {
+operand destination::create(const operand& source, const dims& shape, dtype type) {
+  const std::string_view operation = request_.operation;
+  const nb::handle stream = request_.how.stream;
+  const device where = request_.where.is_none() ? source.view.device() : to_device(request_.where);
+  const bool moves = where != source.view.device();
+  if (auto tensor =
+          type == source.view.dtype() && !moves ? new_tensor_like(source, shape) : std::nullopt) {
     object_ = tensor->origin;
     return *std::move(tensor);
   }
   const library& from = *source.from;
-  const device where = source.view.device();
   const bool keeps_opaque_type = type == source.view.dtype() && source.opaque_type.is_valid();
-  if (from.kind != library_kind::own) {
+  const auto type_name = [&] {
+    return keeps_opaque_type ? source.opaque_type : nb::object{to_str(type.name())};
+  };
+  if (from.kind != library_kind::own && moves) {
+    object_ = from.adapter.attr("empty_on")(to_str(where.to_string()), source.origin,
+                                            to_tuple(shape), type_name());
+  } else if (from.kind != library_kind::own) {
     static const nb::handle empty = interned("empty");
-    object_ = from.adapter.attr(empty)(
-        source.origin, to_tuple(shape),
-        keeps_opaque_type ? source.opaque_type : nb::object{to_str(type.name())});
+    object_ = from.adapter.attr(empty)(source.origin, to_tuple(shape), type_name());
     if (from.kind == library_kind::jax || object_.is_none()) adopter_ = &from;
   }
   if (!object_.is_none()) {
@@ -99,7 +132,7 @@ operand destination::create(std::string_view operation, const operand& source, c
     array.has_unknown_stream = false;
     return array;
   }
-  queue_ptr home = stream.is_none() ? source.home : to_queue(operation, stream, where);
+  queue_ptr home = stream.is_none() || moves ? source.home : to_queue(operation, stream, where);
   // A borrowed stream may be destroyed before the array is.
   if (!home || home->is_borrowed || home->stream.device() != where) home = default_queue(where);
   operand array = allocate(home, type, shape, uninitialized);
@@ -108,6 +141,11 @@ operand destination::create(std::string_view operation, const operand& source, c
 }
 
 nb::object destination::result() const {
+  if (temporary_) {
+    const std::array uses{use{&array_, access::create}, use{&*temporary_, access::read}};
+    submission{request_.operation, uses}.run(
+        [&](const stream& s) { copy(s, temporary_->view, array_.view); });
+  }
   if (adopter_ == nullptr && !object_.is_none()) return object_;
   nb::object array = nb::cast(owned_operand{array_});
   return adopter_ == nullptr ? array : adopter_->adapter.attr("adopt")(like_, array);

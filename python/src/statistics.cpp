@@ -7,6 +7,7 @@
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "ordering.hpp"
+#include "recipes.hpp"
 
 namespace restride::python {
 namespace {
@@ -18,8 +19,9 @@ struct pending_object {
 };
 
 stats_options to_stats_options(std::string_view operation, nb::handle axis, nb::handle ddof,
-                               bool skip_nan, nb::handle no_data) {
-  stats_options options{.ddof = to_integer({operation, "ddof"}, ddof), .skip_nan = skip_nan};
+                               bool skip_nan, nb::handle no_data, bool keepdims) {
+  stats_options options{
+      .ddof = to_integer({operation, "ddof"}, ddof), .skip_nan = skip_nan, .keepdims = keepdims};
   if (!axis.is_none()) options.axis = to_dims({operation, "axis"}, axis);
   if (no_data.is_none()) return options;
   const nb::object number = to_scalar({operation, "no_data"}, no_data);
@@ -39,9 +41,9 @@ stats_options to_stats_options(std::string_view operation, nb::handle axis, nb::
 }
 
 pending_object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, bool skip_nan,
-                           nb::handle no_data, nb::handle where, nb::handle stream,
+                           nb::handle no_data, bool keepdims, nb::handle where, nb::handle stream,
                            bool non_blocking) {
-  const stats_options options = to_stats_options("stats", axis, ddof, skip_nan, no_data);
+  const stats_options options = to_stats_options("stats", axis, ddof, skip_nan, no_data, keepdims);
   const operand from = take({"stats", "the source"}, source);
   const std::array uses{use{&from, access::read}};
   const device chosen = where.is_none() ? from.view.device() : to_device(where);
@@ -67,17 +69,31 @@ nb::bytes field(const statistics& self) {
   return to_bytes(self.*Field);
 }
 
-void make_stats_plan(stats_plan* self, nb::handle source, nb::handle axis, nb::handle ddof,
-                     bool skip_nan, nb::handle no_data) {
-  const stats_options options = to_stats_options("StatsPlan", axis, ddof, skip_nan, no_data);
+struct stats_plan_object : stats_plan {
+  nb::tuple recipe;
+};
+
+void make_stats_plan(stats_plan_object* self, nb::handle source, nb::handle axis, nb::handle ddof,
+                     bool skip_nan, nb::handle no_data, bool keepdims) {
+  const stats_options options =
+      to_stats_options("StatsPlan", axis, ddof, skip_nan, no_data, keepdims);
   const operand from = take({"StatsPlan", "the source"}, source);
-  const nb::gil_scoped_release released;
-  new (self) stats_plan{from.view.device(), from.view, options};
+  nb::dict keywords;
+  keywords["axis"] = axis.is_none() ? nb::none() : nb::object{to_tuple(to_dims({}, axis))};
+  keywords["ddof"] = options.ddof;
+  keywords["skip_nan"] = skip_nan;
+  keywords["no_data"] = to_scalar({}, no_data);
+  keywords["keepdims"] = keepdims;
+  const stats_plan plan = [&] {
+    const nb::gil_scoped_release released;
+    return stats_plan{from.view.device(), from.view, options};
+  }();
+  new (self) stats_plan_object{plan, recipe_of("StatsPlan", {from.view}, keywords)};
 }
 
-void run_stats_plan(const stats_plan& self, nb::handle source, nb::handle count, nb::handle mean,
-                    nb::handle var, nb::handle deviation, nb::handle min, nb::handle max,
-                    nb::handle stream, bool non_blocking) {
+void run_stats_plan(const stats_plan_object& self, nb::handle source, nb::handle count,
+                    nb::handle mean, nb::handle var, nb::handle deviation, nb::handle min,
+                    nb::handle max, nb::handle stream, bool non_blocking) {
   constexpr int fields = 6;
   std::vector<operand> arrays;
   arrays.reserve(fields);  // The uses point into it.
@@ -129,13 +145,14 @@ void bind_statistics(nb::module_& module) {
           gated_without_gil{});
   module.def("queue_stats", queue_stats, nb::arg("source").none(), nb::arg("axis").none(),
              nb::arg("ddof").none(), nb::arg("skip_nan"), nb::arg("no_data").none(),
-             nb::arg("device").none(), nb::arg("stream").none(), nb::arg("non_blocking"), gated{});
+             nb::arg("keepdims"), nb::arg("device").none(), nb::arg("stream").none(),
+             nb::arg("non_blocking"), gated{});
 
-  nb::class_<stats_plan>(module, "StatsPlan",
-                         "Statistics planned once, whose results stay on the device.")
+  nb::class_<stats_plan_object>(module, "StatsPlan",
+                                "Statistics planned once, whose results stay on the device.")
       .def("__init__", make_stats_plan, nb::arg("source").none(), nb::arg("axis") = nb::none(),
            nb::kw_only(), nb::arg("ddof") = 0, nb::arg("skip_nan") = false,
-           nb::arg("no_data") = nb::none(), gated{},
+           nb::arg("no_data") = nb::none(), nb::arg("keepdims") = false, gated{},
            "Takes the arguments of `stats`, and reads no element.")
       .def(
           "__call__", run_stats_plan, nb::arg("source").none(), nb::kw_only(),
@@ -144,13 +161,14 @@ void bind_statistics(nb::module_& module) {
           RESTRIDE_QUEUEING_KEYWORDS, gated{},
           "Writes into the arrays given: dense, of the plan's shape and on its device. `count` is\n"
           "int64, and the others are float64. It can be captured in a CUDA graph.")
+      .def("__reduce__", [](const stats_plan_object& self) { return self.recipe; })
       .def_prop_ro(
-          "shape", [](const stats_plan& self) { return to_tuple(self.shape()); },
+          "shape", [](const stats_plan_object& self) { return to_tuple(self.shape()); },
           "The extents of the axes that are kept.")
       .def_prop_ro("device",
-                   [](const stats_plan& self) { return to_str(self.device().to_string()); })
+                   [](const stats_plan_object& self) { return to_str(self.device().to_string()); })
       .def(
-          "describe", [](const stats_plan& self) { return to_str(self.describe()); },
+          "describe", [](const stats_plan_object& self) { return to_str(self.describe()); },
           "What was chosen, for people to read. The wording may change.");
 }
 

@@ -58,6 +58,7 @@ operand describe_tensor(const argument& role, nb::handle tensor, const library& 
     };
     operand result = describe();
     result.has_unknown_stream = false;
+    result.is_all_of_origin = true;
     result.storage = call_method(tensor, untyped_storage);
     result.anchor = address_in(result.storage);
     return result;
@@ -66,6 +67,15 @@ operand describe_tensor(const argument& role, nb::handle tensor, const library& 
     nb::raise_from(cause, PyExc_TypeError, "%s",
                    role.says("is not a strided array in memory").c_str());
   }
+}
+
+/// This takes a microsecond less than `new_empty`. Null if it raised.
+PyObject* dense_like(nb::handle tensor, const library& from) {
+  static const nb::handle empty_like = nb::getattr(from.adapter, "empty_like").release();
+  static const nb::handle format = nb::getattr(from.adapter, "contiguous_format").release();
+  static const nb::handle keywords = nb::make_tuple(interned("memory_format")).release();
+  const std::array arguments{tensor.ptr(), format.ptr()};
+  return PyObject_Vectorcall(empty_like.ptr(), arguments.data(), 1, keywords.ptr());
 }
 
 struct recorded_use {
@@ -106,7 +116,9 @@ std::optional<operand> new_tensor_like(const operand& like, const dims& shape) {
   const library& from = *like.from;
   if (from.kind != library_kind::torch || from.exchange == nullptr || like.is_retyped) return {};
   nb::object tensor = nb::steal(
-      PyObject_CallMethodOneArg(like.origin.ptr(), new_empty.ptr(), to_tuple(shape).ptr()));
+      like.is_all_of_origin && shape == like.view.shape()
+          ? dense_like(like.origin, from)
+          : PyObject_CallMethodOneArg(like.origin.ptr(), new_empty.ptr(), to_tuple(shape).ptr()));
   dlpack::tensor described{};
   if (!tensor.is_valid() || from.exchange->describe(tensor.ptr(), &described) != 0) {
     PyErr_Clear();

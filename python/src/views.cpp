@@ -8,6 +8,7 @@
 
 #include "arguments.hpp"
 #include "bindings.hpp"
+#include "libraries.hpp"
 #include "protocols.hpp"
 #include "results.hpp"
 
@@ -89,6 +90,10 @@ operand reversed_axes(const operand& array) {
   return array.with(array.view.permute(axes));
 }
 
+operand permuted(const operand& array, const nb::args& axes) {
+  return array.with(array.view.permute(spread({"transpose", "an axis"}, axes)));
+}
+
 operand flipped(const operand& array, nb::handle axes) {
   any_view view = array.view;
   if (axes.is_none()) {
@@ -168,11 +173,11 @@ void bind_layout_operations(nb::class_<operand>& view) {
       .def(
           "transpose",
           [](const operand& self, const nb::args& axes) {
-            if (axes.size() == 0) return reversed_axes(self);
-            return self.with(self.view.permute(spread({"transpose", "an axis"}, axes)));
+            return axes.size() == 0 ? reversed_axes(self) : permuted(self, axes);
           },
           gated{},
           "Axis `i` of the result is axis `axes[i]` of this view. With no axes, reverses them.")
+      .def("permute", permuted, gated{}, "`transpose`, by PyTorch's name.")
       .def("flip", flipped, nb::arg("axis") = nb::none(), gated{},
            "Reverses one axis, several, or all.")
       .def(
@@ -236,6 +241,14 @@ void bind_exports(nb::class_<operand>& view) {
       .def("__reduce__", call("reduce"));
 }
 
+/// A NumPy array may be written later, and a view of its snapshot would not show that.
+operand borrow_any(nb::handle source) {
+  const bool is_numpy =
+      !nb::isinstance<operand>(source) && library_of(source.type()).kind == library_kind::numpy;
+  return lasting(
+      take({"view", "the source"}, source, is_numpy ? snapshot::refused : snapshot::allowed));
+}
+
 owned_operand make_array(nb::handle shape, nb::handle type, const stream_object& on,
                          bool is_pitched, bool is_zeroed, nb::handle opaque_type) {
   const device where = on.shared->stream.device();
@@ -267,11 +280,9 @@ void bind_views(nb::module_& module) {
   const nb::class_<owned_operand, operand> array{
       module, "Array", "An array of restride's own. `array`, `empty` and `zeros` make one."};
 
-  module.def(
-      "view", [](nb::handle source) { return lasting(take({"view", "the source"}, source)); },
-      nb::arg("source").none(), gated{},
-      "Borrows any array, to slice, flip and transpose as in NumPy, with no copy.\n\n"
-      "`copy` of the view gives an array of the source's library.");
+  module.def("view", borrow_any, nb::arg("source").none(), gated{},
+             "Borrows any array, to slice, flip and transpose as in NumPy, with no copy.\n\n"
+             "`copy` of the view gives an array of the source's library.");
   module.def("allocate", make_array, nb::arg("shape").none(), nb::arg("dtype").none(),
              nb::arg("stream"), nb::arg("pitched"), nb::arg("zeroed"),
              nb::arg("opaque_type") = nb::none(), gated{});

@@ -105,3 +105,22 @@ def test_the_types_of_sources_are_not_kept():
     del kinds
     gc.collect()
     assert not any(watcher() for watcher in watchers)
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_ctrl_c_stops_long_work(threads):
+    program = """
+        import signal, numpy as np, restride as rs
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        endless = np.broadcast_to(np.arange(1000.0), (1 << 27, 1000))
+        out = np.zeros(1 << 29, np.int8)
+        source = np.broadcast_to(np.ones(1, np.uint64), out.shape)
+        for work in lambda: rs.stats(endless), lambda: rs.copy(source, out, scale=3):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            try:
+                work()
+            except KeyboardInterrupt:
+                print("stopped")
+        print(out.all(), rs.copy(np.arange(3)).tolist())
+    """
+    assert run_python(program, RESTRIDE_NUM_THREADS=threads) == "stopped\nstopped\nFalse [0, 1, 2]"

@@ -13,7 +13,6 @@ import restride as rs
         (counting(3), {}, ValueError, "shape"),
         (counting(2, 3, dtype=object), {}, TypeError, "Python objects"),
         (np.zeros((2, 3), "f4,O"), {}, TypeError, "Python objects"),
-        (counting(2, 3, dtype=">f4"), {}, TypeError, "byte order"),
         (counting(2, 3, dtype="complex64"), {}, TypeError, "complex"),
         (np.ma.masked_less(counting(2, 3), 2), {}, TypeError, "mask"),
         ([[1, 2, 3], [4, 5, 6]], {}, TypeError, "is a list"),

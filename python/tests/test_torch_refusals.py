@@ -9,18 +9,23 @@ import restride as rs
 
 torch = library("torch")
 
-USES = {
+# These have no operator, and so cannot follow a tracer or autograd.
+OPAQUE_USES = {
+    "stats": rs.stats,
+    "view": lambda x: rs.copy(rs.view(x)),
+    "fill": lambda x: rs.fill(x, 1),
+    "batch": lambda x: rs.copy_batch([(x, torch.zeros(x.shape))]),
+}
+USES = OPAQUE_USES | {
     "copy": rs.copy,
     "out": lambda x: rs.copy(torch.zeros(x.shape), x),
-    "stats": rs.stats,
     "gather": lambda x: rs.gather(x, [0]),
     "pad": lambda x: rs.pad(x, shape=9),
     "concatenate": lambda x: rs.concatenate([x, x]),
     "roll": lambda x: rs.roll(x, 1),
-    "fill": lambda x: rs.fill(x, 1),
-    "batch": lambda x: rs.copy_batch([(x, torch.zeros(x.shape))]),
 }
 every_use = pytest.mark.parametrize("use", USES.values(), ids=USES)
+every_opaque_use = pytest.mark.parametrize("use", OPAQUE_USES.values(), ids=OPAQUE_USES)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda:0", marks=needs_cuda)])
@@ -36,7 +41,8 @@ def test_a_tensor_with_no_memory_is_refused(use, where):
     freed.untyped_storage().resize_(0)
     shortened = torch.ones(8, device=where)
     shortened.untyped_storage().resize_(16)
-    for tensor in fake, freed, shortened, torch.empty(8, device="meta")[2:]:
+    stand_ins = [fake, torch.empty(8, device="meta")[2:]] if use in OPAQUE_USES.values() else []
+    for tensor in freed, shortened, *stand_ins:
         with pytest.raises((TypeError, ValueError), match="memory"):
             use(tensor)
 
@@ -81,7 +87,7 @@ def test_views_and_plans_notice_that_a_storage_has_moved(change):
     assert not out.any()
 
 
-@every_use
+@every_opaque_use
 def test_tracers_are_refused(use):
     from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -121,7 +127,7 @@ def test_modes_that_record_nothing_are_no_obstacle():
             assert rs.copy(torch.arange(3)).tolist() == [0, 1, 2]
 
 
-@every_use
+@every_opaque_use
 def test_a_tangent_is_not_lost(use):
     forward_ad = torch.autograd.forward_ad
     with forward_ad.dual_level(), pytest.raises(ValueError, match="tangent"):
@@ -137,7 +143,7 @@ def test_a_lazy_conjugate_of_any_width_is_refused():
 def test_the_advice_of_a_refusal_is_safe_to_follow():
     weights = torch.ones(3, requires_grad=True)
     with pytest.raises(ValueError, match="no_grad") as refusal:
-        rs.copy(weights)
+        rs.stats(weights)
     assert "detach" not in str(refusal.value)
     with torch.no_grad():
         assert rs.copy(weights).tolist() == [1, 1, 1]

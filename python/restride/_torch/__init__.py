@@ -1,0 +1,1 @@
+"""What lies behind restride.torch. A gradient alone needs none of its compilers."""

@@ -1,0 +1,19 @@
+"""restride inside PyTorch's compilers, and in place of PyTorch's own copies.
+
+Importing this registers the operators `torch.ops.restride.*`, and lets `torch.compile` and
+`torch.export` trace restride's plain functions.
+"""
+
+import torch as _torch
+
+from . import _core
+from ._torch import operators as _operators  # noqa: F401
+from ._torch.accelerate import Acceleration, accelerate
+
+__all__ = ["Acceleration", "accelerate"]
+
+Acceleration.__module__ = __name__
+
+# Given a tracer's tensors, each of these calls its operator.
+for _name in _core.TRACEABLE:
+    _torch.compiler.allow_in_graph(getattr(_core, _name))

@@ -1,0 +1,166 @@
+"""Under `accelerate`, PyTorch behaves as it does without."""
+
+import concurrent.futures
+import warnings
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import library, needs_cuda, run_python
+
+import restride as rs
+
+torch = library("torch")
+accelerate = library("restride.torch").accelerate
+
+DEVICES = pytest.mark.parametrize("where", ["cpu", pytest.param("cuda:0", marks=needs_cuda)])
+TYPES = [torch.uint8, torch.bool, torch.float16, torch.bfloat16, torch.float32, torch.complex64]
+
+
+def random(where, shape, dtype=torch.float32):
+    values = torch.randn(shape, generator=torch.Generator().manual_seed(len(shape))) * 50
+    return (values > 0 if dtype == torch.bool else values.abs().to(dtype)).to(where)
+
+
+def outcome(call):
+    try:
+        result = call()
+    except (RuntimeError, ValueError, IndexError) as problem:
+        return type(problem), str(problem)
+    return (
+        result.dtype,
+        result.shape,
+        result.stride(),
+        result._version,
+        result.names,
+        result.tolist(),
+    )
+
+
+def taken_alike(call):
+    """How many calls restride took, once it is known that the outcome is PyTorch's."""
+    expected = outcome(call)
+    with accelerate() as acceleration:
+        before = acceleration.calls
+        assert outcome(call) == expected
+        return acceleration.calls - before
+
+
+@st.composite
+def tensors(draw, where, shape, dtype):
+    order = draw(st.permutations(range(len(shape))) | st.just([0, *range(2, len(shape)), 1]))
+    order = [axis for axis in order if axis < len(shape)]
+    step = draw(st.sampled_from([1, 1, 2]))
+    stored = random(where, [*(shape[axis] for axis in order), step], dtype)[..., 0]
+    return stored.permute([order.index(axis) for axis in range(len(shape))])
+
+
+@DEVICES
+@given(data=st.data(), shape=st.lists(st.integers(0, 4), min_size=1, max_size=5))
+def test_random_joins_and_rolls(where, data, shape):
+    dtype = data.draw(st.sampled_from(TYPES))
+    parts = data.draw(st.lists(tensors(where, shape, dtype), min_size=1, max_size=3))
+    axis = data.draw(st.integers(-len(shape), len(shape)))
+    taken_alike(lambda: torch.cat(parts, axis))
+    taken_alike(lambda: torch.stack(parts, axis))
+    taken_alike(lambda: parts[0].roll((1, -2), (axis, 0)))
+    taken_alike(lambda: parts[0].roll(3))
+
+
+@DEVICES
+def test_strided_copies_joins_and_rolls_are_taken(where):
+    x = random(where, (4, 24, 20, 20))
+    last = x.contiguous(memory_format=torch.channels_last)
+    for call in (
+        lambda: x.mT.contiguous(),
+        lambda: x.transpose(0, 1).reshape(-1),
+        lambda: torch.empty_like(last, dtype=torch.bfloat16).copy_(x),
+        lambda: torch.cat([x, last], 1),
+        lambda: torch.cat([last, last], 1),
+        lambda: x.roll(1, 2),
+    ):
+        assert taken_alike(call) == 1
+
+
+@DEVICES
+def test_the_rest_is_left_to_pytorch(where):
+    x, z = random(where, (100, 100)), random(where, (100, 100), torch.complex64)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        named = x.refine_names("a", "b")
+    for call in (
+        lambda: x.clone(),
+        lambda: torch.empty_like(x, dtype=torch.int32).copy_(x.T),
+        lambda: torch.empty_like(x).copy_(torch._neg_view(x).T),
+        lambda: torch.empty_like(z).copy_(z.conj().T),
+        lambda: torch.empty_like(x).copy_(torch._efficientzerotensor(x.shape, device=where).T),
+        lambda: torch.empty_like(x).copy_(named.t()),
+        lambda: torch.empty_like(x).copy_(x[0]),
+        lambda: torch.empty_like(x).copy_(x[:3].T),
+        lambda: torch.empty_like(x).copy_(torch.tensor(2.0)),
+        lambda: torch.empty(100, 1, device=where).expand(100, 100).copy_(x),
+        lambda: (lambda y: y.copy_(y.T))(x.clone()),
+        lambda: torch.cat([x, z]),
+        lambda: torch.cat([x, x[:, :2]]),
+        lambda: torch.cat([x, x.new_empty(0)]),
+        lambda: torch.cat([named, named]),
+        lambda: x.roll((1, 2), 0),
+        lambda: x.half() + 1.5,
+    ):
+        assert taken_alike(call) == 0
+
+
+@DEVICES
+def test_a_model_trains_alike_in_any_thread(where):
+    def gradient():
+        x = random(where, (16, 32, 32)).requires_grad_()
+        y = torch.cat([x.roll(3, 1), x.mT.contiguous()], 2).permute(2, 0, 1).reshape(64, -1)
+        return torch.autograd.grad(y.square().sum(), x)[0]
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        assert taken_alike(lambda: pool.submit(gradient).result()) >= 3
+
+
+@needs_cuda
+def test_side_streams_and_graphs():
+    x, graph = random("cuda:0", (300, 200)), torch.cuda.CUDAGraph()
+    with accelerate() as acceleration, torch.cuda.graph(graph):
+        before = acceleration.calls
+        y = torch.cat([x.T.contiguous(), x.roll(1, 0).T])
+        assert acceleration.calls == before + 3
+    x += 1
+    graph.replay()
+    assert torch.equal(y, torch.cat([x.T, x.roll(1, 0).T]))
+
+
+def test_it_lasts_until_the_last_is_undone():
+    x = random("cpu", (100, 100))
+    outer = accelerate()
+
+    def is_on():
+        before = outer.calls
+        x.T.contiguous()
+        return outer.calls > before
+
+    with accelerate():
+        assert is_on()
+    assert is_on()
+    outer.undo()
+    outer.undo()
+    assert not is_on()
+
+
+def test_it_says_nothing_and_may_be_left_on():
+    program = """
+        import os, sys, torch, restride.torch
+        os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+        restride.torch.accelerate()
+        print(torch.cat([torch.ones(1)] * 2).tolist())
+    """
+    assert run_python(program) == "[1.0, 1.0]"
+
+
+def test_an_old_release_is_refused(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+    with pytest.raises(rs.UnsupportedError, match=r"2\.10 or later, not 2\.9\.1"):
+        accelerate()
