@@ -21,7 +21,8 @@ TEST(cpu_plan, each_kind_of_copy_gets_its_vector_path) {
   EXPECT_EQ(plan_for(volume.permute({2, 1, 0})).gather, gather_kind::transpose);
   EXPECT_EQ(plan_for(volume.flip(2).permute({2, 1, 0})).gather, gather_kind::transpose);
   EXPECT_EQ(plan_for(volume.permute({1, 0, 2})).gather, gather_kind::runs);
-  EXPECT_EQ(plan_for(layout{dtype::float32, {5, 9000}}.permute({1, 0})).gather, gather_kind::weave);
+  EXPECT_EQ(plan_for(layout{dtype::float32, {5, 9000}}.permute({1, 0})).gather,
+            gather_kind::transpose);
 }
 
 TEST(cpu_plan, images_are_cast_on_the_side_that_saves_work) {
@@ -43,12 +44,26 @@ TEST(cpu_plan, short_axes_join_into_long_rows_and_columns) {
   EXPECT_EQ(plan.row_count, 256);
 }
 
-TEST(cpu_plan, steps_are_prefetched_only_if_a_tile_uses_most_of_their_span) {
-  const auto prefetch = [](std::int64_t rows) {
-    return plan_for(layout{dtype::uint8, {2000, rows, 40}}.flip(2).permute({1, 0, 2})).prefetch;
+TEST(cpu_plan, pixels_of_three_bytes_are_transposed_whole) {
+  const cpu_plan plan = plan_for(layout{dtype::uint8, {1080, 1920, 3}}.permute({1, 0, 2}));
+  EXPECT_EQ(plan.gather, gather_kind::transpose);
+  EXPECT_EQ(plan.cell_source_bytes(), 3);
+}
+
+TEST(cpu_plan, rows_follow_the_source_across_small_gaps) {
+  const cpu_plan plan =
+      plan_for(layout{dtype::float32, {900, 14, 22}}.slice(2, 0, 20).permute({2, 1, 0}));
+  EXPECT_EQ(plan.segment_rows, 20);
+  EXPECT_EQ(plan.row_count, 14 * 20);
+}
+
+TEST(cpu_plan, the_span_between_steps_is_prefetched_only_if_a_tile_uses_most_of_it) {
+  const auto joined_bytes = [](std::int64_t rows) {
+    return plan_for(layout{dtype::uint8, {2000, rows, 40}}.flip(2).permute({1, 0, 2}))
+        .near_step_bytes;
   };
-  EXPECT_EQ(prefetch(50), prefetch_kind::along_steps);
-  EXPECT_EQ(prefetch(5000), prefetch_kind::none);
+  EXPECT_EQ(joined_bytes(50), 50 * 40);
+  EXPECT_EQ(joined_bytes(5000), 0);
 }
 
 TEST(cpu_plan, only_destinations_beyond_the_cache_are_streamed) {

@@ -266,6 +266,46 @@ void pick_and_cast(const element_operation& operation, const std::byte* source, 
   cast_blocks<To>(floats{}, load_vector, operation, source, stride, result, count, {uniform});
 }
 
+/// Between int64 and a narrower integer, with no scale or bias. No float could hold the values.
+template <class From, class To>
+void cast_int64_row(const element_operation& /*operation*/, const std::byte* source,
+                    std::byte* result, std::int64_t count, const row_coefficients& /*unused*/) {
+  const working_lanes<std::int64_t> d;
+  const hn::RebindToUnsigned<decltype(d)> bits;
+  constexpr std::int64_t lanes = hn::MaxLanes(d);
+  const auto cast_vector = [&](std::int64_t first) HWY_ATTR {
+    const auto value = load_as<From>(d, source + first * sizeof(From));
+    if constexpr (sizeof(From) == 8) {
+      const auto clamped = hn::Min(hn::Max(value, hn::Set(d, std::numeric_limits<To>::min())),
+                                   hn::Set(d, std::numeric_limits<To>::max()));
+      const hn::Rebind<std::make_unsigned_t<To>, decltype(d)> narrow;
+      store(hn::TruncateTo(narrow, hn::BitCast(bits, clamped)), result + first * sizeof(To));
+    } else if constexpr (sizeof(From) == 4) {
+      store(hn::PromoteTo(hn::Rebind<hwy::MakeWide<From>, decltype(d)>{}, value),
+            result + first * sizeof(To));
+    } else {
+      store(hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<std::int32_t, decltype(d)>{}, value)),
+            result + first * sizeof(To));
+    }
+  };
+#pragma GCC unroll 2
+  for (std::int64_t first = 0; first < count - lanes; first += lanes) cast_vector(first);
+  cast_vector(count - lanes);
+}
+
+cast_kernel int64_kernel_for(const element_operation& operation) {
+  const bool narrows = operation.source == dtype::int64;
+  return with_stored_type(narrows ? operation.destination : operation.source,
+                          [&]<class Other>(Other) -> cast_kernel {
+                            if constexpr (std::is_integral_v<Other> && sizeof(Other) < 8) {
+                              return narrows ? cast_int64_row<std::int64_t, Other>
+                                             : cast_int64_row<Other, std::int64_t>;
+                            } else {
+                              return nullptr;
+                            }
+                          });
+}
+
 template <class From, class To>
 constexpr cast_kernel kernel_for() {
   constexpr auto is_wide = []<class T>(T) { return is_one_of<T, std::int32_t, double>; };
@@ -309,6 +349,9 @@ bool lacks_fma_for(const element_operation& operation) {
 
 cast_kernel target_cast_kernel(const element_operation& operation) {
   if (lacks_fma_for(operation)) return nullptr;
+  if (operation.source == dtype::int64 || operation.destination == dtype::int64) {
+    return operation.affine ? nullptr : int64_kernel_for(operation);
+  }
   return with_vector_type(operation.source, [&]<class From>(From) {
     return with_vector_type(operation.destination,
                             []<class To>(To) { return kernel_for<From, To>(); });

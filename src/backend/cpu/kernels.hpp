@@ -5,40 +5,27 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 
+#include "backend/cpu/partial_lines.hpp"
 #include "backend/cpu/read_ahead.hpp"
 #include "plan/copy/cpu/cpu_plan.hpp"
 
 namespace restride::detail::cpu {
 
-[[nodiscard]] inline std::int64_t bytes_to_line(const std::byte* from) {
-  return static_cast<std::int64_t>((0 - reinterpret_cast<std::uintptr_t>(from)) % line_bytes);
-}
-
-/// The end of a streamed run, held back in the hope that another run fills the rest of its line.
-struct unfinished_line {
-  std::byte* end = nullptr;
-  std::array<std::byte, line_bytes> bytes;  ///< From the start of the line.
-
-  /// Gives up, and writes it through the cache.
-  void flush() {
-    if (end == nullptr) return;
-    const std::size_t held = reinterpret_cast<std::uintptr_t>(end) % line_bytes;
-    std::memcpy(end - held, bytes.data(), held);
-    end = nullptr;
-  }
-};
-
-/// A strip of a matrix, at least `window_bytes` long both ways.
+/// A strip of a matrix of cells. A `square` is as many cells each way as a window can hold, once
+/// their size is rounded up to a power of two.
+///
+/// With fewer rows than a square, or cells that needed rounding, a window is read from the start of
+/// any cell. With fewer steps, a window is written from the start of each row, in the rows' order.
 struct transposition {
-  const std::byte* source;  ///< Row `r` at step `s` is element `r` from `source + steps[s].source`.
+  const std::byte* source;  ///< Row `r` at step `s` is cell `r` from `source + steps[s].source`.
   const place* steps;
   std::int64_t step_count;
   std::int64_t row_count;
   std::byte* result;
   std::int64_t result_pitch;
+  std::int64_t cell_bytes = 0;  ///< Only needed if it is not a power of two.
 };
 
 /// The same, for whole lines of the destination. It needs at least `window_bytes` of rows.
@@ -75,14 +62,19 @@ using shuffle_kernel = void (*)(const shuffle_table& table, const std::byte* sou
 
 struct move_kernels {
   const char* target;
-  /// By the base-2 logarithm of the element size. The next three give null without vectors.
-  std::array<transpose_kernel, 4> transpose;
+  /// By the base-2 logarithm of the cell's size. The next four give null without vectors.
+  std::array<transpose_kernel, 5> transpose;
+  /// The same for cells that are smaller than that power of two.
+  std::array<transpose_kernel, 5> transpose_padded;
   /// Streams its result, and so reports each element twice.
   std::array<void (*)(const line_transposition&, read_ahead&), 4> transpose_lines;
   shuffle_kernel (*shuffle_for)(const shuffle_table& table);
   /// Packs a run of `bytes` from each of `count` places.
   void (*gather_runs)(const std::byte* source, const place* runs, std::int64_t count,
                       std::int64_t bytes, std::byte* result);
+  /// Moves `count` runs of `bytes`, which are evenly spaced on both sides.
+  void (*move_runs)(const std::byte* source, std::int64_t source_stride, std::byte* destination,
+                    std::int64_t destination_stride, std::int64_t count, std::int64_t bytes);
   /// These write whole lines past the cache. Other threads see them after `finish_streaming`. Up to
   /// a line is read on either side of each run.
   void (*stream_run)(const std::byte* source, std::byte* destination, std::int64_t bytes,

@@ -1,7 +1,6 @@
 // Highway includes this file once for each target.
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "backend/cpu/kernels.hpp"
@@ -41,10 +40,14 @@ HWY_INLINE void stream_joined(const std::byte* first, std::int64_t count, const 
 
 template <std::int64_t Bytes>
 HWY_INLINE void move(const std::byte* source, std::byte* result) {
-  const hn::CappedTag<std::uint8_t, Bytes> d;
-  constexpr std::int64_t width = hn::MaxLanes(d);
+  if constexpr (Bytes < window_bytes) {
+    std::memcpy(result, source, Bytes);
+  } else {
+    const hn::CappedTag<std::uint8_t, Bytes> d;
+    constexpr std::int64_t width = hn::MaxLanes(d);
 #pragma GCC unroll 4
-  for (std::int64_t at = 0; at < Bytes; at += width) store(load(d, source + at), result + at);
+    for (std::int64_t at = 0; at < Bytes; at += width) store(load(d, source + at), result + at);
+  }
 }
 
 HWY_INLINE void stream_line(const std::byte* source, std::byte* line) {
@@ -76,29 +79,61 @@ HWY_INLINE void stream_joined(const std::byte* first, std::int64_t count, const 
 
 #endif
 
-/// Each run is at least a `Piece`, and its last piece overlaps the one before.
-template <std::int64_t Piece>
-void gather_pieces(const std::byte* source, const place* runs, std::int64_t count,
-                   std::int64_t bytes, std::byte* result) {
-  const std::int64_t last = bytes - Piece;
-  for (std::int64_t run = 0; run < count; ++run, result += bytes) {
-    const std::byte* const from = source + runs[run].source;
+/// Moves a run of at least a `Piece`, and of less than two unless that is a line. The last piece
+/// overlaps the one before.
+template <std::int64_t Piece, bool IsOnePiece>
+HWY_INLINE void move_run(const std::byte* source, std::byte* result, std::int64_t bytes) {
+  move<Piece>(source, result);
+  if constexpr (IsOnePiece) return;
+  if constexpr (Piece == 2) {
+    result[2] = source[2];
+  } else {
+    const std::int64_t last = bytes - Piece;
     if constexpr (Piece == line_bytes) {
-      for (std::int64_t at = 0; at < last; at += Piece) move<Piece>(from + at, result + at);
-    } else if (last != 0) {
-      move<Piece>(from, result);
+      for (std::int64_t at = Piece; at < last; at += Piece) move<Piece>(source + at, result + at);
     }
-    move<Piece>(from + last, result + last);
+    move<Piece>(source + last, result + last);
   }
+}
+
+template <std::int64_t Piece, bool IsOnePiece>
+struct listed_runs {
+  static void loop(const std::byte* source, const place* runs, std::int64_t count,
+                   std::int64_t bytes, std::byte* result) {
+    for (std::int64_t run = 0; run < count; ++run) {
+      move_run<Piece, IsOnePiece>(source + runs[run].source, result + run * bytes, bytes);
+    }
+  }
+};
+
+template <std::int64_t Piece, bool IsOnePiece>
+struct even_runs {
+  static void loop(const std::byte* source, std::int64_t source_stride, std::byte* destination,
+                   std::int64_t destination_stride, std::int64_t count, std::int64_t bytes) {
+#pragma GCC unroll 4
+    for (std::int64_t run = 0; run < count; ++run) {
+      move_run<Piece, IsOnePiece>(source + run * source_stride,
+                                  destination + run * destination_stride, bytes);
+    }
+  }
+};
+
+template <template <std::int64_t, bool> class Runs, std::int64_t Piece = 1>
+HWY_INLINE auto loop_for(std::int64_t bytes) {
+  if constexpr (Piece < line_bytes) {
+    if (bytes >= 2 * Piece) return loop_for<Runs, 2 * Piece>(bytes);
+  }
+  return bytes == Piece ? &Runs<Piece, true>::loop : &Runs < Piece, Piece == 1 > ::loop;
 }
 
 void gather_runs(const std::byte* source, const place* runs, std::int64_t count, std::int64_t bytes,
                  std::byte* result) {
-  static constexpr std::array by_log2{
-      gather_pieces<1>,  gather_pieces<2>,  gather_pieces<4>,         gather_pieces<8>,
-      gather_pieces<16>, gather_pieces<32>, gather_pieces<line_bytes>};
-  const auto piece = static_cast<std::uint64_t>(std::min(bytes, line_bytes));
-  by_log2[std::bit_width(piece) - 1](source, runs, count, bytes, result);
+  loop_for<listed_runs>(bytes)(source, runs, count, bytes, result);
+}
+
+void move_runs(const std::byte* source, std::int64_t source_stride, std::byte* destination,
+               std::int64_t destination_stride, std::int64_t count, std::int64_t bytes) {
+  loop_for<even_runs>(bytes)(source, source_stride, destination, destination_stride, count, bytes);
 }
 
 /// `Overreads` lets the two ends be read as whole lines. Pieced together in memory instead, a line
@@ -107,14 +142,18 @@ template <bool Overreads>
 HWY_INLINE void stream_run(const std::byte* source, std::byte* destination, std::int64_t bytes,
                            unfinished_line& line) {
   if (bytes < line_bytes) {
-    std::memcpy(destination, source, bytes);
+    if constexpr (Overreads) {
+      line.write_part(source, destination, bytes);
+    } else {
+      std::memcpy(destination, source, bytes);
+    }
     return;
   }
   const std::byte* const end = source + bytes;
   if (const std::int64_t head = bytes_to_line(destination); head != 0) {
     const std::int64_t held = line_bytes - head;
     if (line.end != destination) {
-      std::memcpy(destination, source, head);
+      line.write_part(source, destination, head);
     } else {
       if constexpr (Overreads) {
         stream_joined(line.bytes.data(), held, source - held, destination - held);
@@ -147,13 +186,22 @@ HWY_INLINE void stream_run(const std::byte* source, std::byte* destination, std:
   }
 }
 
-void stream_rows(const streamed_rows& shared_rows, read_ahead& ahead) {
-  const streamed_rows rows = shared_rows;
-  for (std::int64_t row = 0, line = rows.first_line; row < rows.count; ++row) {
-    stream_run<true>(rows.source + row * rows.pitch,
-                     rows.destination + rows.places[row].destination, rows.bytes, rows.lines[line]);
-    ahead.advance(rows.cells);
-    if (++line == std::ssize(rows.lines)) line = 0;
+void stream_rows(const streamed_rows& rows, read_ahead& ahead) {
+  const std::int64_t bytes = rows.bytes;
+  const std::int64_t pitch = rows.pitch;
+  const std::byte* source = rows.source;
+  std::byte* const destination = rows.destination;
+  unfinished_line* const last_line = &rows.lines.back();
+  unfinished_line* line = &rows.lines[rows.first_line];
+  const place* const end = rows.places + rows.count;
+  for (const place* row = rows.places; row != end;) {
+    const place* const first = row;
+    for (std::int64_t done = 0; done < burst_bytes / 2 && row != end; done += bytes, ++row) {
+      stream_run<true>(source, destination + row->destination, bytes, *line);
+      source += pitch;
+      line = line == last_line ? rows.lines.data() : line + 1;
+    }
+    ahead.advance((row - first) * rows.cells);
   }
 }
 
@@ -166,16 +214,20 @@ const move_kernels* target_move_kernels() {
       .target = hwy::TargetName(HWY_TARGET),
 #if HWY_TARGET == HWY_SCALAR
       .transpose = {},
+      .transpose_padded = {},
       .transpose_lines = {},
       .shuffle_for = [](const shuffle_table&) { return shuffle_kernel{}; },
 #else
-      .transpose = {transpose<std::uint8_t>, transpose<std::uint16_t>, transpose<std::uint32_t>,
-                    transpose<std::uint64_t>},
+      .transpose = {transpose<16, false>, transpose<8, false>, transpose<4, false>,
+                    transpose<2, false>, transpose<1, false>},
+      .transpose_padded = {nullptr, nullptr, transpose<4, true>, transpose<2, true>,
+                           transpose<1, true>},
       .transpose_lines = {transpose_lines<std::uint8_t>, transpose_lines<std::uint16_t>,
                           transpose_lines<std::uint32_t>, transpose_lines<std::uint64_t>},
       .shuffle_for = shuffle_for,
 #endif
       .gather_runs = gather_runs,
+      .move_runs = move_runs,
       .stream_run = stream_run<true>,
       .stream_rows = stream_rows,
       .stream_run_exactly = stream_run<false>,

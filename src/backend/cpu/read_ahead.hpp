@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,54 +9,56 @@
 
 namespace restride::detail::cpu {
 
-/// Consecutive cache lines, by any address in the first.
-struct line_range {
-  const std::byte* first;
-  std::int64_t count;
+/// Memory idles between longer pieces of work, and shorter ones cost too much to count.
+inline constexpr std::int64_t burst_bytes = 1024;
+
+/// Runs of lines that are prefetched side by side, a line of each at a time. The processor's own
+/// prefetcher then follows them all: on Zen 3, four long runs arrive half as fast again as one.
+struct alignas(line_bytes) line_bundle {
+  static constexpr int runs = 4;
+
+  std::array<const std::byte*, runs> first;  ///< Any address in the first line of each.
+  std::int64_t stride;
+  std::int64_t end;  ///< From `first`, a multiple of `stride`.
 };
 
-/// Prefetches ranges of lines, a few at a time between pieces of other work. Issued all at once
-/// they would fill the core's miss buffers and stall it, and memory would then idle while it
-/// computes.
+/// Prefetches bundles, a few lines at a time between pieces of other work. Issued all at once they
+/// would fill the core's miss buffers and stall it, and memory would then idle while it computes.
 class read_ahead {
  public:
   read_ahead() = default;
-  /// The ranges hold `lines`, and `work` is the sum of the arguments of the calls to `advance`.
-  read_ahead(std::span<const line_range> ranges, std::int64_t lines, std::int64_t work)
-      : next_{ranges.data()}, end_{next_ + ranges.size()}, rate_{divide_up(lines * unit, work)} {}
+  /// The bundles take `turns`, and `work` is the sum of the arguments of the calls to `advance`.
+  read_ahead(std::span<const line_bundle> bundles, std::int64_t turns, std::int64_t work)
+      : next_{bundles.data()}, end_{next_ + bundles.size()}, rate_{divide_up(turns * unit, work)} {}
 
   [[gnu::always_inline]] void advance(std::int64_t work) {
-    std::int64_t credit = credit_ + work * rate_;
-    line_range range = range_;
-    while (credit > 0) {
-      if (range.count >= burst) {
-        for (int i = 0; i < burst; ++i) __builtin_prefetch(range.first + i * line_bytes);
-        range = {range.first + burst * line_bytes, range.count - burst};
-        credit -= burst * unit;
-      } else if (range.count > 0) {
-        __builtin_prefetch(range.first);
-        range = {range.first + line_bytes, range.count - 1};
-        credit -= unit;
-      } else if (next_ != end_) {
-        range = *next_++;
-      } else {
-        credit = rate_ = 0;
-      }
+    const std::int64_t credit = credit_ + work * rate_;
+    credit_ = credit & (unit - 1);
+    std::int64_t at = at_;
+    for (std::int64_t turns = credit >> unit_bits; turns != 0 && next_ != end_; ++next_, at = 0) {
+      const std::byte* const first[] = {next_->first[0], next_->first[1], next_->first[2],
+                                        next_->first[3]};
+      const std::int64_t stride = next_->stride;
+      const std::int64_t end = next_->end;
+      do {
+        for (const std::byte* const run : first) __builtin_prefetch(run + at);
+        at += stride;
+      } while (--turns != 0 && at != end);
+      if (at != end) break;
     }
-    credit_ = credit;
-    range_ = range;
+    at_ = at;
   }
 
  private:
-  static constexpr int burst = 4;
-  /// The credit for one line.
-  static constexpr std::int64_t unit = 1 << 20;
+  /// The credit for one turn.
+  static constexpr int unit_bits = 20;
+  static constexpr std::int64_t unit = 1 << unit_bits;
 
-  line_range range_{};
-  const line_range* next_ = nullptr;
-  const line_range* end_ = nullptr;
+  const line_bundle* next_ = nullptr;
+  const line_bundle* end_ = nullptr;
+  std::int64_t at_ = 0;
   std::int64_t rate_ = 0;  ///< The credit for one unit of work.
-  std::int64_t credit_ = 0;
+  std::int64_t credit_ = unit - 1;
 };
 
 }  // namespace restride::detail::cpu

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 #include "backend/cpu/scalar_rows.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
-bool changes_channel(const std::vector<copy_axis>& axes) {
-  return std::ranges::any_of(axes, [](const copy_axis& axis) { return axis.channel_stride != 0; });
-}
+// Measured on Zen 3: at half this the calls cost too much, and twice gains nothing.
+constexpr std::int64_t cast_bytes = 2048;
 
 std::int64_t held_line_count(const cpu_plan& plan) {
   if (!plan.streams) return 0;
@@ -33,7 +33,12 @@ row_writer::row_writer(const copy_job& job, std::int64_t most_cells, read_ahead&
       cast_cells_{casts_ && (plan_.streams || !plan_.dense_rows)
                       ? most_cells * plan_.cell_destination_bytes()
                       : 0},
-      lines_(held_line_count(plan_)) {}
+      burst_cells_{divide_up(
+          cast_bytes, std::max(plan_.cell_gathered_bytes(), plan_.cell_destination_bytes()))},
+      line_memory_{held_line_count(plan_)},
+      lines_{line_memory_.data(), line_memory_.data() + held_line_count(plan_)} {
+  for (unfinished_line& line : lines_) (new (&line) unfinished_line)->delayed = &delayed_;
+}
 
 /// A row takes the line of the one that it continues: its own in an earlier tile, or else an
 /// earlier row's.
@@ -76,49 +81,63 @@ void row_writer::append(open_row& row, const std::byte* cells, std::int64_t coun
   row.destination += plan_.dense_rows ? bytes : count * plan_.steps[0].destination_stride;
 }
 
-/// Rows that follow each other on both sides are written as one.
-void row_writer::write_joined(const tile& to, part rows, const std::byte* cells) {
-  const std::int64_t row_bytes = to.step_count * plan_.cell_destination_bytes();
-  const place* const places = to.rows + rows.first;
-  for (std::int64_t row = 0, joined = 0; row < rows.count; row += joined) {
-    joined = 1;
-    while (row + joined < rows.count &&
-           places[row + joined].destination == places[row].destination + joined * row_bytes &&
-           places[row + joined].channel == places[row].channel) {
-      ++joined;
-    }
-    open_row into = open(to, rows.first + row);
-    append(into, cells + row * to.step_count * plan_.cell_gathered_bytes(), joined * to.step_count);
+void row_writer::write_run(const tile& to, std::int64_t row, const std::byte* cells,
+                           std::int64_t count) {
+  open_row into = open(to, row);
+  for (std::int64_t burst = 0; count > 0; count -= burst) {
+    burst = count < 2 * burst_cells_ ? count : burst_cells_;
+    append(into, cells, burst);
+    cells += burst * plan_.cell_gathered_bytes();
   }
+}
+
+void row_writer::write_joined(const tile& to, part rows, const std::byte* cells) {
+  const std::int64_t end = rows.first + rows.count;
+  const std::int64_t extent = plan_.rows[0].extent;
+  std::int64_t count = extent - (to.first_row + rows.first) % extent;
+  for (std::int64_t row = rows.first; row < end; row += count, count = extent) {
+    const std::int64_t joined = std::min(count, end - row) * to.step_count;
+    write_run(to, row, cells, joined);
+    cells += joined * plan_.cell_gathered_bytes();
+  }
+}
+
+void row_writer::stream_rows(const tile& to, part rows, const std::byte* cells,
+                             std::int64_t pitch) {
+  job_.kernels.stream_rows(
+      {cells, pitch, job_.destination + to.origin.destination, to.rows + rows.first, rows.count,
+       to.step_count * plan_.cell_destination_bytes(), to.step_count, lines_,
+       line_of(to, rows.first)},
+      ahead_);
 }
 
 void row_writer::write(const tile& to, part rows, const std::byte* cells, std::int64_t pitch) {
   const bool is_packed = pitch == to.step_count * plan_.cell_gathered_bytes();
-  if (is_packed && plan_.row_period == 1 && !cells_mix_channels_) {
+  if (plan_.joins_rows) {
     write_joined(to, rows, cells);
-  } else if (plan_.streams && (!casts_ || (is_packed && rows_share_coefficient_))) {
-    const std::int64_t row_bytes = to.step_count * plan_.cell_destination_bytes();
-    if (casts_) {
-      cast_elements(vector_cast_, plan_.operation, cells, cast_cells_.data(),
-                    rows.count * to.step_count * plan_.cell_elements,
+  } else if (plan_.streams && !casts_) {
+    stream_rows(to, rows, cells, pitch);
+  } else if (plan_.streams && is_packed && rows_share_coefficient_ &&
+             to.step_count <= burst_cells_) {
+    const std::int64_t burst_rows = burst_cells_ / to.step_count;
+    for (std::int64_t row = 0; row < rows.count; row += burst_rows) {
+      const std::int64_t count = std::min(burst_rows, rows.count - row);
+      cast_elements(vector_cast_, plan_.operation, cells + row * pitch, cast_cells_.data(),
+                    count * to.step_count * plan_.cell_elements,
                     {job_.channels[to.origin.channel]});
-      cells = cast_cells_.data();
-      pitch = row_bytes;
+      stream_rows(to, {rows.first + row, count}, cast_cells_.data(),
+                  to.step_count * plan_.cell_destination_bytes());
     }
-    job_.kernels.stream_rows(
-        {cells, pitch, job_.destination + to.origin.destination, to.rows + rows.first, rows.count,
-         row_bytes, to.step_count, lines_, line_of(to, rows.first)},
-        ahead_);
   } else {
     for (std::int64_t row = 0; row < rows.count; ++row) {
-      open_row into = open(to, rows.first + row);
-      append(into, cells + row * pitch, to.step_count);
+      write_run(to, rows.first + row, cells + row * pitch, to.step_count);
     }
   }
 }
 
 void row_writer::finish() {
   for (unfinished_line& line : lines_) line.flush();
+  delayed_.finish();
   if (plan_.streams) job_.kernels.finish_streaming();
 }
 
@@ -150,10 +169,11 @@ row_coefficients row_writer::coefficients_of(const tile& to, std::int64_t channe
 
 void row_writer::scatter(const std::byte* cells, std::int64_t count, std::byte* destination) const {
   const std::int64_t size = plan_.operation.destination.size();
-  for (std::int64_t i = 0; i < plan_.cell_elements; ++i) {
-    move_strided(cells + i * size, plan_.cell_destination_bytes(),
-                 destination + plan_.cell_places[i].destination, plan_.steps[0].destination_stride,
-                 count, size);
+  const std::int64_t run = plan_.destination_run_elements;
+  for (std::int64_t i = 0; i < plan_.cell_elements; i += run) {
+    job_.kernels.move_runs(cells + i * size, plan_.cell_destination_bytes(),
+                           destination + plan_.cell_places[i].destination,
+                           plan_.steps[0].destination_stride, count, run * size);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <span>
 
 #include "backend/cpu/tile.hpp"
 
@@ -46,6 +46,9 @@ class row_writer {
   void fill_tables(const tile& to, std::int64_t channel);
   row_coefficients coefficients_of(const tile& to, std::int64_t channel);
   [[nodiscard]] std::int64_t line_of(const tile& to, std::int64_t row) const;
+  /// Writes `count` cells from the start of `row` on, a burst at a time.
+  void write_run(const tile& to, std::int64_t row, const std::byte* cells, std::int64_t count);
+  void stream_rows(const tile& to, part rows, const std::byte* cells, std::int64_t pitch);
   void write_joined(const tile& to, part rows, const std::byte* cells);
   void scatter(const std::byte* cells, std::int64_t count, std::byte* destination) const;
 
@@ -61,7 +64,10 @@ class row_writer {
   scratch<double> tables_;
   table_key tables_hold_;
   scratch<std::byte> cast_cells_;
-  std::vector<unfinished_line> lines_;
+  std::int64_t burst_cells_;
+  delayed_writes delayed_;
+  scratch<unfinished_line> line_memory_;
+  std::span<unfinished_line> lines_;
 };
 
 }  // namespace restride::detail::cpu

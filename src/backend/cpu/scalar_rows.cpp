@@ -17,15 +17,6 @@ namespace {
 
 constexpr std::int64_t batch_size = 256;
 
-template <std::int64_t Size>
-void move_elements(const std::byte* source, std::int64_t source_stride, std::byte* destination,
-                   std::int64_t destination_stride, std::int64_t count) {
-#pragma GCC unroll 4
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::memcpy(destination + i * destination_stride, source + i * source_stride, Size);
-  }
-}
-
 template <class Working, class Stored>
 void load(const std::byte* source, Working* values, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
@@ -114,14 +105,6 @@ auto cast_function(const element_operation& operation) {
 }
 
 }  // namespace
-
-void move_strided(const std::byte* source, std::int64_t source_stride, std::byte* destination,
-                  std::int64_t destination_stride, std::int64_t count, std::int64_t size) {
-  static constexpr std::array by_log2{move_elements<1>, move_elements<2>, move_elements<4>,
-                                      move_elements<8>, move_elements<16>};
-  by_log2[std::countr_zero(static_cast<std::uint64_t>(size))](source, source_stride, destination,
-                                                              destination_stride, count);
-}
 
 void cast_one_by_one(const element_operation& operation, const std::byte* source, std::byte* result,
                      std::int64_t count, const row_coefficients& coefficients) {

@@ -9,10 +9,6 @@
 
 namespace restride::detail::cpu {
 
-/// Moves `count` elements of `size` bytes, a power of two up to 16.
-void move_strided(const std::byte* source, std::int64_t source_stride, std::byte* destination,
-                  std::int64_t destination_stride, std::int64_t count, std::int64_t size);
-
 /// Casts `count` contiguous elements of any types.
 void cast_one_by_one(const element_operation& operation, const std::byte* source, std::byte* result,
                      std::int64_t count, const row_coefficients& coefficients);

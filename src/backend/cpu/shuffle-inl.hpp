@@ -32,8 +32,10 @@ HWY_INLINE void shuffle_vector(D d, const shuffle_table& table, const shuffle_wi
     picks[i] = hn::LoadDup128(d, window.picks.data());
     offsets[i] = window.source;
   }
-  const std::int64_t source_stride = table.steps * table.step_stride;
-  const std::int64_t result_stride = Packed ? window_bytes : table.steps * table.step_bytes;
+  // In a row of under two periods, the second overlaps the first.
+  const std::int64_t period = std::min(table.steps, steps - table.steps);
+  const std::int64_t source_stride = period * table.step_stride;
+  const std::int64_t result_stride = Packed ? window_bytes : period * table.step_bytes;
   const auto make = [&](const std::byte* from, std::byte* into) HWY_ATTR {
     auto vector = hn::Zero(d);
 #pragma GCC unroll 16
@@ -47,7 +49,7 @@ HWY_INLINE void shuffle_vector(D d, const shuffle_table& table, const shuffle_wi
       store_blocks(d, vector, into, result_stride);
     }
   };
-  const std::int64_t last_step = steps - blocks * table.steps;
+  const std::int64_t last_step = steps - table.steps - (blocks - 1) * period;
   const std::byte* const last_source = source + last_step * table.step_stride;
   std::byte* const last_result = result + last_step * table.step_bytes;
 #pragma GCC unroll 2
@@ -57,32 +59,20 @@ HWY_INLINE void shuffle_vector(D d, const shuffle_table& table, const shuffle_wi
   make(last_source, last_result);
 }
 
-template <int Windows, bool Packed, class D>
-HWY_INLINE void shuffle_periods(const shuffle_table& table, const std::byte* source,
-                                std::int64_t steps, std::byte* result) {
-  const std::int64_t period_bytes = Packed ? window_bytes : table.steps * table.step_bytes;
-  const shuffle_window* windows = table.windows.data();
-  for (std::int64_t at = 0; at < period_bytes; at += window_bytes) {
-    shuffle_vector<Windows, Packed>(D{}, table, windows, source, steps,
-                                    result + std::min(at, period_bytes - window_bytes));
-    windows += table.windows_per_vector;
-  }
-}
-
-HWY_NOINLINE inline void shuffle_short_row(const shuffle_table& table, const std::byte* source,
-                                           std::int64_t steps, std::byte* result) {
-  shuffle_periods<window_bytes, false, hn::Full128<std::uint8_t>>(table, source, steps, result);
-}
-
 template <int Windows, bool Packed>
 void shuffle(const shuffle_table& table, const std::byte* source, std::int64_t steps,
              std::byte* result) {
+  if constexpr (Packed) {
+    if (steps < 2 * table.steps) return shuffle<Windows, false>(table, source, steps, result);
+  }
   // Wider vectors would gain nothing: each block needs a load of its own.
-  using wide = hn::CappedTag<std::uint8_t, 2 * window_bytes>;
-  if (steps < 2 * table.steps) {
-    shuffle_short_row(table, source, steps, result);
-  } else {
-    shuffle_periods<Windows, Packed, wide>(table, source, steps, result);
+  const hn::CappedTag<std::uint8_t, 2 * window_bytes> d;
+  const std::int64_t period_bytes = Packed ? window_bytes : table.steps * table.step_bytes;
+  const shuffle_window* windows = table.windows.data();
+  for (std::int64_t at = 0; at < period_bytes; at += window_bytes) {
+    shuffle_vector<Windows, Packed>(d, table, windows, source, steps,
+                                    result + std::min(at, period_bytes - window_bytes));
+    windows += table.windows_per_vector;
   }
 }
 

@@ -1,92 +1,152 @@
 #include "backend/cpu/source_lines.hpp"
 
 #include <algorithm>
-#include <span>
+#include <cstdlib>
 
 namespace restride::detail::cpu {
 namespace {
 
-/// Collects the lines of ranges of bytes, joining each range to the one before if they meet.
-class line_lister {
+/// Passes ranges on to `Take`, joining each to the one before if at most `gap` lies between.
+template <class Take>
+class range_joiner {
  public:
-  line_lister(const std::byte* base, line_range* ranges)
-      : base_{base}, ranges_{ranges}, next_{ranges} {}
+  range_joiner(std::int64_t gap, Take take) : gap_{gap}, take_{take} {}
 
   void add(std::int64_t begin, std::int64_t end) {
-    if (open_.begin < open_.end && begin <= open_.end && end >= open_.begin) {
+    if (is_open_ && begin <= open_.end + gap_ && end >= open_.begin - gap_) {
       open_ = {std::min(begin, open_.begin), std::max(end, open_.end)};
     } else {
       close();
       open_ = {begin, end};
+      is_open_ = true;
+    }
+  }
+
+  void close() {
+    if (is_open_) take_(open_.begin, open_.end);
+    is_open_ = false;
+  }
+
+ private:
+  std::int64_t gap_;
+  Take take_;
+  byte_range open_{};
+  bool is_open_ = false;
+};
+
+/// Writes the ranges at `end`, and moves it on.
+auto joining_at(byte_range*& end, std::int64_t gap) {
+  return range_joiner{gap, [&end](std::int64_t from, std::int64_t to) { *end++ = {from, to}; }};
+}
+
+/// Bundles runs of nearly equal length. Any other run makes a bundle alone, of its own lines.
+class line_bundler {
+ public:
+  explicit line_bundler(std::vector<line_bundle>& bundles) : bundles_{bundles} { bundles.clear(); }
+
+  void add(const std::byte* first, std::int64_t bytes) {
+    const auto into_line = reinterpret_cast<std::uintptr_t>(first) % line_bytes;
+    const auto lines = static_cast<std::int64_t>((into_line + bytes - 1) / line_bytes + 1);
+    if (waiting_ != 0 && std::abs(lines - lines_) > 1) unbundle_waiting();
+    if (waiting_ == 0) bundles_.emplace_back();
+    lines_ = waiting_ == 0 ? lines : std::max(lines_, lines);
+    line_bundle& bundle = bundles_.back();
+    bundle.first[waiting_++] = first;
+    if (waiting_ == line_bundle::runs) {
+      bundle.stride = line_bytes;
+      bundle.end = lines_ * line_bytes;
+      turns_ += lines_;
+      waiting_ = 0;
     }
   }
 
   read_ahead spread_over(std::int64_t work) {
-    close();
-    return {{ranges_, next_}, lines_, work};
+    if (waiting_ != 0) unbundle_waiting();
+    return {bundles_, turns_, work};
   }
 
  private:
-  void close() {
-    if (open_.begin == open_.end) return;
-    const auto line_of = [&](std::int64_t at) {
-      return reinterpret_cast<std::uintptr_t>(base_ + at) / line_bytes;
-    };
-    const auto count = static_cast<std::int64_t>(line_of(open_.end - 1) - line_of(open_.begin) + 1);
-    *next_++ = {base_ + open_.begin, count};
-    lines_ += count;
+  void unbundle_waiting() {
+    const std::size_t open = bundles_.size() - 1;
+    const std::int64_t turns = divide_up(lines_, line_bundle::runs);
+    bundles_.resize(open + waiting_);
+    for (; waiting_ != 0; --waiting_) {
+      const std::byte* const first = bundles_[open].first[waiting_ - 1];
+      line_bundle& bundle = bundles_[open + waiting_ - 1];
+      for (int i = 0; i < line_bundle::runs; ++i) {
+        bundle.first[i] = first + std::min<std::int64_t>(i, lines_ - 1) * line_bytes;
+      }
+      bundle.stride = line_bundle::runs * line_bytes;
+      bundle.end = turns * bundle.stride;
+      turns_ += turns;
+    }
   }
 
-  const std::byte* base_;
-  line_range* ranges_;
-  line_range* next_;
+  std::vector<line_bundle>& bundles_;
+  int waiting_ = 0;  ///< How many runs the last bundle has, unless it is complete.
   std::int64_t lines_ = 0;
-  byte_range open_{};
+  std::int64_t turns_ = 0;
 };
 
-std::int64_t most_ranges(const cpu_plan& plan) {
-  switch (plan.prefetch) {
-    case prefetch_kind::along_steps:
-      return plan.tile_rows * std::ssize(plan.cell_ranges);
-    case prefetch_kind::along_rows:
-      return plan.most_tile_steps();
-    case prefetch_kind::each_cell:
-      return plan.tile_rows * plan.most_tile_steps();
-    default:
-      return 0;
-  }
+std::int64_t most_row_ranges(const cpu_plan& plan) {
+  return std::ssize(plan.cell_ranges) * (plan.tile_rows / plan.segment_rows + 2);
 }
 
 }  // namespace
 
-source_lines::source_lines(const copy_job& job) : job_{job}, ranges_{most_ranges(job.plan)} {}
+source_lines::source_lines(const copy_job& job)
+    : job_{job},
+      plan_{job.plan},
+      step_spans_{plan_.prefetches ? plan_.most_tile_steps() : 0},
+      row_ranges_{plan_.prefetches ? most_row_ranges(plan_) : 0} {}
 
-read_ahead source_lines::of(const tile& next, std::int64_t work) {
-  const cpu_plan& plan = job_.plan;
-  const std::span<const place> rows{next.rows, static_cast<std::size_t>(next.row_count)};
-  const std::int64_t cell_bytes = plan.cell_source_bytes();
-  line_lister lister{job_.source + next.origin.source, ranges_.data()};
-  if (plan.prefetch == prefetch_kind::along_steps) {
-    const std::int64_t reach = (next.step_count - 1) * plan.steps[0].source_stride;
-    for (const byte_range& cell : plan.cell_ranges) {
-      for (const place& row : rows) {
-        lister.add(row.source + cell.begin + std::min<std::int64_t>(reach, 0),
-                   row.source + cell.end + std::max<std::int64_t>(reach, 0));
-      }
-    }
-  } else if (plan.prefetch == prefetch_kind::along_rows) {
-    const byte_range run{rows.front().source, rows.back().source + cell_bytes};
-    for (const place& step : std::span{next.steps, next.steps + next.step_count}) {
-      lister.add(step.source + run.begin, step.source + run.end);
-    }
-  } else if (plan.prefetch == prefetch_kind::each_cell) {
-    for (const place& step : std::span{next.steps, next.steps + next.step_count}) {
-      for (const place& row : rows) {
-        lister.add(step.source + row.source, step.source + row.source + cell_bytes);
-      }
+std::span<const byte_range> source_lines::step_spans_of(const tile& next) {
+  const std::int64_t count = next.step_count;
+  const listing wanted{next.listed_steps.axes, next.listed_steps.first, count};
+  if (wanted == spanned_steps_) return {step_spans_.data(), step_spans_end_};
+  spanned_steps_ = wanted;
+  step_spans_end_ = step_spans_.data();
+  auto spans = joining_at(step_spans_end_, plan_.near_step_bytes);
+  if (plan_.even_steps && source_distance(plan_.steps[0]) <= plan_.near_step_bytes) {
+    const std::int64_t reach = (count - 1) * plan_.steps[0].source_stride;
+    *step_spans_end_++ = {std::min<std::int64_t>(reach, 0), std::max<std::int64_t>(reach, 0)};
+    return {step_spans_.data(), step_spans_end_};
+  }
+  for (std::int64_t first = 0; first < std::min(plan_.near_step_period, count); ++first) {
+    for (std::int64_t step = first; step < count; step += plan_.near_step_period) {
+      const std::int64_t source =
+          plan_.even_steps ? step * plan_.steps[0].source_stride : next.steps[step].source;
+      spans.add(source, source);
     }
   }
-  return lister.spread_over(work);
+  spans.close();
+  return {step_spans_.data(), step_spans_end_};
+}
+
+std::span<const byte_range> source_lines::row_ranges_of(const tile& next) {
+  byte_range* end = row_ranges_.data();
+  auto ranges = joining_at(end, line_bytes);
+  for (const byte_range& cell : plan_.cell_ranges) {
+    for_each_segment(plan_, next, {0, next.row_count}, [&](part rows) {
+      ranges.add(next.rows[rows.first].source + cell.begin,
+                 next.rows[rows.first + rows.count - 1].source + cell.end);
+    });
+  }
+  ranges.close();
+  return {row_ranges_.data(), end};
+}
+
+read_ahead source_lines::of(const tile& next, std::int64_t work) {
+  const std::span<const byte_range> ranges = row_ranges_of(next);
+  line_bundler bundler{bundles_};
+  range_joiner runs{0, [&](std::int64_t begin, std::int64_t end) {
+                      bundler.add(job_.source + (next.origin.source + begin), end - begin);
+                    }};
+  for (const byte_range& span : step_spans_of(next)) {
+    for (const byte_range& range : ranges) runs.add(span.begin + range.begin, span.end + range.end);
+  }
+  runs.close();
+  return bundler.spread_over(work);
 }
 
 }  // namespace restride::detail::cpu

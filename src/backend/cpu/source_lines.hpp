@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "backend/cpu/read_ahead.hpp"
 #include "backend/cpu/tile.hpp"
@@ -16,8 +18,16 @@ class source_lines {
   [[nodiscard]] read_ahead of(const tile& next, std::int64_t work);
 
  private:
+  std::span<const byte_range> step_spans_of(const tile& next);
+  std::span<const byte_range> row_ranges_of(const tile& next);
+
   const copy_job& job_;
-  scratch<line_range> ranges_;
+  const cpu_plan& plan_;
+  /// The tile's source is each of the rows' ranges, swept along each of the steps' spans.
+  scratch<byte_range> step_spans_, row_ranges_;
+  byte_range* step_spans_end_ = nullptr;
+  listing spanned_steps_;
+  std::vector<line_bundle> bundles_;
 };
 
 }  // namespace restride::detail::cpu

@@ -15,8 +15,6 @@ namespace {
 
 // The rows of a larger strip are padded, or those of a power of two would crowd a few cache sets.
 constexpr std::int64_t largest_unpadded_strip = std::int64_t{16} << 10;
-// Runs this long are written from where they are, without gathering.
-constexpr std::int64_t shortest_direct_run = 256;
 
 /// Each cell counts as one unit of work for `ahead_` when it is gathered, and one when it is
 /// written.
@@ -26,16 +24,8 @@ class tile_copier {
       : job_{job},
         plan_{job.plan},
         transposes_{plan_.gather == gather_kind::transpose},
-        // A transposition's last strip takes in a remainder that is too narrow for a vector.
-        most_strip_rows_{std::min(
-            plan_.tile_rows,
-            plan_.strip_rows + (transposes_ ? window_bytes / plan_.cell_source_bytes() - 1 : 0))},
-        strip_bytes_{
-            plan_.gather == gather_kind::none
-                ? 0
-                : round_up(most_strip_rows_ * (most_strip_steps() * plan_.cell_gathered_bytes() +
-                                               (transposes_ ? 2 * line_bytes : 0)),
-                           line_bytes)},
+        most_strip_rows_{plan_.most_strip_rows()},
+        strip_bytes_{plan_.gather == gather_kind::none ? 0 : most_strip_bytes()},
         listed_steps_{plan_.even_steps ? 0 : plan_.most_tile_steps()},
         places_{tiles_in_use * (listed_steps_ + plan_.tile_rows)},
         strips_{(transposes_ ? 2 : 1) * strip_bytes_},
@@ -49,7 +39,7 @@ class tile_copier {
     }
   }
 
-  void copy(std::int64_t begin, std::int64_t end) {
+  void copy(std::int64_t begin, std::int64_t end, const std::function<std::int64_t()>& extend) {
     std::array<tile, tiles_in_use> tiles;
     for (int i = 0; i < tiles_in_use; ++i) {
       tiles[i].steps = places_.data() + i * (listed_steps_ + plan_.tile_rows);
@@ -60,12 +50,13 @@ class tile_copier {
       const tile& current = tiles[number % tiles_in_use];
       tile& next = tiles[(number + 1) % tiles_in_use];
       ahead_ = {};
+      if (number + 1 == end && extend) end = extend();
       if (number + 1 < end) walk_.locate(next, number + 1);
       if (current.step_count == 0) {
         write_waiting(waiting_.rows.count);
         continue;
       }
-      if (number + 1 < end && next.step_count != 0 && plan_.prefetch != prefetch_kind::none) {
+      if (number + 1 < end && next.step_count != 0 && plan_.prefetches) {
         ahead_ = source_lines_.of(next, 2 * current.row_count * current.step_count);
       }
       copy_tile(current);
@@ -91,13 +82,27 @@ class tile_copier {
     return std::min(plan_.most_tile_steps(), plan_.most_piece_steps());
   }
 
+  [[nodiscard]] std::int64_t most_strip_bytes() const {
+    const std::int64_t row_bytes = most_strip_steps() * plan_.cell_gathered_bytes();
+    if (!transposes_) return most_strip_rows_ * row_bytes;
+    return round_up(most_strip_rows_ * pitch_for(row_bytes) + window_bytes, line_bytes);
+  }
+
+  [[nodiscard]] std::int64_t pitch_for(std::int64_t row_bytes) const {
+    const bool pads = !plan_.joins_rows && row_bytes * plan_.strip_rows > largest_unpadded_strip;
+    return pads ? (divide_up(row_bytes, line_bytes) | 1) * line_bytes : row_bytes;
+  }
+
   [[nodiscard]] part piece_from(std::int64_t step, const tile& at) const {
     const std::int64_t left = at.step_count - step;
     return {step, left <= plan_.most_piece_steps() ? left : plan_.piece_steps};
   }
 
   [[nodiscard]] part strip_from(std::int64_t row, const tile& at) const {
-    const std::int64_t left = at.row_count - row;
+    std::int64_t left = at.row_count - row;
+    if (transposes_ && plan_.segment_rows > plan_.strip_rows) {
+      left = std::min(left, rows_to_segment_end(plan_, at, row));
+    }
     return {row, left <= most_strip_rows_ ? left : plan_.strip_rows};
   }
 
@@ -106,8 +111,10 @@ class tile_copier {
       transpose_in_lines(at);
     } else if (transposes_) {
       transpose_in_strips(at);
+    } else if (plan_.moves_runs()) {
+      move_runs(at);
     } else if (plan_.gather == gather_kind::none ||
-               (plan_.gather == gather_kind::runs &&
+               (plan_.gather == gather_kind::runs && !plan_.even_steps &&
                 plan_.cell_source_bytes() >= shortest_direct_run)) {
       copy_directly(at);
     } else if (plan_.strip_rows == 1 || at.step_count > plan_.most_piece_steps() ||
@@ -123,9 +130,24 @@ class tile_copier {
            !plan_.streams;
   }
 
+  void move_runs(const tile& at) {
+    const copy_axis& axis = plan_.steps[0];
+    for (std::int64_t row = 0; row < at.row_count; ++row) {
+      for (std::int64_t step = 0; step < at.step_count;) {
+        const part piece = piece_from(step, at);
+        const place first = at.origin + at.rows[row] + along(axis, step);
+        ahead_.advance(2 * piece.count);
+        job_.kernels.move_runs(job_.source + first.source, axis.source_stride,
+                               job_.destination + first.destination, axis.destination_stride,
+                               piece.count, plan_.cell_source_bytes());
+        step += piece.count;
+      }
+    }
+  }
+
   void copy_directly(const tile& at) {
     const std::int64_t cell_bytes = plan_.cell_source_bytes();
-    const bool is_whole = plan_.gather == gather_kind::none && gathers_into_destination();
+    const bool is_whole = plan_.moves_rows();
     for (std::int64_t row = 0; row < at.row_count; ++row) {
       const std::byte* const source = job_.source + (at.origin.source + at.rows[row].source);
       open_row into = writer_.open(at, row);
@@ -141,27 +163,47 @@ class tile_copier {
     }
   }
 
+  /// Steps that repeat one cell, as those of a fill do, are only gathered once.
+  const std::byte* gathered(const tile& at, std::int64_t row, part piece) {
+    const std::int64_t source = at.origin.source + at.rows[row].source;
+    if (source == repeated_source_ && piece.count <= repeated_steps_) {
+      ahead_.advance(piece.count);
+      return strips_.data();
+    }
+    reader_.gather_row(at, row, piece, strips_.data());
+    if (plan_.even_steps && plan_.steps[0].source_stride == 0 && !plan_.gathers_cast()) {
+      repeated_source_ = source;
+      repeated_steps_ = piece.count;
+    }
+    return strips_.data();
+  }
+
   void copy_in_pieces(const tile& at) {
     const bool is_final = gathers_into_destination();
-    std::byte* const cells = strips_.data();
     for (std::int64_t row = 0; row < at.row_count; ++row) {
       open_row into = writer_.open(at, row);
       for (std::int64_t step = 0; step < at.step_count;) {
         const part piece = piece_from(step, at);
-        reader_.gather_row(
-            at, row, piece,
-            is_final ? into.destination + step * plan_.cell_destination_bytes() : cells);
-        is_final ? ahead_.advance(piece.count) : writer_.append(into, cells, piece.count);
+        if (is_final) {
+          reader_.gather_row(at, row, piece,
+                             into.destination + step * plan_.cell_destination_bytes());
+          ahead_.advance(piece.count);
+        } else {
+          writer_.append(into, gathered(at, row, piece), piece.count);
+        }
         step += piece.count;
       }
     }
   }
 
   void copy_in_strips(const tile& at) {
+    repeated_steps_ = 0;
     const std::int64_t pitch = at.step_count * plan_.cell_gathered_bytes();
     for (std::int64_t row = 0; row < at.row_count;) {
       const part rows = strip_from(row, at);
-      reader_.gather_rows(at, rows, {0, at.step_count}, strips_.data(), pitch);
+      for (std::int64_t i = 0; i < rows.count; ++i) {
+        reader_.gather_row(at, row + i, {0, at.step_count}, strips_.data() + i * pitch);
+      }
       writer_.write(at, rows, strips_.data(), pitch);
       row += rows.count;
     }
@@ -177,10 +219,7 @@ class tile_copier {
   /// No row of a strip is ready until all are, so the strip before is written meanwhile.
   void transpose_in_strips(const tile& at) {
     const std::int64_t size = plan_.cell_source_bytes();
-    std::int64_t pitch = at.step_count * size;
-    if (pitch * plan_.strip_rows > largest_unpadded_strip) {
-      pitch = (divide_up(pitch, line_bytes) | 1) * line_bytes;
-    }
+    const std::int64_t pitch = pitch_for(at.step_count * size);
     const std::int64_t rows_per_piece =
         divide_up(plan_.strip_rows * plan_.piece_steps, at.step_count);
     for (std::int64_t row = 0; row < at.row_count;) {
@@ -190,7 +229,7 @@ class tile_copier {
       for (std::int64_t step = 0; step < at.step_count;) {
         const part piece = piece_from(step, at);
         step += piece.count;
-        reader_.gather_rows(at, rows, piece, cells + piece.first * size, pitch);
+        reader_.transpose(at, rows, piece, cells + piece.first * size, pitch);
         write_waiting(step == at.step_count ? waiting_.rows.count
                                             : std::min(rows_per_piece, waiting_.rows.count));
       }
@@ -216,13 +255,19 @@ class tile_copier {
     const std::int64_t begin = at.first_step == 0 ? walk_.cut_shift() : 0;
     const std::int64_t end = at.step_count - (at.step_count - begin) % (line_bytes / size);
     const tile whole = steps_of(begin, end);
-    if (at.row_count * size < window_bytes) {
+    bool has_thin_segment = false;
+    for_each_segment(plan_, at, {0, at.row_count},
+                     [&](part rows) { has_thin_segment |= rows.count * size < window_bytes; });
+    if (has_thin_segment) {
       transpose_now(whole);
     } else {
-      transpose_lines_(
-          {job_.source + (at.origin.source + at.rows[0].source), whole.steps, whole.step_count,
-           at.rows, at.row_count, job_.destination + whole.origin.destination},
-          ahead_);
+      for_each_segment(plan_, at, {0, at.row_count}, [&](part rows) {
+        const place* const places = at.rows + rows.first;
+        transpose_lines_(
+            {job_.source + (at.origin.source + places->source), whole.steps, whole.step_count,
+             places, rows.count, job_.destination + whole.origin.destination},
+            ahead_);
+      });
     }
     transpose_now(steps_of(0, begin));
     transpose_now(steps_of(end, at.step_count));
@@ -242,14 +287,17 @@ class tile_copier {
   tile_reader reader_;
   row_writer writer_;
   void (*transpose_lines_)(const line_transposition&, read_ahead&) = nullptr;
+  std::int64_t repeated_source_ = 0;
+  std::int64_t repeated_steps_ = 0;
   strip waiting_;
   bool second_strip_ = false;
 };
 
 }  // namespace
 
-void copy_tiles(const copy_job& job, std::int64_t begin, std::int64_t end) {
-  tile_copier{job}.copy(begin, end);
+void copy_tiles(const copy_job& job, std::int64_t begin, std::int64_t end,
+                const std::function<std::int64_t()>& extend) {
+  tile_copier{job}.copy(begin, end, extend);
 }
 
 }  // namespace restride::detail::cpu

@@ -20,9 +20,11 @@ std::int64_t staged_bytes(const cpu_plan& plan) {
 
 tile_reader::tile_reader(const copy_job& job, read_ahead& ahead)
     : job_{job}, plan_{job.plan}, ahead_{ahead}, staged_{staged_bytes(plan_)} {
-  if (plan_.gather == gather_kind::transpose || plan_.gather == gather_kind::weave) {
-    const auto size = static_cast<std::uint64_t>(plan_.operation.source.size());
-    transpose_ = job.kernels.transpose[std::countr_zero(size)];
+  if (plan_.gather == gather_kind::transpose) {
+    const auto size = static_cast<std::uint64_t>(plan_.cell_source_bytes());
+    const auto& kernels =
+        std::has_single_bit(size) ? job.kernels.transpose : job.kernels.transpose_padded;
+    transpose_ = kernels[std::bit_width(size - 1)];
   } else if (plan_.gather == gather_kind::shuffle) {
     shuffle_ = job.kernels.shuffle_for(plan_.shuffle);
   }
@@ -37,9 +39,11 @@ void tile_reader::gather_elements(const std::byte* source, std::int64_t begin, s
   const std::int64_t size = plan_.operation.source.size();
   const std::int64_t stride = plan_.steps[0].source_stride;
   const std::int64_t cell_bytes = plan_.cell_source_bytes();
-  for (std::int64_t i = 0; i < plan_.cell_elements; ++i) {
-    move_strided(source + begin * stride + plan_.cell_places[i].source, stride,
-                 result + begin * cell_bytes + i * size, cell_bytes, end - begin, size);
+  const std::int64_t run = plan_.source_run_elements;
+  for (std::int64_t i = 0; i < plan_.cell_elements; i += run) {
+    job_.kernels.move_runs(source + begin * stride + plan_.cell_places[i].source, stride,
+                           result + begin * cell_bytes + i * size, cell_bytes, end - begin,
+                           run * size);
   }
 }
 
@@ -96,7 +100,8 @@ void tile_reader::cast_and_shuffle(const place& at, std::int64_t steps, std::byt
     cast_elements(vector_cast_, plan_.operation, job_.source + start.source, plane, steps,
                   {job_.channels[start.channel]});
     if (!shuffles) {
-      move_strided(plane, size, result + i * size, plan_.cell_destination_bytes(), steps, size);
+      job_.kernels.move_runs(plane, size, result + i * size, plan_.cell_destination_bytes(), steps,
+                             size);
     }
   }
   if (shuffles) shuffle_(plan_.shuffle, planes, steps, result);
@@ -119,28 +124,31 @@ void tile_reader::gather_row(const tile& from, std::int64_t row, part steps,
     cast_and_shuffle(at, steps.count, result);
   } else if (shuffle_ != nullptr && steps.count >= plan_.shuffle.steps) {
     shuffle(source, steps.count, result);
-  } else if (transpose_ != nullptr && steps.count * plan_.operation.source.size() >= window_bytes) {
-    read_ahead reported;
-    transpose_({source, plan_.cell_places.data(), plan_.cell_elements, steps.count, result,
-                plan_.cell_source_bytes()},
-               reported);
   } else {
     gather_elements(source, 0, steps.count, result);
   }
 }
 
-void tile_reader::gather_rows(const tile& from, part rows, part steps, std::byte* result,
-                              std::int64_t pitch) const {
-  if (plan_.gather == gather_kind::transpose && transpose_ != nullptr &&
-      std::min(rows.count, steps.count) * plan_.operation.source.size() >= window_bytes) {
-    transpose_({job_.source + (from.origin.source + from.rows[rows.first].source),
-                from.steps + steps.first, steps.count, rows.count, result, pitch},
-               ahead_);
-    return;
-  }
-  for (std::int64_t row = 0; row < rows.count; ++row) {
-    gather_row(from, rows.first + row, steps, result + row * pitch);
-  }
+void tile_reader::transpose(const tile& from, part rows, part steps, std::byte* result,
+                            std::int64_t pitch) const {
+  const std::int64_t cell = plan_.cell_source_bytes();
+  const bool is_padded = !std::has_single_bit(static_cast<std::uint64_t>(cell));
+  for_each_segment(plan_, from, rows, [&](part segment) {
+    const std::int64_t done = segment.first - rows.first;
+    const std::int64_t first = from.origin.source + from.rows[segment.first].source;
+    const std::int64_t last_cell = first + from.furthest_step + (segment.count - 1) * cell;
+    const bool reads_too_far = (is_padded || segment.count * cell < window_bytes) &&
+                               last_cell + window_bytes > job_.source_end - job_.source;
+    if (transpose_ != nullptr && !reads_too_far) {
+      transpose_({job_.source + first, from.steps + steps.first, steps.count, segment.count,
+                  result + done * pitch, pitch, cell},
+                 ahead_);
+      return;
+    }
+    for (std::int64_t row = done; row < done + segment.count; ++row) {
+      gather_row(from, rows.first + row, steps, result + row * pitch);
+    }
+  });
 }
 
 }  // namespace restride::detail::cpu

@@ -17,9 +17,10 @@ class tile_reader {
   /// may be at most the plan's longest piece.
   void gather_row(const tile& from, std::int64_t row, part steps, std::byte* result) const;
 
-  /// The same for several rows, which are put `pitch` bytes apart.
-  void gather_rows(const tile& from, part rows, part steps, std::byte* result,
-                   std::int64_t pitch) const;
+  /// The same for several rows, which are put `pitch` bytes apart. A window may be written from the
+  /// start of the last.
+  void transpose(const tile& from, part rows, part steps, std::byte* result,
+                 std::int64_t pitch) const;
 
  private:
   void gather_elements(const std::byte* source, std::int64_t begin, std::int64_t end,

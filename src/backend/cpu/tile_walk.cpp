@@ -1,12 +1,32 @@
 #include "backend/cpu/tile_walk.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace restride::detail::cpu {
 namespace {
 
 // Shorter rows that start inside a line spend too much on their two ends.
 constexpr std::int64_t shortest_skewed_row = 2048;
+
+/// Makes `places` those of `count` elements from `first` on, less the offset that it returns. The
+/// axes that the range does not cross are left to that offset, so most tiles find their list made.
+place relist(std::span<const copy_axis> axes, std::int64_t first, std::int64_t count, place* places,
+             listing& listed) {
+  listing wanted{0, 0, count};
+  for (std::int64_t period = 1; wanted.axes < std::ssize(axes); ++wanted.axes) {
+    const std::int64_t cycle = period * axes[wanted.axes].extent;
+    const std::int64_t in_cycle = first < cycle ? first : first % cycle;
+    if (in_cycle + count <= cycle) break;
+    wanted.first = in_cycle;
+    period = cycle;
+  }
+  if (wanted.axes != listed.axes || wanted.first != listed.first || count > listed.count) {
+    list_places(axes, wanted.first, {places, places + count});
+    listed = wanted;
+  }
+  return place_of(axes, first - wanted.first);
+}
 
 }  // namespace
 
@@ -41,15 +61,18 @@ void tile_walk::locate(tile& at, std::int64_t number) const {
   at.row_in_band = in_band % band_tiles * plan_.tile_rows;
   if (plan_.even_steps) {
     at.origin = at.origin + along(plan_.steps[0], first_step);
-  } else {
-    at.origin.destination += first_step * plan_.cell_destination_bytes();
-    if (first_step != at.first_step) {
-      list_places(plan_.steps, first_step, {at.steps, at.steps + at.step_count});
+  } else if (at.step_count != 0) {
+    const listing before = at.listed_steps;
+    place shift = relist(plan_.steps, first_step, at.step_count, at.steps, at.listed_steps);
+    shift.destination = first_step * plan_.cell_destination_bytes();
+    at.origin = at.origin + shift;
+    if (at.listed_steps != before) {
+      at.furthest_step =
+          std::ranges::max(std::span{at.steps, at.steps + at.step_count}, {}, &place::source)
+              .source;
     }
   }
-  if (first_row != at.first_row) {
-    list_places(plan_.rows, first_row, {at.rows, at.rows + at.row_count});
-  }
+  at.origin = at.origin + relist(plan_.rows, first_row, at.row_count, at.rows, at.listed_rows);
   at.first_step = first_step;
   at.first_row = first_row;
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -18,6 +19,22 @@ namespace {
 constexpr std::int64_t task_bytes = std::int64_t{256} << 10;
 // Enough that a thread which starts late, or shares its core, does not hold up the rest.
 constexpr std::int64_t tasks_per_thread = 16;
+
+/// The whole of a small copy that has nothing to gather or to cast.
+void move_rows(const cpu_plan& plan, const std::byte* source, std::byte* destination) {
+  const copy_axis& step = plan.steps[0];
+  const std::int64_t cell_bytes = plan.cell_source_bytes();
+  const auto move_runs = plan.moves_rows() ? nullptr : best_move_kernels().move_runs;
+  for (std::int64_t row = 0; row < plan.row_count; ++row) {
+    const place at = place_of(plan.rows, row);
+    if (move_runs == nullptr) {
+      std::memcpy(destination + at.destination, source + at.source, step.extent * cell_bytes);
+    } else {
+      move_runs(source + at.source, step.source_stride, destination + at.destination,
+                step.destination_stride, step.extent, cell_bytes);
+    }
+  }
+}
 
 }  // namespace
 
@@ -45,6 +62,7 @@ tiled_copy::tiled_copy(const copy_problem& problem, const cpu_traits& traits)
       tile_count_{plan_.tile_count()} {
   const std::int64_t size = plan_.operation.source.size() + plan_.operation.destination.size();
   most_tasks_ = std::min(problem.element_count() / (task_bytes / size), tile_count_);
+  needs_no_tiles_ = most_tasks_ <= 1 && (plan_.moves_runs() || plan_.moves_rows());
 }
 
 void tiled_copy::run(address source, address destination, const copy_options& options) const {
@@ -55,6 +73,10 @@ void tiled_copy::run(address source, address destination, const copy_options& op
 
 void tiled_copy::run(const std::byte* source, std::byte* destination,
                      const coefficient* channels) const {
+  if (needs_no_tiles_) {
+    move_rows(plan_, source + origin_.source, destination + origin_.destination);
+    return;
+  }
   const copy_job job{plan_,
                      source + origin_.source,
                      source + readable_.begin,
@@ -68,8 +90,18 @@ void tiled_copy::run(const std::byte* source, std::byte* destination,
     return;
   }
   const std::int64_t tasks = std::min(most_tasks_, threads * tasks_per_thread);
+  // A start costs a tile that is not prefetched, and the lines that were held back. So a thread
+  // goes straight on to the next task, unless another has claimed it.
+  std::vector<std::atomic_flag> claimed(tasks);
+  const auto claim = [&](std::int64_t task) {
+    return task < tasks && !claimed[task].test_and_set(std::memory_order_relaxed);
+  };
+  const auto first_tile = [&](std::int64_t task) { return tile_count_ * task / tasks; };
   parallel_for(tasks, [&](std::int64_t task) {
-    copy_tiles(job, tile_count_ * task / tasks, tile_count_ * (task + 1) / tasks);
+    if (!claim(task)) return;
+    std::int64_t next = task + 1;
+    copy_tiles(job, first_tile(task), first_tile(next),
+               [&] { return first_tile(claim(next) ? ++next : next); });
   });
 }
 

@@ -33,6 +33,7 @@ class tiled_copy final : public cpu_work {
   byte_range readable_;
   std::int64_t tile_count_;
   std::int64_t most_tasks_ = 0;
+  bool needs_no_tiles_ = false;
 };
 
 /// The same for plain bytes.

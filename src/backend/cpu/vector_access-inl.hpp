@@ -19,6 +19,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #if HWY_TARGET != HWY_SCALAR
 
+/// How many 16-byte blocks a vector has.
+template <class D>
+inline constexpr int blocks_in = hn::MaxLanes(D{}) * sizeof(hn::TFromD<D>) / window_bytes;
+
 template <class D>
 HWY_INLINE auto load(D d, const std::byte* source) {
   return hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, D>{},
@@ -34,7 +38,7 @@ HWY_INLINE void store(V vector, std::byte* result) {
 /// Loads the 16-byte blocks of a vector from `stride` bytes apart.
 template <class D>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* source, std::int64_t stride) {
-  constexpr std::int64_t blocks = hn::MaxLanes(d) / window_bytes;
+  constexpr std::int64_t blocks = blocks_in<D>;
   if constexpr (blocks == 1) {
     return load(d, source);
   } else {
@@ -44,10 +48,23 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* source, std::int64_t str
   }
 }
 
+template <int Block, class D>
+HWY_INLINE auto block_of(D /*d*/, hn::Vec<D> vector) {
+  constexpr int half_blocks = blocks_in<D> / 2;
+  const hn::Half<D> half;
+  if constexpr (half_blocks == 0) {
+    return vector;
+  } else if constexpr (Block < half_blocks) {
+    return block_of<Block>(half, hn::LowerHalf(half, vector));
+  } else {
+    return block_of<Block - half_blocks>(half, hn::UpperHalf(half, vector));
+  }
+}
+
 /// Stores the 16-byte blocks of a vector `pitch` bytes apart.
 template <class D>
-HWY_INLINE void store_blocks(D d, hn::Vec<D> vector, std::byte* result, std::int64_t pitch) {
-  constexpr std::int64_t blocks = hn::MaxLanes(d) * sizeof(hn::TFromD<D>) / window_bytes;
+HWY_INLINE void store_blocks(D /*d*/, hn::Vec<D> vector, std::byte* result, std::int64_t pitch) {
+  constexpr std::int64_t blocks = blocks_in<D>;
   if constexpr (blocks == 1) {
     store(vector, result);
   } else {

@@ -66,6 +66,71 @@ TEST_P(on_each_target, permutations_of_many_tiles_stream_at_any_alignment) {
   }));
 }
 
+/// A permutation of short axes, some of them cropped, and often with a short run kept innermost.
+layout random_short_axes(dice& roll, dtype type) {
+  dims shape;
+  for (std::int64_t bytes = type.size(); bytes < 30'000 && shape.size() < 7;) {
+    shape.push_back(roll.below(4) == 0 ? roll.between(16, 90) : roll.between(2, 15));
+    bytes *= shape[shape.size() - 1];
+    if (bytes > 10'000 && roll.below(2) == 0) break;
+  }
+  const bool keeps_run = roll.below(3) == 0;
+  dims axes = random_permutation(roll, shape.size());
+  if (keeps_run) {
+    axes.push_back(shape.size());
+    shape.push_back(roll.between(2, 1 + 16 / type.size()));
+  }
+  layout source{type, shape};
+  for (int axis = 0; axis < source.rank(); ++axis) {
+    if (roll.below(5) == 0) source = source.slice(axis, 0, source.extent(axis) - 1);
+    if (roll.below(12) == 0) source = source.flip(axis);
+  }
+  return source.permute(axes);
+}
+
+TEST_P(on_each_target, permutations_of_short_axes_match_the_reference) {
+  EXPECT_TRUE(for_all(120, [&](dice& roll) {
+    const dtype type = move_types[roll.below(4)];
+    const dtype to = roll.below(3) == 0 ? roll.pick({dtype::uint8, dtype::float32}) : type;
+    return check(random_short_axes(roll, type), to, roll.below(2) * roll.below(64));
+  }));
+}
+
+TEST_P(on_each_target, cells_of_every_size_are_transposed) {
+  for (std::int64_t cell = 1; cell <= 17; ++cell) {
+    for (const dims& shape : {dims{70, 37, cell}, dims{3, 301, cell}, dims{301, 3, cell}}) {
+      const layout source = layout{dtype::uint8, shape}.permute({1, 0, 2});
+      EXPECT_TRUE(check(source, dtype::uint8, cell));
+      EXPECT_TRUE(check(source, dtype::float16, 0));
+    }
+  }
+}
+
+TEST_P(on_each_target, runs_of_any_length_leave_the_gaps_between_them_alone) {
+  EXPECT_TRUE(for_all(150, [&](dice& roll) {
+    const std::int64_t run = roll.between(1, roll.below(2) == 0 ? 40 : 600);
+    const dims shape{roll.between(1, 4), roll.between(2, 70), run};
+    const auto with_gaps = [&](dtype type, std::int64_t gap) {
+      return layout{type, {shape[0], shape[1] + 1, run + gap}}.slice(2, 0, run).slice(1, 0,
+                                                                                      shape[1]);
+    };
+    const layout repeated = layout{dtype::uint8, {shape[0], 1, 1}}.broadcast(shape);
+    const copy_case job{
+        roll.below(4) == 0 ? repeated : with_gaps(dtype::uint8, roll.below(2) * roll.below(50)),
+        with_gaps(roll.below(4) == 0 ? dtype::float32 : dtype::uint8, roll.below(4))};
+    auto prefetched = check_copy(s, job, copy_as_if_large);
+    return prefetched ? check_copy(s, job) : prefetched;
+  }));
+}
+
+TEST_P(on_each_target, int64_is_cast_to_and_from_narrower_integers) {
+  for (const dtype other :
+       {dtype::int8, dtype::uint8, dtype::int16, dtype::uint16, dtype::int32, dtype::uint32}) {
+    EXPECT_TRUE(check({dtype::int64, {1003}}, other, 1));
+    EXPECT_TRUE(check({other, {1003}}, dtype::int64, 1));
+  }
+}
+
 TEST_P(on_each_target, transposes_have_edges_of_every_width) {
   for (const dtype type : move_types) {
     const std::int64_t line = 64 / type.size();
@@ -166,6 +231,9 @@ TEST_P(on_each_target, nothing_beyond_the_source_is_read) {
        {pixels.permute({1, 0}), pixels.flip(0), pixels.flip(1), pixels.flip(0).permute({1, 0}),
         pixels.slice(1, 0, 3), layout{dtype::uint8, {37, 67}}.permute({1, 0}),
         layout{dtype::uint8, {3, 1001}}.slice(1, 0, 777),
+        layout{dtype::uint8, {300, 13}}.permute({1, 0}),
+        layout{dtype::uint8, {37, 35, 3}}.permute({1, 0, 2}),
+        layout{dtype::uint8, {19, 19, 11}}.permute({1, 0, 2}),
         layout{dtype::uint8, {3, 4, 301}}.permute({1, 0, 2})}) {
     for (const dtype to : {dtype::uint8, dtype::float32}) {
       const layout dense{to, source.shape()};

@@ -5,7 +5,9 @@
 // The axes are dealt into four lists. A `cell` is a few elements that stay together. Cells follow
 // each other along the `steps`, which makes a row of the destination. `rows` and then `outer` hold
 // the other axes. Each list counts as one long axis, so any permutation becomes a batch of matrices
-// whose rows and columns are both long in memory, however short the single axes are.
+// whose rows and columns are both long in memory, however short the single axes are. Where the
+// source has gaps, or an axis of the steps lies between those of the rows, the rows are contiguous
+// only in `segments`.
 //
 // A tile is a range of steps by a range of rows. While one tile's source is prefetched, the tile
 // before it is gathered into the destination's order in the level-1 cache, cast there, and written
@@ -16,6 +18,8 @@
 // rows before they move on along the steps. The part of a cache line that one leaves unfinished in
 // the destination is held back until the tile beside it finishes it.
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -27,6 +31,13 @@
 namespace restride::detail::cpu {
 
 inline constexpr std::int64_t line_bytes = 64;
+/// Runs this long are written from where they are, without gathering.
+inline constexpr std::int64_t shortest_direct_run = 256;
+
+/// The room that a cell takes in a vector while it is transposed.
+[[nodiscard]] inline std::int64_t lane_bytes(std::int64_t cell_bytes) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(cell_bytes)));
+}
 
 struct cpu_traits {
   /// A destination of this many bytes would not stay in the cache, and so bypasses it.
@@ -38,11 +49,9 @@ struct cpu_traits {
 /// How the source of a row is brought into the destination's order.
 enum class gather_kind : std::uint8_t {
   none,       ///< It is in that order already.
-  transpose,  ///< A cell is one element, and neighbouring rows are neighbours in the source.
+  transpose,  ///< A cell is a run of at most 16 bytes, and a segment has several rows.
   shuffle,    ///< By `cpu_plan::shuffle`.
-  weave,      ///< The same within a row: the steps are neighbours, and a cell has many elements.
-  runs,       ///< A cell is contiguous in the source.
-  elements,   ///< One at a time.
+  runs,       ///< One run of the source at a time, however short.
 };
 
 /// When a conversion happens. The last two need even steps that keep their scale and bias.
@@ -55,9 +64,6 @@ enum class cast_stage : std::uint8_t {
   picking,
 };
 
-/// The direction in which a tile's source is close enough to be prefetched as ranges of bytes.
-enum class prefetch_kind : std::uint8_t { none, along_rows, along_steps, each_cell };
-
 struct cpu_plan {
   element_operation operation;
   /// Innermost first. Rows may run backwards in the destination, and in the table of channels.
@@ -67,6 +73,11 @@ struct cpu_plan {
   std::int64_t cell_elements = 1;
   std::int64_t step_count = 1;
   std::int64_t row_count = 1;
+  /// With even steps, how many elements of a cell at a time are contiguous on each side.
+  std::int64_t source_run_elements = 1;
+  std::int64_t destination_run_elements = 1;
+  /// The rows come in segments of this many, whose cells are neighbours in the source.
+  std::int64_t segment_rows = 1;
 
   gather_kind gather = gather_kind::none;
   shuffle_table shuffle;
@@ -78,6 +89,8 @@ struct cpu_plan {
   bool dense_rows = true;
   /// Row `r + row_period` usually starts where row `r` ends. 0 if none does.
   std::int64_t row_period = 0;
+  /// Whether the rows along the first axis do so, and are short enough to be written as one.
+  bool joins_rows = false;
 
   std::int64_t tile_steps = 1;
   std::int64_t tile_rows = 1;
@@ -85,7 +98,11 @@ struct cpu_plan {
   std::int64_t strip_rows = 1;
   std::int64_t piece_steps = 1;  ///< The last piece of a row also takes a shorter remainder.
 
-  prefetch_kind prefetch = prefetch_kind::none;
+  bool prefetches = false;
+  /// Steps that are `near_step_period` apart in the list, and within `near_step_bytes` in the
+  /// source, are prefetched as one range.
+  std::int64_t near_step_period = 1;
+  std::int64_t near_step_bytes = 0;
   std::vector<byte_range> cell_ranges;  ///< The source of a cell, with small gaps closed.
   bool streams = false;
   /// Whether the rows are streamed and all start at the same place in a line, as do the tiles.
@@ -108,6 +125,22 @@ struct cpu_plan {
     return tile_steps + (rows_share_alignment ? line_bytes / cell_destination_bytes() : 0);
   }
   [[nodiscard]] std::int64_t most_piece_steps() const { return piece_steps + piece_steps / 2; }
+  /// A transposition's last strip takes in a remainder that is too narrow for a vector.
+  [[nodiscard]] std::int64_t most_strip_rows() const {
+    const bool has_remainder = gather == gather_kind::transpose && segment_rows > strip_rows;
+    return std::min(tile_rows,
+                    strip_rows + (has_remainder ? window_bytes / cell_source_bytes() : 0));
+  }
+  /// Whether each row is a call to memcpy.
+  [[nodiscard]] bool moves_rows() const {
+    return operation.is_move() && gather == gather_kind::none && dense_rows && !streams;
+  }
+  /// Whether each cell is one run on both sides, and goes straight from one to the other.
+  [[nodiscard]] bool moves_runs() const {
+    return operation.is_move() && even_steps && !streams && source_run_elements == cell_elements &&
+           destination_run_elements == cell_elements &&
+           (gather == gather_kind::runs || (gather == gather_kind::none && !dense_rows));
+  }
   [[nodiscard]] std::int64_t tile_count() const {
     return divide_up(step_count, tile_steps) * divide_up(row_count, tile_rows) * count_of(outer);
   }

@@ -10,6 +10,10 @@ std::int64_t count_of(std::span<const copy_axis> axes) {
   return count;
 }
 
+bool changes_channel(std::span<const copy_axis> axes) {
+  return std::ranges::any_of(axes, [](const copy_axis& axis) { return axis.channel_stride != 0; });
+}
+
 place place_of(std::span<const copy_axis> axes, std::int64_t number) {
   place at{};
   for (const copy_axis& axis : axes) {

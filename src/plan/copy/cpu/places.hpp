@@ -3,6 +3,7 @@
 // A list of axes, innermost first, numbers its elements 0, 1, 2... These turn numbers into offsets.
 
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 
 #include "plan/common/copy_problem.hpp"
@@ -28,7 +29,18 @@ struct place {
   return {index * axis.source_stride, index * axis.destination_stride, index * axis.channel_stride};
 }
 
+[[nodiscard]] inline std::int64_t source_distance(const copy_axis& axis) {
+  return std::abs(axis.source_stride);
+}
+
+/// Axes that do not move in the source come last.
+[[nodiscard]] inline bool nearer_in_source(const copy_axis& a, const copy_axis& b) {
+  return a.source_stride != 0 && (b.source_stride == 0 || source_distance(a) < source_distance(b));
+}
+
 std::int64_t count_of(std::span<const copy_axis> axes);
+
+bool changes_channel(std::span<const copy_axis> axes);
 
 place place_of(std::span<const copy_axis> axes, std::int64_t number);
 
