@@ -19,6 +19,8 @@ namespace {
 constexpr std::int64_t task_bytes = std::int64_t{256} << 10;
 // Enough that a thread which starts late, or shares its core, does not hold up the rest.
 constexpr std::int64_t tasks_per_thread = 16;
+// The next task is claimed a tile early, which would unbalance tasks of fewer tiles than this.
+constexpr std::int64_t fewest_tiles_to_go_on = 4;
 
 /// The whole of a small copy that has nothing to gather or to cast.
 void move_rows(const cpu_plan& plan, const std::byte* source, std::byte* destination) {
@@ -100,8 +102,9 @@ void tiled_copy::run(const std::byte* source, std::byte* destination,
   parallel_for(tasks, [&](std::int64_t task) {
     if (!claim(task)) return;
     std::int64_t next = task + 1;
+    const bool goes_on = tile_count_ >= tasks * fewest_tiles_to_go_on;
     copy_tiles(job, first_tile(task), first_tile(next),
-               [&] { return first_tile(claim(next) ? ++next : next); });
+               [&] { return first_tile(goes_on && claim(next) ? ++next : next); });
   });
 }
 
