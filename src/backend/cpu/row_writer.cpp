@@ -111,12 +111,25 @@ void row_writer::stream_rows(const tile& to, part rows, const std::byte* cells,
       ahead_);
 }
 
+/// Stores that miss fill the core's queue, so this loop makes few others.
+void row_writer::store_rows(const tile& to, part rows, const std::byte* cells, std::int64_t pitch) {
+  const std::int64_t bytes = to.step_count * plan_.cell_destination_bytes();
+  std::byte* const destination = job_.destination + to.origin.destination;
+  for (const place& row : std::span{to.rows + rows.first, to.rows + rows.first + rows.count}) {
+    std::memcpy(destination + row.destination, cells, bytes);
+    cells += pitch;
+  }
+  ahead_.advance(rows.count * to.step_count);
+}
+
 void row_writer::write(const tile& to, part rows, const std::byte* cells, std::int64_t pitch) {
   const bool is_packed = pitch == to.step_count * plan_.cell_gathered_bytes();
   if (plan_.joins_rows) {
     write_joined(to, rows, cells);
   } else if (plan_.streams && !casts_) {
     stream_rows(to, rows, cells, pitch);
+  } else if (plan_.dense_rows && !casts_) {
+    store_rows(to, rows, cells, pitch);
   } else if (plan_.streams && is_packed && rows_share_coefficient_ &&
              to.step_count <= burst_cells_) {
     const std::int64_t burst_rows = burst_cells_ / to.step_count;

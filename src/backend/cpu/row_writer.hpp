@@ -49,6 +49,7 @@ class row_writer {
   /// Writes `count` cells from the start of `row` on, a burst at a time.
   void write_run(const tile& to, std::int64_t row, const std::byte* cells, std::int64_t count);
   void stream_rows(const tile& to, part rows, const std::byte* cells, std::int64_t pitch);
+  void store_rows(const tile& to, part rows, const std::byte* cells, std::int64_t pitch);
   void write_joined(const tile& to, part rows, const std::byte* cells);
   void scatter(const std::byte* cells, std::int64_t count, std::byte* destination) const;
 

@@ -14,6 +14,8 @@ constexpr std::int64_t source_run_bytes = 1024;
 constexpr std::int64_t short_destination_run_bytes = 256;
 constexpr std::int64_t smallest_matrix_bytes = std::int64_t{32} << 10;
 constexpr std::int64_t largest_matrix_bytes = std::int64_t{256} << 10;
+// A copy that stays in the cache needs no long runs, and enough tiles for its threads.
+constexpr std::int64_t largest_cached_matrix_bytes = std::int64_t{128} << 10;
 constexpr std::int64_t band_bytes = std::int64_t{16} << 10;
 constexpr std::int64_t most_band_rows = 2048;  // Each may hold back a line.
 constexpr std::int64_t linear_tile_bytes = std::int64_t{8} << 10;
@@ -133,7 +135,8 @@ tile_shape grow_matrix_tile(const cpu_plan& plan) {
   std::int64_t rows = 1;
   const auto double_steps = [&] { steps = std::min(2 * steps, plan.step_count); };
   const auto double_rows = [&] { rows = std::min(2 * rows, plan.row_count); };
-  const auto can_double = [&] { return 2 * steps * rows * cell <= largest_matrix_bytes; };
+  const std::int64_t largest = plan.streams ? largest_matrix_bytes : largest_cached_matrix_bytes;
+  const auto can_double = [&] { return 2 * steps * rows * cell <= largest; };
   while (can_double()) {
     const source_reach reach = reach_of(plan, steps, rows);
     const limit short_of = reach.bytes < source_run_bytes ? reach.limited_by : limit::layout;
