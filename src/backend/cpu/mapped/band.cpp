@@ -59,16 +59,18 @@ void locate(const band_job& job, i64 number, band& found) {
   if (reads) list_stretches(plan.steps, found);
 }
 
-i64 list_source_lines(const band_job& job, const band& of, std::vector<line_range>& ranges) {
-  ranges.clear();
-  i64 lines = 0;
+i64 list_source_lines(const band_job& job, const band& of, std::vector<line_bundle>& bundles) {
+  bundles.clear();
+  i64 turns = 0;
   const auto add = [&](const std::byte* first, i64 bytes) {
+    constexpr i64 turn_bytes = line_bundle::runs * line_bytes;
     const auto skew = static_cast<i64>(reinterpret_cast<std::uintptr_t>(first) % line_bytes);
-    line_range& range = ranges.emplace_back();
-    range.first = first;
-    range.count =
-        static_cast<i64>(static_cast<std::uint64_t>(skew + bytes + line_bytes - 1) / line_bytes);
-    lines += range.count;
+    line_bundle& bundle = bundles.emplace_back();
+    for (int i = 0; i < line_bundle::runs; ++i)
+      bundle.first[i] = first + std::min(i * line_bytes, bytes - 1);
+    bundle.stride = turn_bytes;
+    bundle.end = round_up(skew + bytes, turn_bytes);
+    turns += bundle.end / turn_bytes;
   };
   const bool is_listed = job.plan.steps.rule == index_rule::gathered;
   for (const stretch& cells : of.stretches) {
@@ -88,7 +90,7 @@ i64 list_source_lines(const band_job& job, const band& of, std::vector<line_rang
             bytes);
     }
   }
-  return lines;
+  return turns;
 }
 
 }  // namespace restride::detail::cpu

@@ -54,8 +54,8 @@ struct band {
 
 void locate(const band_job& job, std::int64_t number, band& found);
 
-/// Lists the lines of a band's source that are worth prefetching, and counts them.
+/// Lists the lines of a band's source that are worth prefetching, and counts their turns.
 std::int64_t list_source_lines(const band_job& job, const band& of,
-                               std::vector<line_range>& ranges);
+                               std::vector<line_bundle>& bundles);
 
 }  // namespace restride::detail::cpu

@@ -70,8 +70,8 @@ class band_maker {
       if (number + 1 < end) {
         locate(job_, number + 1, next);
         if (plan_.prefetches) {
-          const i64 lines = list_source_lines(job_, next, source_lines_);
-          ahead_ = {source_lines_, lines, current.count * cell_work};
+          const i64 turns = list_source_lines(job_, next, source_lines_);
+          ahead_ = {source_lines_, turns, current.count * cell_work};
         }
       }
       write(current, compose(current));
@@ -286,7 +286,7 @@ class band_maker {
   // The first constant or channel, and the number of cells.
   part constants_hold_{};
   part tables_hold_{};
-  std::vector<line_range> source_lines_;
+  std::vector<line_bundle> source_lines_;
   read_ahead ahead_;
   unfinished_line held_;
 };
