@@ -112,7 +112,7 @@ def test_ctrl_c_stops_long_work(threads):
     program = """
         import signal, numpy as np, restride as rs
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        endless = np.broadcast_to(np.arange(1000.0), (1 << 27, 1000))
+        endless = np.lib.stride_tricks.sliding_window_view(np.arange(2e6), 1000000)
         out = np.zeros(1 << 29, np.int8)
         source = np.broadcast_to(np.ones(1, np.uint64), out.shape)
         for work in lambda: rs.stats(endless), lambda: rs.copy(source, out, scale=3):

@@ -21,11 +21,6 @@ namespace {
 
 #if HWY_TARGET == HWY_SCALAR
 
-template <std::int64_t Bytes>
-HWY_INLINE void move(const std::byte* source, std::byte* result) {
-  std::memcpy(result, source, Bytes);
-}
-
 HWY_INLINE void stream_line(const std::byte* source, std::byte* line) {
   move<line_bytes>(source, line);
 }
@@ -37,18 +32,6 @@ HWY_INLINE void stream_joined(const std::byte* first, std::int64_t count, const 
 }
 
 #else
-
-template <std::int64_t Bytes>
-HWY_INLINE void move(const std::byte* source, std::byte* result) {
-  if constexpr (Bytes < window_bytes) {
-    std::memcpy(result, source, Bytes);
-  } else {
-    const hn::CappedTag<std::uint8_t, Bytes> d;
-    constexpr std::int64_t width = hn::MaxLanes(d);
-#pragma GCC unroll 4
-    for (std::int64_t at = 0; at < Bytes; at += width) store(load(d, source + at), result + at);
-  }
-}
 
 HWY_INLINE void stream_line(const std::byte* source, std::byte* line) {
   const hn::CappedTag<std::uint8_t, line_bytes> d;
@@ -78,23 +61,6 @@ HWY_INLINE void stream_joined(const std::byte* first, std::int64_t count, const 
 }
 
 #endif
-
-/// Moves a run of at least a `Piece`, and of less than two unless that is a line. The last piece
-/// overlaps the one before.
-template <std::int64_t Piece, bool IsOnePiece>
-HWY_INLINE void move_run(const std::byte* source, std::byte* result, std::int64_t bytes) {
-  move<Piece>(source, result);
-  if constexpr (IsOnePiece) return;
-  if constexpr (Piece == 2) {
-    result[2] = source[2];
-  } else {
-    const std::int64_t last = bytes - Piece;
-    if constexpr (Piece == line_bytes) {
-      for (std::int64_t at = Piece; at < last; at += Piece) move<Piece>(source + at, result + at);
-    }
-    move<Piece>(source + last, result + last);
-  }
-}
 
 template <std::int64_t Piece, bool IsOnePiece>
 struct listed_runs {

@@ -21,6 +21,12 @@ constexpr std::int64_t task_bytes = std::int64_t{256} << 10;
 constexpr std::int64_t tasks_per_thread = 16;
 // The next task is claimed a tile early, which would unbalance tasks of fewer tiles than this.
 constexpr std::int64_t fewest_tiles_to_go_on = 4;
+// Work can be interrupted only where a task starts afresh, which costs a long one next to nothing.
+constexpr std::int64_t most_bytes_to_go_on = std::int64_t{1} << 30;
+
+std::int64_t element_bytes(const cpu_plan& plan) {
+  return plan.operation.source.size() + plan.operation.destination.size();
+}
 
 /// The whole of a small copy that has nothing to gather or to cast.
 void move_rows(const cpu_plan& plan, const std::byte* source, std::byte* destination) {
@@ -62,8 +68,8 @@ tiled_copy::tiled_copy(const copy_problem& problem, const cpu_traits& traits)
       readable_{problem.source_shift + problem.source_footprint().begin,
                 problem.source_shift + problem.source_footprint().end},
       tile_count_{plan_.tile_count()} {
-  const std::int64_t size = plan_.operation.source.size() + plan_.operation.destination.size();
-  most_tasks_ = std::min(problem.element_count() / (task_bytes / size), tile_count_);
+  most_tasks_ =
+      std::min(problem.element_count() / (task_bytes / element_bytes(plan_)), tile_count_);
   needs_no_tiles_ = most_tasks_ <= 1 && (plan_.moves_runs() || plan_.moves_rows());
 }
 
@@ -86,12 +92,13 @@ void tiled_copy::run(const std::byte* source, std::byte* destination,
                      destination + origin_.destination,
                      channels + origin_.channel,
                      best_move_kernels()};
-  const std::int64_t threads = most_tasks_ > 1 ? thread_count() : 1;
-  if (threads == 1) {
+  if (most_tasks_ <= 1) {
     copy_tiles(job, 0, tile_count_);
     return;
   }
-  const std::int64_t tasks = std::min(most_tasks_, threads * tasks_per_thread);
+  const std::int64_t tasks = std::min(most_tasks_, thread_count() * tasks_per_thread);
+  const bool goes_on = tile_count_ >= tasks * fewest_tiles_to_go_on &&
+                       problem_.element_count() * element_bytes(plan_) <= most_bytes_to_go_on;
   // A start costs a tile that is not prefetched, and the lines that were held back. So a thread
   // goes straight on to the next task, unless another has claimed it.
   std::vector<std::atomic_flag> claimed(tasks);
@@ -102,7 +109,6 @@ void tiled_copy::run(const std::byte* source, std::byte* destination,
   parallel_for(tasks, [&](std::int64_t task) {
     if (!claim(task)) return;
     std::int64_t next = task + 1;
-    const bool goes_on = tile_count_ >= tasks * fewest_tiles_to_go_on;
     copy_tiles(job, first_tile(task), first_tile(next),
                [&] { return first_tile(goes_on && claim(next) ? ++next : next); });
   });

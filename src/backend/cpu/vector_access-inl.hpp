@@ -8,6 +8,8 @@
 #define RESTRIDE_CPU_VECTOR_ACCESS_INL
 #endif
 
+#include <cstring>
+
 #include <hwy/highway.h>
 
 #include "backend/cpu/kernels.hpp"
@@ -75,6 +77,37 @@ HWY_INLINE void store_blocks(D /*d*/, hn::Vec<D> vector, std::byte* result, std:
 }
 
 #endif
+
+template <std::int64_t Bytes>
+HWY_INLINE void move(const std::byte* source, std::byte* result) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (Bytes >= window_bytes) {
+    const hn::CappedTag<std::uint8_t, Bytes> d;
+    constexpr std::int64_t width = hn::MaxLanes(d);
+#pragma GCC unroll 4
+    for (std::int64_t at = 0; at < Bytes; at += width) store(load(d, source + at), result + at);
+    return;
+  }
+#endif
+  std::memcpy(result, source, Bytes);
+}
+
+/// Moves a run of at least a `Piece`, and of less than two unless that is a line. The last piece
+/// overlaps the one before.
+template <std::int64_t Piece, bool IsOnePiece>
+HWY_INLINE void move_run(const std::byte* source, std::byte* result, std::int64_t bytes) {
+  move<Piece>(source, result);
+  if constexpr (IsOnePiece) return;
+  if constexpr (Piece == 2) {
+    result[2] = source[2];
+  } else {
+    const std::int64_t last = bytes - Piece;
+    if constexpr (Piece == line_bytes) {
+      for (std::int64_t at = Piece; at < last; at += Piece) move<Piece>(source + at, result + at);
+    }
+    move<Piece>(source + last, result + last);
+  }
+}
 
 }  // namespace restride::detail::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

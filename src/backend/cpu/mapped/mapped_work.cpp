@@ -58,9 +58,8 @@ class banded_part {
     const i64 bands = job.band_count();
     const i64 bytes = plan_.cell_count * plan_.cell_elements * wider_size(plan_.operation);
     const i64 most_tasks = std::min(bytes / task_bytes, bands);
-    const i64 threads = most_tasks > 1 ? thread_count() : 1;
-    if (threads == 1) return make_bands(job, 0, bands);
-    const i64 tasks = std::min(most_tasks, threads * tasks_per_thread);
+    if (most_tasks <= 1) return make_bands(job, 0, bands);
+    const i64 tasks = std::min(most_tasks, thread_count() * tasks_per_thread);
     parallel_for(tasks, [&](i64 task) {
       make_bands(job, bands * task / tasks, bands * (task + 1) / tasks);
     });

@@ -22,37 +22,14 @@ namespace {
 
 using i64 = std::int64_t;
 
-template <i64 Bytes>
-HWY_INLINE void move_piece(const std::byte* from, std::byte* to) {
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (Bytes > window_bytes) {
-    const hn::CappedTag<std::uint8_t, Bytes> d;
-#pragma GCC unroll 4
-    for (std::size_t at = 0; at < Bytes; at += hn::MaxLanes(d)) store(load(d, from + at), to + at);
-    return;
-  }
-#endif
-  std::memcpy(to, from, Bytes);
-}
-
-/// Each run is at least a `Piece`, and its last piece overlaps the one before.
 template <i64 Piece, class From, class To>
 HWY_INLINE void move_runs(From from, To to, i64 count, i64 bytes) {
-  const i64 last = bytes - Piece;
-  if (last == 0) {
+  if (bytes == Piece) {
 #pragma GCC unroll 4
-    for (i64 i = 0; i < count; ++i) move_piece<Piece>(from(i), to(i));
+    for (i64 i = 0; i < count; ++i) move<Piece>(from(i), to(i));
     return;
   }
-  for (i64 i = 0; i < count; ++i) {
-    const std::byte* const source = from(i);
-    std::byte* const result = to(i);
-    move_piece<Piece>(source, result);
-    if constexpr (Piece == line_bytes) {
-      for (i64 at = Piece; at < last; at += Piece) move_piece<Piece>(source + at, result + at);
-    }
-    move_piece<Piece>(source + last, result + last);
-  }
+  for (i64 i = 0; i < count; ++i) move_run<Piece, false>(from(i), to(i), bytes);
 }
 
 template <i64 Piece>
