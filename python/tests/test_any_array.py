@@ -16,7 +16,7 @@ def test_a_pillow_image_is_a_source_but_no_destination():
     assert_same_bits(rs.rearrange(image, "h w c -> c h w"), IMAGE.transpose(2, 0, 1))
     assert_same_bits(rs.copy(rs.view(image)[::-1]), IMAGE[::-1])
     for write in lambda: rs.fill(image, 0), lambda: rs.fill(rs.view(image), 0):
-        with pytest.raises((TypeError, ValueError), match="copy of its elements|read-only"):
+        with pytest.raises((TypeError, ValueError), match=r"copy of its elements|read-only"):
             write()
 
 

@@ -30,6 +30,11 @@ def test_statistics_of_all_chunks_are_merged(axis):
     assert_statistics(rsd.stats(CHUNKED, axis).compute(), VALUES, axis)
 
 
+def test_statistics_keep_their_axes_when_asked():
+    result = rsd.stats(CHUNKED, (0, 2), keepdims=True).compute()
+    np.testing.assert_allclose(result.mean, VALUES.mean((0, 2), keepdims=True), strict=True)
+
+
 def test_transposed_chunks_are_dense():
     result = rsd.transpose(CHUNKED, (2, 0, 1))
     assert result.chunks == CHUNKED.transpose(2, 0, 1).chunks

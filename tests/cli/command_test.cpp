@@ -51,6 +51,16 @@ std::string converted(const std::string& in, const words& flags, device where = 
   return read_file(folder.path(name));
 }
 
+TEST(Command, ConvertsByAPattern) {
+  scratch_folder folder;
+  const std::string in = folder.write("in.raw", "abcdefgh");
+  words flags{"--shape", "2,4", "--dtype", "uint8", "--lengths", "c=2", "--rearrange"};
+  flags.emplace_back("a (b c) -> c (a b)");
+  EXPECT_EQ(converted(in, flags), "acegbdfh");
+  flags.back() = "a (b c) -> c (a d)";
+  EXPECT_TRUE(ends_with(convert(in, folder.path("out.raw"), flags), 1, {"^"}));
+}
+
 TEST(Command, PrintsItsVersionAndHelpWithExamples) {
   EXPECT_EQ(run_tool({"--version"}).out, "restride " + std::string{version()} + "\n");
   EXPECT_TRUE(ends_with(run_tool({"--help"}), 0, {"Examples:", "convert", "bench", "devices"}));
