@@ -124,11 +124,8 @@ stream current_stream(device where) {
   void* handle = nullptr;
   if (!where.is_cpu() && torch_abi::on_cuda().current_stream(where.index(), &handle) != 0)
     throw error{"PyTorch has no stream"};
-  if (handle != nullptr) return cuda::borrow_stream(static_cast<CUstream_st*>(handle), where);
-  thread_local std::optional<stream> latest;
-  if (!latest || latest->device() != where)
-    latest = where.is_cpu() ? stream{where} : cuda::borrow_stream(nullptr, where);
-  return *latest;
+  return where.is_cpu() ? stream{where}
+                        : cuda::borrow_stream(static_cast<CUstream_st*>(handle), where);
 }
 
 /// Dense, with the second axis innermost if `channels_last`. Null if memory has run out.
