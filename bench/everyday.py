@@ -12,7 +12,7 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import torch
 from everyday_jobs import TABLES, Job, new
@@ -77,10 +77,10 @@ def print_row(name: str, cells: list[str]) -> None:
     print(f"{name:26}" + "".join(f"{cell:>15}" for cell in cells), flush=True)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(tables: Mapping[str, Mapping[str, Callable[[], Job]]], description: str) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("device", choices=["cuda", "cpu"])
-    parser.add_argument("--table", choices=TABLES, action="append", help="the default is all")
+    parser.add_argument("--table", choices=tables, action="append", help="the default is all")
     parser.add_argument("--filter", default="", help="a regular expression for the jobs' names")
     parser.add_argument("--peer", choices=["torch", "torch.compile"], action="append", default=[])
     arguments = parser.parse_args()
@@ -88,10 +88,10 @@ def main() -> int:
     torch.manual_seed(0)
     libraries = ["restride", *arguments.peer]
     wrong = []
-    for table in arguments.table or TABLES:
+    for table in arguments.table or tables:
         rows = []
         print_row(table, libraries)
-        for name, make in TABLES[table].items():
+        for name, make in tables[table].items():
             if not re.search(arguments.filter, name):
                 continue
             with device:  # Left on, this would slow every call on a tensor.
@@ -109,4 +109,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(TABLES, __doc__))

@@ -42,7 +42,8 @@ constexpr const char* devices_examples = R"(Examples:
 
 constexpr const char* convert_examples =
     R"(The steps run in this order: slice, permute or rearrange, scale and bias, cast.
-Types: bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64,
+Types: bool, int8 to int64, uint8 to uint64, float8_e4m3fn, float8_e5m2, float8_e8m0fnu,
+float16, bfloat16, float32, float64,
 complex64, complex128.
 
 Examples:

@@ -52,7 +52,8 @@ endfunction()
 # Joins the prelude and these files of `folder` into one OpenCL program's source, as ${name}.inc.
 function(restride_embed_program target name folder)
   list(TRANSFORM ARGN PREPEND ${folder}/)
-  set(inputs ${PROJECT_SOURCE_DIR}/src/kernels/common/prelude.cl ${ARGN})
+  set(common ${PROJECT_SOURCE_DIR}/src/kernels/common)
+  set(inputs ${common}/prelude.cl ${common}/float8.h ${ARGN})
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
   set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake)
   add_custom_command(OUTPUT ${output}

@@ -21,6 +21,7 @@ nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WAR
   src/ordering.cpp
   src/probe.cpp
   src/protocols.cpp
+  src/quantize.cpp
   src/queues.cpp
   src/recipes.cpp
   src/results.cpp

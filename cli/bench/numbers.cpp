@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include <restride/error.hpp>
 
@@ -21,16 +22,15 @@ int exponent_of(double value) {
   return static_cast<int>(std::bit_cast<std::uint64_t>(value) >> 52 & 0x7ff) - 1023;
 }
 
-/// A 16-bit float is a whole number of steps, whose size its exponent sets. Counting the leading
+/// A short float is a whole number of steps, whose size its exponent sets. Counting the leading
 /// one among the steps lets subnormals, and a rounding that carries, come out with no special case.
-template <int FractionBits>
+/// `Limit` is the bits of what too large a number becomes.
+template <class Bits, int FractionBits, int Limit>
 struct short_float {
-  static constexpr int highest_exponent = (1 << (14 - FractionBits)) - 1;
-  static constexpr int lowest_exponent = 1 - highest_exponent;
-  static constexpr int infinity = (2 * highest_exponent + 1) << FractionBits;
-  static constexpr int sign_bit = 0x8000;
+  static constexpr int sign_bit = 1 << (8 * sizeof(Bits) - 1);
+  static constexpr int lowest_exponent = 2 - (sign_bit >> (FractionBits + 1));
 
-  std::uint16_t bits;
+  Bits bits;
 
   short_float() = default;
 
@@ -38,7 +38,7 @@ struct short_float {
     const int exponent = std::max(exponent_of(value), lowest_exponent);
     const double steps = std::rint(std::abs(value) * power_of_two(FractionBits - exponent));
     const int magnitude = ((exponent - lowest_exponent) << FractionBits) + static_cast<int>(steps);
-    bits = std::min(magnitude, infinity) | (std::signbit(value) ? sign_bit : 0);
+    bits = std::min(magnitude, Limit) | (std::signbit(value) ? sign_bit : 0);
   }
 
   explicit operator double() const {
@@ -46,7 +46,7 @@ struct short_float {
     const int doublings = std::max((magnitude >> FractionBits) - 1, 0);
     const int steps = magnitude - (doublings << FractionBits);
     const double value = steps * power_of_two(lowest_exponent + doublings - FractionBits);
-    return std::copysign(value, static_cast<std::int16_t>(bits));
+    return std::copysign(value, static_cast<std::make_signed_t<Bits>>(bits));
   }
 };
 
@@ -83,11 +83,13 @@ void with_real_type(dtype type, const Visit& visit) {
     case type_code::uint16:   return visit(std::uint16_t{});
     case type_code::uint32:   return visit(std::uint32_t{});
     case type_code::uint64:   return visit(std::uint64_t{});
-    case type_code::float16:  return visit(short_float<10>{});
-    case type_code::bfloat16: return visit(short_float<7>{});
+    case type_code::float16:  return visit(short_float<std::uint16_t, 10, 0x7c00>{});
+    case type_code::bfloat16: return visit(short_float<std::uint16_t, 7, 0x7f80>{});
+    case type_code::float8_e4m3fn: return visit(short_float<std::uint8_t, 3, 0x7e>{});
+    case type_code::float8_e5m2:   return visit(short_float<std::uint8_t, 2, 0x7c>{});
     case type_code::float32:  return visit(float{});
     case type_code::float64:  return visit(double{});
-    default: throw type_error{"bench: " + type.name() + " is not a real type"};
+    default: throw type_error{"bench: " + type.name() + " cannot hold the numbers that it tries"};
   }
   // clang-format on
 }

@@ -19,6 +19,7 @@
 #include <restride/npy.hpp>
 #include <restride/print.hpp>
 #include <restride/probe.hpp>
+#include <restride/quantize.hpp>
 #include <restride/rearrange.hpp>
 #include <restride/stats.hpp>
 #include <restride/stream.hpp>

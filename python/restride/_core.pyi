@@ -162,6 +162,68 @@ class CopyPlan:
     def device(self) -> str: ...
     def describe(self) -> str: ...
 
+def quantize(
+    source: Any,
+    dtype: Any = None,
+    *,
+    block: _Dims,
+    rule: Literal["absmax", "power_of_two"] = "absmax",
+    scale_dtype: Any = None,
+    scales: Any = None,
+    out: Any = None,
+    scales_out: Any = None,
+    stream: Any = None,
+    non_blocking: bool = False,
+) -> tuple[Any, Any]: ...
+def dequantize(
+    source: Any,
+    scales: Any,
+    *,
+    block: _Dims,
+    dtype: Any = None,
+    out: Any = None,
+    stream: Any = None,
+    non_blocking: bool = False,
+) -> Any: ...
+
+class QuantizePlan:
+    def __init__(
+        self,
+        source: Any,
+        scales: Any,
+        out: Any,
+        *,
+        block: _Dims,
+        rule: Literal["absmax", "power_of_two", "given"] = "absmax",
+    ) -> None: ...
+    def __call__(
+        self,
+        source: Any,
+        scales: Any = None,
+        out: Any = None,
+        *,
+        stream: Any = None,
+        non_blocking: bool = False,
+    ) -> tuple[Any, Any]: ...
+    @property
+    def device(self) -> str: ...
+    def describe(self) -> str: ...
+
+class DequantizePlan:
+    def __init__(self, source: Any, scales: Any, out: Any, *, block: _Dims) -> None: ...
+    def __call__(
+        self,
+        source: Any,
+        scales: Any,
+        out: Any = None,
+        *,
+        stream: Any = None,
+        non_blocking: bool = False,
+    ) -> Any: ...
+    @property
+    def device(self) -> str: ...
+    def describe(self) -> str: ...
+
 def copy_batch(
     pairs: Iterable[tuple[Any, Any]],
     *,

@@ -7,7 +7,7 @@ Importing this registers the operators `torch.ops.restride.*`, and lets `torch.c
 import torch as _torch
 
 from . import _core
-from ._torch import operators as _operators  # noqa: F401
+from ._torch import functions as _functions  # noqa: F401
 from ._torch.accelerate import Acceleration, accelerate
 
 __all__ = ["Acceleration", "accelerate"]

@@ -9,6 +9,7 @@ void bind_views(nb::module_& module);
 void bind_copies(nb::module_& module);
 void bind_batches(nb::module_& module);
 void bind_joins(nb::module_& module);
+void bind_quantize(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_torch_kernels(nb::module_& module);
 void bind_probe(nb::module_& module);

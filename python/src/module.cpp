@@ -51,8 +51,8 @@ nb::list describe_devices() {
   return result;
 }
 
-constexpr std::array traceable{"copy", "rearrange", "concatenate", "stack",
-                               "roll", "pad",       "gather"};
+constexpr std::array traceable{"copy", "rearrange", "concatenate", "stack",     "roll",
+                               "pad",  "gather",    "quantize",    "dequantize"};
 
 /// torch.compile can be told only of Python's own kinds of function, so one stands in front.
 template <std::size_t Index>
@@ -96,6 +96,7 @@ void bind_module(nb::module_& module) {
   bind_batches(module);
   bind_joins(module);
   bind_recipes(module);
+  bind_quantize(module);
   bind_statistics(module);
   bind_torch_kernels(module);
   bind_probe(module);

@@ -18,10 +18,10 @@ void free_array(void* unused) noexcept {
 }
 
 dtype result_type(const result_request& request, const operand& source) {
-  const auto& [operation, out, type, where, options, how] = request;
-  if (!type.is_none()) return to_dtype({operation, "dtype"}, type);
+  const std::string_view operation = request.operation;
+  if (!request.type.is_none()) return to_dtype({operation, request.type_name}, request.type);
   const dtype kept = source.view.dtype();
-  if (!loses_fractions(kept, options)) return kept;
+  if (!loses_fractions(kept, request.options)) return kept;
   throw type_error{
       std::string{operation} + ": the scale or bias gives fractions, which " + kept.name() +
       " would round away. Name the result's type: dtype='float32' keeps them, and dtype='" +
@@ -70,7 +70,7 @@ destination::destination(const result_request& request, const operand& source, c
       object_{nb::borrow(request.out)},
       like_{source.origin},
       array_{is_new_ ? create(source, shape, result_type(request, source))
-                     : take_writable({request.operation, "out"}, request.out)} {
+                     : take_writable({request.operation, request.out_name}, request.out)} {
   const std::string_view operation = request.operation;
   const nb::handle type = request.type;
   if (!is_new_) require_same_opaque_type(operation, source, array_);
@@ -95,10 +95,10 @@ destination::destination(const result_request& request, const operand& source, c
     if (!array_.opaque_type.is_valid()) array_.opaque_type = to_opaque_type(view().dtype(), type);
     return;
   }
-  const dtype asked = to_dtype({operation, "dtype"}, type);
-  if (asked != view().dtype()) {
-    throw type_error{std::string{operation} + ": dtype is " + asked.name() + ", but out is " +
-                     view().dtype().name()};
+  const argument role{operation, request.type_name};
+  if (const dtype asked = to_dtype(role, type); asked != view().dtype()) {
+    throw type_error{role.says("is " + asked.name() + ", but " + std::string{request.out_name} +
+                               " is " + view().dtype().name())};
   }
 }
 

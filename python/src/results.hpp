@@ -38,6 +38,9 @@ struct result_request {
   nb::handle where = Py_None;
   copy_options options{};
   queueing how{};
+  /// The keywords of `out` and `type`.
+  std::string_view out_name = "out";
+  std::string_view type_name = "dtype";
 
   /// What `direct` returns. It refuses tensors that autograd or a tracer is following, before it
   /// writes anything, and those go to restride.torch with the operation's `own` arguments.
@@ -80,9 +83,10 @@ class destination {
   [[nodiscard]] use used() const noexcept {
     return {temporary_ ? &*temporary_ : &array_, is_new_ ? access::create : access::write};
   }
+  /// Once it is written.
+  [[nodiscard]] nb::object result() const;
 
  private:
-  [[nodiscard]] nb::object result() const;
   operand create(const operand& source, const dims& shape, dtype type);
 
   const result_request& request_;

@@ -15,6 +15,7 @@ import restride as rs
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 REALS = ["bool", *INTEGERS, "float16", "bfloat16", "float32", "float64"]
+FLOAT8 = ["float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu"]
 TYPES = [*REALS, "complex64", "complex128"]
 
 needs_cuda = pytest.mark.skipif(
@@ -46,7 +47,7 @@ def library(name):
 
 
 def numpy_type(name):
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+    return np.dtype(getattr(ml_dtypes, name) if name in ("bfloat16", *FLOAT8) else name)
 
 
 def random_bits(shape, dtype, seed=0):

@@ -129,7 +129,10 @@ def test_a_wide_value_is_kept_whole_or_refused():
 
 @pytest.mark.parametrize(
     ("kind", "other"),
-    [(ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2), (np.dtype("M8[ns]"), np.dtype("M8[s]"))],
+    [
+        (ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2fnuz),
+        (np.dtype("M8[ns]"), np.dtype("M8[s]")),
+    ],
 )
 def test_an_array_keeps_a_type_that_is_not_a_number(kind, other):
     source = np.arange(3).astype(kind)

@@ -17,7 +17,7 @@ def counting(*shape, device="cuda:0"):
     return torch.arange(torch.Size(shape).numel(), device=device).float().reshape(shape)
 
 
-@pytest.mark.parametrize("dtype", [*TYPES, "float8_e4m3fn"])
+@pytest.mark.parametrize("dtype", [*TYPES, "float8_e4m3fn", "float8_e4m3fnuz"])
 def test_a_tensor_in_gives_a_tensor_out(where, dtype):
     source = counting(3, 5, 7, device="cpu").to(getattr(torch, dtype)).to(where).permute(2, 0, 1)
     result = rs.copy(source)

@@ -147,7 +147,7 @@ def test_the_advice_of_a_refusal_is_safe_to_follow():
     assert "detach" not in str(refusal.value)
     with torch.no_grad():
         assert rs.copy(weights).tolist() == [1, 1, 1]
-    eighths = torch.ones(4).to(torch.float8_e4m3fn)
+    eighths = torch.ones(4).to(torch.float8_e4m3fnuz)
     for call in lambda: rs.copy(eighths, dtype=torch.bfloat16), lambda: rs.stats(eighths):
         with pytest.raises(TypeError, match="library that made them") as refusal:
             call()

@@ -57,6 +57,10 @@ array_writer::array_writer(const std::filesystem::path& path, dtype type, const 
     : whole_{type, shape} {
   const write_options how = options ? *options : write_options::for_name(path);
   if (how.format == file_format::npz) throw argument_error{"write: archives are only read"};
+  if (how.format == file_format::npy && type.is_float8()) {
+    throw type_error{fmt::format("write: a .npy file cannot name {}", type.name()),
+                     "write raw data or text, or convert it to float32"};
+  }
   if (how.format == file_format::text)
     text_ = std::make_unique<io::text_writer>(whole_, how.delimiter);
   file_ = std::make_unique<io::output_file>("write", path);

@@ -124,7 +124,10 @@ bool append_narrow_float(std::string_view cell, char decimal, std::string& bytes
   wide.copy(reinterpret_cast<char*>(&value), sizeof value);
   const auto narrow = cpu::cast<Narrow, rounding::nearest>(value);
   bytes.append(reinterpret_cast<const char*>(&narrow), sizeof narrow);
-  return std::isinf(value) || !std::isinf(cpu::value_of(narrow));
+  // From 464 on, e4m3 would round to a number that it lacks.
+  if (std::is_same_v<Narrow, float8_e4m3fn>) return !(std::abs(value) > 464);
+  return std::fpclassify(value) == std::fpclassify(cpu::value_of(narrow)) ||
+         std::isfinite(cpu::value_of(narrow));
 }
 
 template <class Wide>

@@ -41,6 +41,8 @@ struct float_format {
 };
 
 float_format format_of(dtype type) {
+  // The fewest digits that read back would show 448 as 450.
+  if (type.is_float8()) type = dtype::float32;
   const type_facts& facts = type.is_float() ? type.facts() : dtype::float64.facts();
   // These limits are NumPy's.
   const double limit = facts.size < 4 ? 1e3 : facts.size == 4 ? 1e6 : 1e8;

@@ -126,7 +126,7 @@ TEST_P(stats_accuracy, matches_the_nist_sets) {
 TEST(stats_merge, is_as_accurate_as_one_array) {
   const stream s{device::cpu()};
   EXPECT_TRUE(for_all(300, [&](dice& roll) {
-    stats_case job = random_stats_case(roll, numeric_types[roll.below(13)], roll.between(1, 500));
+    stats_case job = random_stats_case(roll, numeric_types[roll.below(16)], roll.between(1, 500));
     if (job.elements.rank() == 0) return testing::AssertionSuccess();
     job.options.axis = {0};
     const std::int64_t extent = job.elements.extent(0);

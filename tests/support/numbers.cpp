@@ -14,6 +14,7 @@ static_assert(std::endian::native == std::endian::little, "elements are read as 
 struct float_format {
   int exponent_bits;
   int fraction_bits;
+  bool has_infinity = true;  ///< If not, only the last pattern is not a number.
 
   [[nodiscard]] std::uint64_t sign() const { return 1ULL << (exponent_bits + fraction_bits); }
   [[nodiscard]] std::uint64_t hidden_one() const { return 1ULL << fraction_bits; }
@@ -23,6 +24,8 @@ struct float_format {
 };
 
 float_format format_of(dtype type) {
+  if (type == dtype::float8_e4m3fn) return {4, 3, false};
+  if (type == dtype::float8_e5m2) return {5, 2};
   if (type == dtype::float16) return {5, 10};
   if (type == dtype::bfloat16) return {8, 7};
   if (type == dtype::float32) return {8, 23};
@@ -38,8 +41,10 @@ std::uint64_t round_magnitude(exact magnitude, rounding mode) {
 }
 
 exact decode_magnitude(float_format format, std::uint64_t bits) {
-  if (bits > format.infinity()) return std::numeric_limits<exact>::quiet_NaN();
-  if (bits == format.infinity()) return std::numeric_limits<exact>::infinity();
+  if (format.has_infinity ? bits > format.infinity() : bits == format.sign() - 1)
+    return std::numeric_limits<exact>::quiet_NaN();
+  if (format.has_infinity && bits == format.infinity())
+    return std::numeric_limits<exact>::infinity();
   const int biased = static_cast<int>(bits >> format.fraction_bits);
   const std::uint64_t units = bits % format.hidden_one() + (biased > 0 ? format.hidden_one() : 0);
   return std::scalbn(static_cast<exact>(units),
@@ -47,14 +52,24 @@ exact decode_magnitude(float_format format, std::uint64_t bits) {
 }
 
 std::uint64_t encode_magnitude(float_format format, exact magnitude) {
-  if (std::isnan(magnitude)) return format.infinity() + format.hidden_one() / 2;
+  if (std::isnan(magnitude))
+    return format.has_infinity ? format.infinity() + format.hidden_one() / 2 : format.sign() - 1;
+  if (!format.has_infinity)
+    magnitude = std::min(magnitude, decode_magnitude(format, format.sign() - 2));
   if (magnitude == 0) return 0;
   const int exponent = std::max(std::ilogb(magnitude), format.min_exponent());
-  if (exponent > format.max_exponent()) return format.infinity();
+  if (format.has_infinity && exponent > format.max_exponent()) return format.infinity();
   const std::uint64_t units =
       round_magnitude(std::scalbn(magnitude, format.fraction_bits - exponent), rounding::nearest);
   // The hidden one carries into the exponent, and from the largest exponent into infinity.
   return static_cast<std::uint64_t>(exponent - format.min_exponent()) * format.hidden_one() + units;
+}
+
+std::uint64_t encode_power_of_two(exact value) {
+  if (std::isnan(value) || value <= 0) return 255;
+  std::uint64_t bits = 0;
+  for (exact tie = 0x1.8p-127L; bits < 255 && value >= tie; tie *= 2) ++bits;
+  return bits;
 }
 
 std::uint64_t encode_integer(dtype type, exact value, rounding mode) {
@@ -88,6 +103,10 @@ exact load(dtype type, const std::byte* at) {
     return static_cast<exact>(static_cast<std::int64_t>(bits << unused) >> unused);
   }
   if (type.is_integer()) return static_cast<exact>(bits);
+  if (type == dtype::float8_e8m0fnu) {
+    return bits == 255 ? std::numeric_limits<exact>::quiet_NaN()
+                       : std::scalbn(1.0L, static_cast<int>(bits) - 127);
+  }
   const float_format format = format_of(type);
   const exact magnitude = decode_magnitude(format, bits % format.sign());
   return bits >= format.sign() ? -magnitude : magnitude;
@@ -99,6 +118,8 @@ void store(dtype type, exact value, std::byte* at, rounding mode) {
     bits = value == 0 ? 0 : 1;
   } else if (type.is_integer()) {
     bits = encode_integer(type, value, mode);
+  } else if (type == dtype::float8_e8m0fnu) {
+    bits = encode_power_of_two(value);
   } else {
     const float_format format = format_of(type);
     bits = encode_magnitude(format, std::fabs(value)) | (std::signbit(value) ? format.sign() : 0);

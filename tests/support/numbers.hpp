@@ -16,9 +16,11 @@ using exact = long double;
 static_assert(std::numeric_limits<exact>::digits >= 64, "long double must hold any 64-bit integer");
 
 inline constexpr std::array numeric_types{
-    dtype::boolean,  dtype::int8,    dtype::int16,   dtype::int32,     dtype::int64,
-    dtype::uint8,    dtype::uint16,  dtype::uint32,  dtype::uint64,    dtype::float16,
-    dtype::bfloat16, dtype::float32, dtype::float64, dtype::complex64, dtype::complex128};
+    dtype::boolean,   dtype::int8,          dtype::int16,       dtype::int32,
+    dtype::int64,     dtype::uint8,         dtype::uint16,      dtype::uint32,
+    dtype::uint64,    dtype::float16,       dtype::bfloat16,    dtype::float32,
+    dtype::float64,   dtype::float8_e4m3fn, dtype::float8_e5m2, dtype::float8_e8m0fnu,
+    dtype::complex64, dtype::complex128};
 
 /// The type of the parts of a complex type, and any other type itself.
 dtype part_of(dtype type);

@@ -12,17 +12,18 @@ namespace restride::test {
 namespace {
 
 std::vector<exact> special_magnitudes() {
-  std::vector<exact> values{0, 0.1L, 0.75L, 2.5L, 3.5L, 100, 254.5L, 300, 65504, 65519, 65520};
+  std::vector<exact> values{0,   0.1L, 0.75L, 2.5L,  3.5L,  100,   254.5L, 300,
+                            448, 464,  57344, 61440, 65504, 65519, 65520};
   values.push_back(std::numeric_limits<exact>::infinity());
   values.push_back(std::numeric_limits<exact>::quiet_NaN());
   // Where some type's range, precision or normal numbers end.
   for (const int exponent :
-       {-1074, -1022, -150, -149, -134, -133, -126, -25, -24, -14, -1,  0,   7,   8,
-        11,    15,    16,   24,   31,   32,   53,   62,  63,  64,  127, 128, 1023}) {
+       {-1074, -1022, -150, -149, -134, -133, -127, -126, -25, -24, -17, -14, -10, -1,  0,
+        7,     8,     11,   15,   16,   24,   31,   32,   53,  62,  63,  64,  127, 128, 1023}) {
     const exact power = std::scalbn(1.0L, exponent);
     values.insert(values.end(), {power, power * 1.5L, power + 0.5L, std::fabs(power - 0.5L)});
     // The ties of each float type: towards an even neighbour below, above, and in the next binade.
-    for (const int digits : {8, 11, 24, 53}) {
+    for (const int digits : {3, 4, 8, 11, 24, 53}) {
       const exact half_unit = std::scalbn(power, -digits);
       values.insert(values.end(),
                     {power + half_unit, power + 3 * half_unit, power - half_unit / 2});

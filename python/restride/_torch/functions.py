@@ -16,6 +16,7 @@ from torch import Tensor
 from .. import _core
 from .._errors import GradientError, RangeError
 from .._libraries import library_of
+from .blocks import Dequantize, Quantize, QuantizeWith
 from .operators import Concatenate, Copy, Gather, Pad, Roll
 
 Cast = tuple[torch.dtype | None, list[float], list[float], int | None, str]
@@ -123,6 +124,42 @@ def _rearrange(
     return _copy((dtype, scale, bias, named, rounding), arranged).view(shape)
 
 
+def _dequantize(cast: Cast, arrays: tuple[Tensor, Tensor], block: Any) -> Tensor:
+    return Dequantize(cast[0], _integers(block))(*arrays)
+
+
+def _quantize(
+    cast: Cast, arrays: tuple[Tensor, ...], block: Any, rule: str, scale_dtype: Any, are_given: bool
+) -> tuple[Tensor, Tensor]:
+    """After the source come any given scales, or `scales_out`."""
+    source, *scales = arrays
+    if are_given:
+        return QuantizeWith(cast[0], _integers(block))(*arrays), scales[0]
+    scale_dtype = None if scale_dtype is None else getattr(torch, scale_dtype)
+    for out in scales:
+        scale_dtype = _type_for_out("quantize", out, scale_dtype, [source])
+    how = Quantize(cast[0], _integers(block), rule, scale_dtype or torch.float32)
+    narrow, computed = how(source)
+    return narrow, _write("quantize", computed, scales[0]) if scales else computed
+
+
+def _type_for_out(name: str, out: Tensor, dtype: Any, sources: Sequence[Tensor]) -> torch.dtype:
+    if any(map(_TORCH.is_differentiated, [*sources, out])):
+        raise GradientError(
+            f"{name}: out= does not support automatic differentiation, but a tensor requires a "
+            "gradient or has a tangent; leave out= away, or call it under torch.no_grad()"
+        )
+    if dtype not in (None, out.dtype):
+        raise TypeError(f"{name}: dtype is {dtype}, but out is {out.dtype}")
+    return out.dtype
+
+
+def _write(name: str, result: Tensor, out: Tensor) -> Tensor:
+    if result.shape != out.shape:
+        raise ValueError(f"{name}: the result has shape {result.shape}, but out has {out.shape}")
+    return Tensor.copy_(out, result)
+
+
 def call(
     name: str,
     arrays: Any,
@@ -136,7 +173,7 @@ def call(
     bias: list[float] | None,
     channel_axis: int | None,
     rounding: str,
-) -> Tensor:
+) -> Any:
     sources = (
         list(arrays[:1] if name == "gather" else arrays) if isinstance(arrays, tuple) else [arrays]
     )
@@ -148,21 +185,14 @@ def call(
             )
     dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
     if out is not None:
-        if any(map(_TORCH.is_differentiated, [*sources, out])):
-            raise GradientError(
-                f"{name}: out= does not support automatic differentiation, but a tensor requires a "
-                "gradient or has a tangent; leave out= away, or call it under torch.no_grad()"
-            )
-        if dtype not in (None, out.dtype):
-            raise TypeError(f"{name}: dtype is {dtype}, but out is {out.dtype}")
-        dtype = out.dtype
+        dtype = _type_for_out(name, out, dtype, sources)
         own = (out.shape, *own[1:]) if name == "pad" else own
     if name == "gather":
         own = (*own, non_blocking)
     cast = dtype, scale or [], bias or [], channel_axis, rounding
-    result: Tensor = globals()[f"_{name}"](cast, arrays, *own)
+    result = globals()[f"_{name}"](cast, arrays, *own)
     if out is None:
         return result if device is None else result.to(device)
-    if result.shape != out.shape:
-        raise ValueError(f"{name}: the result has shape {result.shape}, but out has {out.shape}")
-    return Tensor.copy_(out, result)
+    if isinstance(result, tuple):
+        return _write(name, result[0], out), *result[1:]
+    return _write(name, result, out)

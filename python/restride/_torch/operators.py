@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .linear import Operator, Saved, Shape, after_batch, register
+from .calls import Saved, Shape, after_batch, register
+from .linear import Operator
 
 
 def _uncast(call: Operator, grad: Tensor, dtype: torch.dtype) -> Tensor:
@@ -141,7 +142,7 @@ class Gather(Operator):
 
     def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor | None]:
         extent = saved.shapes[0][self.axis]
-        indices = saved.indices[0].to(grad.device, torch.int64)
+        indices = saved.tensors[0].to(grad.device, torch.int64)
         # A bad index gave zeros, so its gradient goes to a slice that is then dropped.
         is_bad = (indices < -extent) | (indices >= extent)
         indices = torch.where(is_bad, extent, torch.where(indices < 0, indices + extent, indices))

@@ -11,6 +11,7 @@ namespace restride::detail {
 struct batch_problem;
 struct mapped_copy;
 struct placed_copy;
+struct quantize_problem;
 struct read_problem;
 struct stats_problem;
 
@@ -22,6 +23,7 @@ class cpu_work : public prepared_work {
 std::unique_ptr<prepared_work> prepare_on_cpu(const placed_copy& copy);
 std::unique_ptr<prepared_work> prepare_on_cpu(const batch_problem& batch);
 std::unique_ptr<prepared_work> prepare_on_cpu(const mapped_copy& copy);
+std::unique_ptr<prepared_work> prepare_on_cpu(const quantize_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const stats_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const read_problem& read);
 

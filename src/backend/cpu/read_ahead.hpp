@@ -9,6 +9,11 @@
 
 namespace restride::detail::cpu {
 
+[[gnu::always_inline]] inline void prefetch(const std::byte* at, std::int64_t ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where a pointer may not.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + ahead));
+}
+
 /// Memory idles between longer pieces of work, and shorter ones cost too much to count.
 inline constexpr std::int64_t burst_bytes = 1024;
 

@@ -2,6 +2,7 @@
 
 // The casts of single values, by the rules that every back end shares.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -40,6 +41,9 @@ auto with_stored_type(dtype type, Choose choose) {
     case type_code::float64: return choose(double{});
     case type_code::complex64: return choose(std::complex<float>{});
     case type_code::complex128: return choose(std::complex<double>{});
+    case type_code::float8_e4m3fn: return choose(float8_e4m3fn{});
+    case type_code::float8_e5m2: return choose(float8_e5m2{});
+    case type_code::float8_e8m0fnu: return choose(float8_e8m0fnu{});
     case type_code::boolean:
     case type_code::opaque: break;
   }
@@ -51,6 +55,8 @@ template <class Stored>
 inline constexpr bool is_wide_integer = std::is_integral_v<Stored> && sizeof(Stored) == 8;
 template <class Stored>
 inline constexpr bool is_complex = dtype::of<Stored>().is_complex();
+template <class Stored>
+inline constexpr bool is_float8 = dtype::of<Stored>().is_float8();
 
 /// The exact value of a stored element, as a built-in type.
 template <class T>
@@ -66,13 +72,28 @@ inline float value_of(bfloat16 stored) {
   return std::bit_cast<float>(std::uint32_t{stored.bits} << 16);
 }
 
-inline float value_of(float16 stored) {
+constexpr float value_of(float16 stored) {
   const std::uint32_t sign = (stored.bits & 0x8000U) << 16;
   const std::uint32_t rest = stored.bits & 0x7fffU;
   std::uint32_t bits = (rest << 13) + ((127U - 15U) << 23);
   if (rest >= 0x7c00U) bits |= 0x7f800000U;  // Infinity or NaN.
   if (rest < 0x0400U) bits = std::bit_cast<std::uint32_t>(static_cast<float>(rest) * 0x1p-24F);
   return std::bit_cast<float>(sign | bits);
+}
+
+constexpr float value_of(float8_e5m2 stored) {
+  return value_of(float16{static_cast<std::uint16_t>(stored.bits << 8)});
+}
+
+constexpr float value_of(float8_e4m3fn stored) {
+  const unsigned rest = stored.bits & 0x7fU;
+  if (rest == 0x7f) return std::numeric_limits<float>::quiet_NaN();
+  return 256 * value_of(float16{static_cast<std::uint16_t>((stored.bits ^ rest) << 8 | rest << 7)});
+}
+
+constexpr float value_of(float8_e8m0fnu stored) {
+  const bool has_fraction = stored.bits == 0 || stored.bits == 0xff;
+  return std::bit_cast<float>(std::uint32_t{stored.bits} << 23 | (has_fraction ? 0x400000U : 0));
 }
 
 /// Truncates to float32, and sets the last bit if that lost anything. Rounding the result to a type
@@ -127,6 +148,39 @@ inline float16 to_float16(float value) {
   return {static_cast<std::uint16_t>(sign | rest)};
 }
 
+/// Of a signed float8 type.
+template <class Stored>
+struct float8_format {
+  static constexpr bool is_e4m3 = std::is_same_v<Stored, float8_e4m3fn>;
+  static constexpr int fraction_bits = dtype::of<Stored>().facts().fraction_bits;
+  static constexpr std::uint32_t lowest_exponent = 127 - (is_e4m3 ? 6 : 14);  ///< As float32's.
+  /// What larger numbers become. For e5m2 it has the bits of infinity.
+  static constexpr float limit = is_e4m3 ? 448 : 65536;
+};
+
+/// Adding a power of two whose neighbours are one of the type's steps away does the rounding.
+template <class To>
+To to_float8(float value) {
+  using format = float8_format<To>;
+  if (std::isnan(value)) return {0x7f};
+  const float size = std::min(std::abs(value), format::limit);
+  const std::uint32_t exponent =
+      std::max(std::bit_cast<std::uint32_t>(size) >> 23, format::lowest_exponent);
+  const std::uint32_t rounder = (exponent + 23 - format::fraction_bits) << 23;
+  const std::uint32_t steps =
+      std::bit_cast<std::uint32_t>(size + std::bit_cast<float>(rounder)) - rounder;
+  return {
+      static_cast<std::uint8_t>(((exponent - format::lowest_exponent) << format::fraction_bits) +
+                                steps + (std::signbit(value) ? 0x80 : 0))};
+}
+
+template <>
+inline float8_e8m0fnu to_float8(float value) {
+  if (!(value > 0)) return {0xff};
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return {static_cast<std::uint8_t>(value < 0x1.8p-127F ? 0 : (bits + 0x400000) >> 23)};
+}
+
 template <std::integral To, rounding Mode, class From>
 To to_integer(From value) {
   constexpr To lowest = std::numeric_limits<To>::min();
@@ -154,6 +208,8 @@ To cast(From value) {
     return to_float16(round_to_odd(value));
   } else if constexpr (std::is_same_v<To, bfloat16>) {
     return to_bfloat16(round_to_odd(value));
+  } else if constexpr (is_float8<To>) {
+    return to_float8<To>(round_to_odd(value));
   } else if constexpr (std::is_floating_point_v<To>) {
     return static_cast<To>(value);
   } else {

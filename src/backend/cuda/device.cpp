@@ -19,13 +19,19 @@ constexpr std::int64_t kept_table_bytes = std::int64_t{64} << 20;
 
 // The driver would otherwise load each on its first launch, which takes far longer than planning,
 // and may not be possible during a capture.
-std::unordered_map<std::uint64_t, loaded_kernel> load_all_kernels() {
+std::unordered_map<std::uint64_t, loaded_kernel> load_all_kernels(
+    const gpu::device_traits& traits) {
   std::unordered_map<std::uint64_t, loaded_kernel> loaded;
   for (const auto list : kernel_lists) {
     for (const compiled_kernel& kernel : list()) {
       cudaFuncAttributes attributes{};
       cudaFunction_t function = nullptr;
       check(cudaFuncGetAttributes(&attributes, kernel.function), "device");
+      if (kernel.takes_most_shared_bytes) {
+        check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   static_cast<int>(traits.most_shared_bytes)),
+              "device");
+      }
       check(cudaGetFuncBySymbol(&function, kernel.function), "device");
       loaded[kernel.id.key()] = {function, kernel.pointer_count, attributes.ptxVersion >= 90};
     }
@@ -88,6 +94,7 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
   traits_.max_block_threads = properties.maxThreadsPerBlock;
   traits_.loads_to_shared = properties.major >= 8;
   traits_.shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock);
+  traits_.most_shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlockOptin);
 }
 
 device_state& cuda_device::state() {
@@ -105,7 +112,7 @@ device_state& cuda_device::state() {
                               {where_.index(), info_.memory_bytes / kept_memory_divisor},
                               {where_.index(), kept_table_bytes},
                               stream,
-                              load_all_kernels()};
+                              load_all_kernels(traits_)};
     // A pool's first allocation maps memory, which no copy should wait for.
     if (void* first = state_->tables.allocate(1, stream)) state_->tables.deallocate(first, stream);
   });

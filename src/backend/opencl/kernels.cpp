@@ -39,6 +39,9 @@ constexpr char slot_copy[] = {
 constexpr char row_copy[] = {
 #include "row_copy.inc"
 };
+constexpr char quantize[] = {
+#include "quantize.inc"
+};
 constexpr char stats_integers[] = {
 #include "stats_integers.inc"
 };
@@ -89,6 +92,9 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {slot_copy, fmt::format("{} -DROUNDS={}{}", copy(at(3)), slot_kernel_rounds, buffers)};
     case kernel_family::rows:
       return {row_copy, fmt::format("{} -DUNIT={}{}", lanes(row_kernel_lanes), at(1), buffers)};
+    case kernel_family::quantize:
+      return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={}",
+                                    at(0), at(1), at(2))};
     case kernel_family::reduce_integers:
       return {stats_integers, reduction("UNUSED")};
     case kernel_family::reduce_floats:

@@ -19,6 +19,12 @@ RS_FUNCTION void read_float32(const u64* bits, u32 kind, u32 size, float* x) {
     EACH_LANE x[i] = (float)(u32)bits[i];
   } else if (kind == KIND_SIGNED) {
     EACH_LANE x[i] = size == 1 ? (float)(i8)bits[i] : (float)(i16)bits[i];
+  } else if (size == 1 && kind == KIND_E4M3) {
+    EACH_LANE x[i] = float_from_e4m3((u32)bits[i]);
+  } else if (size == 1 && kind == KIND_E5M2) {
+    EACH_LANE x[i] = float_from_e5m2((u32)bits[i]);
+  } else if (size == 1 && kind == KIND_E8M0) {
+    EACH_LANE x[i] = float_from_e8m0((u32)bits[i]);
   } else if (size == 1) {
     EACH_LANE x[i] = (u32)bits[i] != 0 ? 1.0f : 0.0f;
   } else if (kind == KIND_FLOAT) {
@@ -71,6 +77,12 @@ RS_FUNCTION void write_from_float32(float* x, const element_args* op, u32 size, 
   const u32 kind = op->destination_kind;
   if (kind == KIND_SIGNED || kind == KIND_UNSIGNED) {
     write_integer_from_float32(x, op, size, bits);
+  } else if (size == 1 && kind == KIND_E4M3) {
+    EACH_LANE bits[i] = e4m3_from_float(x[i]);
+  } else if (size == 1 && kind == KIND_E5M2) {
+    EACH_LANE bits[i] = e5m2_from_float(x[i]);
+  } else if (size == 1 && kind == KIND_E8M0) {
+    EACH_LANE bits[i] = e8m0_from_float(x[i]);
   } else if (size == 1) {
     EACH_LANE bits[i] = (bits_of_float(x[i]) << 1) != 0;
   } else if (size > 2) {
@@ -192,7 +204,7 @@ RS_FUNCTION void convert_lanes(u64* bits, const element_args* op, u32 source_siz
       }
       return;
     }
-    EACH_LANE x[i] = float_from_integer(bits[i], is_signed, source_size, destination_size == 2);
+    EACH_LANE x[i] = float_from_integer(bits[i], is_signed, source_size, destination_size <= 2);
   } else {
 #if RS_HAS_FLOAT64
     double wide[LANES];

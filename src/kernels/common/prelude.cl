@@ -15,6 +15,7 @@ typedef uint u32;
 typedef ulong u64;
 
 #define RS_FUNCTION static inline __attribute__((always_inline))
+#define RS_HAS_FLOAT8 0
 #define RS_GLOBAL __global
 #define RS_LOCAL __local
 #define RS_UNROLL _Pragma("unroll")
@@ -41,6 +42,17 @@ RS_FUNCTION u32 add_low_half(u32 base, u32 halves) { return base + (halves & 0xf
 RS_FUNCTION u32 add_high_half(u32 base, u32 halves) { return base + (halves >> 16); }
 RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return (low & 0xff) | (high << 8); }
 RS_FUNCTION u32 join_halves(u32 low, u32 high) { return (low & 0xffff) | (high << 16); }
+RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return as_uint(max(as_ushort2(a), as_ushort2(b))); }
+// Each of the four low digits of `picks` names one of the eight bytes.
+RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) {
+  u32 word = 0;
+  RS_UNROLL
+  for (u32 i = 0; i < 4; ++i) {
+    const u32 pick = (picks >> (4 * i)) & 7;
+    word |= (((pick < 4 ? low : high) >> (8 * (pick & 3))) & 0xff) << (8 * i);
+  }
+  return word;
+}
 
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
 RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }

@@ -13,6 +13,7 @@
 #define RS_NO_UNROLL _Pragma("unroll 1")
 #define RS_UNROLL_OVER_ARGUMENTS RS_UNROLL
 #define RS_HAS_FLOAT64 1
+#define RS_HAS_FLOAT8 (__CUDA_ARCH__ >= 890)
 #if __CUDA_ARCH__ >= 800
 #define RS_TWO_LINES "256B"
 #else
@@ -36,6 +37,9 @@ RS_FUNCTION u32 add_low_half(u32 base, u32 halves) { return __dp2a_lo(halves, 0x
 RS_FUNCTION u32 add_high_half(u32 base, u32 halves) { return __dp2a_lo(halves, 0x0100U, base); }
 RS_FUNCTION u32 join_bytes(u32 low, u32 high) { return __byte_perm(low, high, 0x0040); }
 RS_FUNCTION u32 join_halves(u32 low, u32 high) { return __byte_perm(low, high, 0x5410); }
+RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return __vmaxu2(a, b); }
+// Each of the four low digits of `picks` names one of the eight bytes.
+RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(low, high, picks); }
 
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return make_uint4(x, y, z, w); }
 
@@ -187,6 +191,16 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
   return x == x ? (bits + 0x7fff + ((bits >> 16) & 1)) >> 16 : 0x7fff;
 #endif
 }
+
+#if RS_HAS_FLOAT8
+// clang-format off
+RS_FUNCTION u32 halves_from_e4m3(u16 pair) { u32 n; asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(n) : "h"(pair)); return n; }
+RS_FUNCTION u16 e4m3_pair(float low, float high) { u16 n; asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(n) : "f"(high), "f"(low)); return n; }
+RS_FUNCTION u16 e5m2_pair(float low, float high) { u16 n; asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(n) : "f"(high), "f"(low)); return n; }
+// clang-format on
+#endif
+
+#include "kernels/common/float8.h"
 
 RS_FUNCTION bool exchanges_at_barriers() {
   return false;

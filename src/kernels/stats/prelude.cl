@@ -16,7 +16,6 @@
 RS_FUNCTION uint2 load_pair(__global const u8* from) { return *(__global const uint2*)from; }
 RS_FUNCTION uint4 load_quad(__global const u8* from) { return *(__global const uint4*)from; }
 RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return as_uint(min(as_ushort2(a), as_ushort2(b))); }
-RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return as_uint(max(as_ushort2(a), as_ushort2(b))); }
 RS_FUNCTION float rough_reciprocal(float x) { return 1.0f / x; }
 RS_FUNCTION void prefetch_line(__global const u8* at) { prefetch(at, 1); }
 RS_FUNCTION u32 count_ones(u32 bits) { return popcount(bits); }
@@ -26,15 +25,4 @@ RS_FUNCTION u32 add_byte_products(u32 a, u32 b, u32 sum) {
   RS_UNROLL
   for (u32 i = 0; i < 32; i += 8) sum += ((a >> i) & 0xff) * ((b >> i) & 0xff);
   return sum;
-}
-
-// Each of the four low digits of `picks` names one of the eight bytes.
-RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) {
-  u32 word = 0;
-  RS_UNROLL
-  for (u32 i = 0; i < 4; ++i) {
-    const u32 pick = (picks >> (4 * i)) & 7;
-    word |= (((pick < 4 ? low : high) >> (8 * (pick & 3))) & 0xff) << (8 * i);
-  }
-  return word;
 }

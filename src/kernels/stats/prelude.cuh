@@ -14,9 +14,6 @@ RS_FUNCTION uint2 load_pair(const u8* from) { return __ldg(reinterpret_cast<cons
 RS_FUNCTION uint4 load_quad(const u8* from) { return __ldg(reinterpret_cast<const uint4*>(from)); }
 RS_FUNCTION u32 add_byte_products(u32 a, u32 b, u32 sum) { return __dp4a(a, b, sum); }
 RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return __vminu2(a, b); }
-RS_FUNCTION u32 max_of_halves(u32 a, u32 b) { return __vmaxu2(a, b); }
-// Each of the four low digits of `picks` names one of the eight bytes.
-RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) { return __byte_perm(low, high, picks); }
 RS_FUNCTION float rough_reciprocal(float x) { return __fdividef(1.0F, x); }
 RS_FUNCTION u32 count_ones(u32 bits) { return __popc(bits); }
 // clang-format on

@@ -23,7 +23,12 @@ RS_FUNCTION tally no_tally(void) {
   return none;
 }
 
-RS_FUNCTION float value_of(u32 bits) {
+RS_FUNCTION float value_of(u32 bits, u32 number) {
+  if (SIZE == 1) {
+    const float signed_value =
+        number == NUMBER_E4M3 ? float_from_e4m3(bits) : float_from_e5m2(bits);
+    return number == NUMBER_E8M0 ? float_from_e8m0(bits) : signed_value;
+  }
   if (SIZE == 4) return float_from_bits(bits);
   return BFLOAT ? float_from_bits(bits << 16) : float_from_half((u16)bits);
 }
@@ -77,7 +82,7 @@ RS_FUNCTION void add_in_float64(tally* t, float x) {
 }
 
 RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
-  const float no_data = args->skips_no_data ? value_of((u32)args->no_data) : NAN;
+  const float no_data = args->skips_no_data ? value_of((u32)args->no_data, args->number) : NAN;
   RS_UNROLL
   for (u32 group = 0; group < LANES * LANE_ELEMENTS / GROUP; ++group) {
     const u32 lane = group % LANES;
@@ -86,7 +91,7 @@ RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
     u64 members = 0;
     RS_UNROLL
     for (u32 i = 0; i < GROUP; ++i) {
-      x[i] = value_of((u32)element_bits(in, first + i * LANES));
+      x[i] = value_of((u32)element_bits(in, first + i * LANES), args->number);
       members |= (u64)1 << (first + i * LANES);
     }
     if ((in->missing & members) == 0 && add_in_float32(lanes + lane, x, no_data)) continue;

@@ -13,23 +13,6 @@ namespace {
 
 using namespace kernels;
 
-u32 kind_of(dtype type) {
-  switch (type.kind()) {
-    case type_kind::boolean:
-      return KIND_BOOL;
-    case type_kind::signed_integer:
-      return KIND_SIGNED;
-    case type_kind::floating:
-      return type == dtype::bfloat16 ? KIND_BFLOAT : KIND_FLOAT;
-    case type_kind::complex:
-      return KIND_COMPLEX;
-    case type_kind::unsigned_integer:
-    case type_kind::opaque:
-      break;
-  }
-  return KIND_UNSIGNED;
-}
-
 // float64 is used only where the rules need it, since many GPUs have little or none.
 u32 intermediate_type(const element_operation& operation) {
   if (operation.affine) return operation.affine_in_float64 ? VIA_FLOAT64 : VIA_FLOAT32;
@@ -59,6 +42,26 @@ u64 append_as(std::vector<std::byte>& tables, const std::vector<coefficient>& ch
 }
 
 }  // namespace
+
+u32 kind_of(dtype type) {
+  switch (type.kind()) {
+    case type_kind::boolean:
+      return KIND_BOOL;
+    case type_kind::signed_integer:
+      return KIND_SIGNED;
+    case type_kind::floating:
+      if (type == dtype::float8_e4m3fn) return KIND_E4M3;
+      if (type == dtype::float8_e5m2) return KIND_E5M2;
+      if (type == dtype::float8_e8m0fnu) return KIND_E8M0;
+      return type == dtype::bfloat16 ? KIND_BFLOAT : KIND_FLOAT;
+    case type_kind::complex:
+      return KIND_COMPLEX;
+    case type_kind::unsigned_integer:
+    case type_kind::opaque:
+      break;
+  }
+  return KIND_UNSIGNED;
+}
 
 fast_divisor divisor_of(i64 value) {
   const auto count = static_cast<u64>(value);

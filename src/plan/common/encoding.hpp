@@ -29,6 +29,8 @@ constexpr std::uint32_t reciprocal_of(std::int64_t divisor) {
 kernels::fast_divisor divisor_of(std::int64_t value);
 kernels::walk_axis encode(const walk_step& step);
 
+std::uint32_t kind_of(dtype type);
+
 /// With no scale and bias yet.
 kernels::element_args encode(const element_operation& operation);
 

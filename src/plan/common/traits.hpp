@@ -18,7 +18,8 @@ struct device_traits {
   int resident_registers = 65536;
   std::int64_t resident_shared_bytes = std::int64_t{228} * 1024;
   int max_block_threads = 1024;
-  std::int64_t shared_bytes = std::int64_t{48} * 1024;  ///< What one block may use.
+  std::int64_t shared_bytes = std::int64_t{48} * 1024;        ///< What one block may use.
+  std::int64_t most_shared_bytes = std::int64_t{227} * 1024;  ///< The same, where it must.
   /// Tiles, or elements where there are no tiles. Division by multiplying needs < 2^31.
   std::int64_t max_launch_items = (std::int64_t{1} << 31) - 1024;
   bool lanes_can_shuffle = true;  ///< If not, they exchange values through shared memory.

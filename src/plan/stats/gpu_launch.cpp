@@ -46,6 +46,9 @@ i64 common_alignment(const axes& all, i64 limit) {
 
 u32 number_kind(dtype type) {
   if (type == dtype::boolean) return NUMBER_BOOL;
+  if (type == dtype::float8_e4m3fn) return NUMBER_E4M3;
+  if (type == dtype::float8_e5m2) return NUMBER_E5M2;
+  if (type == dtype::float8_e8m0fnu) return NUMBER_E8M0;
   if (type.is_float()) return NUMBER_FLOAT;
   return type.is_signed_integer() ? NUMBER_SIGNED : NUMBER_UNSIGNED;
 }

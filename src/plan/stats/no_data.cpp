@@ -18,25 +18,36 @@ bits integer_bits(dtype type, bool negative, std::uint64_t magnitude) {
   return (negative ? 0 - magnitude : magnitude) & all;
 }
 
-bits float_bits(double value, int exponent_bits, int fraction_bits) {
+bits power_of_two_bits(double value) {
+  if (value <= 0 || std::isinf(value)) return std::nullopt;
+  int exponent = 0;
+  const bool rounds_down = std::frexp(value, &exponent) < 0.75;
+  const int byte = std::max(exponent + (rounds_down ? 126 : 127), 0);
+  return byte < 255 ? bits{byte} : std::nullopt;
+}
+
+bits float_bits(double value, dtype type) {
+  const int exponent_bits = type.facts().exponent_bits;
+  const int fraction_bits = type.facts().fraction_bits;
+  const bool has_infinity = type != dtype::float8_e4m3fn;
   const std::uint64_t sign = std::uint64_t{std::signbit(value)} << (exponent_bits + fraction_bits);
   const std::uint64_t infinity = ((std::uint64_t{1} << exponent_bits) - 1) << fraction_bits;
-  if (std::isinf(value)) return sign | infinity;
+  if (std::isinf(value)) return has_infinity ? bits{sign | infinity} : std::nullopt;
   const int lowest = 2 - (1 << (exponent_bits - 1));
   const int exponent = value == 0 ? lowest : std::max(std::ilogb(value), lowest);
   const double digits = std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
   // The leading digit carries into the exponent.
   const std::uint64_t magnitude = (static_cast<std::uint64_t>(exponent - lowest) << fraction_bits) +
                                   static_cast<std::uint64_t>(digits);
-  return magnitude < infinity ? bits{sign | magnitude} : std::nullopt;
+  return magnitude < (has_infinity ? infinity : 0x7f) ? bits{sign | magnitude} : std::nullopt;
 }
 
 template <class Number>
 bits bits_of(dtype type, Number number) {
   const auto real = static_cast<double>(number);
   if (type == dtype::float64) return std::bit_cast<std::uint64_t>(real);
-  if (type.is_float())
-    return float_bits(real, type.facts().exponent_bits, type.facts().fraction_bits);
+  if (type == dtype::float8_e8m0fnu) return power_of_two_bits(real);
+  if (type.is_float()) return float_bits(real, type);
   if constexpr (std::is_integral_v<Number>) {
     const auto raw = static_cast<std::uint64_t>(number);
     return integer_bits(type, real < 0, real < 0 ? 0 - raw : raw);

@@ -1,8 +1,10 @@
 #include "backend/cpu/stats/sweep.hpp"
 
+#include "backend/cpu/read_ahead.hpp"
 #include "backend/cpu/scalar_cast.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <type_traits>
 
@@ -31,12 +33,12 @@ constexpr std::int64_t prefetch_bytes = 4096;
 constexpr std::size_t chains = 4;
 
 template <class T>
-constexpr bool is_half = std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>;
-
-void prefetch(const std::byte* at, std::int64_t ahead) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array, where a pointer may not.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + ahead));
-}
+constexpr auto values_of_bytes = [] {
+  std::array<float, 256> values{};
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = value_of(T{static_cast<std::uint8_t>(i)});
+  return values;
+}();
 
 template <class D>
 HWY_INLINE auto load_as(D d, const std::byte* at) {
@@ -50,6 +52,10 @@ HWY_INLINE auto load_comparable(D /*d*/, const std::byte* at) {
   if constexpr (std::is_same_v<T, bool_byte>) {
     const hn::Rebind<std::uint8_t, D> db;
     return hn::Min(load_as(db, at), hn::Set(db, 1));
+  } else if constexpr (is_float8<T>) {
+    const auto bytes = load_as(hn::Rebind<std::uint8_t, D>{}, at);
+    return hn::GatherIndex(df, values_of_bytes<T>.data(),
+                           hn::PromoteTo(hn::Rebind<std::int32_t, D>{}, bytes));
   } else if constexpr (std::is_same_v<T, bfloat16>) {
     return hn::PromoteTo(df, load_as(hn::Rebind<hwy::bfloat16_t, D>{}, at));
   } else if constexpr (std::is_same_v<T, float16>) {
@@ -107,10 +113,10 @@ HWY_INLINE void fold_into(double* to, V value, Combine combine) {
 
 template <class T>
 struct strip {
-  using working = std::conditional_t<sizeof(T) == 1, floats, doubles>;
+  using working = std::conditional_t<sizeof(T) == 1 && !is_float8<T>, floats, doubles>;
   static constexpr std::size_t step = hn::MaxLanes(working{});
   static constexpr std::size_t size = chains * step;
-  static constexpr bool has_pivot = sizeof(T) > 2 || is_half<T>;
+  static constexpr bool has_pivot = sizeof(T) > 2 || dtype::of<T>().is_float();
   using comparable = hn::TFromV<decltype(load_comparable<T>(working{}, nullptr))>;
   using compared = hn::CappedTag<comparable, size>;
   static constexpr std::size_t compared_step = hn::MaxLanes(compared{});

@@ -79,6 +79,7 @@ cuda::kernel_list reduce_kernels() {
   using family = gpu::kernel_family;
   return {{{family::reduce_integers, 1, C}, reduce<integer_body<1, C>, C>},
           {{family::reduce_integers, 2, C}, reduce<integer_body<2, C>, C>},
+          {{family::reduce_floats, 1, C, false}, reduce<float_body<1, C, false>, C>},
           {{family::reduce_floats, 2, C, false}, reduce<float_body<2, C, false>, C>},
           {{family::reduce_floats, 2, C, true}, reduce<float_body<2, C, true>, C>},
           {{family::reduce_floats, 4, C, false}, reduce<float_body<4, C, false>, C>},

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <vector>
+
+#include "backend/cpu/quantize/tile_scaler.hpp"
+#include "backend/cpu/threads.hpp"
+#include "plan/common/simplify.hpp"
+
+namespace restride::detail {
+namespace cpu {
+namespace {
+
+using i64 = std::int64_t;
+i64 knob(const char* name, i64 usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atol(v) : usual;
+}  // TUNING
+
+constexpr i64 task_elements = i64{128} << 10;
+constexpr i64 tasks_per_thread = 16;
+// A larger tile would have left the caches by the time that it is converted.
+constexpr i64 largest_tile = i64{1} << 20;
+
+dtype in_tile(dtype type) {
+  return type == dtype::float64 ? dtype::float32 : type;
+}
+
+tiling choose_tiles(const quantize_problem& problem, bool has_whole_blocks) {
+  if (problem.transposes)
+    return cut_into_tiles(problem,
+                          {knob("T_E", 64 << 10), knob("T_C", 256), 128, 64, has_whole_blocks});
+  return cut_into_tiles(
+      problem, {knob("R_E", 8 << 10), knob("R_C", 8 << 10), knob("R_F", 512), 1, has_whole_blocks});
+}
+
+/// The extents that tiles have along the axis.
+std::set<i64> sizes_along(const tiled_axis& axis) {
+  std::set<i64> sizes;
+  for (const i64 group : {std::min(axis.group, axis.extent), axis.extent % axis.group})
+    sizes.insert({std::min(group, axis.part), group % axis.part});
+  sizes.erase(0);
+  return sizes;
+}
+
+/// `columns` and `rows` have the strides.
+tile_copies plan_copies(const tiling& tiles, dtype from, dtype to, copy_axis columns,
+                        copy_axis rows, const cpu_traits& traits) {
+  tile_copies copies;
+  for (const i64 row_count : sizes_along(tiles.axes[1])) {
+    for (const i64 column_count : sizes_along(tiles.axes[0])) {
+      columns.extent = column_count;
+      rows.extent = row_count;
+      copies.try_emplace({row_count, column_count},
+                         simplify_axes(operation_for(from, to, {}), {columns, rows}), traits);
+    }
+  }
+  return copies;
+}
+
+class quantize_work final : public cpu_work {
+ public:
+  explicit quantize_work(const quantize_problem& problem)
+      : plan_{problem, choose_tiles(problem, problem.rule.has_value()), in_tile(problem.source),
+              in_tile(problem.destination),
+              best_quantize_kernels(in_tile(problem.source), in_tile(problem.destination))},
+        takes_two_passes_{plan_.tiles.elements() > largest_tile} {
+    if (takes_two_passes_) plan_.tiles = choose_tiles(problem, false);
+    const tiled_axis& columns = plan_.tiles.axes[0];
+    const tiled_axis& rows = plan_.tiles.axes[1];
+    const i64 from_size = plan_.from.size();
+    const i64 to_size = plan_.to.size();
+    cpu_traits traits = processor_traits();
+    if (plan_.from != problem.source || columns.source_stride != from_size) {
+      plan_.loads = plan_copies(plan_.tiles, problem.source, plan_.from,
+                                {1, columns.source_stride, from_size},
+                                {1, rows.source_stride, columns.part * from_size}, traits);
+    }
+    const bool is_large =
+        problem.element_count() * (from_size + to_size) >= 2 * traits.streaming_bytes;
+    if (plan_.to == problem.destination && columns.destination_stride == to_size) {
+      plan_.streams = is_large;
+      return;
+    }
+    if (is_large) traits.streaming_bytes = 0;
+    plan_.stores = plan_copies(
+        plan_.tiles, plan_.to, problem.destination, {1, to_size, columns.destination_stride},
+        {1, tile_pitch(columns.part, plan_.to), rows.destination_stride}, traits);
+  }
+
+  void run(const work_call& call) const override {
+    std::vector<std::atomic<std::uint32_t>> maxima(takes_two_passes_ ? plan_.tiles.block_count : 0);
+    scaling_job job{
+        plan_,  call.operands[0].pointer(), call.operands[1].pointer(), call.operands[2].pointer(),
+        maxima, takes_two_passes_};
+    if (takes_two_passes_) run_pass(job);
+    job.only_measures = false;
+    run_pass(job);
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return (takes_two_passes_ ? "two passes: " : "one pass: ") + plan_.tiles.describe() + "\n";
+  }
+
+ private:
+  void run_pass(const scaling_job& job) const {
+    const i64 tiles = plan_.tiles.tile_count();
+    const i64 most_tasks = std::min(plan_.problem.element_count() / task_elements, tiles);
+    const i64 tasks = most_tasks > 1 ? std::min(most_tasks, thread_count() * tasks_per_thread) : 1;
+    parallel_for(tasks, [&](i64 task) {
+      scale_tiles(job, tiles * task / tasks, tiles * (task + 1) / tasks);
+    });
+  }
+
+  scaling_plan plan_;
+  bool takes_two_passes_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<prepared_work> prepare_on_cpu(const quantize_problem& problem) {
+  return std::make_unique<cpu::quantize_work>(problem);
+}
+
+}  // namespace restride::detail

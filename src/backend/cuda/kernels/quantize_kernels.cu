@@ -1,0 +1,57 @@
+// Makes CUDA kernels of the quantising body.
+
+#include <cmath>
+
+#include "backend/cuda/kernel_list.hpp"
+#include "kernels/common/prelude.cuh"
+#include "kernels/quantize/quantize_types.hpp"
+
+namespace restride::detail::kernels {
+namespace {
+
+// clang-format off
+RS_FUNCTION float divide_exactly(float a, float b) { return __fdiv_rn(a, b); }
+RS_FUNCTION void raise_atomically(u32* word, u32 value) { atomicMax(word, value); }
+
+#include "kernels/common/divide.h"
+#include "kernels/common/elements.h"
+#include "kernels/common/vector_bytes.h"
+
+template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE>
+struct quantize_body {
+#include "kernels/quantize/tiles.h"
+#include "kernels/quantize/scales.h"
+#include "kernels/quantize/slots.h"
+#include "kernels/copy/lanes.h"
+#include "kernels/quantize/convert_tile.h"
+#include "kernels/quantize/quantize.h"
+};
+// clang-format on
+
+template <class Body>
+__global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
+    quantize_kernel(const u8* source, u8* destination, u8* scales, u32* maxima,
+                    const __grid_constant__ quantize_args args) {
+  extern __shared__ uint4 shared[];
+  Body::quantize_tile(source, destination, scales, maxima, &args, reinterpret_cast<u8*>(shared));
+}
+
+template <int From, int To, bool ByLane>
+cuda::compiled_kernel variant() {
+  return {{gpu::kernel_family::quantize, From, To, ByLane},
+          quantize_kernel<quantize_body<From, To, ByLane>>,
+          true};
+}
+
+template <bool... ByLane>
+cuda::kernel_list variants() {
+  return {variant<2, 1, ByLane>()..., variant<4, 1, ByLane>()..., variant<1, 2, ByLane>()...,
+          variant<1, 4, ByLane>()...};
+}
+
+}  // namespace
+}  // namespace restride::detail::kernels
+
+restride::detail::cuda::kernel_list restride::detail::cuda::quantize_kernels() {
+  return kernels::variants<false, true>();
+}

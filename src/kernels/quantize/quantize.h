@@ -1,0 +1,61 @@
+// One tile of a quantisation, or of its inverse. Every thread reaches every barrier.
+
+RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
+                               RS_GLOBAL u8* scales, RS_GLOBAL u32* maxima, arguments args,
+                               RS_LOCAL u8* shared) {
+  const u32 pass = WIDENS ? (u32)PASS_GIVEN : args->pass;
+  const bool measures = pass == PASS_FUSED || pass == PASS_MEASURE;
+  // What was measured last is still in the cache.
+  const u32 tile = pass == PASS_APPLY ? args->last_tile - block_index() : block_index();
+  const u32 number = tile * args->layers;
+  const tile_place first = locate(args, number);
+  RS_LOCAL u8* table = shared + args->scales_cell;
+  wait_for_earlier_kernels();
+
+  if (pass == PASS_CLEAR) {
+    const i64 index = (i64)tile * block_size() + thread_index();
+    if (index < args->block_count) maxima[index] = 0;
+  } else {
+    RS_NO_UNROLL
+    for (u32 layer = 0; layer < args->layers; ++layer) {
+      const tile_place at = layer == 0 ? first : locate(args, number + layer);
+      if (args->load == MOVE_ALIGNED) {
+        load_aligned(args, &at, source, shared + layer * args->layer_bytes);
+      } else {
+        load_unaligned(args, &at, source, shared + layer * args->layer_bytes);
+      }
+    }
+  }
+
+  if (!WIDENS) {
+    RS_NO_UNROLL
+    for (u32 i = thread_index(); measures && i < args->blocks; i += block_size())
+      entry_of(table, i)->x = 0;
+    if (measures) finish_staging();
+    block_barrier();
+    if (measures) measure_tile(args, shared, table);
+    block_barrier();
+  }
+  if (pass != PASS_CLEAR) fill_table(args, &first, scales, maxima, table);
+  finish_staging();
+  block_barrier();
+
+  const u32 written_layers = pass == PASS_CLEAR || pass == PASS_MEASURE ? 0 : args->layers;
+  RS_NO_UNROLL
+  for (u32 layer = 0; layer < written_layers; ++layer) {
+    const tile_place at = layer == 0 ? first : locate(args, number + layer);
+    RS_LOCAL const u8* cells = shared + layer * args->layer_bytes;
+    RS_LOCAL u8* results = shared + args->results_cell + layer * args->result_layer_bytes;
+    if (args->transposes) {
+      convert_and_turn(args, &at, cells, table, results, destination);
+    } else {
+      convert_rows(args, &at, cells, table, results, destination);
+    }
+  }
+  block_barrier();
+  RS_NO_UNROLL
+  for (u32 layer = 0; layer < written_layers && args->store != MOVE_ALIGNED; ++layer) {
+    const tile_place at = layer == 0 ? first : locate(args, number + layer);
+    unload(args, &at, shared + args->results_cell + layer * args->result_layer_bytes, destination);
+  }
+}

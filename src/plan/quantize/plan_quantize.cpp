@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <utility>
+
+#include <fmt/core.h>
+#include <restride/error.hpp>
+
+#include "plan/common/encoding.hpp"
+#include "plan/quantize/tile_design.hpp"
+
+namespace restride::detail {
+namespace {
+
+using namespace gpu;
+using namespace kernels;
+
+/// Numbers the layers of one launch: those of a tile first, and then tiles in the source's order.
+void encode_axes(tile_design& design, const device_traits& traits) {
+  const std::vector<tiled_axis>& axes = design.tiles.axes;
+  quantize_args& args = design.args;
+  std::vector<int> order = design.tiles.order;
+  std::erase_if(order, [](int i) { return i >= MOST_BLOCK_AXES; });
+  if (std::getenv("Q_FLIP"))
+    std::ranges::stable_sort(
+        order, {}, [&](int i) { return std::abs(axes[i].destination_stride); });  // TUNING
+  i64 below = 1;
+  const auto next_digit = [&](i64 count) -> layer_digit {
+    if (count > traits.max_launch_items / below)
+      throw unsupported_error{"quantize: the array has more than 2^31 tiles"};
+    return {divisor_of(std::exchange(below, below * count)),
+            {static_cast<u32>(count), divisor_of(count)}};
+  };
+  const bool has_layers = design.tiles.layers > 1;
+  for (const int i : order) {
+    const tiled_axis& axis = axes[i];
+    args.axes[i] = {axis.extent,
+                    axis.group,
+                    axis.source_stride,
+                    axis.destination_stride,
+                    axis.scale_stride,
+                    axis.maxima_stride,
+                    {},
+                    next_digit(has_layers ? axis.parts() : 1),
+                    static_cast<u32>(axis.part),
+                    static_cast<u32>(axis.blocks_in_tile())};
+  }
+  for (const int i : order) {
+    if (!has_layers) args.axes[i].which_part = next_digit(axes[i].parts());
+    args.axes[i].which_group = next_digit(axes[i].groups());
+  }
+  args.rank = static_cast<u32>(order.size());
+  args.layers = static_cast<u32>(design.tiles.layers);
+  args.last_tile = static_cast<u32>(below / design.tiles.layers - 1);
+  args.block_count = design.tiles.block_count;
+}
+
+void encode_types(const quantize_problem& problem, quantize_args& args) {
+  const dtype wide = problem.widens() ? problem.destination : problem.source;
+  args.wide_kind = kind_of(wide);
+  args.narrow_kind = kind_of(problem.widens() ? problem.source : problem.destination);
+  args.scale_kind = kind_of(problem.scales);
+  args.scale_size = static_cast<u32>(problem.scales.size());
+  args.is_float64 = wide == dtype::float64 ? 1 : 0;
+  args.rounds_to_power = problem.rule == scale_rule::power_of_two ? 1 : 0;
+  args.highest = std::bit_cast<u32>(problem.highest());
+  args.largest_harmless_scale = std::bit_cast<u32>(problem.largest_harmless_scale());
+  args.transposes = problem.transposes ? 1 : 0;
+}
+
+class block_launches final : public launch_plan {
+ public:
+  block_launches(const quantize_problem& problem, const device_traits& traits)
+      : problem_{problem},
+        designs_{design_tiles(problem, traits, true), design_tiles(problem, traits, false)} {
+    for (tile_design& design : designs_) {
+      encode_axes(design, traits);
+      encode_types(problem, design.args);
+      kernels.emplace_back(kernel_family::quantize, std::min<i64>(problem.source.size(), 4),
+                           std::min<i64>(problem.destination.size(), 4), design.scales_by_lane);
+    }
+  }
+
+  void bind(const bindings& run, launch_list& launches) const override {
+    const std::size_t which = run.operands[1].offset % VECTOR_BYTES == 0 ? 0 : 1;
+    const tile_design& design = designs_[which];
+    launch first{kernels[which],
+                 design.args.last_tile + 1,
+                 design.threads,
+                 {0, 1, 2, design.takes_two_passes ? scratch_memory : no_pointer},
+                 design.args};
+    first.shared_bytes = design.shared_bytes;
+    first.may_start_early = true;
+    auto& args = first.arguments.as<quantize_args>();
+    args.source_origin = run.operands[0].offset;
+    args.destination_origin = run.operands[1].offset;
+    args.scales_origin = run.operands[2].offset;
+    args.source_begin = args.source_origin + problem_.readable.begin;
+    args.source_end = args.source_origin + problem_.readable.end;
+    args.is_unaligned = has_unaligned_elements(run) ? 1 : 0;
+    args.leads = 1;
+    if (design.loads_aligned && args.source_origin % VECTOR_BYTES == 0) args.load = MOVE_ALIGNED;
+
+    const auto add_pass = [&](u32 pass) {
+      args.pass = pass;
+      add_for_each_index(first, design.tiles, MOST_BLOCK_AXES, launches);
+    };
+    if (!design.takes_two_passes) return add_pass(problem_.rule ? PASS_FUSED : PASS_GIVEN);
+    launch& clearing = launches.emplace_back(first);
+    clearing.arguments.as<quantize_args>().pass = PASS_CLEAR;
+    clearing.blocks = divide_up(args.block_count, design.threads);
+    clearing.scratch_bytes = args.block_count * i64{sizeof(u32)};
+    add_pass(PASS_MEASURE);
+    add_pass(PASS_APPLY);
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    const tile_design& design = designs_[0];
+    return fmt::format("{}: {}, each with {} threads and {} bytes of shared memory\n",
+                       design.takes_two_passes ? "two passes" : "one pass", design.tiles.describe(),
+                       design.threads, design.shared_bytes);
+  }
+
+ private:
+  [[nodiscard]] bool has_unaligned_elements(const bindings& run) const {
+    std::array bits{run.operands[0].offset, run.operands[1].offset, run.operands[2].offset};
+    for (const block_axis& axis : problem_.axes)
+      bits = {bits[0] | axis.source_stride, bits[1] | axis.destination_stride,
+              bits[2] | axis.scale_stride};
+    return bits[0] % problem_.source.size() != 0 || bits[1] % problem_.destination.size() != 0 ||
+           bits[2] % problem_.scales.size() != 0;
+  }
+
+  /// The arguments have no room for the axes from `first` on.
+  static void add_for_each_index(const launch& start, const tiling& tiles, std::size_t first,
+                                 launch_list& launches) {
+    if (first >= tiles.axes.size()) return launches.push_back(start);
+    const tiled_axis& axis = tiles.axes[first];
+    for (i64 index = 0; index < axis.extent; ++index) {
+      launch next = start;
+      auto& args = next.arguments.as<quantize_args>();
+      args.source_origin += index * axis.source_stride;
+      args.destination_origin += index * axis.destination_stride;
+      args.scales_origin += index / axis.block * axis.scale_stride;
+      args.maxima_origin += index / axis.block * axis.maxima_stride;
+      if (index % axis.block != 0) args.leads = 0;
+      add_for_each_index(next, tiles, first + 1, launches);
+    }
+  }
+
+  quantize_problem problem_;
+  std::array<tile_design, 2> designs_;  ///< For an aligned destination, and for any other.
+};
+
+}  // namespace
+
+std::unique_ptr<launch_plan> plan_launches(const quantize_problem& problem,
+                                           const device_traits& traits) {
+  if (!traits.has_float64 || !traits.has_float32_subnormals) {
+    throw unsupported_error{fmt::format("quantize: the device lacks {}",
+                                        traits.has_float64
+                                            ? "subnormal float32 numbers (CL_FP_DENORM)"
+                                            : "float64 arithmetic (cl_khr_fp64)")};
+  }
+  return std::make_unique<block_launches>(problem, traits);
+}
+
+}  // namespace restride::detail
