@@ -1,0 +1,352 @@
+#include <algorithm>
+#include <numeric>
+#include <ostream>
+
+#include <fmt/core.h>
+
+#include <restride/error.hpp>
+
+#include "backend/prepare.hpp"
+#include "ops/checks.hpp"
+#include "ops/frames.hpp"
+#include "plan/frames/resize_problem.hpp"
+#include "platform/float_mode.hpp"
+#include "runtime/staging.hpp"
+#include "runtime/submit.hpp"
+
+namespace restride {
+namespace {
+
+using namespace detail;
+
+/// One frame, or a list of them.
+struct frame_list {
+  frame_list(const frame& source) : frames{&source, 1}, is_list{false} {}
+  frame_list(const std::vector<frame>& sources) : frames{sources}, is_list{true} {}
+
+  std::span<const frame> frames;
+  bool is_list;
+};
+
+any_const_view view_of(const frame& source, int view) {
+  return make_view<any_const_view>(frame_access::memory_of(source, view),
+                                   view_layout(frame_access::layout_of(source), view));
+}
+
+void check_list(std::string_view operation, std::span<const frame> frames) {
+  if (frames.empty()) throw argument_error{fmt::format("{}: the list has no images", operation)};
+  for (const frame& next : frames) {
+    if (frame_access::layout_of(next).is_batch) {
+      throw shape_error{fmt::format("{}: item {} of the list is a batch, but must be one image",
+                                    operation, &next - frames.data())};
+    }
+    if (next.channels() == frames[0].channels()) continue;
+    throw shape_error{fmt::format("{}: image {} has {} channels, but image 0 has {}", operation,
+                                  &next - frames.data(), next.channels(), frames[0].channels())};
+  }
+}
+
+void check_boxes(std::string_view operation, std::span<const frame> frames,
+                 const resize_options& how) {
+  if (how.fit != resize_fit::stretch)
+    throw argument_error{fmt::format("{}: boxes need the fit 'stretch'", operation)};
+  if (frames.size() != 1 || frame_access::layout_of(frames[0]).is_batch)
+    throw argument_error{fmt::format("{}: boxes need one image, not a batch", operation)};
+  const default_float_mode mode;
+  const image_size size = frames[0].size();
+  // As it will be used, in float32.
+  const auto fits = [](double from, double to, std::int64_t extent) {
+    return from >= 0 && static_cast<float>(from) < static_cast<float>(to) &&
+           static_cast<float>(to) <= static_cast<float>(extent);
+  };
+  for (const image_box& box : *how.boxes) {
+    if (fits(box.left, box.right, size.width) && fits(box.top, box.bottom, size.height)) continue;
+    throw range_error{fmt::format(
+        "{}: box {}, with left {}, top {}, right {} and bottom {}, is empty or reaches outside an "
+        "image of height {} and width {}",
+        operation, &box - how.boxes->data(), box.left, box.top, box.right, box.bottom, size.height,
+        size.width)};
+  }
+}
+
+/// The axes that a result has besides its rows and columns. Making it checks the sources.
+struct result_axes {
+  result_axes(std::string_view operation, const frame_list& sources, const resize_options& how) {
+    if (sources.is_list) check_list(operation, sources.frames);
+    check_fit(operation, how);
+    if (how.boxes) check_boxes(operation, sources.frames, how);
+    const frame_layout& first = frame_access::layout_of(sources.frames[0]);
+    images = how.boxes ? std::ssize(*how.boxes) : std::ssize(sources.frames) * first.count;
+    channels = first.channels;
+    has_images = sources.is_list || first.is_batch || how.boxes;
+    has_channels_first = how.layout == image_layout::chw;
+    has_channels = has_channels_first || first.has_channel_axis;
+    if (!how.fill.empty() && how.fit != resize_fit::pad)
+      throw argument_error{fmt::format("{}: fill needs the fit 'pad'", operation)};
+    if (how.fill.size() > 1 && std::ssize(how.fill) != channels) {
+      throw shape_error{fmt::format("{}: fill has {} values, but there are {} channels", operation,
+                                    how.fill.size(), channels)};
+    }
+  }
+
+  [[nodiscard]] int channel_axis() const {
+    return (has_images ? 1 : 0) + (has_channels_first ? 0 : 2);
+  }
+  [[nodiscard]] int row_axis() const {
+    return (has_images ? 1 : 0) + (has_channels && has_channels_first ? 1 : 0);
+  }
+
+  [[nodiscard]] dims shape(image_size size) const {
+    dims result;
+    if (has_images) result.push_back(images);
+    if (has_channels && has_channels_first) result.push_back(channels);
+    result.push_back(size.height);
+    result.push_back(size.width);
+    if (has_channels && !has_channels_first) result.push_back(channels);
+    return result;
+  }
+
+  std::int64_t images;
+  std::int64_t channels;
+  bool has_images;
+  bool has_channels;
+  bool has_channels_first;
+};
+
+dims shape_for(const frame_list& sources, image_size size, const resize_options& how) {
+  check_size("resize", "the result", size);
+  return result_axes{"resize", sources, how}.shape(size);
+}
+
+/// The destination with the axes (N, H, W, C), once it and `channel_axis` have been checked.
+layout arrange(std::string_view operation, result_axes axes, const any_view& destination,
+               std::optional<int> channel_axis) {
+  const int rank = destination.rank();
+  axes.has_channels = axes.channels > 1 || rank != (axes.has_images ? 3 : 2);
+  const int row = axes.row_axis();
+  const image_size size = row + 1 < rank
+                              ? image_size{destination.extent(row), destination.extent(row + 1)}
+                              : image_size{};
+  if (destination.shape() != axes.shape(size)) {
+    const std::string images = axes.has_images ? fmt::format("{}, ", axes.images) : "";
+    throw shape_error{fmt::format("{}: the destination has shape {}, but must be ({}{})", operation,
+                                  destination.shape().to_string(), images,
+                                  axes.has_channels_first
+                                      ? fmt::format("{}, H, W", axes.channels)
+                                      : fmt::format("H, W, {}", axes.channels))};
+  }
+  check_size(operation, "the result", size);
+  const int channel = axes.channel_axis();
+  if (channel_axis && axes.has_channels && *channel_axis != channel &&
+      *channel_axis != channel - rank) {
+    throw argument_error{fmt::format("{}: channel_axis is {}, but the channels are on axis {}",
+                                     operation, *channel_axis, channel)};
+  }
+  const auto stride = [&](bool exists, int axis) {
+    return exists && destination.extent(axis) > 1 ? destination.stride(axis) : 0;
+  };
+  return {destination.dtype(),
+          {axes.images, size.height, size.width, axes.channels},
+          {stride(axes.has_images, 0), stride(true, row), stride(true, row + 1),
+           stride(axes.has_channels, channel)}};
+}
+
+/// A result has 8 bits before its scale and cast, so an ordinary copy can do those ahead of time.
+std::vector<std::byte> level_table(std::string_view operation, dtype type, std::int64_t channels,
+                                   copy_options options) {
+  for (const std::vector<double>* values : {&options.scale, &options.bias}) {
+    if (values->size() <= 1 || std::ssize(*values) == channels) continue;
+    throw shape_error{fmt::format("{}: {} has {} values, but there are {} channels", operation,
+                                  values == &options.scale ? "scale or std" : "bias or mean",
+                                  values->size(), channels)};
+  }
+  options.channel_axis = 0;
+  const dims shape{channels, LEVELS};
+  check_conversion(operation, dtype::uint8, type, shape, options);
+  std::array<std::uint8_t, LEVELS> levels;
+  std::iota(levels.begin(), levels.end(), 0);
+  std::vector<std::byte> table(channels * LEVELS * type.size());
+  copy(internal_stream(device::cpu()),
+       host_view(static_cast<const void*>(levels.data()), {dtype::uint8, shape, {0, 1}}),
+       host_view(static_cast<void*>(table.data()), {type, shape}), options);
+  return table;
+}
+
+/// The destination and each source's views, once their devices and overlaps have been checked.
+std::vector<memory> operands_of(std::string_view operation, device where,
+                                std::span<const frame> frames, const any_view& destination) {
+  require_on(operation, "destination", destination, where);
+  std::vector<memory> operands{operand(destination)};
+  operands.reserve(1 + frames.size());
+  for (const frame& source : frames) {
+    for (int i = 0; i < frame_access::layout_of(source).views; ++i) {
+      const any_const_view view = view_of(source, i);
+      require_on(operation, "source", view, where);
+      require_disjoint(operation, "source", view, destination);
+      operands.push_back(operand(view));
+    }
+  }
+  return operands;
+}
+
+/// All of a call but its memory, once that has been checked.
+class checked_resize {
+ public:
+  checked_resize(std::string_view operation, device where, const frame_list& sources,
+                 const any_view& destination, const resize_options& how,
+                 const copy_options& options)
+      : operation_{operation},
+        where_{where},
+        how_{how},
+        destination_{
+            arrange(operation, {operation, sources, how}, destination, options.channel_axis)},
+        levels_{level_table(operation, destination.dtype(), destination_.shape()[3], options)} {
+    require_distinct_elements(operation, destination);
+    sources_.reserve(sources.frames.size());
+    for (const frame& source : sources.frames) sources_.push_back(frame_access::layout_of(source));
+  }
+
+  [[nodiscard]] bool is_empty() const { return destination_.size() == 0; }
+  [[nodiscard]] std::span<const frame_layout> sources() const { return sources_; }
+  [[nodiscard]] request on(std::span<const memory> operands) const {
+    return {operation_, operands, {}, levels_};
+  }
+
+  [[nodiscard]] std::unique_ptr<prepared_work> prepare() const {
+    return detail::prepare(backend_of(where_),
+                           resize_problem{operation_, sources_, destination_, how_});
+  }
+
+  /// No plan depends on alignments, so the key has none.
+  void submit(const stream& s, std::span<const memory> operands) const {
+    if (is_empty()) return;
+    plan_key key{"resize", static_cast<int>(where_.kind()), where_.index(),
+                 destination_.dtype().size()};
+    key.add(static_cast<int>(how_.filter), how_.antialias, static_cast<int>(how_.fit),
+            how_.shorter_side.value_or(0));
+    for (int axis = 0; axis < destination_.rank(); ++axis)
+      key.add(destination_.shape()[axis], destination_.strides()[axis]);
+    key.add_bytes(std::as_bytes(std::span{how_.fill}));
+    key.add_bytes(std::as_bytes(std::span{sources_}));
+    if (how_.boxes) key.add_bytes(std::as_bytes(std::span{*how_.boxes}));
+    detail::submit(s, on(operands), key, [this] { return prepare(); });
+  }
+
+ private:
+  std::string_view operation_;
+  device where_;
+  resize_options how_;
+  layout destination_;
+  std::vector<std::byte> levels_;
+  std::vector<frame_layout> sources_;
+};
+
+void resize_frames(const stream& s, const frame_list& sources, const any_view& destination,
+                   const resize_options& how, const copy_options& options) {
+  const checked_resize call{"resize", s.device(), sources, destination, how, options};
+  call.submit(s, operands_of("resize", s.device(), sources.frames, destination));
+}
+
+std::string describe_frame(const frame_layout& source) {
+  std::string text = source.views == 1 ? "" : source.views == 2 ? "NV12 " : "I420 ";
+  if (source.views > 1) {
+    constexpr std::array matrices{"bt601", "bt709", "bt2020"};
+    text += fmt::format("({}, {}) ", matrices.at(static_cast<int>(source.matrix)),
+                        source.range == yuv_range::full ? "full" : "limited");
+  }
+  for (int view = 0; view < source.views; ++view) {
+    const layout elements = view_layout(source, view);
+    text += fmt::format("{}{} with strides {}", view == 0 ? "" : " and ",
+                        elements.shape().to_string(), elements.strides().to_string());
+  }
+  return text;
+}
+
+}  // namespace
+
+struct detail::planned_resize {
+  static constexpr std::string_view name = "resize_plan";
+
+  planned_resize(device where, const frame_list& sources, const any_view& planned,
+                 const resize_options& how, const copy_options& options)
+      : call{name, where, sources, planned, how, options}, destination{planned} {
+    const std::vector<memory> operands = operands_of(name, where, sources.frames, planned);
+    if (!call.is_empty()) work.emplace(call.on(operands), [this] { return call.prepare(); });
+  }
+
+  void run(const stream& s, std::span<const frame> frames, const any_view& given) const {
+    require_stream_on(name, s, destination.device());
+    require_same(name, "destination", given, destination);
+    if (frames.size() != call.sources().size()) {
+      throw shape_error{fmt::format("{}: there are {} frames, but the plan is for {}", name,
+                                    frames.size(), call.sources().size())};
+    }
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      const frame_layout& source = frame_access::layout_of(frames[i]);
+      if (source == call.sources()[i]) continue;
+      throw shape_error{fmt::format("{}: frame {} is {}, but the plan is for {}", name, i,
+                                    describe_frame(source), describe_frame(call.sources()[i]))};
+    }
+    const std::vector<memory> operands = operands_of(name, s.device(), frames, given);
+    if (!work) return;
+    // The table of several frames holds their addresses, so the cache finds or makes it.
+    frames.size() == 1 ? work->submit(s, call.on(operands)) : call.submit(s, operands);
+  }
+
+  checked_resize call;
+  any_const_view destination;  ///< Its memory is never touched.
+  std::optional<fixed_work> work;
+};
+
+void resize(const stream& s, const frame& source, const any_view& destination,
+            const resize_options& how, const copy_options& options) {
+  resize_frames(s, source, destination, how, options);
+}
+
+void resize(const stream& s, const std::vector<frame>& sources, const any_view& destination,
+            const resize_options& how, const copy_options& options) {
+  resize_frames(s, sources, destination, how, options);
+}
+
+dims resized_shape(const frame& source, image_size size, const resize_options& how) {
+  return shape_for(source, size, how);
+}
+
+dims resized_shape(const std::vector<frame>& sources, image_size size, const resize_options& how) {
+  return shape_for(sources, size, how);
+}
+
+resize_plan::resize_plan(restride::device where, const frame& source, const any_view& destination,
+                         const resize_options& how, const copy_options& options)
+    : plan_{std::make_shared<const planned_resize>(where, source, destination, how, options)} {}
+
+resize_plan::resize_plan(restride::device where, const std::vector<frame>& sources,
+                         const any_view& destination, const resize_options& how,
+                         const copy_options& options)
+    : plan_{std::make_shared<const planned_resize>(where, sources, destination, how, options)} {}
+
+void resize_plan::operator()(const stream& s, const frame& source,
+                             const any_view& destination) const {
+  plan_->run(s, {&source, 1}, destination);
+}
+
+void resize_plan::operator()(const stream& s, const std::vector<frame>& sources,
+                             const any_view& destination) const {
+  plan_->run(s, sources, destination);
+}
+
+device resize_plan::device() const noexcept {
+  return plan_->destination.device();
+}
+
+std::string resize_plan::describe() const {
+  return fmt::format(
+      "resize to {}\n{}", detail::describe(plan_->destination),
+      plan_->work ? plan_->work->describe() : "nothing to do: there are no images\n");
+}
+
+std::ostream& operator<<(std::ostream& out, const resize_plan& plan) {
+  return out << plan.describe();
+}
+
+}  // namespace restride

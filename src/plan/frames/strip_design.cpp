@@ -1,0 +1,152 @@
+#include "plan/frames/strip_design.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "platform/arithmetic.hpp"
+
+namespace restride::detail::gpu {
+namespace {
+
+using namespace kernels;
+
+struct strip_tuning {
+  i64 threads = 128;
+  i64 quad_bits = 2;
+  i64 widest_strip = 256;
+  i64 blocks_per_unit = 5;  ///< They share its memory. Some work while the others wait.
+  i64 shortest_band = 32;   ///< A strip is narrowed to leave room for the weights of so many rows.
+  double starting_chunks = 2;  ///< What a block's start costs.
+  double last_wave = 0.35;     ///< The share of a block's time for which the device is half idle.
+};
+
+constexpr i64 reserved_shared_bytes = 1024;  // CUDA takes this much for each block.
+
+double scale_of(const axis_rule& rule) {
+  return std::bit_cast<double>(rule.scale);
+}
+
+/// The first tap may have any place in its word.
+i64 words_for(i64 taps) {
+  return divide_up(taps + 3, 4);
+}
+
+i64 words_in_strip(const axis_rule& columns, i64 strip_columns) {
+  const auto between_first_taps = static_cast<i64>(real(strip_columns - 1) * scale_of(columns)) + 2;
+  return std::min(words_for(between_first_taps + columns.most_taps), divide_up(columns.extent, 4));
+}
+
+/// A warp reaches the same place in a line of each quad. This spreads those over the banks.
+i64 spread_pitch(i64 vectors, u32 quad_bits) {
+  const i64 step = std::max(8 >> quad_bits, 1);
+  return VECTOR_BYTES * (quad_bits == 0 ? vectors : vectors + modulo(step - vectors, 2 * step));
+}
+
+/// Places all but the rows' weights, which come last and so may have what is left.
+void lay_out(std::span<const resize_job> jobs, frame_args& args) {
+  const i64 quads = i64{1} << args.quad_bits;
+  const i64 cell_vectors = args.channels | 1;
+  i64 words = 0;
+  i64 staged_bytes = 0;
+  for (const resize_job& job : jobs) {
+    words = std::max(words, words_in_strip(job.frame.columns, args.strip_columns));
+    staged_bytes = std::max(staged_bytes, job.frame.staged_planes * staged_pitch(job.frame, args));
+  }
+  args.ring_quads = static_cast<u32>(quads + args.row_words - 1);
+  args.ring_pitch =
+      static_cast<u32>(spread_pitch(args.strip_columns / 4 * cell_vectors, args.quad_bits));
+  i64 end = sizeof(frame_job);
+  const auto take = [&](i64 bytes) { return static_cast<u32>(std::exchange(end, end + bytes)); };
+  args.memory.runs = take(i64{MOST_CHANNELS} * STAGED_RUN_BYTES);
+  args.memory.row_starts = take(MOST_CHANNELS * quads * VECTOR_BYTES);
+  args.memory.levels =
+      take(args.element_size <= 4 ? args.channels * LEVELS * args.element_size : 0);
+  args.memory.column_weights = take(i64{args.strip_columns} * args.column_words * VECTOR_BYTES);
+  args.memory.ring = take(i64{args.ring_quads} * args.ring_pitch);
+  args.memory.planes = take(words * quads * cell_vectors * VECTOR_BYTES);
+  end = round_up(end, line_bytes);
+  args.memory.staging = take(4 * quads * staged_bytes);
+  args.memory.row_weights = take(0);
+}
+
+/// More bands share the work out better, but each filters again the rows that it shares.
+i64 choose_band(std::span<const resize_job> jobs, const frame_args& args, i64 longest,
+                i64 resident_blocks, const strip_tuning& tuning) {
+  double rows_walked = 0;  // For each of the result's, which costs about as much again.
+  double rows_shared = 0;
+  for (const resize_job& job : jobs) {
+    const axis_rule& rule = job.frame.rows;
+    rows_walked += std::min<double>(scale_of(rule), rule.most_taps) / real(std::ssize(jobs));
+    rows_shared += rule.most_taps / real(std::ssize(jobs));
+  }
+  const double overhead = rows_shared + tuning.starting_chunks * (4 << args.quad_bits);
+  const double strips = real(std::ssize(jobs) * args.images_per_job * args.strips);
+  i64 best = 1;
+  double least = std::numeric_limits<double>::infinity();
+  for (i64 bands = divide_up(args.height, longest); bands <= args.height; bands += 1 + bands / 16) {
+    const i64 rows = divide_up(args.height, bands);
+    const double waves = strips * real(divide_up(args.height, rows)) / real(resident_blocks);
+    const double time =
+        (std::max(waves, 1.0) + tuning.last_wave) * (real(rows) * (rows_walked + 1) + overhead);
+    if (time >= least) continue;
+    least = time;
+    best = rows;
+  }
+  return best;
+}
+
+}  // namespace
+
+i64 staged_pitch(const frame_job& job, const frame_args& args) {
+  const i64 word_bytes = job.packing == PACKING_PIXELS ? 4 * args.channels : 4;
+  // A row starts anywhere in its first vector, and one word past its end is read.
+  const i64 bytes = VECTOR_BYTES + words_in_strip(job.columns, args.strip_columns) * word_bytes;
+  return spread_pitch(divide_up(bytes, VECTOR_BYTES), args.quad_bits);
+}
+
+std::optional<strip_design> design_strips(const resize_problem& problem,
+                                          std::span<const resize_job> jobs,
+                                          const device_traits& traits) {
+  const strip_tuning tuning;
+  const i64 threads = std::bit_floor<u64>(std::min<i64>(tuning.threads, traits.max_block_threads));
+  frame_args args{};
+  args.images_per_job = static_cast<u32>(problem.images_per_job);
+  args.height = static_cast<u32>(problem.size.height);
+  args.channels = static_cast<u32>(problem.channels);
+  args.element_size = static_cast<u32>(problem.element_size);
+  for (const resize_job& job : jobs) {
+    const axis_rule& rows = job.frame.rows;
+    args.column_words = std::max<u32>(args.column_words, words_for(job.frame.columns.most_taps));
+    args.row_words =
+        std::max<u32>(args.row_words, rows.skips_pixels ? 1 : words_for(rows.most_taps));
+  }
+  const i64 row_bytes = i64{args.row_words} * VECTOR_BYTES;
+  const i64 share = traits.resident_shared_bytes / tuning.blocks_per_unit - reserved_shared_bytes;
+
+  // The widest strip that fits. One that would leave threads idle may take more than its share.
+  for (const i64 quad_bits : {tuning.quad_bits, i64{0}}) {
+    for (i64 widest = std::min(tuning.widest_strip, 4 * threads);
+         widest >= (quad_bits == 0 ? 4 : 8) && threads >= STAGING_TEAM; widest /= 2) {
+      const bool is_narrow = widest << quad_bits <= threads;
+      const i64 room = is_narrow ? traits.shared_bytes : std::min(share, traits.shared_bytes);
+      args.quad_bits = static_cast<u32>(quad_bits);
+      args.strip_columns = static_cast<u32>(std::min(widest, round_up(problem.size.width, 4)));
+      lay_out(jobs, args);
+      const auto rows_in = [&](i64 bytes) { return (bytes - args.memory.row_weights) / row_bytes; };
+      const i64 needed = std::min(problem.size.height, is_narrow ? 4 : tuning.shortest_band);
+      if (rows_in(room) < needed) continue;
+      const i64 longest = rows_in(rows_in(share) < needed ? room : std::min(share, room));
+      args.strips = static_cast<u32>(divide_up(problem.size.width, args.strip_columns));
+      args.band_rows = static_cast<u32>(
+          choose_band(jobs, args, longest, tuning.blocks_per_unit * traits.compute_units, tuning));
+      args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
+      return strip_design{args, static_cast<int>(threads),
+                          args.memory.row_weights + args.band_rows * row_bytes};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace restride::detail::gpu
