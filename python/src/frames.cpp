@@ -1,0 +1,283 @@
+// `resize`, `ResizePlan`, and what `yuv` and `placement` of _frames.py need.
+
+#include <array>
+#include <cmath>
+
+#include <restride/frames.hpp>
+
+#include "arguments.hpp"
+#include "bindings.hpp"
+#include "results.hpp"
+
+/// The keywords that make `resize_options`, a function's parameters for them, and the call.
+#define RESTRIDE_RESIZE_KEYWORDS                                                           \
+  nb::arg("filter") = "bilinear", nb::arg("antialias") = true, nb::arg("fit") = "stretch", \
+  nb::arg("shorter_side") = nb::none(), nb::arg("fill") = nb::none(),                      \
+  nb::arg("boxes") = nb::none(), nb::arg("layout") = "hwc"
+#define RESTRIDE_RESIZE_PARAMETERS                                                               \
+  nb::handle filter, bool antialias, nb::handle fit, nb::handle shorter_side, nb::handle margin, \
+      nb::handle boxes, nb::handle order
+#define RESTRIDE_RESIZE_OPTIONS(operation) \
+  to_resize_options(operation, filter, antialias, fit, shorter_side, margin, boxes, order)
+
+namespace restride::python {
+namespace {
+
+constexpr const char* resize_help =
+    R"(Resizes images, and scales, casts and lays them out, in one pass.
+
+Before the scale and cast, each channel has the bits that Pillow 12 gives, on every device.
+
+Args:
+    source: uint8 of shape (H, W), (H, W, C) or (N, H, W, C), with 1 to 4 channels and any strides;
+        a frame from `yuv`; or a list of single images or frames, whose sizes may differ.
+    size: The result's (height, width).
+    filter: 'nearest', 'bilinear' or 'bicubic'.
+    antialias: False leaves the filter unwidened, as OpenCV's `INTER_LINEAR` does.
+    fit: 'stretch'; 'crop', as torchvision's `Resize` and `CenterCrop`; or 'pad', a letterbox.
+    shorter_side: For 'crop', the shorter side's size. Without it, the image just covers `size`.
+    fill: For 'pad', the margins' pixel, which is scaled like any other. It is 0 unless given.
+    boxes: For one image, a (left, top, right, bottom) for each image of the result.
+    layout: 'hwc' or 'chw': whether the result's channels come last or first.
+
+The other keywords are those of `copy`. Values for each channel need no `channel_axis`.)";
+
+image_size to_size(const argument& role, nb::handle size) {
+  const dims sides = to_dims(role, size);
+  if (sides.size() != 2) throw shape_error{role.says("must be (height, width)")};
+  return {sides[0], sides[1]};
+}
+
+std::vector<std::uint8_t> to_pixel(const argument& role, nb::handle given) {
+  std::vector<std::uint8_t> pixel;
+  for (const double level : to_numbers(role, given)) {
+    if (!(level >= 0 && level <= 255) || level != std::trunc(level))
+      throw argument_error{
+          role.says("is a pixel before its scale, so must be whole, from 0 to 255")};
+    pixel.push_back(static_cast<std::uint8_t>(level));
+  }
+  return pixel;
+}
+
+std::vector<image_box> to_boxes(const argument& role, nb::handle given) {
+  const nb::object rows = nb::hasattr(given, "tolist") ? given.attr("tolist")() : nb::borrow(given);
+  const auto refusal = [&] {
+    return shape_error{role.says("must be a sequence of (left, top, right, bottom)")};
+  };
+  if (!is_sequence(rows)) throw refusal();
+  std::vector<image_box> all;
+  for (const nb::handle row : rows) {
+    const std::vector<double> edges = to_numbers(role, row);
+    if (edges.size() != 4) throw refusal();
+    all.push_back({edges[0], edges[1], edges[2], edges[3]});
+  }
+  return all;
+}
+
+resize_options to_fit(std::string_view operation, nb::handle fit, nb::handle shorter_side) {
+  resize_options how{
+      .fit = to_choice<resize_fit>({operation, "fit"}, fit, {"stretch", "crop", "pad"})};
+  if (!shorter_side.is_none())
+    how.shorter_side = to_integer({operation, "shorter_side"}, shorter_side);
+  return how;
+}
+
+resize_options to_resize_options(std::string_view operation, RESTRIDE_RESIZE_PARAMETERS) {
+  resize_options how = to_fit(operation, fit, shorter_side);
+  how.filter =
+      to_choice<resize_filter>({operation, "filter"}, filter, {"nearest", "bilinear", "bicubic"});
+  how.antialias = antialias;
+  how.fill = to_pixel({operation, "fill"}, margin);
+  if (!boxes.is_none()) how.boxes = to_boxes({operation, "boxes"}, boxes);
+  how.layout = to_choice<image_layout>({operation, "layout"}, order, {"hwc", "chw"});
+  return how;
+}
+
+/// A `Yuv` of _frames.py is a tuple of its planes, its matrix and its range.
+bool is_yuv(nb::handle item) {
+  return PyTuple_Check(item.ptr()) && !PyTuple_CheckExact(item.ptr()) &&
+         nb::hasattr(item, "planes");
+}
+
+bool is_list(nb::handle source) {
+  return is_sequence(source) && !is_yuv(source);
+}
+
+nb::tuple items_of(nb::handle source) {
+  return is_list(source) ? nb::tuple{source} : nb::make_tuple(source);
+}
+
+nb::tuple arrays_of(const nb::tuple& items) {
+  nb::list arrays;
+  for (const nb::handle item : items) is_yuv(item) ? arrays.extend(item[0]) : arrays.append(item);
+  return nb::tuple{arrays};
+}
+
+/// The frames of one call. It is never copied, since its uses point into it.
+class frame_sources {
+ public:
+  frame_sources(std::string_view operation, nb::handle source) : is_list_{is_list(source)} {
+    const nb::tuple items = items_of(source);
+    if (items.size() == 0)
+      throw argument_error{argument{operation, "the list"}.says("has no images")};
+    arrays_.reserve(arrays_of(items).size());
+    frames_.reserve(items.size());
+    for (const nb::handle item : items) {
+      const std::string name = is_list_ ? "image " + std::to_string(frames_.size()) : "the source";
+      frames_.push_back(is_yuv(item) ? take_yuv(item) : frame{keep({operation, name}, item)});
+    }
+  }
+  frame_sources(const frame_sources&) = delete;
+  frame_sources& operator=(const frame_sources&) = delete;
+
+  /// Calls `function` with the list, or with the one frame.
+  template <class Function>
+  auto visit(const Function& function) const {
+    return is_list_ ? function(frames_) : function(frames_[0]);
+  }
+
+  [[nodiscard]] dims shape(image_size size, const resize_options& how) const {
+    return visit([&](const auto& frames) { return resized_shape(frames, size, how); });
+  }
+  [[nodiscard]] const operand& first() const noexcept { return arrays_[0]; }
+  /// The first is left for the destination.
+  [[nodiscard]] std::span<use> uses() noexcept { return uses_; }
+
+ private:
+  const any_view& keep(const argument& role, nb::handle array) {
+    uses_.push_back({&arrays_.emplace_back(take(role, array)), access::read});
+    return arrays_.back().view;
+  }
+
+  frame take_yuv(nb::handle item) {
+    const nb::tuple planes{item[0]};
+    const auto matrix =
+        to_choice<yuv_matrix>({"yuv", "matrix"}, item[1], {"bt601", "bt709", "bt2020"});
+    const auto range = to_choice<yuv_range>({"yuv", "range"}, item[2], {"limited", "full"});
+    const any_view& y = keep({"yuv", "y"}, planes[0]);
+    if (planes.size() == 2) return yuv(y, keep({"yuv", "uv"}, planes[1]), matrix, range);
+    const any_view& u = keep({"yuv", "u"}, planes[1]);
+    return yuv(y, u, keep({"yuv", "v"}, planes[2]), matrix, range);
+  }
+
+  bool is_list_;
+  std::vector<operand> arrays_;
+  std::vector<use> uses_{use{}};
+  std::vector<frame> frames_;
+};
+
+/// The library takes its size from `out`, which may have an axis for one channel, or lack it.
+void require_shape(std::string_view operation, const any_view& out, const dims& shape) {
+  const auto is_wanted = [](const dims& longer, const dims& shorter) {
+    for (int axis = 0; axis < longer.size(); ++axis) {
+      dims rest;
+      for (int i = 0; i < longer.size(); ++i) {
+        if (i != axis) rest.push_back(longer[i]);
+      }
+      if (longer[axis] == 1 && rest == shorter) return true;
+    }
+    return false;
+  };
+  if (out.shape() == shape || is_wanted(out.shape(), shape) || is_wanted(shape, out.shape()))
+    return;
+  throw shape_error{argument{operation, "out"}.says("has shape " + out.shape().to_string() +
+                                                    ", but the result has " + shape.to_string())};
+}
+
+nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAMETERS,
+                      RESTRIDE_RESULT_PARAMETERS) {
+  const auto request = RESTRIDE_RESULT_REQUEST("resize");
+  const auto direct = [&] {
+    frame_sources from{"resize", source};
+    const resize_options how = RESTRIDE_RESIZE_OPTIONS("resize");
+    const dims shape = from.shape(to_size({"resize", "size"}, size), how);
+    const destination to{request, from.first(), shape, reach::one_device};
+    require_shape("resize", to.view(), shape);
+    return to.write(from.uses(), [&](const restride::stream& s) {
+      from.visit([&](const auto& frames) { resize(s, frames, to.view(), how, request.options); });
+    });
+  };
+  const nb::tuple arrays = arrays_of(items_of(source));
+  if (arrays.size() == 0) return direct();
+  return request.or_by_operator(direct, arrays, source, size, filter, antialias, fit, shorter_side,
+                                margin, boxes, order);
+}
+
+void check_yuv(nb::handle frame) {
+  const frame_sources checked{"yuv", frame};
+}
+
+nb::tuple place(nb::handle source, nb::handle size, nb::handle fit, nb::handle shorter_side) {
+  const image_placement found =
+      placement(to_size({"placement", "the source's size"}, source),
+                to_size({"placement", "size"}, size), to_fit("placement", fit, shorter_side));
+  return nb::make_tuple(nb::make_tuple(found.scale_y, found.scale_x),
+                        nb::make_tuple(found.top, found.left),
+                        nb::make_tuple(found.size.height, found.size.width));
+}
+
+struct resize_object {
+  resize_plan plan;
+  nb::str result_type;
+  dims shape;
+};
+
+void plan_resize(resize_object* self, nb::handle source, nb::handle size,
+                 RESTRIDE_RESIZE_PARAMETERS, nb::handle out, nb::handle type,
+                 RESTRIDE_OPTION_PARAMETERS) {
+  const result_request request{"ResizePlan", out, type, Py_None, RESTRIDE_OPTIONS("ResizePlan")};
+  const frame_sources from{"ResizePlan", source};
+  const resize_options how = RESTRIDE_RESIZE_OPTIONS("ResizePlan");
+  const dims shape = from.shape(to_size({"ResizePlan", "size"}, size), how);
+  const destination to{request, from.first(), shape, reach::one_device};
+  require_shape("ResizePlan", to.view(), shape);
+  const resize_plan plan = from.visit([&](const auto& frames) {
+    const nb::gil_scoped_release released;
+    return resize_plan{to.view().device(), frames, to.view(), how, request.options};
+  });
+  new (self) resize_object{plan, to_str(to.view().dtype().name()), to.view().shape()};
+}
+
+nb::object run_resize(const resize_object& self, nb::handle source, nb::handle out,
+                      nb::handle stream, bool non_blocking) {
+  frame_sources from{"ResizePlan", source};
+  const nb::handle type = out.is_none() ? nb::handle{self.result_type} : nb::handle{Py_None};
+  const result_request request{
+      .operation = "ResizePlan", .out = out, .type = type, .how = {stream, non_blocking}};
+  const destination to{request, from.first(), self.shape, reach::one_device};
+  return to.write(from.uses(), [&](const restride::stream& s) {
+    from.visit([&](const auto& frames) { self.plan(s, frames, to.view()); });
+  });
+}
+
+}  // namespace
+
+void bind_frames(nb::module_& module) {
+  module.def("resize", resize_any, nb::arg("source").none(), nb::arg("size").none(), nb::kw_only(),
+             RESTRIDE_RESIZE_KEYWORDS, nb::arg("out") = nb::none(), RESTRIDE_RESULT_KEYWORDS,
+             gated{}, resize_help);
+  module.def("check_yuv", check_yuv, nb::arg("frame"), gated{});
+  module.def("place", place, nb::arg("source").none(), nb::arg("size").none(),
+             nb::arg("fit").none(), nb::arg("shorter_side").none(), gated{});
+
+  nb::class_<resize_object>(module, "ResizePlan",
+                            "`resize`, planned once and run on many frames, in a CUDA graph too.")
+      .def("__init__", plan_resize, nb::arg("source").none(), nb::arg("size").none(), nb::kw_only(),
+           RESTRIDE_RESIZE_KEYWORDS, nb::arg("out") = nb::none(), nb::arg("dtype") = nb::none(),
+           RESTRIDE_OPTION_KEYWORDS, gated{},
+           "Takes the arguments of `resize`, and touches no element.")
+      .def("__call__", run_resize, nb::arg("source").none(), nb::arg("out") = nb::none(),
+           nb::kw_only(), RESTRIDE_QUEUEING_KEYWORDS, gated{},
+           "Runs on any frames with the planned formats, shapes, strides and device.")
+      .def("__reduce__",
+           [](const resize_object&) -> nb::object {
+             throw type_error{"ResizePlan: it cannot be pickled; make one in each process"};
+           })
+      .def_prop_ro("device",
+                   [](const resize_object& self) { return to_str(self.plan.device().to_string()); })
+      .def(
+          "describe", [](const resize_object& self) { return to_str(self.plan.describe()); },
+          "What was chosen and why, for people to read. The wording may change.");
+}
+
+}  // namespace restride::python
