@@ -1,0 +1,218 @@
+// A tile walks down its source 32 rows at a time. It transposes them and filters along the rows,
+// transposes the result back, and filters down the columns for each row that then has all its taps.
+// Each pass keeps only its latest lines, in a ring.
+
+#include "backend/cpu/frames/tile_resizer.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <memory>
+
+#include "backend/cpu/frames/column_reader.hpp"
+#include "platform/arithmetic.hpp"
+
+namespace restride::detail::cpu {
+namespace {
+
+using namespace kernels;
+
+constexpr int pairs_in_read = column_reader::columns / 2;
+constexpr int pairs_in_block = line_lanes / 2;
+constexpr i64 rows_in_batch = 16;  // They are filtered together, while their taps are in the cache.
+
+i64 ring_slots(const axis_rule& rule, i64 pairs_at_a_time) {
+  return static_cast<i64>(std::bit_ceil<u64>(most_pairs(rule) + pairs_at_a_time - 1));
+}
+
+/// Rings of one size. A spare slot after each keeps them out of each other's sets of the cache.
+class ring_set {
+ public:
+  ring_set(i64 count, i64 slots, i32 origin)
+      : slots_{slots},
+        origin_{origin},
+        memory_{std::make_unique_for_overwrite<line_pair[]>(count * (slots + 1))} {}
+
+  [[nodiscard]] pair_ring operator[](i64 index) const {
+    return {&memory_[index * (slots_ + 1)], origin_, static_cast<i32>(slots_ - 1)};
+  }
+  [[nodiscard]] line_pair* slot(i64 index, i64 pair) const {
+    return (*this)[index].slots + ((pair - origin_) & (slots_ - 1));
+  }
+
+ private:
+  i64 slots_;
+  i32 origin_;
+  std::unique_ptr<line_pair[]> memory_;
+};
+
+/// Looks up each level's element. A step of 0 repeats one level.
+template <i64 Size>
+void write_levels(const u8* levels, i64 step, i64 count, const std::byte* table, std::byte* to,
+                  i64 stride) {
+#pragma GCC unroll 8
+  for (i64 i = 0; i < count; ++i)
+    std::memcpy(to + i * stride, table + levels[i * step] * Size, Size);
+}
+
+/// Writes the rows of one image.
+class level_writer {
+ public:
+  level_writer(const resize_problem& problem, const bindings& run, i64 image)
+      : problem_{problem},
+        tables_{run.host_bytes.data()},
+        image_{run.operands[0].pointer() + image * problem.image_stride},
+        write_{std::array{write_levels<1>, write_levels<2>, write_levels<4>, write_levels<8>,
+                          write_levels<16>}
+                   .at(std::countr_zero<u64>(problem.element_size))} {}
+
+  void write(i64 row, index_range columns, i64 channel, const u8* levels, i64 step) const {
+    write_(levels, step, columns.size(), tables_ + channel * LEVELS * problem_.element_size,
+           image_ + row * problem_.row_stride + columns.begin * problem_.column_stride +
+               channel * problem_.channel_stride,
+           problem_.column_stride);
+  }
+
+  void fill(index_range rows, index_range columns) const {
+    for (i64 row = rows.begin; row < rows.end && columns.size() > 0; ++row) {
+      for (i64 c = 0; c < problem_.channels; ++c) write(row, columns, c, &problem_.fill[c], 0);
+    }
+  }
+
+ private:
+  const resize_problem& problem_;
+  const std::byte* tables_;
+  std::byte* image_;
+  void (*write_)(const u8*, i64, i64, const std::byte*, std::byte*, i64);
+};
+
+/// Makes a tile that has no margins.
+class tile_resizer {
+ public:
+  tile_resizer(const resize_problem& problem, const resize_job& job, const image_weights& weights,
+               const frame_tile& tile, const bindings& run)
+      : weights_{weights},
+        tile_{tile},
+        channels_{problem.channels},
+        rows_{tile.rows.begin - job.frame.rows.before, tile.rows.end - job.frame.rows.before},
+        first_column_{tile.columns.begin - job.frame.columns.before},
+        groups_{divide_up(tile.columns.size(), line_lanes)},
+        reader_{job, static_cast<int>(channels_), run.operands, tile.image - job.frame.image},
+        across_{channels_, ring_slots(job.frame.columns, pairs_in_read), 0},
+        down_{groups_ * channels_, ring_slots(job.frame.rows, pairs_in_block),
+              weights.rows.window(rows_.begin)->first},
+        levels_{std::make_unique_for_overwrite<pixel_line[]>(rows_in_batch * channels_ * groups_)} {
+  }
+
+  void run(const level_writer& writer) {
+    const axis_weights& rows = weights_.rows;
+    const i64 last_place = 2 * i64{rows.end_of(rows_.end - 1)} - 1;
+    i64 row = rows_.begin;
+    for (i64 pair = rows.window(row)->first; row < rows_.end;) {
+      column_reader::row_list sources;
+      for (int lane = 0; lane < line_lanes; ++lane)
+        sources[lane] = rows.source_at(std::min(2 * pair + lane, last_place));
+      reader_.choose_rows(sources);
+      filter_rows(pair);
+      pair += pairs_in_block;
+      while (row < rows_.end && rows.end_of(row) <= pair) {
+        const i64 first = row;
+        while (row < std::min(rows_.end, first + rows_in_batch) && rows.end_of(row) <= pair) ++row;
+        filter_columns({first, row}, writer);
+      }
+    }
+  }
+
+ private:
+  /// Fills the rings of the second pass, from this pair on.
+  void filter_rows(i64 first_pair) {
+    const axis_weights& columns = weights_.columns;
+    i64 pairs_read = 0;
+    for (i64 group = 0; group < groups_; ++group) {
+      const i64 begin = first_column_ + group * line_lanes;
+      const i64 end = std::min(begin + line_lanes, first_column_ + tile_.columns.size());
+      for (i64 column = begin; column < end;) {
+        while (columns.end_of(column) > pairs_read) {
+          const i64 first_needed = columns.window(column)->first;
+          pairs_read = std::max(pairs_read, first_needed / pairs_in_read * pairs_in_read);
+          const line_steps* const lines = reader_.read(2 * pairs_read);
+          for (i64 c = 0; c < channels_; ++c)
+            kernels_.pair_up(lines[c], pairs_in_read, across_.slot(c, pairs_read));
+          pairs_read += pairs_in_read;
+        }
+        const i64 first = column;
+        while (column < end && columns.end_of(column) <= pairs_read) ++column;
+        for (i64 c = 0; c < channels_; ++c) {
+          kernels_.filter(across_[c], columns.window(first), static_cast<int>(column - first),
+                          &filtered_[c * line_lanes + first - begin], 1);
+        }
+      }
+      turn_back(group, first_pair);
+    }
+  }
+
+  void turn_back(i64 group, i64 first_pair) {
+    lane_runs runs;
+    for (int lane = 0; lane < line_lanes; ++lane)
+      runs[lane] = reinterpret_cast<const u8*>(filtered_.data()) + lane * sizeof(pixel_line);
+    for (i64 c = 0; c < channels_; ++c) {
+      std::array<pixel_line, line_lanes> rows;
+      kernels_.transpose(runs, c * i64{sizeof rows}, line_lanes / transposed_bytes, rows.data());
+      kernels_.pair_up({rows.data(), 1}, pairs_in_block,
+                       down_.slot(c * groups_ + group, first_pair));
+    }
+  }
+
+  void filter_columns(index_range rows, const level_writer& writer) {
+    const i64 lines_in_row = channels_ * groups_;
+    for (i64 line = 0; line < lines_in_row; ++line) {
+      kernels_.filter(down_[line], weights_.rows.window(rows.begin), static_cast<int>(rows.size()),
+                      &levels_[line], lines_in_row);
+    }
+    for (i64 i = 0; i < rows.size(); ++i) {
+      for (i64 c = 0; c < channels_; ++c) {
+        writer.write(tile_.rows.begin + rows.begin + i - rows_.begin, tile_.columns, c,
+                     reinterpret_cast<const u8*>(&levels_[i * lines_in_row + c * groups_]), 1);
+      }
+    }
+  }
+
+  const line_kernels& kernels_ = best_line_kernels();
+  const image_weights& weights_;
+  frame_tile tile_;
+  i64 channels_;
+  index_range rows_;  ///< Of the resized image, as is the first column.
+  i64 first_column_;
+  i64 groups_;  ///< Of as many columns as a line has lanes.
+  column_reader reader_;
+  ring_set across_;  ///< For each channel.
+  ring_set down_;    ///< For each channel and group.
+  std::array<pixel_line, MOST_CHANNELS * line_lanes> filtered_{};
+  std::unique_ptr<pixel_line[]> levels_;
+};
+
+index_range without_margins(index_range range, const axis_rule& rule) {
+  return {std::clamp<i64>(rule.before, range.begin, range.end),
+          std::clamp<i64>(rule.before + rule.count, range.begin, range.end)};
+}
+
+}  // namespace
+
+i64 kept_bytes_per_column(const resize_problem& problem, const axis_rule& rows) {
+  return problem.channels * ring_slots(rows, pairs_in_block) * i64{sizeof(line_pair)} / line_lanes;
+}
+
+void resize_tile(const resize_problem& problem, const resize_job& job, const image_weights& weights,
+                 const frame_tile& tile, const bindings& run) {
+  const frame_tile inner{tile.image, without_margins(tile.rows, job.frame.rows),
+                         without_margins(tile.columns, job.frame.columns)};
+  const level_writer writer{problem, run, tile.image};
+  writer.fill({tile.rows.begin, inner.rows.begin}, tile.columns);
+  writer.fill(inner.rows, {tile.columns.begin, inner.columns.begin});
+  if (inner.rows.size() > 0 && inner.columns.size() > 0)
+    tile_resizer{problem, job, weights, inner, run}.run(writer);
+  writer.fill(inner.rows, {inner.columns.end, tile.columns.end});
+  writer.fill({inner.rows.end, tile.rows.end}, tile.columns);
+}
+
+}  // namespace restride::detail::cpu
