@@ -12,6 +12,7 @@
 #include <restride/dtype.hpp>
 #include <restride/error.hpp>
 #include <restride/fill.hpp>
+#include <restride/frames.hpp>
 #include <restride/gather.hpp>
 #include <restride/host_accessor.hpp>
 #include <restride/join.hpp>

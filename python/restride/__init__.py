@@ -13,6 +13,7 @@ from ._core import (
     DequantizePlan,
     Event,
     QuantizePlan,
+    ResizePlan,
     StatsPlan,
     Stream,
     View,
@@ -27,6 +28,7 @@ from ._core import (
     pad,
     quantize,
     rearrange,
+    resize,
     roll,
     scatter,
     set_cpu_threads,
@@ -35,6 +37,7 @@ from ._core import (
 )
 from ._devices import Device, ProbeReport, devices, probe
 from ._errors import DeviceError, Error, GradientError, RangeError, UnsupportedError
+from ._frames import Placement, Yuv, placement, yuv
 from ._statistics import Statistics, stats
 
 __all__ = [
@@ -47,14 +50,17 @@ __all__ = [
     "Error",
     "Event",
     "GradientError",
+    "Placement",
     "ProbeReport",
     "QuantizePlan",
     "RangeError",
+    "ResizePlan",
     "Statistics",
     "StatsPlan",
     "Stream",
     "UnsupportedError",
     "View",
+    "Yuv",
     "__version__",
     "array",
     "concatenate",
@@ -67,15 +73,18 @@ __all__ = [
     "fill",
     "gather",
     "pad",
+    "placement",
     "probe",
     "quantize",
     "rearrange",
+    "resize",
     "roll",
     "scatter",
     "set_cpu_threads",
     "stack",
     "stats",
     "view",
+    "yuv",
     "zeros",
 ]
 

@@ -355,6 +355,60 @@ def pad(
     stream: Any = None,
     non_blocking: bool = False,
 ) -> Any: ...
+def resize(
+    source: Any,
+    size: _Dims,
+    *,
+    filter: Literal["nearest", "bilinear", "bicubic"] = "bilinear",
+    antialias: bool = True,
+    fit: Literal["stretch", "crop", "pad"] = "stretch",
+    shorter_side: int | None = None,
+    fill: Any = None,
+    boxes: Any = None,
+    layout: Literal["hwc", "chw"] = "hwc",
+    out: Any = None,
+    dtype: Any = None,
+    device: Any = None,
+    scale: Any = None,
+    bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+    non_blocking: bool = False,
+) -> Any: ...
+def check_yuv(frame: Any) -> None: ...
+def place(source: _Dims, size: _Dims, fit: str, shorter_side: int | None) -> tuple[Any, ...]: ...
+
+class ResizePlan:
+    def __init__(
+        self,
+        source: Any,
+        size: _Dims,
+        *,
+        filter: Literal["nearest", "bilinear", "bicubic"] = "bilinear",
+        antialias: bool = True,
+        fit: Literal["stretch", "crop", "pad"] = "stretch",
+        shorter_side: int | None = None,
+        fill: Any = None,
+        boxes: Any = None,
+        layout: Literal["hwc", "chw"] = "hwc",
+        out: Any = None,
+        dtype: Any = None,
+        scale: Any = None,
+        bias: Any = None,
+        mean: Any = None,
+        std: Any = None,
+        channel_axis: int | None = None,
+        rounding: _Rounding = "nearest",
+    ) -> None: ...
+    def __call__(
+        self, source: Any, out: Any = None, *, stream: Any = None, non_blocking: bool = False
+    ) -> Any: ...
+    @property
+    def device(self) -> str: ...
+    def describe(self) -> str: ...
 
 class Summary:
     @property

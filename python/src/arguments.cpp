@@ -38,6 +38,8 @@ void refuse_gradient(const argument& role, nb::handle value) {
     library_of(value.type()).adapter.attr("refuse_if_differentiated")(value, role.says("").c_str());
 }
 
+}  // namespace
+
 std::vector<double> to_numbers(const argument& role, nb::handle given) {
   if (given.is_none()) return {};
   const auto to_number = [&](nb::handle value) {
@@ -57,6 +59,8 @@ std::vector<double> to_numbers(const argument& role, nb::handle given) {
   return numbers;
 }
 
+namespace {
+
 std::string_view text_of(nb::handle text) {
   Py_ssize_t size = 0;
   const char* letters = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
@@ -74,12 +78,12 @@ void refuse_if_ambiguous(const argument& role, std::string_view name) {
   throw type_error{role.says("'" + std::string{name} + "' is ambiguous: write " + readings)};
 }
 
-/// The enumerator whose name is given. `names` are in their order.
-template <class Enumeration>
-Enumeration to_choice(const argument& role, nb::handle name,
-                      std::initializer_list<std::string_view> names) {
+}  // namespace
+
+int index_of_choice(const argument& role, nb::handle name,
+                    std::initializer_list<std::string_view> names) {
   const auto* found = std::ranges::find(names, PyUnicode_Check(name.ptr()) ? text_of(name) : "");
-  if (found != names.end()) return static_cast<Enumeration>(found - names.begin());
+  if (found != names.end()) return static_cast<int>(found - names.begin());
   std::string choices;
   for (const std::string_view& next : names) {
     choices += choices.empty() ? "'" : &next + 1 == names.end() ? " or '" : ", '";
@@ -87,8 +91,6 @@ Enumeration to_choice(const argument& role, nb::handle name,
   }
   throw argument_error{role.says("must be " + choices + ", not " + nb::repr(name).c_str())};
 }
-
-}  // namespace
 
 bool is_sequence(nb::handle value) {
   return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());

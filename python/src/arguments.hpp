@@ -34,6 +34,16 @@ dtype to_dtype(const argument& role, nb::handle type);
 /// The library's own type, for elements that `to_dtype` found opaque. A name gives nothing.
 nb::object to_opaque_type(dtype elements, nb::handle type);
 device to_device(nb::handle where);
+/// None, a number, or a flat sequence of them.
+std::vector<double> to_numbers(const argument& role, nb::handle given);
+int index_of_choice(const argument& role, nb::handle name,
+                    std::initializer_list<std::string_view> names);
+/// The enumerator whose name is given. `names` are in their order.
+template <class Enumeration>
+Enumeration to_choice(const argument& role, nb::handle name,
+                      std::initializer_list<std::string_view> names) {
+  return static_cast<Enumeration>(index_of_choice(role, name, names));
+}
 plan_effort to_effort(const argument& role, nb::handle name);
 pad_mode to_pad_mode(const argument& role, nb::handle name);
 copy_options to_options(std::string_view operation, RESTRIDE_OPTION_PARAMETERS);

@@ -17,6 +17,7 @@ from .. import _core
 from .._errors import GradientError, RangeError
 from .._libraries import library_of
 from .blocks import Dequantize, Quantize, QuantizeWith
+from .frames import resize as _resize  # noqa: F401
 from .operators import Concatenate, Copy, Gather, Pad, Roll
 
 Cast = tuple[torch.dtype | None, list[float], list[float], int | None, str]

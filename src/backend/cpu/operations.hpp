@@ -13,6 +13,7 @@ struct mapped_copy;
 struct placed_copy;
 struct quantize_problem;
 struct read_problem;
+struct resize_problem;
 struct stats_problem;
 
 class cpu_work : public prepared_work {
@@ -26,5 +27,6 @@ std::unique_ptr<prepared_work> prepare_on_cpu(const mapped_copy& copy);
 std::unique_ptr<prepared_work> prepare_on_cpu(const quantize_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const stats_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const read_problem& read);
+std::unique_ptr<prepared_work> prepare_on_cpu(const resize_problem& problem);
 
 }  // namespace restride::detail

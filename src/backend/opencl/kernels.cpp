@@ -57,6 +57,12 @@ constexpr char stats_merge[] = {
 constexpr char stats_read[] = {
 #include "stats_read.inc"
 };
+constexpr char resize_strips[] = {
+#include "resize_strips.inc"
+};
+constexpr char resize_pixels[] = {
+#include "resize_pixels.inc"
+};
 
 std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
   const auto at = [&](int index) { return kernel.variant(index); };
@@ -105,6 +111,10 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {stats_merge, "-DSTATS_MERGE"};
     case kernel_family::read:
       return {stats_read, ""};
+    case kernel_family::resize_strips:
+      return {resize_strips, fmt::format("-DCHANNELS={}", at(0))};
+    case kernel_family::resize_pixels:
+      return {resize_pixels, ""};
     case kernel_family::memcpy:
       break;
   }

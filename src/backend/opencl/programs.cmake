@@ -33,3 +33,9 @@ foreach(tally IN ITEMS integers floats wide)
 endforeach()
 add_program(stats_merge ${stats} stats/merge_shares.h stats/team.h stats/merge.h stats/merge_entry.cl)
 add_program(stats_read stats/prelude.cl stats/args.h stats/read.h stats/read_entry.cl)
+
+set(frames frames/prelude.cl common/copy_args.h common/elements.h frames/frame_args.h frames/taps.h
+    frames/weight_words.h frames/frame_arrays.h)
+add_program(resize_strips ${frames} frames/strip_load.h frames/strip_split.h frames/strip_store.h
+  frames/strip_resize.h frames/frame_entry.cl)
+add_program(resize_pixels ${frames} frames/pixel_resize.h frames/frame_entry.cl)

@@ -24,6 +24,8 @@ enum class kernel_family : std::uint8_t {
   reduce_wide,        ///< SIZE, COLUMNS, INTEGER.
   merge,
   read,
+  resize_strips,  ///< CHANNELS.
+  resize_pixels,
 };
 
 inline constexpr int many_buffers_variant = 4;
