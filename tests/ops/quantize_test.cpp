@@ -3,7 +3,7 @@
 #include <cstring>
 #include <limits>
 #include <optional>
-#include <vector>
+#include <unordered_map>
 
 #include "support/mirror.hpp"
 #include "support/numbers.hpp"
@@ -29,7 +29,7 @@ struct numbers {
         host{both.twin()} {}
 
   [[nodiscard]] std::byte* at(i64 offset) const {
-    return static_cast<std::byte*>(host.data()) + offset - host.layout().offset();
+    return static_cast<std::byte*>(host.data()) + offset;
   }
   [[nodiscard]] float get(i64 offset) const { return static_cast<float>(load(type, at(offset))); }
   void set(i64 offset, float value) const { store(type, value, at(offset)); }
@@ -40,7 +40,7 @@ struct numbers {
 };
 
 i64 offset_of_block(const layout& scales, const dims& index, const dims& block) {
-  i64 offset = scales.offset();
+  i64 offset = 0;
   for (int i = 0; i < index.size(); ++i)
     offset += block[i] < 0 ? 0 : index[i] / block[i] * scales.stride(i);
   return offset;
@@ -49,7 +49,7 @@ i64 offset_of_block(const layout& scales, const dims& index, const dims& block) 
 void compute_scales(const numbers& from, dtype narrow, const numbers& scales, const dims& block,
                     scale_rule rule) {
   const layout& places = scales.host.layout();
-  std::vector<float> maxima(places.footprint().end);
+  std::unordered_map<i64, float> maxima;
   for_each_element(from.host.layout(), from.host.layout(), [&](const dims& index, i64 at, i64) {
     float& most = maxima[offset_of_block(places, index, block)];
     most = std::isfinite(from.get(at)) ? std::max(most, std::abs(from.get(at))) : INFINITY;
@@ -87,7 +87,8 @@ testing::AssertionResult scales_rightly(const stream& s, const layout& source,
     for_each_element(from.host.layout(), from.host.layout(), [&](const dims&, i64 at, i64) {
       if (!(std::abs(from.get(at)) < 200)) from.set(at, static_cast<float>(at % 9973) / 8);
     });
-    layout whole{dtype::uint8, {from.host.layout().footprint().end}};
+    const auto [begin, end] = from.host.layout().footprint();
+    const layout whole{dtype::uint8, {end - begin}, {1}, begin};
     copy(s, from.host.as_strided(whole), from.both.view().as_strided(whole));
   }
   if (rule) {

@@ -82,43 +82,48 @@ HWY_INLINE word_vector to_bfloat16_bits(float_vector value) {
                         drop_bits<16>(bits));
 }
 
-/// As `to_float8`. Only the low byte of each word counts.
+/// As in `to_float8`, for a magnitude that the type can hold. Modulo 256, the result's bits are the
+/// sum of this word and of its exponent, moved down to its place.
+template <class Stored>
+HWY_INLINE word_vector rounded_to_float8(word_vector size) {
+  using format = float8_format<Stored>;
+  constexpr int spare_bits = 23 - format::fraction_bits;
+  // It makes up for the lowest exponent and for the rounder's. Being even, it keeps ties as they are.
+  constexpr int offset = (0 - ((format::lowest_exponent + spare_bits) << format::fraction_bits)) & 0xff;
+  const word_vector exponent = hn::Max(hn::And(size, word(0x7f800000)), word(format::lowest_exponent << 23));
+  const word_vector rounder = hn::Add(exponent, word(spare_bits << 23 | offset));
+  return hn::BitCast(words{}, hn::Add(hn::BitCast(floats{}, size), hn::BitCast(floats{}, rounder)));
+}
+
+/// Only the low byte of each word counts.
 template <class Stored>
 HWY_INLINE word_vector to_float8_bits(float_vector value) {
   using format = float8_format<Stored>;
-  constexpr int spare_bits = 23 - format::fraction_bits;
-  // With these in its low byte, the rounder also takes the lowest exponent off. They are even.
-  constexpr int offset = (0 - (format::lowest_exponent << format::fraction_bits)) & 0xff;
   const word_vector bits = hn::BitCast(words{}, value);
-  const word_vector whole = hn::And(bits, word(0x7fffffff));
-  const word_vector size = hn::Min(whole, word(std::bit_cast<std::int32_t>(format::limit)));
-  const word_vector exponent =
-      hn::Max(hn::And(size, word(0x7f800000)), word(format::lowest_exponent << 23));
-  const float_vector rounder =
-      hn::BitCast(floats{}, hn::Add(exponent, word(spare_bits << 23 | offset)));
-  const word_vector steps = hn::BitCast(words{}, hn::Add(hn::BitCast(floats{}, size), rounder));
-  const word_vector magnitude = hn::Add(steps, hn::ShiftRight<spare_bits>(exponent));
-  return hn::IfThenElse(hn::Gt(whole, word(0x7f800000)), word(0x7f),
-                        hn::Xor(magnitude, hn::ShiftRight<24>(hn::Xor(bits, whole))));
+  const word_vector size = hn::And(bits, word(0x7fffffff));
+  const word_vector sum = rounded_to_float8<Stored>(hn::Min(size, word(std::bit_cast<std::int32_t>(format::limit))));
+  const word_vector magnitude = hn::Add(sum, hn::ShiftRight<23 - format::fraction_bits>(sum));
+  return hn::IfThenElse(hn::Gt(size, word(0x7f800000)), word(0x7f),
+                        hn::Xor(magnitude, hn::ShiftRight<24>(hn::Xor(bits, size))));
 }
 
-/// By way of the float16 with the same digits.
-template <class Stored>
-HWY_INLINE float_vector load_float8(const std::byte* source) {
-  const hn::Rebind<std::int16_t, floats> d;
-  auto halves = hn::PromoteTo(d, load_as<std::int8_t>(d, source));
-  if constexpr (float8_format<Stored>::is_e4m3) {
-    halves = hn::AndNot(hn::Set(d, 0x4000), hn::ShiftLeft<7>(halves));
-    // Only a NaN carries into the bit that was cleared.
-    halves = hn::Or(halves, hn::And(hn::Add(halves, hn::Set(d, 0x80)), hn::Set(d, 0x4000)));
-  } else {
-    halves = hn::ShiftLeft<8>(halves);
-  }
+/// The float16 numbers with the same digits. `D` has signed lanes of 16 bits.
+template <class Stored, class D>
+HWY_INLINE auto digits_of_float8(D d, const std::byte* source) {
+  const auto bytes = hn::PromoteTo(d, load_as<std::int8_t>(d, source));
+  if constexpr (!float8_format<Stored>::is_e4m3) return hn::ShiftLeft<8>(bytes);
+  const auto digits = hn::AndNot(hn::Set(d, 0x4000), hn::ShiftLeft<7>(bytes));
+  // Only a NaN carries into the bit that was cleared.
+  return hn::Or(digits, hn::And(hn::Add(digits, hn::Set(d, 0x80)), hn::Set(d, 0x4000)));
+}
+
+template <class Stored, class V>
+HWY_INLINE float_vector from_digits(V digits) {
   const float_vector value = [&]() HWY_ATTR {
     if constexpr (has_float16_instructions) {
-      return hn::PromoteTo(floats{}, hn::BitCast(hn::Rebind<hwy::float16_t, floats>{}, halves));
+      return hn::PromoteTo(floats{}, hn::BitCast(hn::Rebind<hwy::float16_t, floats>{}, digits));
     } else {
-      return from_float16_bits(hn::And(hn::PromoteTo(words{}, halves), word(0xffff)));
+      return from_float16_bits(hn::And(hn::PromoteTo(words{}, digits), word(0xffff)));
     }
   }();
   return float8_format<Stored>::is_e4m3 ? hn::Mul(value, hn::Set(floats{}, 256)) : value;
@@ -139,7 +144,7 @@ HWY_INLINE hn::Vec<D> load_values(D d, const std::byte* source) {
     if constexpr (std::is_same_v<Stored, float16>) return from_float16_bits(bits);
     return hn::BitCast(d, hn::ShiftLeft<16>(bits));
   } else if constexpr (is_float8<Stored>) {
-    return load_float8<Stored>(source);
+    return from_digits<Stored>(digits_of_float8<Stored>(hn::Rebind<std::int16_t, D>{}, source));
   } else if constexpr (std::is_same_v<Stored, bool_byte>) {
     const word_vector bytes = hn::PromoteTo(integers, load_as<std::uint8_t>(d, source));
     return hn::ConvertTo(d, hn::Min(bytes, word(1)));

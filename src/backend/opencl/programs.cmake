@@ -24,7 +24,7 @@ add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
 
 add_program(quantize common/copy_args.h common/divide.h common/elements.h common/vector_bytes.h
   quantize/prelude.cl quantize/quantize_args.h quantize/tiles.h quantize/scales.h quantize/slots.h
-  copy/lanes.h quantize/convert_tile.h quantize/quantize.h quantize/quantize_entry.cl)
+  quantize/convert_tile.h quantize/quantize.h quantize/quantize_entry.cl)
 
 set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)
 foreach(tally IN ITEMS integers floats wide)

@@ -1,103 +1,88 @@
 // Converts a staged layer. Results go straight to memory if it is aligned, or else are staged.
 
-// Where a thread's results go. A line is a row, or if the tile is transposed, a column.
-typedef struct {
-  RS_GLOBAL u8* memory;
-  RS_LOCAL u8* cell;
-} result_line;
-
-RS_FUNCTION uint4 convert_slot(arguments args, RS_LOCAL const u8* cell, const slot_scales* by) {
-  if (!WIDENS) return quantize_slot(args, cell, by);
-  u64 bits[LANES];
-  dequantize_slot(args, cell, by, bits);
-  return pack_lanes(bits);
-}
-
-// Writes `count` elements, and moves on to the next line.
-RS_FUNCTION void write_and_step(arguments args, result_line* to, i64 stride, uint4 words,
-                                u32 count) {
-  const u32 bytes = count * DESTINATION_SIZE;
-  const u64 low = words.x | (u64)words.y << 32;
-  if (args->store == MOVE_ALIGNED) {
-    if (bytes == VECTOR_BYTES) {
-      store_vector(to->memory, words);
-    } else {
-      store_element(to->memory, low, bytes, false);
-    }
-    to->memory += stride;
-    return;
-  }
-  if (bytes == VECTOR_BYTES) {
-    *(RS_LOCAL uint4*)to->cell = words;
-  } else {
-    store_cell(to->cell, low, bytes);
-  }
-  to->cell += line_cell(args, 1);
-}
-
-RS_FUNCTION void convert_rows(arguments args, const tile_place* at, RS_LOCAL const u8* cells,
-                              RS_LOCAL u8* table, RS_LOCAL u8* results, RS_GLOBAL u8* destination) {
-  const i64 stride = args->axes[1].destination_stride;
-  RS_NO_UNROLL
-  for (u32 item = thread_index(); item < args->items; item += block_size()) {
-    const two_digits place = split(item, args->fast_items);
-    const u32 column = place.fast * LANES;
-    const u32 first = place.slow * args->item_rows;
-    const u32 end = column < at->columns ? min(first + args->item_rows, at->rows) : 0;
-    result_line to = {destination + at->destination + first * stride + column * DESTINATION_SIZE,
-                      results + line_cell(args, first) + column * DESTINATION_SIZE};
-    RS_LOCAL const u8* cell =
-        cells + first * args->row_vectors.value * VECTOR_BYTES + column * SOURCE_SIZE;
-    slot_scales by;
-    by.block_row = ~0U;
-    RS_NO_UNROLL
-    for (u32 row = first; row < end; ++row, cell += args->row_vectors.value * VECTOR_BYTES) {
-      find_scales(args, table, row, column, &by);
-      write_and_step(args, &to, stride, convert_slot(args, cell, &by), LANES);
-    }
+RS_FUNCTION void read_item(arguments args, RS_LOCAL const u8* cells, item_values* item) {
+  const u32 step = args->item_row_step * args->row_vectors.value * VECTOR_BYTES +
+                   args->item_column_step * SOURCE_SIZE;
+  cells += row_cell(args, item->row) + item->column * SOURCE_SIZE;
+  EACH_SLOT {
+    const u64 narrow = WIDENS ? load_cell(cells + s * step, LANES) : 0;
+    const uint4 slot = WIDENS ? make_vector((u32)narrow, (u32)(narrow >> 32), 0, 0)
+                              : *(RS_LOCAL const uint4*)(cells + s * step);
+    item->words[s][0] = slot.x;
+    item->words[s][1] = slot.y;
+    item->words[s][2] = slot.z;
+    item->words[s][3] = slot.w;
   }
 }
 
-// One lane of each of the rows. `words` has four for each row.
-RS_FUNCTION uint4 lane_of_rows(const u32* words, u32 lane) {
-  const u32* word = words + lane * DESTINATION_SIZE / 4;
-  if (DESTINATION_SIZE == 4) return make_vector(word[0], word[4], word[8], word[12]);
+// One lane of each slot.
+RS_FUNCTION uint4 lane_of(const item_values* item, u32 lane) {
+  u32 words[ITEM_SLOTS];
+  EACH_SLOT words[s] = item->words[s][lane * DESTINATION_SIZE / 4];
+  if (DESTINATION_SIZE == 4) return make_vector(words[0], words[1], words[2], words[3]);
   const u32 halves = lane * DESTINATION_SIZE % 4 < 2 ? 0x5410 : 0x7632;
-  const u32 low = pick_bytes(word[0], word[4], halves);
-  const u32 high = pick_bytes(word[8], word[12], halves);
+  const u32 low = pick_bytes(words[0], words[1], halves);
+  const u32 high = pick_bytes(words[2], words[3], halves);
   if (DESTINATION_SIZE == 2) return make_vector(low, high, 0, 0);
   return make_vector(pick_bytes(low, high, lane % 2 == 0 ? 0x6420 : 0x7531), 0, 0, 0);
 }
 
-// Neighbouring threads take neighbouring sets of rows, so that a warp writes whole lines.
-RS_FUNCTION void convert_and_turn(arguments args, const tile_place* at, RS_LOCAL const u8* cells,
-                                  RS_LOCAL u8* table, RS_LOCAL u8* results,
-                                  RS_GLOBAL u8* destination) {
-  const i64 stride = args->axes[0].destination_stride;
-  RS_NO_UNROLL
-  for (u32 item = thread_index(); item < args->items; item += block_size()) {
-    const two_digits place = split(item, args->fast_items);
-    const u32 column = place.slow * LANES;
-    const u32 first = place.fast * TURNED_ROWS;
-    if (column >= at->columns || first >= at->rows) continue;
-    RS_LOCAL const u8* cell = cells + row_cell(args, first) + column * SOURCE_SIZE;
-    slot_scales by;
-    by.block_row = ~0U;
-    u32 words[4 * TURNED_ROWS];
-    RS_UNROLL
-    for (u32 i = 0; i < TURNED_ROWS; ++i) {
-      find_scales(args, table, min(first + i, at->rows - 1), column, &by);
-      const uint4 row = convert_slot(args, cell + i * args->row_vectors.value * VECTOR_BYTES, &by);
-      words[4 * i] = row.x;
-      words[4 * i + 1] = row.y;
-      words[4 * i + 2] = row.z;
-      words[4 * i + 3] = row.w;
+// An item is written in pieces: its slots, or if it is `turned`, its lanes. A line is then a
+// column.
+RS_FUNCTION void write_item(arguments args, const tile_place* at, const item_values* item,
+                            bool turned, bool is_staged, RS_LOCAL u8* results,
+                            RS_GLOBAL u8* destination) {
+  const u32 bytes = (turned ? ITEM_SLOTS : LANES) * DESTINATION_SIZE;
+  const u32 line = turned ? item->column : item->row;
+  const u32 start = turned ? item->row : item->column;
+  const u32 line_step = turned ? 1 : args->item_row_step;
+  const u32 start_step = turned ? 0 : args->item_column_step;
+  const i64 stride = args->axes[turned ? 0 : 1].destination_stride;
+  results += line_cell(args, line) + start * DESTINATION_SIZE;
+  destination += at->destination + line * stride + start * DESTINATION_SIZE;
+  RS_UNROLL
+  for (u32 i = 0; i < (turned ? LANES : ITEM_SLOTS); ++i) {
+    const u32* slot = item->words[i % ITEM_SLOTS];
+    const uint4 piece = turned ? lane_of(item, i) : make_vector(slot[0], slot[1], slot[2], slot[3]);
+    const u64 low = piece.x | (u64)piece.y << 32;
+    if (line + i * line_step >= (turned ? at->columns : at->rows) ||
+        (!turned && start + i * start_step >= at->columns)) {
+      // It is beyond the array.
+    } else if (is_staged && bytes == VECTOR_BYTES) {
+      *(RS_LOCAL uint4*)results = piece;
+    } else if (is_staged) {
+      store_cell(results, low, bytes);
+    } else if (bytes == VECTOR_BYTES) {
+      store_vector(destination, piece);
+    } else {
+      store_element(destination, low, bytes, false);
     }
-    result_line to = {destination + at->destination + column * stride + first * DESTINATION_SIZE,
-                      results + line_cell(args, column) + first * DESTINATION_SIZE};
-    EACH_LANE {
-      if (column + i < at->columns)
-        write_and_step(args, &to, stride, lane_of_rows(words, i), TURNED_ROWS);
+    results += line_cell(args, line_step) + start_step * DESTINATION_SIZE;
+    destination += line_step * stride + start_step * DESTINATION_SIZE;
+  }
+}
+
+// Neighbouring threads take the items that are neighbours in the destination.
+RS_FUNCTION void convert_layer(arguments args, const tile_place* at, RS_LOCAL const u8* cells,
+                               RS_LOCAL u8* table, RS_LOCAL u8* results,
+                               RS_GLOBAL u8* destination) {
+  const bool with_care = *needs_care(table) != 0;
+  RS_NO_UNROLL
+  for (u32 number = thread_index(); number < args->items; number += block_size()) {
+    const two_digits place = split(number, args->fast_items);
+    item_values item;
+    item.row =
+        (args->transposes ? place.fast : place.slow) * max(args->item_row_step * ITEM_SLOTS, 1U);
+    item.column = (args->transposes ? place.slow : place.fast) * LANES;
+    if (item.row >= at->rows || item.column >= at->columns) continue;
+    read_item(args, cells, &item);
+    convert_item(args, table, with_care, &item);
+    if (args->store == MOVE_ALIGNED) {
+      args->transposes ? write_item(args, at, &item, true, false, results, destination)
+                       : write_item(args, at, &item, false, false, results, destination);
+    } else {
+      args->transposes ? write_item(args, at, &item, true, true, results, destination)
+                       : write_item(args, at, &item, false, true, results, destination);
     }
   }
 }

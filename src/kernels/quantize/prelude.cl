@@ -11,4 +11,5 @@ RS_FUNCTION float divide_exactly(float a, float b) {
   return (float)((double)a / (double)b);
 }
 
+#define join_pairs(low, high) join_halves(low, high)
 #define raise_atomically(word, value) atomic_max(word, value)

@@ -19,20 +19,18 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
     RS_NO_UNROLL
     for (u32 layer = 0; layer < args->layers; ++layer) {
       const tile_place at = layer == 0 ? first : locate(args, number + layer);
-      if (args->load == MOVE_ALIGNED) {
-        load_aligned(args, &at, source, shared + layer * args->layer_bytes);
-      } else {
-        load_unaligned(args, &at, source, shared + layer * args->layer_bytes);
-      }
+      load_layer(args, &at, source, shared + layer * args->layer_bytes);
     }
   }
 
-  if (!WIDENS) {
+  if (thread_index() == 0) *needs_care(table) = 0;
+  if (measures) {
     RS_NO_UNROLL
-    for (u32 i = thread_index(); measures && i < args->blocks; i += block_size())
-      entry_of(table, i)->x = 0;
-    if (measures) finish_staging();
-    block_barrier();
+    for (u32 i = thread_index(); i < args->blocks; i += block_size()) entry_of(table, i)->x = 0;
+    finish_staging();
+  }
+  block_barrier();
+  if (!WIDENS) {
     if (measures) measure_tile(args, shared, table);
     block_barrier();
   }
@@ -46,11 +44,7 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
     const tile_place at = layer == 0 ? first : locate(args, number + layer);
     RS_LOCAL const u8* cells = shared + layer * args->layer_bytes;
     RS_LOCAL u8* results = shared + args->results_cell + layer * args->result_layer_bytes;
-    if (args->transposes) {
-      convert_and_turn(args, &at, cells, table, results, destination);
-    } else {
-      convert_rows(args, &at, cells, table, results, destination);
-    }
+    convert_layer(args, &at, cells, table, results, destination);
   }
   block_barrier();
   RS_NO_UNROLL

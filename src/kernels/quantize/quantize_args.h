@@ -4,7 +4,7 @@
 // It finds or reads the scales of the tile's blocks, and then converts slots: 16 bytes of the wide
 // type. Shared memory holds the tile's layers, then any staged results, and then the scales.
 
-enum { MOST_BLOCK_AXES = 10, MOST_QUANTIZE_THREADS = 512, TURNED_ROWS = 4 };
+enum { MOST_BLOCK_AXES = 10, MOST_QUANTIZE_THREADS = 512, ITEM_SLOTS = 4 };
 
 // Blocks that no tile holds take the last three passes, with their maxima in scratch memory.
 enum { PASS_GIVEN, PASS_FUSED, PASS_CLEAR, PASS_MEASURE, PASS_APPLY };
@@ -37,14 +37,22 @@ typedef struct {
   u32 blocks_in_tile;
 } tile_axis;
 
-// Threads look for maxima in units: a block's slots, or if scales go by lane, one column of them.
+// Threads go through a tile in strands: down a column of vectors, or else along a row.
 typedef struct {
-  known_count units;
-  known_count units_across;
-  known_count slots_across;  // Of a unit.
-  u32 slots;
-  u32 team;       // The threads that share a unit.
-  u32 turn_mask;  // Neighbouring units start at different slots, and so in different banks.
+  known_count width;  // The strands that start in one row.
+  u32 count;
+  u32 row_step;
+  u32 vector_step;
+} strand_args;
+
+// A line lies within one row of blocks, or one block. A team of threads looks for its maximum.
+typedef struct {
+  known_count lines;
+  known_count lines_across;
+  u32 line_rows;
+  u32 line_slots;  // One of these two is 1.
+  u32 team;
+  u32 turn_mask;  // Neighbouring lines start at different slots, and so in different banks.
 } measure_args;
 
 typedef struct {
@@ -76,23 +84,26 @@ typedef struct {
   u32 store;
   u32 transposes;
   known_count row_vectors;
-  u32 row_padding;  // Bytes after each TURNED_ROWS.
+  u32 row_padding;  // Bytes after every ITEM_SLOTS rows.
   u32 layer_bytes;
   known_count line_vectors;  // Of a line of staged results, and one more.
   u32 results_cell;
   u32 result_layer_bytes;
-  u32 scales_cell;
+  u32 scales_cell;  // The word before it says whether any scale needs care.
 
   known_count block_columns;  // Within a tile.
   known_count block_rows;
   known_count blocks_across;
   u32 blocks;
 
-  // A thread converts a slot in each of a few rows.
-  known_count fast_items;  // Slots across, or if it transposes, sets of rows.
+  // A thread converts an item at a time: a few slots, one below another or else along a row.
+  known_count fast_items;  // Those of a row, or if it transposes, of a column.
   u32 items;
-  u32 item_rows;
+  u32 item_row_step;
+  u32 item_column_step;
+  u32 item_shares_scales;
 
+  strand_args strands;
   measure_args measure;
   tile_axis axes[MOST_BLOCK_AXES];
 } quantize_args;

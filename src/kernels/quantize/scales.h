@@ -1,14 +1,17 @@
-// A tile's table of scales. An entry has the scale, and then what the quick way multiplies by, or 0
-// if only the careful way is right. Until a maximum has become a scale, its bits are in that place.
+// A tile's table of scales. An entry has the scale and its reciprocal. Until a maximum has become a
+// scale, its bits are in that place.
 
 // By lane, neighbouring threads read entries that are a slot apart.
 RS_FUNCTION RS_LOCAL uint2* entry_of(RS_LOCAL u8* table, u32 block) {
   return (RS_LOCAL uint2*)table + (SCALES_BY_LANE ? block + block / LANES : block);
 }
 
+RS_FUNCTION RS_LOCAL u32* needs_care(RS_LOCAL u8* table) {
+  return (RS_LOCAL u32*)table - 1;
+}
+
 RS_FUNCTION u32 block_across(arguments args, u32 column) {
-  const u32 block = divide_by(column, args->block_columns.by);
-  return SCALES_BY_LANE ? min(block, args->blocks_across.value - 1) : block;
+  return min(divide_by(column, args->block_columns.by), args->blocks_across.value - 1);
 }
 
 RS_FUNCTION float float_from_wide(u32 bits, u32 size, u32 kind) {
@@ -17,20 +20,36 @@ RS_FUNCTION float float_from_wide(u32 bits, u32 size, u32 kind) {
 }
 
 // As integers, magnitudes are in order, and NaNs are beyond infinity.
-RS_FUNCTION u32 larger(u32 magnitudes, u32 numbers) {
-  if (SOURCE_SIZE == 4) return max(magnitudes, numbers & 0x7fffffff);
-  return max_of_halves(magnitudes, numbers & 0x7fff7fff);
+RS_FUNCTION u32 magnitudes_of(u32 word) {
+  return word & (SOURCE_SIZE == 4 ? 0x7fffffff : 0x7fff7fff);
+}
+
+// The signs of the result mean nothing.
+RS_FUNCTION u32 larger(u32 a, u32 b) {
+#if RS_HAS_FLOAT8
+  return larger_magnitudes(a, b, SOURCE_SIZE);
+#else
+  if (SOURCE_SIZE == 4) return max(magnitudes_of(a), magnitudes_of(b));
+  return max_of_halves(magnitudes_of(a), magnitudes_of(b));
+#endif
+}
+
+RS_FUNCTION uint4 raised(uint4 most, RS_LOCAL const u8* cell) {
+  const uint4 next = *(RS_LOCAL const uint4*)cell;
+  return make_vector(larger(most.x, next.x), larger(most.y, next.y), larger(most.z, next.z),
+                     larger(most.w, next.w));
 }
 
 RS_FUNCTION void raise_maxima(arguments args, uint4 most, u32 first_block, u32 column,
                               RS_LOCAL u8* table) {
   if (!SCALES_BY_LANE) {
-    const u32 word = larger(larger(most.x, most.y), larger(most.z, most.w));
+    const u32 word = magnitudes_of(larger(larger(most.x, most.y), larger(most.z, most.w)));
     raise_atomically((RS_LOCAL u32*)entry_of(table, first_block + block_across(args, column)),
                      SOURCE_SIZE == 4 ? word : max(word >> 16, word & 0xffff));
     return;
   }
-  const u32 words[4] = {most.x, most.y, most.z, most.w};
+  const u32 words[4] = {magnitudes_of(most.x), magnitudes_of(most.y), magnitudes_of(most.z),
+                        magnitudes_of(most.w)};
   RS_UNROLL
   for (u32 i = 0; i < LANES; ++i) {
     raise_atomically((RS_LOCAL u32*)entry_of(table, first_block + block_across(args, column + i)),
@@ -41,26 +60,28 @@ RS_FUNCTION void raise_maxima(arguments args, uint4 most, u32 first_block, u32 c
 RS_FUNCTION void measure_tile(arguments args, RS_LOCAL const u8* cells, RS_LOCAL u8* table) {
   RS_GLOBAL const measure_args* how = &args->measure;
   RS_NO_UNROLL
-  for (u32 item = thread_index(); item < how->units.value * how->team; item += block_size()) {
-    const two_digits member = split(item, how->units);
-    const two_digits unit = split(member.fast, how->units_across);
-    const u32 first_row = unit.slow * args->block_rows.value;
-    const u32 first_slot = unit.fast * how->slots_across.value;
+  for (u32 item = thread_index(); item < how->lines.value * how->team; item += block_size()) {
+    const two_digits member = split(item, how->lines);
+    const two_digits line = split(member.fast, how->lines_across);
+    const u32 row = line.slow * how->line_rows;
+    const u32 slot = line.fast * how->line_slots;
     const u32 turn = member.fast & how->turn_mask;
     uint4 most = make_vector(0, 0, 0, 0);
     RS_NO_UNROLL
     for (u32 layer = 0; layer < args->layers; ++layer) {
-      RS_LOCAL const u8* first = cells + layer * args->layer_bytes + first_slot * VECTOR_BYTES;
-      RS_NO_UNROLL
-      for (u32 i = member.slow + turn; i < how->slots + turn; i += how->team) {
-        const two_digits slot = split(min(i, i - how->slots), how->slots_across);
-        const uint4 next =
-            ((RS_LOCAL const uint4*)(first + row_cell(args, first_row + slot.slow)))[slot.fast];
-        most = make_vector(larger(most.x, next.x), larger(most.y, next.y), larger(most.z, next.z),
-                           larger(most.w, next.w));
+      RS_LOCAL const u8* first = cells + layer * args->layer_bytes + slot * VECTOR_BYTES;
+      if (how->line_slots == 1) {
+        RS_NO_UNROLL
+        for (u32 i = row + member.slow; i < row + how->line_rows; i += how->team)
+          most = raised(most, first + row_cell(args, i));
+      } else {
+        RS_NO_UNROLL
+        for (u32 i = member.slow; i < how->line_slots; i += how->team)
+          most = raised(most, first + row_cell(args, row) + (i ^ turn) * VECTOR_BYTES);
       }
     }
-    raise_maxima(args, most, unit.slow * args->blocks_across.value, first_slot * LANES, table);
+    raise_maxima(args, most, divide_by(row, args->block_rows.by) * args->blocks_across.value,
+                 slot * LANES, table);
   }
 }
 
@@ -72,17 +93,10 @@ RS_FUNCTION float scale_for(arguments args, u32 maximum) {
   return float_from_bits((bits_of_float(scale) + 0x7fffff) & 0x7f800000);
 }
 
-RS_FUNCTION uint2 entry_for(arguments args, float scale) {
-  uint2 entry;
-  entry.x = bits_of_float(scale);
-  if (WIDENS) {
-    entry.y = fabs(scale) <= float_from_bits(args->largest_harmless_scale) ? entry.x : 0;
-  } else {
-    // Between these, no step of the quick division loses a bit that counts.
-    entry.y =
-        scale >= 0x1p-60f && scale <= 0x1p60f ? bits_of_float(divide_exactly(1.0f, scale)) : 0;
-  }
-  return entry;
+// Between these powers of two, no step of the quick division loses a bit that counts.
+RS_FUNCTION bool is_quick(arguments args, float scale) {
+  if (WIDENS) return fabs(scale) <= float_from_bits(args->largest_harmless_scale);
+  return scale >= 0x1p-60f && scale <= 0x1p60f;
 }
 
 RS_FUNCTION void fill_table(arguments args, const tile_place* at, RS_GLOBAL u8* scales,
@@ -116,6 +130,8 @@ RS_FUNCTION void fill_table(arguments args, const tile_place* at, RS_GLOBAL u8* 
       // Blocks of zeros are common, and any scale serves them.
       if (maximum != 0) scale = computed;
     }
-    *entry = entry_for(args, scale);
+    entry->x = bits_of_float(scale);
+    if (!WIDENS) entry->y = bits_of_float(divide_exactly(1.0f, scale));
+    if (!is_quick(args, scale)) raise_atomically(needs_care(table), 1);
   }
 }

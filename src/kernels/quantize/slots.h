@@ -1,29 +1,34 @@
-// The arithmetic of one slot.
+// The arithmetic of one item. Each choice is the same for all threads, and is made once an item.
 
+#define EACH_SLOT RS_UNROLL for (int s = 0; s < ITEM_SLOTS; ++s)
 #define EACH_LANE RS_UNROLL for (int i = 0; i < LANES; ++i)
-#define OF_LANE(values) values[SCALES_BY_LANE ? i : 0]
+#define EACH_PAIR RS_UNROLL for (int i = 0; i < LANES; i += 2)
+#define EACH_FOUR RS_UNROLL for (int i = 0; i < LANES; i += 4)
 
 typedef struct {
-  float scales[SCALES_BY_LANE ? LANES : 1];
-  float factors[SCALES_BY_LANE ? LANES : 1];
-  u32 block_row;
-  bool needs_care;
+  u32 row;  // Of its first slot.
+  u32 column;
+  float x[ITEM_SLOTS][LANES];
+  u32 words[ITEM_SLOTS][4];  // Of the source, and then of the result.
+} item_values;
+
+typedef struct {
+  float scales[LANES];
+  float reciprocals[LANES];
 } slot_scales;
 
-// Keeps those that it has, if they are the right ones for this row.
-RS_FUNCTION void find_scales(arguments args, RS_LOCAL u8* table, u32 row, u32 column,
+// It has those of the slot before.
+RS_FUNCTION void find_scales(arguments args, RS_LOCAL u8* table, const item_values* item, u32 slot,
                              slot_scales* found) {
-  const u32 block_row = divide_by(row, args->block_rows.by);
-  if (block_row == found->block_row) return;
-  found->block_row = block_row;
-  found->needs_care = false;
-  RS_UNROLL
-  for (int i = 0; i < (SCALES_BY_LANE ? LANES : 1); ++i) {
+  if (slot != 0 && args->item_shares_scales) return;
+  const u32 row = min(item->row + slot * args->item_row_step, args->axes[1].part - 1);
+  const u32 column = item->column + slot * args->item_column_step;
+  const u32 first = divide_by(row, args->block_rows.by) * args->blocks_across.value;
+  EACH_LANE {
     const uint2 entry =
-        *entry_of(table, block_row * args->blocks_across.value + block_across(args, column + i));
+        *entry_of(table, first + block_across(args, column + (SCALES_BY_LANE ? i : 0)));
     found->scales[i] = float_from_bits(entry.x);
-    found->factors[i] = float_from_bits(entry.y);
-    found->needs_care |= entry.y == 0;
+    found->reciprocals[i] = float_from_bits(entry.y);
   }
 }
 
@@ -32,81 +37,118 @@ RS_FUNCTION float limited(float x, float size, float limit) {
   return fabs(size) >= limit ? copysign(limit, size) : x;
 }
 
-RS_FUNCTION uint4 quantize_slot(arguments args, RS_LOCAL const u8* cell, const slot_scales* by) {
-  const uint4 slot = *(RS_LOCAL const uint4*)cell;
-  const u32 words[4] = {slot.x, slot.y, slot.z, slot.w};
-  const float highest = float_from_bits(args->highest);
-  float x[LANES];
+RS_FUNCTION void decode_wide(arguments args, item_values* item) {
   if (SOURCE_SIZE == 4) {
-    EACH_LANE x[i] = float_from_bits(words[i % 4]);
+    EACH_SLOT EACH_LANE item->x[s][i] = float_from_bits(item->words[s][i % 4]);
   } else if (args->wide_kind == KIND_BFLOAT) {
-    EACH_LANE x[i] = float_from_bits(i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & 0xffff0000);
-  } else {
-    EACH_LANE x[i] = float_from_half((u16)(words[i / 2] >> (i % 2 * 16)));
-  }
-
-  if (by->needs_care) {
-    EACH_LANE {
-      const float scale = OF_LANE(by->scales);
-      const float quotient = scale == scale ? divide_exactly(x[i], scale) : 0.0f;
-      x[i] = limited(quotient, quotient, highest);
+    EACH_SLOT EACH_PAIR {
+      item->x[s][i] = float_from_bits(item->words[s][i / 2] << 16);
+      item->x[s][i + 1] = float_from_bits(item->words[s][i / 2] & 0xffff0000);
     }
   } else {
-    // From a correctly rounded reciprocal, this is the correctly rounded quotient (Brisebarre,
-    // Muller and Raina, 2004). The signs are those that keep a negative zero.
-    float rough[LANES];
-    EACH_LANE {
-      rough[i] = x[i] * OF_LANE(by->factors);
-      const float excess = fused_multiply_add(rough[i], OF_LANE(by->scales), -x[i]);
-      x[i] = fused_multiply_add(-excess, OF_LANE(by->factors), rough[i]);
-    }
-    if (args->pass == PASS_GIVEN) {
-      EACH_LANE x[i] = limited(x[i], rough[i], highest);
-    }
+    EACH_SLOT EACH_LANE item->x[s][i] =
+        float_from_half((u16)(item->words[s][i / 2] >> (i % 2 * 16)));
   }
-
-  u32 pairs[4] = {0, 0, 0, 0};
-#define EACH_PAIR RS_UNROLL for (int i = 0; i < LANES; i += 2) pairs[i / 2] =
-  if (args->narrow_kind == KIND_E4M3) {
-    EACH_PAIR saturate_to_float8_pair(x[i], x[i + 1], true);
-  } else if (args->narrow_kind == KIND_E5M2) {
-    EACH_PAIR saturate_to_float8_pair(x[i], x[i + 1], false);
-  } else {
-    EACH_PAIR join_bytes(saturate_to_i8(x[i]), saturate_to_i8(x[i + 1]));
-  }
-  return make_vector(join_halves(pairs[0], pairs[1]), join_halves(pairs[2], pairs[3]), 0, 0);
 }
 
-// Gives the bits of each result.
-RS_FUNCTION void dequantize_slot(arguments args, RS_LOCAL const u8* cell, const slot_scales* by,
-                                 u64* bits) {
-  const u64 slot = load_cell(cell, LANES);
-  float x[LANES];
-  if (args->narrow_kind == KIND_E4M3) {
-    RS_UNROLL
-    for (int i = 0; i < LANES; i += 2) floats_from_e4m3_pair((u32)(slot >> 8 * i), x + i);
-  } else if (args->narrow_kind == KIND_E5M2) {
-    EACH_LANE x[i] = float_from_e5m2((u32)(slot >> 8 * i));
-  } else {
-    EACH_LANE x[i] = (float)(i8)(slot >> 8 * i);
-  }
+// From a correctly rounded reciprocal, this is the correctly rounded quotient (Brisebarre, Muller
+// and Raina, 2004). The signs are those that keep a negative zero.
+RS_FUNCTION float divide_quickly(float x, float scale, float reciprocal) {
+  const float rough = x * reciprocal;
+  return fused_multiply_add(-fused_multiply_add(rough, scale, -x), reciprocal, rough);
+}
 
-  if (by->needs_care) {
-    EACH_LANE {
-      const float scale = OF_LANE(by->scales);
-      const float product = x[i] * scale;
-      const bool is_finite = fabs(x[i]) < INFINITY && fabs(scale) < INFINITY;
-      x[i] = is_finite ? limited(product, product, float_from_bits(args->highest)) : product;
+RS_FUNCTION void divide_item(arguments args, RS_LOCAL u8* table, bool with_care,
+                             item_values* item) {
+  const float highest = float_from_bits(args->highest);
+  slot_scales by;
+  EACH_SLOT {
+    float* x = item->x[s];
+    find_scales(args, table, item, s, &by);
+    if (with_care) {
+      EACH_LANE {
+        const float quotient = divide_exactly(x[i], by.scales[i]);
+        x[i] = by.scales[i] == by.scales[i] ? limited(quotient, quotient, highest) : 0.0f;
+      }
+    } else if (args->pass == PASS_GIVEN) {
+      EACH_LANE x[i] = limited(divide_quickly(x[i], by.scales[i], by.reciprocals[i]),
+                               x[i] * by.reciprocals[i], highest);
+    } else {
+      EACH_LANE x[i] = divide_quickly(x[i], by.scales[i], by.reciprocals[i]);
     }
-  } else {
-    EACH_LANE x[i] *= OF_LANE(by->scales);
   }
+}
 
-  if (DESTINATION_SIZE == 4) {
-    EACH_LANE bits[i] = bits_of_float(x[i]);
-  } else if (args->wide_kind == KIND_BFLOAT) {
-    EACH_LANE bits[i] = bfloat_from_float(x[i]);
+RS_FUNCTION u32 saturate_to_float8_word(const float* x, bool is_e4m3) {
+  return join_pairs(saturate_to_float8_pair(x[0], x[1], is_e4m3),
+                    saturate_to_float8_pair(x[2], x[3], is_e4m3));
+}
+
+RS_FUNCTION void encode_narrow(arguments args, item_values* item) {
+  if (args->narrow_kind == KIND_E4M3) {
+    EACH_SLOT EACH_FOUR item->words[s][i / 4] = saturate_to_float8_word(item->x[s] + i, true);
+  } else if (args->narrow_kind == KIND_E5M2) {
+    EACH_SLOT EACH_FOUR item->words[s][i / 4] = saturate_to_float8_word(item->x[s] + i, false);
   } else {
-    EACH_LANE bits[i] = half_from_float(x[i]);
+    EACH_SLOT EACH_FOUR {
+      const float* x = item->x[s] + i;
+      item->words[s][i / 4] = join_halves(join_bytes(saturate_to_i8(x[0]), saturate_to_i8(x[1])),
+                                          join_bytes(saturate_to_i8(x[2]), saturate_to_i8(x[3])));
+    }
+  }
+}
+
+RS_FUNCTION void decode_narrow(arguments args, item_values* item) {
+#define FROM_LANE (item->words[s][i / 4] >> (i % 4 * 8))
+  if (args->narrow_kind == KIND_E4M3) {
+    EACH_SLOT EACH_PAIR floats_from_e4m3_pair(FROM_LANE, item->x[s] + i);
+  } else if (args->narrow_kind == KIND_E5M2) {
+    EACH_SLOT EACH_LANE item->x[s][i] = float_from_e5m2(FROM_LANE);
+  } else {
+    EACH_SLOT EACH_LANE item->x[s][i] = (float)(i8)FROM_LANE;
+  }
+}
+
+RS_FUNCTION void multiply_item(arguments args, RS_LOCAL u8* table, bool with_care,
+                               item_values* item) {
+  const float highest = float_from_bits(args->highest);
+  slot_scales by;
+  EACH_SLOT {
+    float* x = item->x[s];
+    find_scales(args, table, item, s, &by);
+    if (with_care) {
+      EACH_LANE {
+        const float product = x[i] * by.scales[i];
+        const bool is_finite = fabs(x[i]) < INFINITY && fabs(by.scales[i]) < INFINITY;
+        x[i] = is_finite ? limited(product, product, highest) : product;
+      }
+    } else {
+      EACH_LANE x[i] *= by.scales[i];
+    }
+  }
+}
+
+RS_FUNCTION void encode_wide(arguments args, item_values* item) {
+  if (DESTINATION_SIZE == 4) {
+    EACH_SLOT EACH_LANE item->words[s][i % 4] = bits_of_float(item->x[s][i]);
+  } else if (args->wide_kind == KIND_BFLOAT) {
+    EACH_SLOT EACH_PAIR item->words[s][i / 2] =
+        join_pairs(bfloat_from_float(item->x[s][i]), bfloat_from_float(item->x[s][i + 1]));
+  } else {
+    EACH_SLOT EACH_PAIR item->words[s][i / 2] =
+        join_pairs(half_from_float(item->x[s][i]), half_from_float(item->x[s][i + 1]));
+  }
+}
+
+RS_FUNCTION void convert_item(arguments args, RS_LOCAL u8* table, bool with_care,
+                              item_values* item) {
+  if (WIDENS) {
+    decode_narrow(args, item);
+    multiply_item(args, table, with_care, item);
+    encode_wide(args, item);
+  } else {
+    decode_wide(args, item);
+    divide_item(args, table, with_care, item);
+    encode_narrow(args, item);
   }
 }

@@ -63,12 +63,12 @@ RS_FUNCTION tile_place locate(arguments args, u32 number) {
 }
 
 RS_FUNCTION u32 row_cell(arguments args, u32 row) {
-  return row * args->row_vectors.value * VECTOR_BYTES + row / TURNED_ROWS * args->row_padding;
+  return row * args->row_vectors.value * VECTOR_BYTES + row / ITEM_SLOTS * args->row_padding;
 }
 
+// What lies beyond the array becomes zeros, which change no maximum.
 RS_FUNCTION void gather_vector(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                               u32 item, RS_LOCAL u8* cells) {
-  const two_digits place = split(item, args->row_vectors);
+                               two_digits place, RS_LOCAL u8* cells) {
   RS_LOCAL u8* cell = cells + row_cell(args, place.slow) + place.fast * VECTOR_BYTES;
   *(RS_LOCAL uint4*)cell = make_vector(0, 0, 0, 0);
   if (place.slow >= at->rows) return;
@@ -84,58 +84,81 @@ RS_FUNCTION void gather_vector(arguments args, const tile_place* at, RS_GLOBAL c
   }
 }
 
-// What lies beyond the array becomes zeros, which change no maximum.
-RS_FUNCTION void load_aligned(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                              RS_LOCAL u8* cells) {
-  const u32 count = args->axes[1].part * args->row_vectors.value;
-  const u32 row_bytes = at->columns * SOURCE_SIZE;
-  source += at->source;
-  for (u32 item = thread_index(); item < count; item += block_size()) {
-    const two_digits place = split(item, args->row_vectors);
-    const u32 byte = place.fast * VECTOR_BYTES;
-    RS_LOCAL u8* cell = cells + row_cell(args, place.slow) + byte;
-    const bool is_present = place.slow < at->rows && byte < row_bytes;
-    start_staging(is_present, cell, source + place.slow * args->axes[1].source_stride + byte, 0);
-    if (!is_present) *(RS_LOCAL uint4*)cell = make_vector(0, 0, 0, 0);
+// A vector of a strand: its row and its place in that, and where it comes from and goes to.
+typedef struct {
+  two_digits place;
+  i64 offset;
+  u32 cell;
+} strand;
+
+RS_FUNCTION strand strand_at(arguments args, i64 origin, u32 row, u32 vector) {
+  const strand at = {{row, vector},
+                     origin + row * args->axes[1].source_stride + vector * VECTOR_BYTES,
+                     row_cell(args, row) + vector * VECTOR_BYTES};
+  return at;
+}
+
+RS_FUNCTION void advance(strand* at, const strand* step) {
+  at->place.slow += step->place.slow;
+  at->place.fast += step->place.fast;
+  at->offset += step->offset;
+  at->cell += step->cell;
+}
+
+RS_FUNCTION bool is_within(two_digits place, u32 rows, u32 vectors) {
+  return place.slow < rows && place.fast < vectors;
+}
+
+RS_FUNCTION void load_shifted(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
+                              strand* next, const strand* step, u32 vectors, RS_LOCAL u8* cells) {
+  two_digits place = next->place;
+  uint4 low[SHIFTED_LOADS];
+  uint4 high[SHIFTED_LOADS];
+  u32 targets[SHIFTED_LOADS];  // A cell, and in its low bits the bytes to skip.
+  u32 gathered = 0;
+  RS_UNROLL
+  for (u32 i = 0; i < SHIFTED_LOADS; ++i, advance(next, step)) {
+    const i64 window = next->offset & ~(i64)(VECTOR_BYTES - 1);
+    targets[i] = next->cell | ((u32)next->offset & (VECTOR_BYTES - 1));
+    if (is_within(next->place, at->rows, vectors) && window >= args->source_begin &&
+        window <= args->source_end - 2 * VECTOR_BYTES) {
+      low[i] = load_tile_vector(source + window, 0);
+      high[i] = load_tile_vector(source + window + VECTOR_BYTES, 0);
+    } else {
+      gathered |= 1 << i;
+    }
+  }
+  RS_UNROLL
+  for (u32 i = 0; i < SHIFTED_LOADS; ++i) {
+    if ((gathered >> i & 1) != 0) continue;
+    *(RS_LOCAL uint4*)(cells + (targets[i] & ~(VECTOR_BYTES - 1))) =
+        shift_bytes(low[i], high[i], targets[i]);
+  }
+  RS_NO_UNROLL
+  for (; gathered != 0 && is_within(place, args->axes[1].part, args->row_vectors.value);
+       gathered >>= 1) {
+    if ((gathered & 1) != 0) gather_vector(args, at, source, place, cells);
+    place.slow += step->place.slow;
+    place.fast += step->place.fast;
   }
 }
 
-RS_FUNCTION void load_unaligned(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                                RS_LOCAL u8* cells) {
-  const u32 count = args->axes[1].part * args->row_vectors.value;
-  const u32 whole_vectors =
-      args->load == MOVE_SHIFTED ? at->columns * SOURCE_SIZE / VECTOR_BYTES : 0;
+RS_FUNCTION void load_layer(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
+                            RS_LOCAL u8* cells) {
+  const u32 vectors = args->load == MOVE_ELEMENTS ? 0 : at->columns * SOURCE_SIZE / VECTOR_BYTES;
+  const strand step = strand_at(args, 0, args->strands.row_step, args->strands.vector_step);
   RS_NO_UNROLL
-  for (u32 first = thread_index(); first < count; first += SHIFTED_LOADS * block_size()) {
-    uint4 low[SHIFTED_LOADS];
-    uint4 high[SHIFTED_LOADS];
-    u32 targets[SHIFTED_LOADS];  // A cell, and in its low bits the bytes to skip.
-    u32 gathered = 0;
-    RS_UNROLL
-    for (u32 i = 0; i < SHIFTED_LOADS; ++i) {
-      const two_digits place = split(first + i * block_size(), args->row_vectors);
-      const u32 byte = place.fast * VECTOR_BYTES;
-      const i64 offset = at->source + place.slow * args->axes[1].source_stride + byte;
-      const i64 window = offset & ~(i64)(VECTOR_BYTES - 1);
-      targets[i] = row_cell(args, place.slow) + byte + ((u32)offset & (VECTOR_BYTES - 1));
-      if (place.slow < at->rows && place.fast < whole_vectors && window >= args->source_begin &&
-          window + 2 * VECTOR_BYTES <= args->source_end) {
-        low[i] = load_tile_vector(source + window, 0);
-        high[i] = load_tile_vector(source + window + VECTOR_BYTES, 0);
-      } else {
-        gathered |= 1 << i;
-      }
-    }
-    RS_UNROLL
-    for (u32 i = 0; i < SHIFTED_LOADS; ++i) {
-      if ((gathered >> i & 1) != 0) continue;
-      *(RS_LOCAL uint4*)(cells + (targets[i] & ~(VECTOR_BYTES - 1))) =
-          shift_bytes(low[i], high[i], targets[i]);
+  for (u32 item = thread_index(); item < args->strands.count; item += block_size()) {
+    const two_digits first = split(item, args->strands.width);
+    strand next = strand_at(args, at->source, first.slow, first.fast);
+    if (args->load == MOVE_ALIGNED) {
+      RS_NO_UNROLL
+      for (; is_within(next.place, at->rows, vectors); advance(&next, &step))
+        start_staging(true, cells + next.cell, source + next.offset, 0);
     }
     RS_NO_UNROLL
-    for (u32 item = first; gathered != 0 && item < count; gathered >>= 1, item += block_size()) {
-      if ((gathered & 1) != 0) gather_vector(args, at, source, item, cells);
-    }
+    while (is_within(next.place, args->axes[1].part, args->row_vectors.value))
+      load_shifted(args, at, source, &next, &step, vectors, cells);
   }
 }
 

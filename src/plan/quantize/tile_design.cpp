@@ -1,7 +1,6 @@
 #include "plan/quantize/tile_design.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include "plan/common/encoding.hpp"
@@ -51,7 +50,7 @@ void choose_moves(const quantize_problem& problem, bool is_aligned, tile_design&
   const tiling& tiles = design.tiles;
   const int along = problem.transposes ? 1 : 0;
   const i64 size = staged_size(problem.destination);
-  const i64 piece = (problem.transposes ? i64{TURNED_ROWS} : lanes_of(problem)) * size;
+  const i64 piece = (problem.transposes ? i64{ITEM_SLOTS} : lanes_of(problem)) * size;
   const bool loads_runs =
       problem.source != dtype::float64 && tiles.axes[0].source_stride == problem.source.size();
   const bool stores_runs =
@@ -65,15 +64,22 @@ void choose_moves(const quantize_problem& problem, bool is_aligned, tile_design&
     design.args.store = MOVE_ALIGNED;
 }
 
+/// Otherwise the slots of an item lie along a row.
+bool items_go_down(const quantize_problem& problem, const tiling& tiles) {
+  return problem.transposes || tiles.rows() % ITEM_SLOTS == 0 ||
+         tiles.rows() > tiles.columns() / 32;
+}
+
 void lay_out_shared_memory(const quantize_problem& problem, tile_design& design) {
   const tiling& tiles = design.tiles;
   quantize_args& args = design.args;
   const i64 lanes = lanes_of(problem);
-  const i64 columns = round_up(tiles.columns(), lanes);
-  const i64 rows = round_up(tiles.rows(), problem.transposes ? TURNED_ROWS : 1);
+  const bool goes_down = items_go_down(problem, tiles);
+  const i64 columns = round_up(tiles.columns(), goes_down ? lanes : lanes * ITEM_SLOTS);
+  const i64 rows = round_up(tiles.rows(), goes_down ? ITEM_SLOTS : 1);
   const i64 row_vectors = divide_up(columns * staged_size(problem.source), VECTOR_BYTES);
   const i64 padding = problem.transposes ? VECTOR_BYTES : 0;
-  const i64 layer_bytes = rows * row_vectors * VECTOR_BYTES + rows / TURNED_ROWS * padding;
+  const i64 layer_bytes = rows * row_vectors * VECTOR_BYTES + rows / ITEM_SLOTS * padding;
   const i64 line_vectors = divide_up(
       (problem.transposes ? rows : columns) * staged_size(problem.destination), VECTOR_BYTES);
   const i64 result_layer_bytes =
@@ -81,7 +87,7 @@ void lay_out_shared_memory(const quantize_problem& problem, tile_design& design)
           ? 0
           : (problem.transposes ? columns : rows) * line_vectors * VECTOR_BYTES;
   // The last line's shift reads a vector past its end.
-  const i64 scales_cell = tiles.layers * (layer_bytes + result_layer_bytes) + VECTOR_BYTES;
+  const i64 scales_cell = tiles.layers * (layer_bytes + result_layer_bytes) + 2 * i64{VECTOR_BYTES};
   const i64 blocks = tiles.blocks_in_tile();
   design.scales_by_lane = tiles.axes[0].blocks_in_tile() > 1 && tiles.axes[0].block % lanes != 0;
   design.shared_bytes = scales_cell + 8 * (blocks + (design.scales_by_lane ? blocks / lanes : 0));
@@ -94,6 +100,35 @@ void lay_out_shared_memory(const quantize_problem& problem, tile_design& design)
   args.scales_cell = static_cast<u32>(scales_cell);
 }
 
+strand_args strands_for(const quantize_problem& problem, const tiling& tiles, i64 vectors,
+                        i64 threads) {
+  // A step must pass as many paddings wherever it starts.
+  const i64 multiple = problem.transposes ? ITEM_SLOTS : 1;
+  const i64 row_step = threads / vectors / multiple * multiple;
+  if (row_step == 0)
+    return {count_of(threads), static_cast<u32>(tiles.rows() * threads), 0,
+            static_cast<u32>(threads)};
+  return {count_of(vectors), static_cast<u32>(vectors * row_step), static_cast<u32>(row_step), 0};
+}
+
+measure_args lines_for(const tile_design& design, i64 lanes) {
+  const tiled_axis& across = design.tiles.axes[0];
+  const tiled_axis& down = design.tiles.axes[1];
+  const i64 block_slots = divide_up(across.block_in_tile(), lanes);
+  const bool goes_down =
+      design.scales_by_lane || down.block_in_tile() >= std::min<i64>(block_slots, 8);
+  const i64 rows = goes_down ? down.block_in_tile() : 1;
+  const i64 slots = goes_down ? 1 : block_slots;
+  const i64 lines_across = divide_up(across.part, lanes) / slots;
+  const i64 lines = lines_across * (down.part / rows);
+  return {.lines = count_of(lines),
+          .lines_across = count_of(lines_across),
+          .line_rows = static_cast<u32>(rows),
+          .line_slots = static_cast<u32>(slots),
+          .team = static_cast<u32>(std::clamp<i64>(design.threads / lines, 1, rows * slots)),
+          .turn_mask = static_cast<u32>(lowest_bit(slots | 8) - 1)};
+}
+
 void share_among_threads(const quantize_problem& problem, const device_traits& traits,
                          tile_design& design) {
   const tiling& tiles = design.tiles;
@@ -102,35 +137,27 @@ void share_among_threads(const quantize_problem& problem, const device_traits& t
   const i64 slots = divide_up(tiles.columns(), lanes);
   const i64 wanted =
       divide_up(tiles.layers * tiles.rows() * slots * VECTOR_BYTES, bytes_per_thread);
-  const i64 threads = std::min<i64>({std::max<i64>(round_up(wanted, WARP_LANES), 128),
-                                     MOST_QUANTIZE_THREADS, traits.max_block_threads});
-  design.threads = static_cast<int>(threads);
+  design.threads =
+      static_cast<int>(std::min<i64>({std::max<i64>(round_up(wanted, WARP_LANES), 128),
+                                      MOST_QUANTIZE_THREADS, traits.max_block_threads}));
+  args.strands = strands_for(problem, tiles, args.row_vectors.value, design.threads);
+  args.measure = lines_for(design, lanes);
 
-  const i64 item_rows = problem.transposes
-                            ? i64{TURNED_ROWS}
-                            : divide_up(tiles.rows(), std::max<i64>(threads / slots, 1));
-  const i64 row_sets = divide_up(tiles.rows(), item_rows);
-  args.item_rows = static_cast<u32>(item_rows);
-  args.fast_items = count_of(problem.transposes ? row_sets : slots);
-  args.items = static_cast<u32>(row_sets * slots);
-
-  const tiled_axis& across = tiles.axes[0];
   const tiled_axis& down = tiles.axes[1];
-  args.block_columns = count_of(across.block_in_tile());
+  args.block_columns = count_of(tiles.axes[0].block_in_tile());
   args.block_rows = count_of(down.block_in_tile());
-  args.blocks_across = count_of(across.blocks_in_tile());
+  args.blocks_across = count_of(tiles.axes[0].blocks_in_tile());
   args.blocks = static_cast<u32>(tiles.blocks_in_tile());
 
-  const i64 slots_across = design.scales_by_lane ? 1 : divide_up(across.block_in_tile(), lanes);
-  const i64 units = slots / slots_across * down.blocks_in_tile();
-  const i64 unit_slots = slots_across * down.block_in_tile();
-  args.measure = {
-      .units = count_of(units),
-      .units_across = count_of(slots / slots_across),
-      .slots_across = count_of(slots_across),
-      .slots = static_cast<u32>(unit_slots),
-      .team = static_cast<u32>(std::clamp<i64>(threads / units, 1, unit_slots)),
-      .turn_mask = std::bit_floor(static_cast<u32>(std::min<i64>(slots_across, 8))) - 1};
+  const bool goes_down = items_go_down(problem, tiles);
+  const i64 items_across = goes_down ? slots : divide_up(slots, ITEM_SLOTS);
+  const i64 items_down = goes_down ? divide_up(tiles.rows(), ITEM_SLOTS) : tiles.rows();
+  args.fast_items = count_of(problem.transposes ? items_down : items_across);
+  args.items = static_cast<u32>(items_across * items_down);
+  args.item_row_step = goes_down ? 1 : 0;
+  args.item_column_step = goes_down ? 0 : static_cast<u32>(items_across * lanes);
+  args.item_shares_scales = goes_down ? down.blocks_in_tile() == 1 || down.block % ITEM_SLOTS == 0
+                                      : tiles.axes[0].blocks_in_tile() == 1;
 }
 
 /// The largest that leaves room for its neighbours, or else the smallest.

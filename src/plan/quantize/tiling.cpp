@@ -58,7 +58,11 @@ tiling cut_into_tiles(const quantize_problem& problem, const tile_wish& wish) {
   const auto vector_for = [](i64 length) { return length >= 128 ? 64 : 16; };
   cut(columns, std::max(wanted, wish.fewest_columns), vector_for(wanted), wish.has_whole_blocks);
   const i64 wanted_rows = std::max(plane / columns.part, fewest_rows);
-  cut(rows, wanted_rows, problem.transposes ? vector_for(wanted_rows) : 1, wish.has_whole_blocks);
+  cut(rows, wanted_rows,
+      problem.transposes ? vector_for(wanted_rows)
+      : wanted_rows >= 8 ? 4
+                         : 1,
+      wish.has_whole_blocks);
   tiles.order.resize(tiles.axes.size());
   std::iota(tiles.order.begin(), tiles.order.end(), 0);
   std::ranges::stable_sort(tiles.order, {},

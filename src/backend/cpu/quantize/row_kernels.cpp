@@ -3,6 +3,7 @@
 #include "backend/cpu/quantize/row_kernels.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -51,6 +52,10 @@ template <class Bits>
 void raise_runs(const std::byte* source, i64 count, i64 run, std::uint32_t* maxima) {
   constexpr hn::CappedTag<Bits, 16> d;
   constexpr i64 lanes = hn::MaxLanes(d);
+  if (run == 1) {
+    for (i64 i = 0; i < count; ++i) maxima[i] = std::max<std::uint32_t>(maxima[i], magnitude_at<Bits>(source, i));
+    return;
+  }
   for (i64 first = 0; first < count; first += run, ++maxima) {
     const i64 end = std::min(first + run, count);
     Bits most = 0;
@@ -76,82 +81,147 @@ HWY_INLINE float_vector limited(float_vector x, float_vector highest) {
   return hn::IfThenElse(hn::Gt(hn::Abs(x), highest), hn::CopySignToAbs(highest, x), x);
 }
 
-template <class From, class To>
-HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, const scaled_row& row,
-                            std::byte* result) {
+using halves = hn::Repartition<std::uint16_t, floats>;
+
+/// The low halves of the words of two vectors in turn, and likewise the high halves.
+HWY_INLINE auto low_halves_in_turn(word_vector even, word_vector odd) {
+  return hn::OddEven(hn::BitCast(halves{}, hn::ShiftLeft<16>(odd)), hn::BitCast(halves{}, even));
+}
+HWY_INLINE auto high_halves_in_turn(word_vector even, word_vector odd) {
+  return hn::OddEven(hn::BitCast(halves{}, odd), hn::BitCast(halves{}, hn::ShiftRight<16>(even)));
+}
+
+/// Each result is in the low byte of its element's half. bfloat16 becomes float32 where it lies, the
+/// even elements and then the odd ones, and half of the work is done on twice as many lanes.
+template <class To, bool ByLane>
+HWY_INLINE auto divide_bfloat16(const std::byte* source, const float* scales) {
+  constexpr floats d;
+  const float_vector first = hn::LoadU(d, scales);
+  const float_vector second = hn::LoadU(d, scales + hn::MaxLanes(d));
+  const word_vector pairs = load(words{}, source);
+  const word_vector sizes = std::is_integral_v<To> ? pairs : hn::And(pairs, word(0x7fff7fff));
+  const float_vector even = hn::Div(hn::BitCast(d, hn::ShiftLeft<16>(sizes)), ByLane ? hn::ConcatEven(d, second, first) : first);
+  const float_vector odd = hn::Div(hn::BitCast(d, hn::And(sizes, word(~0xffff))), ByLane ? hn::ConcatOdd(d, second, first) : first);
+  if constexpr (std::is_integral_v<To>) {
+    const float_vector rounder = hn::Set(d, 0x1.8p23F);
+    return low_halves_in_turn(hn::BitCast(words{}, hn::Add(even, rounder)), hn::BitCast(words{}, hn::Add(odd, rounder)));
+  } else {
+    const word_vector left = rounded_to_float8<To>(hn::BitCast(words{}, even));
+    const word_vector right = rounded_to_float8<To>(hn::BitCast(words{}, odd));
+    const auto exponents = hn::ShiftRight<7 - float8_format<To>::fraction_bits>(high_halves_in_turn(left, right));
+    const auto signs = hn::ShiftRight<8>(hn::BitCast(halves{}, hn::Xor(pairs, sizes)));
+    return hn::Or(hn::Add(low_halves_in_turn(left, right), exponents), signs);
+  }
+}
+
+template <class From>
+HWY_INLINE std::array<float_vector, 2> load_two_narrow(const std::byte* source) {
+  constexpr floats d;
+  if constexpr (std::is_integral_v<From>) {
+    return {load_values<From>(d, source), load_values<From>(d, source + hn::MaxLanes(d))};
+  } else {
+    const hn::RebindToSigned<halves> both;
+    const auto digits = digits_of_float8<From>(both, source);
+    const hn::Half<decltype(both)> half;
+    return {from_digits<From>(hn::LowerHalf(half, digits)), from_digits<From>(hn::UpperHalf(half, digits))};
+  }
+}
+
+/// Likewise the other way. No NaN here has bits that rounding would carry into its sign.
+template <class From>
+HWY_INLINE auto multiply_to_bfloat16(const std::byte* source, float_vector first, float_vector second) {
+  const auto [low, high] = load_two_narrow<From>(source);
+  const auto rounded = [](float_vector x) HWY_ATTR {
+    const word_vector bits = hn::BitCast(words{}, x);
+    return hn::BitCast(halves{}, hn::Add(hn::Add(bits, word(0x7fff)), hn::And(hn::ShiftRight<16>(bits), word(1))));
+  };
+  return hn::ConcatOdd(halves{}, rounded(hn::Mul(high, second)), rounded(hn::Mul(low, first)));
+}
+
+template <class From, class To, bool ByLane, bool WithCare>
+HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float limit, std::byte* result) {
   constexpr floats d;
   constexpr i64 lanes = hn::MaxLanes(d);
-  const float_vector highest = hn::Set(d, row.highest);
-  float_vector values[vectors_in_block];
-#pragma GCC unroll 4
-  for (int v = 0; v < vectors_in_block; ++v) {
-    const float_vector x = load_values<From>(d, source + v * lanes * sizeof(From));
-    const float_vector scale = hn::LoadU(d, scales + v * lanes);
-    if constexpr (sizeof(From) == 1) {
-      values[v] = hn::Mul(x, scale);
-      if (HWY_UNLIKELY(row.may_overflow)) {
-        values[v] = hn::IfThenElse(hn::And(hn::IsFinite(x), hn::IsFinite(scale)),
-                                   limited(values[v], highest), values[v]);
-      }
-    } else {
-      values[v] = hn::IfThenElseZero(hn::Eq(scale, scale), hn::Div(x, scale));
-      if constexpr (!std::is_same_v<To, float8_e4m3fn>) values[v] = limited(values[v], highest);
+  const auto scales_of = [&](int v) HWY_ATTR { return scales + (ByLane ? v * lanes : 0); };
+  if constexpr (!WithCare && std::is_same_v<From, bfloat16>) {
+    store(low_halves<std::uint8_t>(divide_bfloat16<To, ByLane>(source, scales), divide_bfloat16<To, ByLane>(source + 4 * lanes, scales_of(2))), result);
+  } else if constexpr (!WithCare && std::is_same_v<To, bfloat16>) {
+#pragma GCC unroll 2
+    for (int v = 0; v < vectors_in_block; v += 2) {
+      store(multiply_to_bfloat16<From>(source + v * lanes, hn::LoadU(d, scales_of(v)), hn::LoadU(d, scales_of(v + 1))), result + 2 * v * lanes);
     }
+  } else {
+    const float_vector highest = hn::Set(d, limit);
+    float_vector values[vectors_in_block];
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors_in_block; ++v) {
+      const float_vector x = load_values<From>(d, source + v * lanes * sizeof(From));
+      const float_vector scale = hn::LoadU(d, scales_of(v));
+      values[v] = sizeof(From) == 1 ? hn::Mul(x, scale) : hn::Div(x, scale);
+      if constexpr (WithCare && sizeof(From) == 1) {
+        values[v] = hn::IfThenElse(hn::And(hn::IsFinite(x), hn::IsFinite(scale)), limited(values[v], highest), values[v]);
+      } else if constexpr (WithCare) {
+        values[v] = hn::IfThenElseZero(hn::Eq(scale, scale), limited(values[v], highest));
+      }
+    }
+    store_block<To>(d, values, result);
   }
-  store_block<To>(d, values, result);
 }
 
 #else
 
 constexpr i64 chunk = 1;
 
-template <class From, class To>
-HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, const scaled_row& row,
-                            std::byte* result) {
+template <class From, class To, bool ByLane, bool WithCare>
+HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float limit, std::byte* result) {
   From stored;
   std::memcpy(&stored, source, sizeof stored);
   const auto x = static_cast<float>(value_of(stored));
   constexpr bool widens = sizeof(From) == 1;
   float value = widens ? x * *scales : std::isnan(*scales) ? 0 : x / *scales;
   if (!widens || (std::isfinite(x) && std::isfinite(*scales)))
-    value = std::clamp(value, -row.highest, row.highest);
+    value = std::clamp(value, -limit, limit);
   const To converted = cast<To, rounding::nearest>(value);
   std::memcpy(result, &converted, sizeof converted);
 }
 
 #endif
 
-/// A run's last chunk overlaps the one before.
+/// Fewer elements than a chunk.
 template <class From, class To>
-void scale_row(const scaled_row& given) {
-  const scaled_row row = given;
-  const i64 run = row.run == 1 ? row.count : row.run;
-  const i64 scale_step = row.run == 1 ? 1 : 0;
+HWY_NOINLINE void scale_few(const scaled_row& row, i64 first, i64 count) {
+  std::byte padded[chunk * sizeof(From)]{};
+  std::byte converted[chunk * sizeof(To)];
+  float scales[chunk]{};
+  std::memcpy(padded, row.source + first * sizeof(From), count * sizeof(From));
+  for (i64 i = 0; i < count; ++i) scales[i] = row.scales[row.run == 1 ? i : first / row.run];
+  scale_chunk<From, To, true, true>(padded, scales, row.highest, converted);
+  std::memcpy(row.result + first * sizeof(To), converted, count * sizeof(To));
+}
+
+/// A run's last chunk overlaps the one before.
+template <class From, class To, bool ByLane, bool WithCare>
+HWY_INLINE void scale_runs(const scaled_row& given) {
+  const auto [source, result, count, scales, run, ahead, highest, unused] = given;
   HWY_ALIGN float repeated[chunk];
-  for (i64 first = 0, block = 0; first < row.count; first += run, ++block) {
-    const i64 count = std::min(run, row.count - first);
-    const std::byte* const source = row.source + first * sizeof(From);
-    std::byte* const result = row.result + first * sizeof(To);
-    std::fill_n(repeated, chunk, row.scales[block]);
-    if (count < chunk) {
-      std::byte padded[chunk * sizeof(From)]{};
-      std::byte converted[chunk * sizeof(To)];
-      std::memcpy(padded, source, count * sizeof(From));
-      std::copy_n(row.scales, count * scale_step, repeated);
-      scale_row<From, To>(
-          {padded, converted, chunk, repeated, 1, 0, row.highest, row.may_overflow});
-      std::memcpy(result, converted, count * sizeof(To));
-      continue;
-    }
-    const float* const scales = row.run == 1 ? row.scales : repeated;
-    for (i64 next = 0; next < count; next += chunk) {
-      const i64 i = std::min(next, count - chunk);
+  for (i64 first = 0, end = 0, block = 0; first < count; first = end, ++block) {
+    end = ByLane ? count : std::min(first + run, count);
+    if (end - first < chunk) return scale_few<From, To>(given, first, end - first);
+    if constexpr (!ByLane) std::fill_n(repeated, chunk, scales[block]);
+    for (i64 next = first; next < end; next += chunk) {
+      const i64 i = std::min(next, end - chunk);
       for (std::size_t line = 0; line < chunk * sizeof(From); line += line_bytes)
-        prefetch(source + i * sizeof(From), row.ahead + line);
-      scale_chunk<From, To>(source + i * sizeof(From), scales + i * scale_step, row,
-                            result + i * sizeof(To));
+        prefetch(source + i * sizeof(From), ahead + line);
+      scale_chunk<From, To, ByLane, WithCare>(source + i * sizeof(From), ByLane ? scales + i : repeated, highest, result + i * sizeof(To));
     }
   }
+}
+
+template <class From, class To>
+void scale_row(const scaled_row& row) {
+  if (row.run == 1)
+    return row.needs_care ? scale_runs<From, To, true, true>(row) : scale_runs<From, To, true, false>(row);
+  row.needs_care ? scale_runs<From, To, false, true>(row) : scale_runs<From, To, false, false>(row);
 }
 
 template <class Wide, class Narrow>

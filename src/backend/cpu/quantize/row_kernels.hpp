@@ -17,7 +17,8 @@ struct scaled_row {
   std::int64_t run;    ///< The elements that share a scale: 1, or at least `cast_block`.
   std::int64_t ahead;  ///< The source is prefetched this many bytes further on.
   float highest;       ///< Of the result's type.
-  bool may_overflow;   ///< Whether a product can pass that.
+  /// Whether a scale may be NaN, or a result may pass `highest`. A given divisor always may.
+  bool needs_care;
 };
 
 /// A maximum is the bits of a magnitude. As integers those are in order, with NaNs last.

@@ -15,8 +15,38 @@ namespace {
 using i64 = std::int64_t;
 using u32 = std::uint32_t;
 
-// Results are streamed from the first cache in pieces of about this many elements.
-constexpr i64 piece_elements = 512;
+// Results are streamed from the first cache, in pieces that the core's queue of stores can hold.
+constexpr i64 piece_bytes = 512;
+
+/// Streams each piece once the next has been made. Read at once, across the stores that wrote it,
+/// it would wait for all earlier streaming stores to drain.
+class piece_writer {
+ public:
+  [[nodiscard]] std::byte* room() { return buffers_[current_].data() + line_bytes; }
+
+  void add(std::byte* destination, i64 bytes) {
+    current_ ^= 1;
+    if (bytes_ != 0) moves_.stream_run(room(), destination_, bytes_, line_);
+    destination_ = destination;
+    bytes_ = bytes;
+  }
+
+  void finish() {
+    add(nullptr, 0);
+    line_.flush();
+    delayed_.finish();
+    moves_.finish_streaming();
+  }
+
+ private:
+  alignas(line_bytes) std::array<std::array<std::byte, piece_bytes + 2 * line_bytes>, 2> buffers_{};
+  const move_kernels& moves_ = best_move_kernels();
+  delayed_writes delayed_;
+  unfinished_line line_{nullptr, {}, &delayed_};
+  std::byte* destination_ = nullptr;
+  i64 bytes_ = 0;
+  int current_ = 0;
+};
 
 /// Of one layer of a tile.
 struct tile_place {
@@ -92,14 +122,14 @@ class tile_scaler {
         load(at, layer);
         if (measures) measure(at, layer);
       });
-      find_scales(first);
+      if (!job_.maxima.empty()) share_maxima(first);
       if (job_.only_measures) continue;
+      plan_.problem.rule ? compute_scales() : read_scales(first);
+      if (plan_.problem.rule && first.leads) write_scales(first);
       const i64 ahead = loaded_.empty() ? next.source - first.source : 0;
       for_each_layer([&](const tile_place& at, i64 layer) { convert(at, layer, ahead); });
     }
-    if (!plan_.streams) return;
-    line_.flush();
-    moves_.finish_streaming();
+    if (plan_.streams) writer_.finish();
   }
 
  private:
@@ -115,7 +145,7 @@ class tile_scaler {
   }
 
   void measure(const tile_place& at, i64 layer) {
-    for (i64 first = 0; first < at.rows; first += block_rows_) {
+    for (i64 first = 0, block = 0; first < at.rows; first += block_rows_, block += blocks_across_) {
       const i64 end = std::min(first + block_rows_, at.rows);
       const std::byte* magnitudes = row_of(at, layer, first);
       if (end - first > 1) {
@@ -125,56 +155,80 @@ class tile_scaler {
         magnitudes = column_maxima_.data();
       }
       plan_.kernels.raise_runs(magnitudes, at.columns, block_columns_,
-                               &maxima_[first / block_rows_ * blocks_across_]);
+                               &maxima_[block]);
     }
   }
 
-  [[nodiscard]] float scale_for(u32 maximum) const {
-    const float most = number_from(maximum, plan_.from);
-    if (!std::isfinite(most)) return std::numeric_limits<float>::quiet_NaN();
-    const float scale = std::max(most / highest_, std::numeric_limits<float>::min());
-    if (plan_.problem.rule == scale_rule::absmax) return scale;
-    return std::bit_cast<float>((std::bit_cast<u32>(scale) + 0x7fffff) & 0x7f800000);
-  }
-
-  void find_scales(const tile_place& at) {
-    const dtype type = plan_.problem.scales;
-    const i64 count = divide_up(at.columns, block_columns_);
-    const float harmless = plan_.problem.largest_harmless_scale();
-    may_overflow_ = false;
+  /// Trades the tile's maxima for those of their whole blocks, so far.
+  void share_maxima(const tile_place& at) {
     for (i64 row = 0; row * block_rows_ < at.rows; ++row) {
-      std::byte* const stored = job_.scales + at.scales + row * down_.scale_stride;
-      float* const scales = &scales_[row * blocks_across_];
-      for (i64 i = 0; i < count; ++i) {
-        std::byte* const place = stored + i * across_.scale_stride;
-        if (!plan_.problem.rule) {
-          u32 bits = 0;
-          type.size() == 4 ? std::memcpy(&bits, place, 4) : std::memcpy(&bits, place, type.size());
-          scales[i] = number_from(bits, type);
-          may_overflow_ |= std::abs(scales[i]) > harmless;
-          continue;
-        }
-        u32 maximum = maxima_[row * blocks_across_ + i];
-        if (!job_.maxima.empty()) {
-          std::atomic<u32>& shared = job_.maxima[at.maxima + row * down_.maxima_stride + i];
-          u32 known = shared;
-          while (known < maximum && !shared.compare_exchange_weak(known, maximum)) {
-          }
-          if (job_.only_measures) continue;
-          maximum = known;
-        }
-        scales[i] = scale_for(maximum);
-        if (at.leads && type.size() == 4) std::memcpy(place, scales + i, 4);
-        if (at.leads && type.size() == 1)
-          *place = static_cast<std::byte>(std::bit_cast<u32>(scales[i]) >> 23);
+      for (i64 i = 0; i * block_columns_ < at.columns; ++i) {
+        u32& own = maxima_[row * blocks_across_ + i];
+        std::atomic<u32>& shared = job_.maxima[at.maxima + row * down_.maxima_stride + i];
+        u32 known = shared.load(std::memory_order_relaxed);
+        while (known < own && !shared.compare_exchange_weak(known, own, std::memory_order_relaxed)) {}
+        own = std::max(own, known);
       }
     }
   }
 
+  /// Its loops are simple, so that the compiler gives them vectors.
+  void compute_scales() {
+    if (plan_.from == dtype::float16) {
+      for (u32& bits : maxima_) bits = std::bit_cast<u32>(number_from(bits, dtype::float16));
+    }
+    const int shift = plan_.from == dtype::bfloat16 ? 16 : 0;
+    const u32 lost = plan_.problem.rule == scale_rule::power_of_two ? 0x7fffff : 0;
+    const float highest = highest_;
+    const std::span<const u32> maxima{maxima_};
+    const std::span scales{scales_};
+    u32 any_bad = 0;
+    for (std::size_t i = 0; i < maxima.size(); ++i) {
+      const auto most = static_cast<std::int32_t>(maxima[i] << shift);
+      const auto quotient = std::bit_cast<std::int32_t>(std::bit_cast<float>(most) / highest);
+      const u32 bad = most >= 0x7f800000 ? ~0U : 0;
+      const u32 bits = (std::max(quotient, 0x800000) + lost) & ~lost;
+      scales[i] = std::bit_cast<float>((bits & ~bad) | (0x7fc00000 & bad));
+      any_bad |= bad;
+    }
+    needs_care_ = any_bad != 0;
+  }
+
+  /// Calls `move` with where each scale is in memory, and where it is in the tile.
+  template <class Move>
+  void for_each_scale(const tile_place& at, const Move& move) {
+    const i64 count = divide_up(at.columns, block_columns_);
+    const i64 stride = across_.scale_stride;
+    for (i64 row = 0; row * block_rows_ < at.rows; ++row) {
+      std::byte* const stored = job_.scales + at.scales + row * down_.scale_stride;
+      float* const scales = &scales_[row * blocks_across_];
+      for (i64 i = 0; i < count; ++i) move(stored + i * stride, scales[i]);
+    }
+  }
+
+  void write_scales(const tile_place& at) {
+    if (plan_.problem.scales.size() == 4)
+      return for_each_scale(at, [](std::byte* to, float scale) { std::memcpy(to, &scale, 4); });
+    for_each_scale(at, [](std::byte* to, float scale) { *to = static_cast<std::byte>(std::bit_cast<u32>(scale) >> 23); });
+  }
+
+  void read_scales(const tile_place& at) {
+    const dtype type = plan_.problem.scales;
+    const float harmless = plan_.problem.largest_harmless_scale();
+    bool are_harmless = plan_.problem.widens();
+    for_each_scale(at, [&](const std::byte* from, float& scale) {
+      u32 bits = 0;
+      type.size() == 4 ? std::memcpy(&bits, from, 4) : std::memcpy(&bits, from, type.size());
+      scale = number_from(bits, type);
+      are_harmless = are_harmless && std::abs(scale) <= harmless;
+    });
+    needs_care_ = !are_harmless;
+  }
+
   /// Short runs get a scale for each element.
-  [[nodiscard]] const float* scales_of(i64 block_row, i64 columns, i64 run) {
+  [[nodiscard]] const float* scales_of(i64 block_row, i64 columns) {
     const float* const scales = &scales_[block_row * blocks_across_];
-    if (run == block_columns_) return scales;
+    if (run_ == block_columns_) return scales;
     repeated_.resize(across_.part);
     for (i64 i = 0; i * block_columns_ < columns; ++i)
       std::fill_n(&repeated_[i * block_columns_], block_columns_, scales[i]);
@@ -182,10 +236,9 @@ class tile_scaler {
   }
 
   void convert(const tile_place& at, i64 layer, i64 ahead) {
-    const i64 run = block_columns_ < cast_block ? 1 : block_columns_;
-    scaled_row work{nullptr, nullptr, at.columns, nullptr, run, ahead, highest_, may_overflow_};
-    for (i64 row = 0; row < at.rows; ++row) {
-      if (row % block_rows_ == 0) work.scales = scales_of(row / block_rows_, at.columns, run);
+    scaled_row work{nullptr, nullptr, at.columns, nullptr, run_, ahead, highest_, needs_care_};
+    for (i64 row = 0, block_row = 0; row < at.rows; ++row) {
+      if (row == block_row * block_rows_) work.scales = scales_of(block_row++, at.columns);
       work.source = row_of(at, layer, row);
       work.result = results_.empty()
                         ? job_.destination + at.destination + row * down_.destination_stride
@@ -200,32 +253,32 @@ class tile_scaler {
   /// A piece holds whole runs, or lies within one.
   void stream(const scaled_row& row) {
     scaled_row piece = row;
-    piece.result = piece_.data() + line_bytes;
-    for (i64 first = 0; first < row.count; first += piece.count) {
-      const i64 most = row.run <= piece_elements
-                           ? piece_elements / row.run * row.run
-                           : std::min(piece_elements, row.run - first % row.run);
-      piece.count = std::min(most, row.count - first);
+    for (i64 first = 0, end = runs_in_piece_ * run_; first < row.count; first += piece.count) {
+      if (first == end) {
+        end += runs_in_piece_ * run_;
+        piece.scales += runs_in_piece_;
+      }
+      piece.count = std::min({piece_elements_, end - first, row.count - first});
       piece.source = row.source + first * plan_.from.size();
-      piece.scales = row.scales + first / row.run;
+      piece.result = writer_.room();
       plan_.kernels.scale_row(piece);
-      moves_.stream_run(piece.result, row.result + first * plan_.to.size(),
-                        piece.count * plan_.to.size(), line_);
+      writer_.add(row.result + first * plan_.to.size(), piece.count * plan_.to.size());
     }
   }
 
-  alignas(
-      line_bytes) std::array<std::byte, piece_elements * sizeof(float) + 2 * line_bytes> piece_{};
+  piece_writer writer_;
   const scaling_job& job_;
   const scaling_plan& plan_;
-  const move_kernels& moves_ = best_move_kernels();
   const tiled_axis& across_;
   const tiled_axis& down_;
   i64 block_columns_;
   i64 block_rows_;
   i64 blocks_across_;
   float highest_;
-  bool may_overflow_ = false;
+  i64 run_ = block_columns_ < cast_block ? 1 : block_columns_;  ///< See `scaled_row`.
+  i64 piece_elements_ = piece_bytes / plan_.to.size();
+  i64 runs_in_piece_ = std::max<i64>(piece_elements_ / run_, 1);
+  bool needs_care_ = false;
   coefficient unscaled_;
   std::vector<float> scales_;
   std::vector<float> repeated_;
@@ -233,7 +286,6 @@ class tile_scaler {
   std::vector<std::byte> column_maxima_;
   std::vector<std::byte> loaded_;
   std::vector<std::byte> results_;
-  unfinished_line line_{};
 };
 
 }  // namespace

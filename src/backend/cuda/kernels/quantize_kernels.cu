@@ -11,7 +11,18 @@ namespace {
 
 // clang-format off
 RS_FUNCTION float divide_exactly(float a, float b) { return __fdiv_rn(a, b); }
+// Unlike `join_halves`, it becomes part of the conversions that made them.
+RS_FUNCTION u32 join_pairs(u16 low, u16 high) { u32 n; asm("mov.b32 %0, {%1, %2};" : "=r"(n) : "h"(low), "h"(high)); return n; }
 RS_FUNCTION void raise_atomically(u32* word, u32 value) { atomicMax(word, value); }
+
+#if RS_HAS_FLOAT8
+// As bfloat16, the magnitudes of float16 keep their order, and whatever is a NaN was one.
+RS_FUNCTION u32 larger_magnitudes(u32 a, u32 b, int size) {
+  if (size == 2) asm("max.NaN.xorsign.abs.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if (size == 4) asm("max.NaN.xorsign.abs.f32 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+#endif
 
 #include "kernels/common/divide.h"
 #include "kernels/common/elements.h"
@@ -22,7 +33,6 @@ struct quantize_body {
 #include "kernels/quantize/tiles.h"
 #include "kernels/quantize/scales.h"
 #include "kernels/quantize/slots.h"
-#include "kernels/copy/lanes.h"
 #include "kernels/quantize/convert_tile.h"
 #include "kernels/quantize/quantize.h"
 };
