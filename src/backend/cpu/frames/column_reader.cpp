@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "backend/cpu/kernels.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::cpu {
@@ -67,6 +68,13 @@ void column_reader::transpose(plane_group& group, i64 first_column) {
   if (std::abs(step) > widest_step || begin < group.readable.begin ||
       begin + count * transposed_bytes > group.readable.end)
     return gather(group, first_column);
+  // The processor does not follow so many rows by itself. This gained a tenth on a Zen 3.
+  if ((begin & (line_bytes - 1)) < count * transposed_bytes) {
+    const i64 ahead = std::clamp(begin + (step < 0 ? -2 : 2) * line_bytes, group.readable.begin,
+                                 group.readable.end);
+#pragma GCC unroll 8
+    for (const u8* row : group.rows) __builtin_prefetch(row + ahead);
+  }
   kernels_.transpose(group.rows, begin, static_cast<int>(count), group.lines.data());
 }
 

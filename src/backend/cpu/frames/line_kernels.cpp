@@ -10,7 +10,6 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/frames/line_kernels.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -20,7 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace restride::detail::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int32_t half_a_level = 1 << (WEIGHT_BITS - 1);
+constexpr std::int32_t half_a_level = whole_level / 2;
 
 #if HWY_TARGET == HWY_SCALAR
 
@@ -34,24 +33,24 @@ void transpose_runs(const lane_runs& runs, std::int64_t offset, int count, pixel
   }
 }
 
-void pair_up(line_steps lines, int count, line_pair* pairs) {
-  for (int i = 0; i < 2 * count; ++i)
-    std::ranges::copy(lines[i].lanes, pairs[i / 2].values.begin() + (i % 2 == 0 ? 0 : line_lanes));
+void pair_lines(const pixel_line& first, const pixel_line& second, line_pair& pair) {
+  std::ranges::copy(second.lanes, std::ranges::copy(first.lanes, pair.values.begin()).out);
 }
 
-void filter(pair_ring ring, const pair_window* windows, int count, pixel_line* lines,
-            std::int64_t step) {
-  for (const pair_window* window = windows; window != windows + count; ++window, lines += step) {
+template <int Channels>
+void filter_window(const pair_ring& ring, const pair_window& window, pixel_line* lines,
+                   std::int64_t step) {
+  for (int c = 0; c < Channels; ++c) {
     std::array<std::int32_t, line_lanes> sums{};
-    for (int tap = 0; tap < 2 * window->count; ++tap) {
-      const pair_weights& parts = window->weights[tap / 2];
-      const int weight = parts.high[tap % 2] * (1 << low_weight_bits) + parts.low[tap % 2];
-      const line_pair& pair = ring.slots[(window->first + tap / 2 - ring.origin) & ring.mask];
+    for (int tap = 0; tap < 2 * window.count; ++tap) {
+      const pair_weights& parts = window.weights[tap / 2];
+      const int weight = parts.coarse[tap % 2] * (1 << window.shift) + parts.fine[tap % 2];
+      const line_pair& pair = ring.slot(window.first + tap / 2)[c];
       for (int lane = 0; lane < line_lanes; ++lane)
         sums[lane] += weight * pair.values[tap % 2 * line_lanes + lane];
     }
     for (int lane = 0; lane < line_lanes; ++lane)
-      lines->lanes[lane] = limited((sums[lane] + half_a_level) >> WEIGHT_BITS);
+      lines[c * step].lanes[lane] = limited((sums[lane] + half_a_level) >> WEIGHT_BITS);
   }
 }
 
@@ -78,8 +77,10 @@ constexpr hn::Repartition<std::uint16_t, byte_tag> unsigned_halves;
 constexpr hn::Repartition<std::int32_t, byte_tag> words;
 constexpr int vector_lanes = hn::MaxLanes(bytes);
 using half_vector = hn::Vec<decltype(halves)>;
-using word_vector = hn::Vec<decltype(words)>;
+// In Highway's own type, GCC carries each sum round a loop twice, and runs out of registers.
+using word_vector = std::int32_t __attribute__((vector_size(vector_lanes)));
 
+#define EACH_CHANNEL _Pragma("GCC unroll 4") for (int c = 0; c < Channels; ++c)
 #define EACH_PART _Pragma("GCC unroll 4") for (int part = 0; part < 4; ++part)
 
 template <class D>
@@ -123,12 +124,20 @@ HWY_INLINE void widen(const pixel_line& first, const pixel_line& second, int lan
   parts[3] = hn::BitCast(halves, hn::ShiftRight<8>(upper));
 }
 
+HWY_INLINE auto as_highway(word_vector sums) {
+  return __builtin_bit_cast(hn::Vec<decltype(words)>, sums);
+}
+
+HWY_INLINE word_vector as_words(hn::Vec<decltype(words)> sums) {
+  return __builtin_bit_cast(word_vector, sums);
+}
+
 /// The way back, for sums that have `Bits` after the point.
 template <int Bits>
 HWY_INLINE void narrow(const word_vector (&sums)[4], pixel_line& line, int lane) {
   const auto levels = [](word_vector lower, word_vector upper) HWY_ATTR {
     const auto both =
-        hn::ReorderDemote2To(halves, hn::ShiftRight<Bits>(lower), hn::ShiftRight<Bits>(upper));
+        hn::ReorderDemote2To(halves, as_highway(lower >> Bits), as_highway(upper >> Bits));
     return hn::Min(hn::Max(both, hn::Zero(halves)), hn::Set(halves, 255));
   };
   const auto all = hn::Or(levels(sums[0], sums[1]), hn::ShiftLeft<8>(levels(sums[2], sums[3])));
@@ -138,44 +147,64 @@ HWY_INLINE void narrow(const word_vector (&sums)[4], pixel_line& line, int lane)
 /// Each lane's two values times the two halves of `weights`, added.
 HWY_INLINE word_vector dot(half_vector values, std::uint32_t weights) {
   const auto repeated = hn::BitCast(halves, hn::Set(words, static_cast<std::int32_t>(weights)));
-  word_vector rest = hn::Zero(words);
+  auto rest = hn::Zero(words);
   const auto some = hn::ReorderWidenMulAccumulate(words, values, repeated, hn::Zero(words), rest);
-  return hn::RearrangeToOddPlusEven(some, rest);
+  return as_words(hn::RearrangeToOddPlusEven(some, rest));
 }
 
-void pair_up(line_steps lines, int count, line_pair* pairs) {
-  for (std::int64_t i = 0; i < count; ++i) {
-    for (int lane = 0; lane < line_lanes; lane += vector_lanes) {
-      half_vector parts[4];
-      widen(lines[2 * i], lines[2 * i + 1], lane, parts);
-      EACH_PART hn::Store(parts[part], halves, &pairs[i].values[(part * line_lanes + lane) / 2]);
-    }
+HWY_INLINE void pair_lines(const pixel_line& first, const pixel_line& second, line_pair& pair) {
+  for (int lane = 0; lane < line_lanes; lane += vector_lanes) {
+    half_vector parts[4];
+    widen(first, second, lane, parts);
+    EACH_PART hn::Store(parts[part], halves, &pair.values[(part * line_lanes + lane) / 2]);
   }
 }
 
-void filter(pair_ring ring, const pair_window* windows, int count, pixel_line* lines,
-            std::int64_t step) {
-  for (const pair_window* next = windows; next != windows + count; ++next, lines += step) {
-    const pair_window window = *next;
-    for (int lane = 0; lane < line_lanes; lane += vector_lanes) {
-      word_vector low[4];
-      word_vector high[4];
+/// Adds a window's pairs, times their coarse or their fine weights, for `Channels` neighbours.
+template <auto Part, int Channels>
+HWY_INLINE void add_pairs(const pair_ring& ring, const pair_window& window, int channel, int lane,
+                          word_vector (*sums)[4]) {
+  const line_pair* const end = ring.slots + std::int64_t{ring.size} * ring.channels + channel;
+  const line_pair* slot = ring.slot(window.first) + channel;
+  const pair_weights* next = window.weights;
+  do {
+    const auto weights = std::bit_cast<std::uint32_t>(next->*Part);
+    EACH_CHANNEL {
       EACH_PART {
-        low[part] = hn::Set(words, half_a_level);
-        high[part] = hn::Zero(words);
+        const half_vector pair = hn::Load(halves, &slot[c].values[(part * line_lanes + lane) / 2]);
+        sums[c][part] += dot(pair, weights);
       }
-      for (int i = 0; i < window.count; ++i) {
-        const line_pair& pair = ring.slots[(window.first - ring.origin + i) & ring.mask];
-        const auto low_weights = std::bit_cast<std::uint32_t>(window.weights[i].low);
-        const auto high_weights = std::bit_cast<std::uint32_t>(window.weights[i].high);
-        EACH_PART {
-          const auto values = hn::Load(halves, &pair.values[(part * line_lanes + lane) / 2]);
-          low[part] = hn::Add(low[part], dot(values, low_weights));
-          high[part] = hn::Add(high[part], dot(values, high_weights));
-        }
+    }
+    slot += ring.channels;
+    slot = slot == end ? ring.slots + channel : slot;
+  } while (++next != window.weights + window.count);
+}
+
+HWY_INLINE bool could_change_level(const word_vector (&sums)[4], std::int32_t doubt) {
+  word_vector changes{};
+  EACH_PART changes |= sums[part] ^ (sums[part] + doubt);
+  return !hn::AllTrue(words, hn::Eq(as_highway(changes >> WEIGHT_BITS), hn::Zero(words)));
+}
+
+template <int Channels>
+HWY_INLINE void filter_window(const pair_ring& ring, const pair_window& window, pixel_line* lines,
+                              std::int64_t step) {
+  constexpr int fewest_pairs_to_test = 8;  // With fewer, mispredictions cost more than is saved.
+  const bool is_tested = window.count >= fewest_pairs_to_test;
+  for (int lane = 0; lane < line_lanes; lane += vector_lanes) {
+    word_vector sums[Channels][4]{};
+    add_pairs<&pair_weights::coarse, Channels>(ring, window, 0, lane, sums);
+    const std::int32_t start = half_a_level + (is_tested ? window.least : 0);
+    EACH_CHANNEL EACH_PART sums[c][part] =
+        as_words(hn::ShiftLeftSame(as_highway(sums[c][part]), window.shift)) + start;
+    if (!is_tested && window.doubt != 0)
+      add_pairs<&pair_weights::fine, Channels>(ring, window, 0, lane, sums);
+    EACH_CHANNEL {
+      if (is_tested && could_change_level(sums[c], window.doubt)) {
+        EACH_PART sums[c][part] -= window.least;
+        add_pairs<&pair_weights::fine, 1>(ring, window, c, lane, &sums[c]);
       }
-      EACH_PART low[part] = hn::Add(low[part], hn::ShiftLeft<low_weight_bits>(high[part]));
-      narrow<WEIGHT_BITS>(low, *lines, lane);
+      narrow<WEIGHT_BITS>(sums[c], lines[c * step], lane);
     }
   }
 }
@@ -191,10 +220,9 @@ void convert(const kernels::colour_matrix& matrix, const line_steps* yuv, pixel_
         word_vector left[4];
         word_vector right[4];
         EACH_PART {
-          const auto tint =
-              hn::Add(dot(chroma[part], matrix.chroma[c]), hn::Set(words, matrix.offset[c]));
-          left[part] = hn::Add(tint, dot(luma[part], matrix.luma));
-          right[part] = hn::Add(tint, dot(luma[part], matrix.luma << 16));
+          const word_vector tint = dot(chroma[part], matrix.chroma[c]) + matrix.offset[c];
+          left[part] = tint + dot(luma[part], matrix.luma);
+          right[part] = tint + dot(luma[part], matrix.luma << 16);
         }
         narrow<COLOUR_BITS>(left, colours[c * transposed_bytes + i], lane);
         narrow<COLOUR_BITS>(right, colours[c * transposed_bytes + i + 1], lane);
@@ -203,9 +231,36 @@ void convert(const kernels::colour_matrix& matrix, const line_steps* yuv, pixel_
   }
 }
 
+#undef EACH_CHANNEL
 #undef EACH_PART
 
 #endif
+
+void pair_up(const line_steps* lines, int channels, int count, line_pair* slot) {
+  for (int c = 0; c < channels; ++c) {
+    const line_steps own = lines[c];
+    for (std::int64_t i = 0; i < count; ++i)
+      pair_lines(own[2 * i], own[2 * i + 1], slot[i * channels + c]);
+  }
+}
+
+/// Three channels share each weight, and fill the registers.
+void filter(const pair_ring& ring, const pair_window* windows, int count, pixel_line* lines,
+            std::int64_t window_step, std::int64_t channel_step) {
+  pair_ring rest = ring;
+  int c = 0;
+  if (ring.channels >= 3) {
+    for (int i = 0; i < count; ++i)
+      filter_window<3>(rest, pair_window{windows[i]}, lines + i * window_step, channel_step);
+    c = 3;
+  }
+  for (; c < ring.channels; ++c) {
+    rest.slots = ring.slots + c;
+    for (int i = 0; i < count; ++i)
+      filter_window<1>(rest, pair_window{windows[i]}, lines + i * window_step + c * channel_step,
+                       0);
+  }
+}
 
 const line_kernels* target_line_kernels() {
   static constexpr line_kernels all{transpose_runs, pair_up, filter, convert};

@@ -25,34 +25,39 @@ i64 ring_slots(const axis_rule& rule, i64 pairs_at_a_time) {
   return static_cast<i64>(std::bit_ceil<u64>(most_pairs(rule) + pairs_at_a_time - 1));
 }
 
-/// Rings of one size. A spare slot after each keeps them out of each other's sets of the cache.
+/// Rings of one size. A spare pair after each keeps them out of each other's sets of the cache.
 class ring_set {
  public:
-  ring_set(i64 count, i64 slots, i32 origin)
-      : slots_{slots},
-        origin_{origin},
-        memory_{std::make_unique_for_overwrite<line_pair[]>(count * (slots + 1))} {}
+  ring_set(i64 count, i64 channels, i64 slots, i32 origin)
+      : pitch_{slots * channels + 1},
+        memory_{std::make_unique_for_overwrite<line_pair[]>(count * pitch_)},
+        first_{memory_.get(), static_cast<i32>(channels), origin, static_cast<i32>(slots)} {}
 
   [[nodiscard]] pair_ring operator[](i64 index) const {
-    return {&memory_[index * (slots_ + 1)], origin_, static_cast<i32>(slots_ - 1)};
-  }
-  [[nodiscard]] line_pair* slot(i64 index, i64 pair) const {
-    return (*this)[index].slots + ((pair - origin_) & (slots_ - 1));
+    return {first_.slots + index * pitch_, first_.channels, first_.origin, first_.size};
   }
 
  private:
-  i64 slots_;
-  i32 origin_;
+  i64 pitch_;
   std::unique_ptr<line_pair[]> memory_;
+  pair_ring first_;
 };
 
 /// Looks up each level's element. A step of 0 repeats one level.
 template <i64 Size>
 void write_levels(const u8* levels, i64 step, i64 count, const std::byte* table, std::byte* to,
                   i64 stride) {
+  const auto write = [&](auto level_step, auto element_stride) {
 #pragma GCC unroll 8
-  for (i64 i = 0; i < count; ++i)
-    std::memcpy(to + i * stride, table + levels[i * step] * Size, Size);
+    for (i64 i = 0; i < count; ++i)
+      std::memcpy(to + i * element_stride, table + levels[i * level_step] * Size, Size);
+  };
+  if (stride != Size) return write(step, stride);
+  if (step != 0)
+    return write(std::integral_constant<i64, 1>{}, std::integral_constant<i64, Size>{});
+  std::array<std::byte, Size> element;
+  std::memcpy(element.data(), table + *levels * Size, Size);
+  for (i64 i = 0; i < count; ++i) std::memcpy(to + i * Size, element.data(), Size);
 }
 
 /// Writes the rows of one image.
@@ -93,13 +98,13 @@ class tile_resizer {
                const frame_tile& tile, const bindings& run)
       : weights_{weights},
         tile_{tile},
-        channels_{problem.channels},
+        channels_{static_cast<int>(problem.channels)},
         rows_{tile.rows.begin - job.frame.rows.before, tile.rows.end - job.frame.rows.before},
         first_column_{tile.columns.begin - job.frame.columns.before},
         groups_{divide_up(tile.columns.size(), line_lanes)},
-        reader_{job, static_cast<int>(channels_), run.operands, tile.image - job.frame.image},
-        across_{channels_, ring_slots(job.frame.columns, pairs_in_read), 0},
-        down_{groups_ * channels_, ring_slots(job.frame.rows, pairs_in_block),
+        reader_{job, channels_, run.operands, tile.image - job.frame.image},
+        across_{1, channels_, ring_slots(job.frame.columns, pairs_in_read), 0},
+        down_{groups_, channels_, ring_slots(job.frame.rows, pairs_in_block),
               weights.rows.window(rows_.begin)->first},
         levels_{std::make_unique_for_overwrite<pixel_line[]>(rows_in_batch * channels_ * groups_)} {
   }
@@ -108,10 +113,10 @@ class tile_resizer {
     const axis_weights& rows = weights_.rows;
     const i64 last_place = 2 * i64{rows.end_of(rows_.end - 1)} - 1;
     i64 row = rows_.begin;
-    for (i64 pair = rows.window(row)->first; row < rows_.end;) {
+    for (i32 pair = rows.window(row)->first; row < rows_.end;) {
       column_reader::row_list sources;
       for (int lane = 0; lane < line_lanes; ++lane)
-        sources[lane] = rows.source_at(std::min(2 * pair + lane, last_place));
+        sources[lane] = rows.source_at(std::min(2 * i64{pair} + lane, last_place));
       reader_.choose_rows(sources);
       filter_rows(pair);
       pair += pairs_in_block;
@@ -125,49 +130,49 @@ class tile_resizer {
 
  private:
   /// Fills the rings of the second pass, from this pair on.
-  void filter_rows(i64 first_pair) {
+  void filter_rows(i32 first_pair) {
     const axis_weights& columns = weights_.columns;
-    i64 pairs_read = 0;
+    const pair_ring across = across_[0];
+    i32 pairs_read = 0;
     for (i64 group = 0; group < groups_; ++group) {
       const i64 begin = first_column_ + group * line_lanes;
       const i64 end = std::min(begin + line_lanes, first_column_ + tile_.columns.size());
       for (i64 column = begin; column < end;) {
         while (columns.end_of(column) > pairs_read) {
-          const i64 first_needed = columns.window(column)->first;
+          const i32 first_needed = columns.window(column)->first;
           pairs_read = std::max(pairs_read, first_needed / pairs_in_read * pairs_in_read);
-          const line_steps* const lines = reader_.read(2 * pairs_read);
-          for (i64 c = 0; c < channels_; ++c)
-            kernels_.pair_up(lines[c], pairs_in_read, across_.slot(c, pairs_read));
+          kernels_.pair_up(reader_.read(2 * i64{pairs_read}), channels_, pairs_in_read,
+                           across.slot(pairs_read));
           pairs_read += pairs_in_read;
         }
         const i64 first = column;
         while (column < end && columns.end_of(column) <= pairs_read) ++column;
-        for (i64 c = 0; c < channels_; ++c) {
-          kernels_.filter(across_[c], columns.window(first), static_cast<int>(column - first),
-                          &filtered_[c * line_lanes + first - begin], 1);
-        }
+        kernels_.filter(across, columns.window(first), static_cast<int>(column - first),
+                        &filtered_[first - begin], 1, line_lanes);
       }
       turn_back(group, first_pair);
     }
   }
 
-  void turn_back(i64 group, i64 first_pair) {
+  void turn_back(i64 group, i32 first_pair) {
     lane_runs runs;
     for (int lane = 0; lane < line_lanes; ++lane)
       runs[lane] = reinterpret_cast<const u8*>(filtered_.data()) + lane * sizeof(pixel_line);
+    std::array<pixel_line, MOST_CHANNELS * line_lanes> rows;
+    std::array<line_steps, MOST_CHANNELS> planes;
     for (i64 c = 0; c < channels_; ++c) {
-      std::array<pixel_line, line_lanes> rows;
-      kernels_.transpose(runs, c * i64{sizeof rows}, line_lanes / transposed_bytes, rows.data());
-      kernels_.pair_up({rows.data(), 1}, pairs_in_block,
-                       down_.slot(c * groups_ + group, first_pair));
+      planes[c] = {&rows[c * line_lanes], 1};
+      kernels_.transpose(runs, c * line_lanes * line_lanes, line_lanes / transposed_bytes,
+                         &rows[c * line_lanes]);
     }
+    kernels_.pair_up(planes.data(), channels_, pairs_in_block, down_[group].slot(first_pair));
   }
 
   void filter_columns(index_range rows, const level_writer& writer) {
     const i64 lines_in_row = channels_ * groups_;
-    for (i64 line = 0; line < lines_in_row; ++line) {
-      kernels_.filter(down_[line], weights_.rows.window(rows.begin), static_cast<int>(rows.size()),
-                      &levels_[line], lines_in_row);
+    for (i64 group = 0; group < groups_; ++group) {
+      kernels_.filter(down_[group], weights_.rows.window(rows.begin), static_cast<int>(rows.size()),
+                      &levels_[group], lines_in_row, groups_);
     }
     for (i64 i = 0; i < rows.size(); ++i) {
       for (i64 c = 0; c < channels_; ++c) {
@@ -180,13 +185,13 @@ class tile_resizer {
   const line_kernels& kernels_ = best_line_kernels();
   const image_weights& weights_;
   frame_tile tile_;
-  i64 channels_;
+  int channels_;
   index_range rows_;  ///< Of the resized image, as is the first column.
   i64 first_column_;
   i64 groups_;  ///< Of as many columns as a line has lanes.
   column_reader reader_;
-  ring_set across_;  ///< For each channel.
-  ring_set down_;    ///< For each channel and group.
+  ring_set across_;
+  ring_set down_;  ///< One for each group.
   std::array<pixel_line, MOST_CHANNELS * line_lanes> filtered_{};
   std::unique_ptr<pixel_line[]> levels_;
 };
