@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turns a photograph into an ImageNet classifier's input in one pass, and saves what the model sees.
+"""Turns a photograph into an ImageNet classifier's input in one pass, and saves what it sees.
 
 The pixels are those of torchvision's Resize(256) and CenterCrop(224) on a Pillow image.
 """

@@ -54,8 +54,8 @@ def yuv(y: Any, u: Any, v: Any = None, /, *, matrix: Matrix, range: Range) -> Yu
     """A frame that `resize` reads as 8-bit RGB, with chroma repeated. Nothing is copied.
 
     `yuv(y, uv, ...)` is NV12, and `yuv(y, u, v, ...)` is I420. `y` is uint8 of shape (H, W). `uv`
-    has shape (H / 2, W / 2, 2), and `u` and `v` have (H / 2, W / 2), with halves rounded up. A batch
-    has one more axis in front. Strides are free.
+    has shape (H / 2, W / 2, 2), and `u` and `v` have (H / 2, W / 2), with halves rounded up. A
+    batch has one more axis in front. Strides are free.
     """
     frame = Yuv((y, u) if v is None else (y, u, v), matrix, range)
     check(frame)

@@ -15,7 +15,7 @@ SHARES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627,
 
 
 def by_pillow(image, size, filter, box=None):
-    """Channel by channel, since RGBA is premultiplied; and rows first, which is not always its way."""
+    """By channel, since RGBA is premultiplied; and rows first, which is not always its way."""
     how = Image.Resampling[filter.upper()]
     left, top, right, bottom = box or (0, 0, *image.shape[1::-1])
 
