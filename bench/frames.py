@@ -198,6 +198,7 @@ def main() -> int:
     parser.add_argument("device", choices=["cuda", "cpu"])
     parser.add_argument("--table", type=Path, default=Path(__file__).with_suffix(".tsv"))
     parser.add_argument("--filter", default="", help="a regular expression for the cases' names")
+    parser.add_argument("--passes", type=int, default=1, help="take the best of so many")
     arguments = parser.parse_args()
     device = torch.device(arguments.device)
     torch.manual_seed(0)
@@ -211,9 +212,13 @@ def main() -> int:
         if run is None:
             wrong.append(case.name)
             continue
-        ours = seconds(run, device)
         peers = peer_calls(case, source) if device.type == "cpu" and not case.is_nv12 else []
-        others = [plain_seconds(case.traffic, device), *(seconds(peer, device) for peer in peers)]
+        passes = [
+            [seconds(run, device), plain_seconds(case.traffic, device)]
+            + [seconds(peer, device) for peer in peers]
+            for _ in range(arguments.passes)
+        ]
+        ours, *others = map(min, zip(*passes, strict=True))
         print_row(case.name, [f"{1e3 * ours:.3f}", *(f"{other / ours:.3f}" for other in others)])
     if re.search(arguments.filter, "ragged_224"):
         ours, is_same = time_ragged(device)
