@@ -119,8 +119,6 @@ class Torch(Library):
 
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
-        self.empty_like = self._torch.empty_like
-        self.contiguous_format = self._torch.contiguous_format
         self.mark_written = self._version_marker()
         self.current_stream = self._torch.cuda.current_stream
         # While these say no, nothing records the operations on tensors.
@@ -132,6 +130,12 @@ class Torch(Library):
             core._is_torch_function_mode_enabled,
             core._is_tracing,
         )
+
+    def allocators(self) -> tuple[Any, ...]:
+        """The type that they make, one for the CPU, one for CUDA, and what names its device."""
+        core = self._torch._C
+        guards, current = core._dynamo.guards, getattr(core, "_cuda_getDevice", None)
+        return self._torch.Tensor, guards._empty_strided_cpu, guards._empty_strided_cuda, current
 
     def _has_tangent(self, tensor: Any) -> bool:
         is_forward = self.forward_ad._current_level >= 0 and self._torch._C._is_fwd_grad_enabled()

@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "bindings.hpp"
+#include "recipes.hpp"
 #include "results.hpp"
 
 /// The keywords that make `resize_options`, a function's parameters for them, and the call.
@@ -140,6 +141,7 @@ class frame_sources {
     return visit([&](const auto& frames) { return resized_shape(frames, size, how); });
   }
   [[nodiscard]] const operand& first() const noexcept { return arrays_[0]; }
+  [[nodiscard]] std::span<const operand> arrays() const noexcept { return arrays_; }
   /// The first is left for the destination.
   [[nodiscard]] std::span<use> uses() noexcept { return uses_; }
 
@@ -220,7 +222,23 @@ struct resize_object {
   resize_plan plan;
   nb::str result_type;
   dims shape;
+  nb::tuple recipe;
 };
+
+/// Its arrays are the frames' planes, and then the result.
+nb::tuple recipe_for(nb::handle source, const frame_sources& from, const any_view& to,
+                     nb::dict keywords) {
+  nb::list formats;
+  for (const nb::handle item : items_of(source))
+    formats.append(is_yuv(item) ? nb::make_tuple(nb::len(item[0]), item[1], item[2])
+                                : nb::make_tuple(1));
+  keywords["formats"] = formats;
+  keywords["is_list"] = is_list(source);
+  std::vector<any_const_view> arrays;
+  for (const operand& plane : from.arrays()) arrays.emplace_back(plane.view);
+  arrays.emplace_back(to);
+  return recipe_of("ResizePlan", arrays, keywords);
+}
 
 void plan_resize(resize_object* self, nb::handle source, nb::handle size,
                  RESTRIDE_RESIZE_PARAMETERS, nb::handle out, nb::handle type,
@@ -235,7 +253,22 @@ void plan_resize(resize_object* self, nb::handle source, nb::handle size,
     const nb::gil_scoped_release released;
     return resize_plan{to.view().device(), frames, to.view(), how, request.options};
   });
-  new (self) resize_object{plan, to_str(to.view().dtype().name()), to.view().shape()};
+  nb::dict keywords = to_keywords(request.options);
+  keywords["size"] = to_tuple(to_dims({}, size));
+  keywords["filter"] = filter;
+  keywords["antialias"] = antialias;
+  keywords["fit"] = fit;
+  keywords["layout"] = order;
+  if (how.shorter_side) keywords["shorter_side"] = *how.shorter_side;
+  if (!how.fill.empty()) keywords["fill"] = to_tuple(how.fill);
+  if (how.boxes) {
+    nb::list edges;
+    for (const image_box& box : *how.boxes)
+      edges.append(nb::make_tuple(box.left, box.top, box.right, box.bottom));
+    keywords["boxes"] = edges;
+  }
+  new (self) resize_object{plan, to_str(to.view().dtype().name()), to.view().shape(),
+                           recipe_for(source, from, to.view(), keywords)};
 }
 
 nb::object run_resize(const resize_object& self, nb::handle source, nb::handle out,
@@ -269,10 +302,7 @@ void bind_frames(nb::module_& module) {
       .def("__call__", run_resize, nb::arg("source").none(), nb::arg("out") = nb::none(),
            nb::kw_only(), RESTRIDE_QUEUEING_KEYWORDS, gated{},
            "Runs on any frames with the planned formats, shapes, strides and device.")
-      .def("__reduce__",
-           [](const resize_object&) -> nb::object {
-             throw type_error{"ResizePlan: it cannot be pickled; make one in each process"};
-           })
+      .def("__reduce__", [](const resize_object& self) { return self.recipe; })
       .def_prop_ro("device",
                    [](const resize_object& self) { return to_str(self.plan.device().to_string()); })
       .def(

@@ -136,7 +136,6 @@ operand take_writable(const argument& role, nb::handle array) {
 }
 
 operand lasting(operand array) {
-  array.is_all_of_origin = false;
   // A tensor can be given other memory in place. Its alias keeps what it has now.
   if (array.from->kind == library_kind::torch && array.owner.is(array.origin)) {
     array.origin = array.origin.attr("detach")();

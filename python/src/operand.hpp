@@ -51,7 +51,6 @@ struct operand {
   bool read_only = false;
   bool hides_fields = false;        ///< Its records have bytes that belong to other fields.
   bool is_retyped = false;          ///< Its elements may not be of `origin`'s type.
-  bool is_all_of_origin = false;    ///< It is a tensor, just as the caller passed it.
   bool has_unknown_stream = false;  ///< Its library cannot be made to wait for restride.
 
   [[nodiscard]] operand with(const any_view& elements) const {

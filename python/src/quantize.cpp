@@ -35,15 +35,8 @@ constexpr const char* dequantize_help = R"(Multiplies each block of a narrow arr
 The result is float32, unless `dtype` or `out` says float16, bfloat16 or float64. The product of
 finite numbers saturates. `block` is as for `quantize`.)";
 
-/// Nothing for "given", if that is allowed.
-std::optional<scale_rule> to_rule(std::string_view operation, nb::handle name, bool may_be_given) {
-  const argument role{operation, "rule"};
-  const std::string_view text = to_text(role, name);
-  if (text == "absmax") return scale_rule::absmax;
-  if (text == "power_of_two") return scale_rule::power_of_two;
-  if (text == "given" && may_be_given) return std::nullopt;
-  throw argument_error{role.says("is '" + std::string{text} + "', not 'absmax' or 'power_of_two'" +
-                                 (may_be_given ? " or 'given'" : ""))};
+scale_rule to_rule(std::string_view operation, nb::handle name) {
+  return to_choice<scale_rule>({operation, "rule"}, name, {"absmax", "power_of_two"});
 }
 
 /// The type of a new array, unless there is an `out`.
@@ -92,7 +85,7 @@ nb::object quantize_any(nb::handle source, nb::handle type, nb::handle block, nb
   const result_request request{
       .operation = "quantize", .out = out, .type = type, .how = {stream, non_blocking}};
   const dims extents = to_dims({"quantize", "block"}, block);
-  const scale_rule chosen = to_rule("quantize", rule, false).value_or(scale_rule::absmax);
+  const scale_rule chosen = to_rule("quantize", rule);
   if (type.is_none() && out.is_none())
     throw type_error{"quantize: name the result's type: 'float8_e4m3fn', 'float8_e5m2' or 'int8'"};
   if (!scales.is_none() && !scales_out.is_none())
@@ -144,7 +137,8 @@ struct block_plan_object {
     const any_view by = take({name, "scales"}, scales).view;
     const any_view to = take_writable({name, "out"}, out).view;
     const dims extents = to_dims({name, "block"}, block);
-    const std::optional<scale_rule> chosen = Widens ? std::nullopt : to_rule(name, rule, true);
+    const bool are_given = Widens || to_text({name, "rule"}, rule) == "given";
+    const auto chosen = are_given ? std::nullopt : std::optional{to_rule(name, rule)};
     auto made = [&]() -> decltype(plan) {
       const nb::gil_scoped_release released;
       if (chosen) return quantize_plan{from.device(), from, to, by, extents, *chosen};

@@ -21,7 +21,7 @@ operand scratch_of(nb::handle type, nb::handle shape, nb::handle strides, nb::ha
 
 }  // namespace
 
-nb::tuple recipe_of(const char* type, std::initializer_list<any_const_view> arrays,
+nb::tuple recipe_of(const char* type, const std::vector<any_const_view>& arrays,
                     const nb::dict& keywords) {
   nb::list layouts;
   for (const any_const_view& array : arrays) {

@@ -58,7 +58,6 @@ operand describe_tensor(const argument& role, nb::handle tensor, const library& 
     };
     operand result = describe();
     result.has_unknown_stream = false;
-    result.is_all_of_origin = true;
     result.storage = call_method(tensor, untyped_storage);
     result.anchor = address_in(result.storage);
     return result;
@@ -69,13 +68,25 @@ operand describe_tensor(const argument& role, nb::handle tensor, const library& 
   }
 }
 
-/// This takes a microsecond less than `new_empty`. Null if it raised.
-PyObject* dense_like(nb::handle tensor, const library& from) {
-  static const nb::handle empty_like = nb::getattr(from.adapter, "empty_like").release();
-  static const nb::handle format = nb::getattr(from.adapter, "contiguous_format").release();
-  static const nb::handle keywords = nb::make_tuple(interned("memory_format")).release();
-  const std::array arguments{tensor.ptr(), format.ptr()};
-  return PyObject_Vectorcall(empty_like.ptr(), arguments.data(), 1, keywords.ptr());
+/// By the function that PyTorch's compiled code calls, which takes half the time of `new_empty`.
+/// It makes plain tensors on the current device. Null if that will not do, or if it raised.
+PyObject* quick_empty(const operand& like, const dims& shape) {
+  static const nb::handle dtype_name = interned("dtype");
+  static const nb::handle tools = nb::getattr(like.from->adapter, "allocators")().release();
+  const auto tool = [](int index) { return nb::handle{PyTuple_GET_ITEM(tools.ptr(), index)}; };
+  const device where = like.view.device();
+  if (!like.origin.type().is(tool(0)) ||
+      (!where.is_cpu() && nb::cast<int>(tool(3)()) != where.index()))
+    return nullptr;
+  dims strides = shape;
+  std::int64_t count = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    strides[axis] = count;
+    if (__builtin_mul_overflow(count, shape[axis], &count) || count <= 0) return nullptr;
+  }
+  return PyObject_CallFunctionObjArgs(tool(where.is_cpu() ? 1 : 2).ptr(), to_tuple(shape).ptr(),
+                                      to_tuple(strides).ptr(),
+                                      nb::getattr(like.origin, dtype_name).ptr(), nullptr);
 }
 
 struct recorded_use {
@@ -112,13 +123,9 @@ operand take_tensor(const argument& role, nb::handle tensor, const library& from
 }
 
 std::optional<operand> new_tensor_like(const operand& like, const dims& shape) {
-  static const nb::handle new_empty = interned("new_empty");
   const library& from = *like.from;
   if (from.kind != library_kind::torch || from.exchange == nullptr || like.is_retyped) return {};
-  nb::object tensor = nb::steal(
-      like.is_all_of_origin && shape == like.view.shape()
-          ? dense_like(like.origin, from)
-          : PyObject_CallMethodOneArg(like.origin.ptr(), new_empty.ptr(), to_tuple(shape).ptr()));
+  nb::object tensor = nb::steal(quick_empty(like, shape));
   dlpack::tensor described{};
   if (!tensor.is_valid() || from.exchange->describe(tensor.ptr(), &described) != 0) {
     PyErr_Clear();

@@ -36,6 +36,9 @@ def expected_cast(values, name):
 def check_cast(device, source, name):
     actual = rs.copy(rs.array(source, device=device), dtype=name).numpy()
     expected = expected_cast(source, name)
+    if name == "float8_e8m0fnu":  # ml_dtypes 0.5 rounds these up, although they are below the tie.
+        exact = source.astype(np.float32)
+        expected[(exact > 2.0**-127) & (exact < 1.5 * 2.0**-127)] = 2.0**-127
     is_nan = expected != expected
     np.testing.assert_array_equal(actual != actual, is_nan)
     assert_same_bits(actual[~is_nan], expected[~is_nan])

@@ -1,6 +1,7 @@
 """`resize` against Pillow, torchvision, OpenCV and the YUV formula, on every device."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -253,6 +254,18 @@ def test_a_plan_runs_on_new_frames(device):
         assert plan.device == device and "resize to float32" in plan.describe()
         with pytest.raises(ValueError, match=r"frame 0 is .* but the plan is for"):
             plan([frames[0][1:], *frames[1:]])
+
+
+def test_a_plan_pickles():
+    image, y, uv = (random_bits(shape, "uint8") for shape in [(8, 10, 3), (8, 10), (4, 5, 2)])
+    frame = rs.yuv(y, uv, matrix="bt601", range="full")
+    for source, how in [
+        (image[::-1], dict(boxes=np.array([[0.5, 1, 7, 8]]), filter="bicubic", layout="chw")),
+        ([frame, image], dict(fit="pad", fill=[1, 2, 3], dtype="float32", mean=[4, 5, 6])),
+        (frame, dict(fit="crop", shorter_side=7, antialias=False)),
+    ]:
+        plan = pickle.loads(pickle.dumps(rs.ResizePlan(source, (6, 4), **how)))
+        assert_same_bits(plan(source), rs.resize(source, (6, 4), **how))
 
 
 def test_the_result_has_the_axes_that_the_source_has():

@@ -107,7 +107,7 @@ def test_the_rest_is_left_to_pytorch(where):
         lambda: x.roll((1, 2), 0),
         lambda: x.half() + 1.5,
     ):
-        assert taken_alike(call) == 0
+        assert taken_alike(call) == 0, call.__code__.co_firstlineno
 
 
 @DEVICES

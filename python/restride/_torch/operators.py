@@ -95,7 +95,7 @@ class Pad(Operator):
 
     def run(self, *tensors: Tensor) -> Any:
         place: dict[str, Any] = dict(shape=self.shape, before=self.before, mode=self.mode)
-        return _core.pad(tensors[0], **place, value=self.value, **self.options())
+        return _core.pad(tensors[0], **place, value=self.value or None, **self.options())
 
     def result_shape(self, *tensors: Tensor) -> Shape:
         return self.shape

@@ -88,9 +88,12 @@ template <class Stored>
 HWY_INLINE word_vector rounded_to_float8(word_vector size) {
   using format = float8_format<Stored>;
   constexpr int spare_bits = 23 - format::fraction_bits;
-  // It makes up for the lowest exponent and for the rounder's. Being even, it keeps ties as they are.
-  constexpr int offset = (0 - ((format::lowest_exponent + spare_bits) << format::fraction_bits)) & 0xff;
-  const word_vector exponent = hn::Max(hn::And(size, word(0x7f800000)), word(format::lowest_exponent << 23));
+  // It makes up for the lowest exponent and for the rounder's. Being even, it keeps ties as they
+  // are.
+  constexpr int offset =
+      (0 - ((format::lowest_exponent + spare_bits) << format::fraction_bits)) & 0xff;
+  const word_vector exponent =
+      hn::Max(hn::And(size, word(0x7f800000)), word(format::lowest_exponent << 23));
   const word_vector rounder = hn::Add(exponent, word(spare_bits << 23 | offset));
   return hn::BitCast(words{}, hn::Add(hn::BitCast(floats{}, size), hn::BitCast(floats{}, rounder)));
 }
@@ -101,7 +104,8 @@ HWY_INLINE word_vector to_float8_bits(float_vector value) {
   using format = float8_format<Stored>;
   const word_vector bits = hn::BitCast(words{}, value);
   const word_vector size = hn::And(bits, word(0x7fffffff));
-  const word_vector sum = rounded_to_float8<Stored>(hn::Min(size, word(std::bit_cast<std::int32_t>(format::limit))));
+  const word_vector sum =
+      rounded_to_float8<Stored>(hn::Min(size, word(std::bit_cast<std::int32_t>(format::limit))));
   const word_vector magnitude = hn::Add(sum, hn::ShiftRight<23 - format::fraction_bits>(sum));
   return hn::IfThenElse(hn::Gt(size, word(0x7f800000)), word(0x7f),
                         hn::Xor(magnitude, hn::ShiftRight<24>(hn::Xor(bits, size))));

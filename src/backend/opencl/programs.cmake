@@ -17,14 +17,14 @@ add_program(piece_copy ${copy} ${batch} batch/find_job.h batch/piece_copy.h batc
 add_program(batch_transposing ${tableless} copy/transposing_copy.h batch/piece_args.h
   batch/find_job.h batch/batch_entry.cl)
 
-set(mapped mapped/prelude.cl ${copy} mapped/mapped_args.h mapped/locate.h mapped/lane_values.h)
+set(mapped common/compact_on_cpu.cl ${copy} mapped/mapped_args.h mapped/locate.h mapped/lane_values.h)
 add_program(slot_copy ${mapped} copy/lanes.h mapped/slot_values.h mapped/slot_copy.h
   mapped/mapped_entry.cl)
 add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
 
 add_program(quantize common/copy_args.h common/divide.h common/elements.h common/vector_bytes.h
-  quantize/prelude.cl quantize/quantize_args.h quantize/tiles.h quantize/scales.h quantize/slots.h
-  quantize/convert_tile.h quantize/quantize.h quantize/quantize_entry.cl)
+  common/compact_on_cpu.cl quantize/prelude.cl quantize/quantize_args.h quantize/tiles.h quantize/scales.h quantize/slots.h
+  quantize/unload.h quantize/convert_tile.h quantize/quantize.h quantize/quantize_entry.cl)
 
 set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)
 foreach(tally IN ITEMS integers floats wide)
@@ -35,7 +35,7 @@ add_program(stats_merge ${stats} stats/merge_shares.h stats/team.h stats/merge.h
 add_program(stats_read stats/prelude.cl stats/args.h stats/read.h stats/read_entry.cl)
 
 set(frames frames/prelude.cl common/copy_args.h common/elements.h frames/frame_args.h frames/taps.h
-    frames/weight_words.h frames/frame_arrays.h)
+    frames/weight_words.h frames/frame_arrays.h common/compact_on_cpu.cl)
 add_program(resize_strips ${frames} frames/strip_load.h frames/strip_split.h frames/strip_store.h
   frames/strip_resize.h frames/frame_entry.cl)
 add_program(resize_pixels ${frames} frames/pixel_resize.h frames/frame_entry.cl)

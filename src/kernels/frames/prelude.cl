@@ -14,16 +14,6 @@ RS_FUNCTION i32 signed_dot(u32 weights, u32 bytes, i32 sum) {
   return sum;
 }
 
-RS_FUNCTION u32 choose_bytes(u32 low, u32 high, u32 choice) {
-  u32 word = 0;
-  RS_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    const u32 byte = choice >> (4 * i) & 7;
-    word |= ((byte < 4 ? low : high) >> (byte % 4 * 8) & 0xff) << (8 * i);
-  }
-  return word;
-}
-
 RS_FUNCTION u32 pack_levels(const i32* levels) {
   return limit_level(levels[0]) | limit_level(levels[1]) << 8 | limit_level(levels[2]) << 16 |
          limit_level(levels[3]) << 24;

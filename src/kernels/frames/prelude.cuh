@@ -16,11 +16,6 @@ RS_FUNCTION i32 signed_dot_high(u32 halves, u32 bytes, i32 sum) { i32 n; asm("dp
 RS_FUNCTION i32 signed_dot(u32 weights, u32 bytes, i32 sum) { i32 n; asm("dp4a.s32.u32 %0, %1, %2, %3;" : "=r"(n) : "r"(weights), "r"(bytes), "r"(sum)); return n; }
 // clang-format on
 
-// Each digit of `choice` names one of the eight bytes.
-RS_FUNCTION u32 choose_bytes(u32 low, u32 high, u32 choice) {
-  return __byte_perm(low, high, choice);
-}
-
 // Four numbers, each limited to a byte.
 RS_FUNCTION u32 pack_levels(const i32* levels) {
   u32 word;

@@ -12,17 +12,17 @@ RS_FUNCTION void read_words(const strip* own, u32 start, u32 offset, bool is_ali
 // Turns four packed pixels into a word for each channel.
 RS_FUNCTION void unpack_pixels(const u32* packed, u32* words) {
   if (CHANNELS == 3) {
-    const u32 early = choose_bytes(packed[0], packed[1], 0x5421);
-    const u32 late = choose_bytes(packed[1], packed[2], 0x6532);
-    words[0] = choose_bytes(packed[0], late, 0x6430);
-    words[1] = choose_bytes(early, late, 0x7520);
-    words[2] = choose_bytes(early, packed[2], 0x7431);
+    const u32 early = pick_bytes(packed[0], packed[1], 0x5421);
+    const u32 late = pick_bytes(packed[1], packed[2], 0x6532);
+    words[0] = pick_bytes(packed[0], late, 0x6430);
+    words[1] = pick_bytes(early, late, 0x7520);
+    words[2] = pick_bytes(early, packed[2], 0x7431);
     return;
   }
   EACH_OF_FOUR {
     const u32 pair = i < 2 ? 0x5140 : 0x7362;
-    words[i] = choose_bytes(choose_bytes(packed[0], packed[1], pair),
-                            choose_bytes(packed[2], packed[3], pair), i % 2 ? 0x7632 : 0x5410);
+    words[i] = pick_bytes(pick_bytes(packed[0], packed[1], pair),
+                          pick_bytes(packed[2], packed[3], pair), i % 2 ? 0x7632 : 0x5410);
   }
 }
 
@@ -146,8 +146,7 @@ RS_FUNCTION void split_any(const frame_arrays* all, const strip* own) {
     RS_NO_UNROLL
     for (u32 row = 0; row < 4; ++row) {
       u32 words[MOST_CHANNELS];
-      convert_colours(&matrix, cell[row], choose_bytes(cell[4 + row], cell[8 + row], 0x6240),
-                      words);
+      convert_colours(&matrix, cell[row], pick_bytes(cell[4 + row], cell[8 + row], 0x6240), words);
       EACH_CHANNEL cell[4 * c + row] = words[c];
     }
   }

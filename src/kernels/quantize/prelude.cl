@@ -1,14 +1,13 @@
 // What the quantising kernel needs of OpenCL C beyond the common prelude.
 
-// Compilers for CPUs are slow over one large function with barriers.
-#if ON_CPU
-#undef RS_FUNCTION
-#define RS_FUNCTION static __attribute__((noinline))
-#endif
-
 // OpenCL's float division may be inexact. Rounding a double quotient again is harmless.
 RS_FUNCTION float divide_exactly(float a, float b) {
   return (float)((double)a / (double)b);
+}
+
+RS_FUNCTION void load_window(bool needed, __global const u8* from, u32* words) {
+  from -= low_bits_of(from) % 4;
+  for (int i = 0; i < 5; ++i) words[i] = needed ? ((__global const u32*)from)[i] : 0;
 }
 
 #define join_pairs(low, high) join_halves(low, high)

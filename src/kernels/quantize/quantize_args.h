@@ -43,6 +43,7 @@ typedef struct {
   u32 count;
   u32 row_step;
   u32 vector_step;
+  fast_divisor by_step;  // The one of those two that is not 0.
 } strand_args;
 
 // A line lies within one row of blocks, or one block. A team of threads looks for its maximum.
@@ -61,8 +62,8 @@ typedef struct {
   i64 destination_origin;
   i64 scales_origin;
   i64 maxima_origin;
-  i64 source_begin;  // Nothing outside these two may be read.
-  i64 source_end;
+  i64 first_window;  // The words around a vector that starts outside these two may not be read.
+  i64 last_window;
   i64 block_count;
 
   u32 pass;
@@ -86,7 +87,7 @@ typedef struct {
   known_count row_vectors;
   u32 row_padding;  // Bytes after every ITEM_SLOTS rows.
   u32 layer_bytes;
-  known_count line_vectors;  // Of a line of staged results, and one more.
+  known_count line_vectors;  // Of a line of staged results.
   u32 results_cell;
   u32 result_layer_bytes;
   u32 scales_cell;  // The word before it says whether any scale needs care.

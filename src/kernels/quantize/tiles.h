@@ -1,9 +1,10 @@
-// Finds a tile, and moves it between memory and shared memory.
+// Finds a tile, and brings it to shared memory.
 
 enum {
   WIDENS = SOURCE_SIZE == 1,
   LANES = VECTOR_BYTES / (WIDENS ? DESTINATION_SIZE : SOURCE_SIZE),
-  SHIFTED_LOADS = 4
+  SHIFTED_LOADS = 8,
+  WINDOW_WORDS = 5  // Those that hold a vector at any address.
 };
 
 typedef RS_GLOBAL const quantize_args* arguments;
@@ -98,48 +99,51 @@ RS_FUNCTION strand strand_at(arguments args, i64 origin, u32 row, u32 vector) {
   return at;
 }
 
-RS_FUNCTION void advance(strand* at, const strand* step) {
-  at->place.slow += step->place.slow;
-  at->place.fast += step->place.fast;
-  at->offset += step->offset;
-  at->cell += step->cell;
+RS_FUNCTION void advance(strand* at, const strand* step, u32 count) {
+  at->place.slow += count * step->place.slow;
+  at->place.fast += count * step->place.fast;
+  at->offset += count * step->offset;
+  at->cell += count * step->cell;
 }
 
 RS_FUNCTION bool is_within(two_digits place, u32 rows, u32 vectors) {
-  return place.slow < rows && place.fast < vectors;
+  return (place.slow < rows) & (place.fast < vectors);
 }
 
-RS_FUNCTION void load_shifted(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                              strand* next, const strand* step, u32 vectors, RS_LOCAL u8* cells) {
-  two_digits place = next->place;
-  uint4 low[SHIFTED_LOADS];
-  uint4 high[SHIFTED_LOADS];
-  u32 targets[SHIFTED_LOADS];  // A cell, and in its low bits the bytes to skip.
-  u32 gathered = 0;
+// Reading words leaves less to shift than reading aligned vectors would.
+RS_FUNCTION uint4 vector_from(const u32* words, u32 skipped_bytes) {
+  const u32 bits = 8 * skipped_bytes;
+  return make_vector(funnel_right(words[0], words[1], bits), funnel_right(words[1], words[2], bits),
+                     funnel_right(words[2], words[3], bits),
+                     funnel_right(words[3], words[4], bits));
+}
+
+RS_FUNCTION bool has_window(arguments args, i64 offset) {
+  return offset >= args->first_window && offset <= args->last_window;
+}
+
+// How many of the next few vectors of a strand are whole, and can be read by their windows.
+RS_FUNCTION u32 count_windows(arguments args, const strand* next, const strand* step, u32 rows,
+                              u32 vectors) {
+  if (!is_within(next->place, rows, vectors) || !has_window(args, next->offset)) return 0;
+  const u32 left = step->place.slow != 0 ? rows - next->place.slow : vectors - next->place.fast;
+  u32 last = min(divide_by(left - 1, args->strands.by_step), (u32)SHIFTED_LOADS - 1);
+  RS_NO_UNROLL
+  while (!has_window(args, next->offset + last * step->offset)) --last;
+  return last + 1;
+}
+
+RS_FUNCTION void load_shifted(RS_GLOBAL const u8* from, const strand* step, u32 count,
+                              RS_LOCAL u8* cell) {
+  const u32 skip = low_bits_of(from);
+  u32 words[SHIFTED_LOADS][WINDOW_WORDS];
   RS_UNROLL
-  for (u32 i = 0; i < SHIFTED_LOADS; ++i, advance(next, step)) {
-    const i64 window = next->offset & ~(i64)(VECTOR_BYTES - 1);
-    targets[i] = next->cell | ((u32)next->offset & (VECTOR_BYTES - 1));
-    if (is_within(next->place, at->rows, vectors) && window >= args->source_begin &&
-        window <= args->source_end - 2 * VECTOR_BYTES) {
-      low[i] = load_tile_vector(source + window, 0);
-      high[i] = load_tile_vector(source + window + VECTOR_BYTES, 0);
-    } else {
-      gathered |= 1 << i;
-    }
-  }
+  for (u32 i = 0; i < SHIFTED_LOADS; ++i, from = summed_once(from + step->offset))
+    load_window(i < count, from, words[i]);
   RS_UNROLL
   for (u32 i = 0; i < SHIFTED_LOADS; ++i) {
-    if ((gathered >> i & 1) != 0) continue;
-    *(RS_LOCAL uint4*)(cells + (targets[i] & ~(VECTOR_BYTES - 1))) =
-        shift_bytes(low[i], high[i], targets[i]);
-  }
-  RS_NO_UNROLL
-  for (; gathered != 0 && is_within(place, args->axes[1].part, args->row_vectors.value);
-       gathered >>= 1) {
-    if ((gathered & 1) != 0) gather_vector(args, at, source, place, cells);
-    place.slow += step->place.slow;
-    place.fast += step->place.fast;
+    const uint4 vector = vector_from(words[i], skip + i * (u32)step->offset);
+    if (i < count) *(RS_LOCAL uint4*)(cell + i * step->cell) = vector;
   }
 }
 
@@ -153,47 +157,18 @@ RS_FUNCTION void load_layer(arguments args, const tile_place* at, RS_GLOBAL cons
     strand next = strand_at(args, at->source, first.slow, first.fast);
     if (args->load == MOVE_ALIGNED) {
       RS_NO_UNROLL
-      for (; is_within(next.place, at->rows, vectors); advance(&next, &step))
+      for (; is_within(next.place, at->rows, vectors); advance(&next, &step, 1))
         start_staging(true, cells + next.cell, source + next.offset, 0);
     }
     RS_NO_UNROLL
-    while (is_within(next.place, args->axes[1].part, args->row_vectors.value))
-      load_shifted(args, at, source, &next, &step, vectors, cells);
-  }
-}
-
-RS_FUNCTION u32 line_cell(arguments args, u32 line) {
-  return line * (args->line_vectors.value - 1) * VECTOR_BYTES;
-}
-
-// Writes staged results, whose lines are in the destination's order.
-RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8* results,
-                        RS_GLOBAL u8* destination) {
-  const u32 lines = args->transposes ? at->columns : at->rows;
-  const u32 length = args->transposes ? at->rows : at->columns;
-  const i64 line_stride = args->axes[args->transposes ? 0 : 1].destination_stride;
-  for (u32 item = thread_index(); item < lines * args->line_vectors.value; item += block_size()) {
-    const two_digits place = split(item, args->line_vectors);
-    const i64 line = at->destination + place.slow * line_stride;
-    RS_LOCAL const u8* cell = results + line_cell(args, place.slow) + place.fast * VECTOR_BYTES;
-    if (args->store == MOVE_SHIFTED) {
-      const u32 skip = (0 - (u32)line) & (VECTOR_BYTES - 1);
-      const i32 start = (i32)(place.fast * VECTOR_BYTES + skip) - VECTOR_BYTES;
-      RS_LOCAL const uint4* vectors = (RS_LOCAL const uint4*)cell;
-      store_bytes(destination + line + start, shift_bytes(vectors[-1], vectors[0], skip), -start,
-                  (i32)(length * DESTINATION_SIZE) - start);
-      continue;
-    }
-    const i64 stride = args->axes[args->transposes].destination_stride;
-    const bool widens = DESTINATION_SIZE == 4 && args->is_float64;
-    const u32 first = place.fast * (VECTOR_BYTES / DESTINATION_SIZE);
-    const u32 end = min(first + VECTOR_BYTES / DESTINATION_SIZE, length);
-    RS_NO_UNROLL
-    for (u32 i = first; i < end; ++i, cell += DESTINATION_SIZE) {
-      const u64 bits = load_cell(cell, DESTINATION_SIZE);
-      store_element(destination + line + i * stride,
-                    widens ? bits_of_double((double)float_from_bits((u32)bits)) : bits,
-                    widens ? 8 : DESTINATION_SIZE, args->is_unaligned);
+    while (is_within(next.place, args->axes[1].part, args->row_vectors.value)) {
+      const u32 count = count_windows(args, &next, &step, at->rows, vectors);
+      if (count == 0) {
+        gather_vector(args, at, source, next.place, cells);
+      } else {
+        load_shifted(source + next.offset, &step, count, cells + next.cell);
+      }
+      advance(&next, &step, max(count, 1U));
     }
   }
 }

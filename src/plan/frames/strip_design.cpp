@@ -12,14 +12,15 @@ namespace {
 
 using namespace kernels;
 
+/// Measured on an H100, with bench/frames.py.
 struct strip_tuning {
   i64 threads = 128;
   i64 quad_bits = 2;
-  i64 widest_strip = 256;
+  i64 widest_strip = 128;
   i64 blocks_per_unit = 5;  ///< They share its memory. Some work while the others wait.
   i64 shortest_band = 32;   ///< A strip is narrowed to leave room for the weights of so many rows.
-  double starting_chunks = 2;  ///< What a block's start costs.
-  double last_wave = 0.35;     ///< The share of a block's time for which the device is half idle.
+  double starting_chunks = 1.5;  ///< What a block's start costs.
+  double last_wave = 0.35;       ///< The share of a block's time for which the device is half idle.
 };
 
 constexpr i64 reserved_shared_bytes = 1024;  // CUDA takes this much for each block.
@@ -76,20 +77,24 @@ i64 choose_band(std::span<const resize_job> jobs, const frame_args& args, i64 lo
                 i64 resident_blocks, const strip_tuning& tuning) {
   double rows_walked = 0;  // For each of the result's, which costs about as much again.
   double rows_shared = 0;
+  double filled = 0;  // The bands of a margin take next to no time.
   for (const resize_job& job : jobs) {
     const axis_rule& rule = job.frame.rows;
     rows_walked += std::min<double>(scale_of(rule), rule.most_taps) / real(std::ssize(jobs));
+    filled += real(rule.count) / args.height;
     rows_shared += rule.most_taps / real(std::ssize(jobs));
   }
   const double overhead = rows_shared + tuning.starting_chunks * (4 << args.quad_bits);
-  const double strips = real(std::ssize(jobs) * args.images_per_job * args.strips);
+  const double strips = filled * real(i64{args.images_per_job} * args.strips);
+  // Blocks that straddle a margin's edge also end at different times.
+  const double last_wave = tuning.last_wave * (filled < 0.9 * real(std::ssize(jobs)) ? 2 : 1);
   i64 best = 1;
   double least = std::numeric_limits<double>::infinity();
   for (i64 bands = divide_up(args.height, longest); bands <= args.height; bands += 1 + bands / 16) {
     const i64 rows = divide_up(args.height, bands);
     const double waves = strips * real(divide_up(args.height, rows)) / real(resident_blocks);
     const double time =
-        (std::max(waves, 1.0) + tuning.last_wave) * (real(rows) * (rows_walked + 1) + overhead);
+        (std::max(waves, 1.0) + last_wave) * (real(rows) * (rows_walked + 1) + overhead);
     if (time >= least) continue;
     least = time;
     best = rows;

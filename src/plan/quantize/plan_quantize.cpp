@@ -96,8 +96,8 @@ class block_launches final : public launch_plan {
     args.source_origin = run.operands[0].offset;
     args.destination_origin = run.operands[1].offset;
     args.scales_origin = run.operands[2].offset;
-    args.source_begin = args.source_origin + problem_.readable.begin;
-    args.source_end = args.source_origin + problem_.readable.end;
+    args.first_window = args.source_origin + problem_.readable.begin + 3;
+    args.last_window = args.source_origin + problem_.readable.end - VECTOR_BYTES - 4;
     args.is_unaligned = has_unaligned_elements(run) ? 1 : 0;
     args.leads = 1;
     if (design.loads_aligned && args.source_origin % VECTOR_BYTES == 0) args.load = MOVE_ALIGNED;

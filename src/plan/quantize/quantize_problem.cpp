@@ -83,7 +83,11 @@ quantize_problem simplify_blocks(const layout& source, const layout& destination
 
   std::vector<block_axis>& axes = problem.axes;
   for (const block_axis& axis : all) {
-    const auto both = axes.empty() ? std::nullopt : merged(axes.back(), axis);
+    auto both = axes.empty() ? std::nullopt : merged(axes.back(), axis);
+    // As rows of their own, long blocks of an odd length each start at a vector.
+    if (both && axes.size() == 1 && both->blocks() > 1 && both->block % 8 != 0 &&
+        both->block > 24 && axes[0].blocks() == 1)
+      both.reset();
     (both ? axes.back() : axes.emplace_back()) = both.value_or(axis);
   }
   axes.resize(std::max<std::size_t>(axes.size(), 2));

@@ -21,7 +21,7 @@ i64 knob(const char* name, i64 usual) {
 #define long_row knob("Q_LONG", 2048)
 #define short_row knob("Q_SHORT", 128)
 constexpr i64 smallest_tile = 2048;
-constexpr i64 tiles_per_unit = 6;
+constexpr i64 tiles_per_unit = 12;
 // Beyond this share of a unit's shared memory, tiles shrink.
 #define tiles_resident knob("Q_RESIDENT", 4)
 
@@ -94,7 +94,7 @@ void lay_out_shared_memory(const quantize_problem& problem, tile_design& design)
   args.row_vectors = count_of(row_vectors);
   args.row_padding = static_cast<u32>(padding);
   args.layer_bytes = static_cast<u32>(layer_bytes);
-  args.line_vectors = count_of(line_vectors + 1);
+  args.line_vectors = count_of(line_vectors);
   args.results_cell = static_cast<u32>(tiles.layers * layer_bytes);
   args.result_layer_bytes = static_cast<u32>(result_layer_bytes);
   args.scales_cell = static_cast<u32>(scales_cell);
@@ -107,8 +107,9 @@ strand_args strands_for(const quantize_problem& problem, const tiling& tiles, i6
   const i64 row_step = threads / vectors / multiple * multiple;
   if (row_step == 0)
     return {count_of(threads), static_cast<u32>(tiles.rows() * threads), 0,
-            static_cast<u32>(threads)};
-  return {count_of(vectors), static_cast<u32>(vectors * row_step), static_cast<u32>(row_step), 0};
+            static_cast<u32>(threads), divisor_of(threads)};
+  return {count_of(vectors), static_cast<u32>(vectors * row_step), static_cast<u32>(row_step), 0,
+          divisor_of(row_step)};
 }
 
 measure_args lines_for(const tile_design& design, i64 lanes) {

@@ -32,8 +32,10 @@ tiling choose_tiles(const quantize_problem& problem, bool has_whole_blocks) {
     return cut_into_tiles(problem,
                           {knob("T_E", 64 << 10), knob("T_C", 256), 128, 64, has_whole_blocks});
   // Rows that share their scales are worth taking together, where finding those takes long.
-  const i64 rows = problem.axes[0].block < cast_block ? std::min<i64>(problem.axes[1].block, 32) : 1;
-  return cut_into_tiles(problem, {knob("R_E", 8 << 10), knob("R_C", 8 << 10), knob("R_F", 512), rows, has_whole_blocks});
+  const i64 rows =
+      problem.axes[0].block < cast_block ? std::min<i64>(problem.axes[1].block, 32) : 1;
+  return cut_into_tiles(problem, {knob("R_E", 8 << 10), knob("R_C", 8 << 10), knob("R_F", 512),
+                                  rows, has_whole_blocks});
 }
 
 /// The extents that tiles have along the axis.

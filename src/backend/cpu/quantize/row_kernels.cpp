@@ -53,7 +53,8 @@ void raise_runs(const std::byte* source, i64 count, i64 run, std::uint32_t* maxi
   constexpr hn::CappedTag<Bits, 16> d;
   constexpr i64 lanes = hn::MaxLanes(d);
   if (run == 1) {
-    for (i64 i = 0; i < count; ++i) maxima[i] = std::max<std::uint32_t>(maxima[i], magnitude_at<Bits>(source, i));
+    for (i64 i = 0; i < count; ++i)
+      maxima[i] = std::max<std::uint32_t>(maxima[i], magnitude_at<Bits>(source, i));
     return;
   }
   for (i64 first = 0; first < count; first += run, ++maxima) {
@@ -91,8 +92,8 @@ HWY_INLINE auto high_halves_in_turn(word_vector even, word_vector odd) {
   return hn::OddEven(hn::BitCast(halves{}, odd), hn::BitCast(halves{}, hn::ShiftRight<16>(even)));
 }
 
-/// Each result is in the low byte of its element's half. bfloat16 becomes float32 where it lies, the
-/// even elements and then the odd ones, and half of the work is done on twice as many lanes.
+/// Each result is in the low byte of its element's half. bfloat16 becomes float32 where it lies,
+/// the even elements and then the odd ones, and half of the work is done on twice as many lanes.
 template <class To, bool ByLane>
 HWY_INLINE auto divide_bfloat16(const std::byte* source, const float* scales) {
   constexpr floats d;
@@ -100,15 +101,19 @@ HWY_INLINE auto divide_bfloat16(const std::byte* source, const float* scales) {
   const float_vector second = hn::LoadU(d, scales + hn::MaxLanes(d));
   const word_vector pairs = load(words{}, source);
   const word_vector sizes = std::is_integral_v<To> ? pairs : hn::And(pairs, word(0x7fff7fff));
-  const float_vector even = hn::Div(hn::BitCast(d, hn::ShiftLeft<16>(sizes)), ByLane ? hn::ConcatEven(d, second, first) : first);
-  const float_vector odd = hn::Div(hn::BitCast(d, hn::And(sizes, word(~0xffff))), ByLane ? hn::ConcatOdd(d, second, first) : first);
+  const float_vector even = hn::Div(hn::BitCast(d, hn::ShiftLeft<16>(sizes)),
+                                    ByLane ? hn::ConcatEven(d, second, first) : first);
+  const float_vector odd = hn::Div(hn::BitCast(d, hn::And(sizes, word(~0xffff))),
+                                   ByLane ? hn::ConcatOdd(d, second, first) : first);
   if constexpr (std::is_integral_v<To>) {
     const float_vector rounder = hn::Set(d, 0x1.8p23F);
-    return low_halves_in_turn(hn::BitCast(words{}, hn::Add(even, rounder)), hn::BitCast(words{}, hn::Add(odd, rounder)));
+    return low_halves_in_turn(hn::BitCast(words{}, hn::Add(even, rounder)),
+                              hn::BitCast(words{}, hn::Add(odd, rounder)));
   } else {
     const word_vector left = rounded_to_float8<To>(hn::BitCast(words{}, even));
     const word_vector right = rounded_to_float8<To>(hn::BitCast(words{}, odd));
-    const auto exponents = hn::ShiftRight<7 - float8_format<To>::fraction_bits>(high_halves_in_turn(left, right));
+    const auto exponents =
+        hn::ShiftRight<7 - float8_format<To>::fraction_bits>(high_halves_in_turn(left, right));
     const auto signs = hn::ShiftRight<8>(hn::BitCast(halves{}, hn::Xor(pairs, sizes)));
     return hn::Or(hn::Add(low_halves_in_turn(left, right), exponents), signs);
   }
@@ -123,32 +128,40 @@ HWY_INLINE std::array<float_vector, 2> load_two_narrow(const std::byte* source) 
     const hn::RebindToSigned<halves> both;
     const auto digits = digits_of_float8<From>(both, source);
     const hn::Half<decltype(both)> half;
-    return {from_digits<From>(hn::LowerHalf(half, digits)), from_digits<From>(hn::UpperHalf(half, digits))};
+    return {from_digits<From>(hn::LowerHalf(half, digits)),
+            from_digits<From>(hn::UpperHalf(half, digits))};
   }
 }
 
 /// Likewise the other way. No NaN here has bits that rounding would carry into its sign.
 template <class From>
-HWY_INLINE auto multiply_to_bfloat16(const std::byte* source, float_vector first, float_vector second) {
+HWY_INLINE auto multiply_to_bfloat16(const std::byte* source, float_vector first,
+                                     float_vector second) {
   const auto [low, high] = load_two_narrow<From>(source);
   const auto rounded = [](float_vector x) HWY_ATTR {
     const word_vector bits = hn::BitCast(words{}, x);
-    return hn::BitCast(halves{}, hn::Add(hn::Add(bits, word(0x7fff)), hn::And(hn::ShiftRight<16>(bits), word(1))));
+    return hn::BitCast(
+        halves{}, hn::Add(hn::Add(bits, word(0x7fff)), hn::And(hn::ShiftRight<16>(bits), word(1))));
   };
   return hn::ConcatOdd(halves{}, rounded(hn::Mul(high, second)), rounded(hn::Mul(low, first)));
 }
 
 template <class From, class To, bool ByLane, bool WithCare>
-HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float limit, std::byte* result) {
+HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float limit,
+                            std::byte* result) {
   constexpr floats d;
   constexpr i64 lanes = hn::MaxLanes(d);
   const auto scales_of = [&](int v) HWY_ATTR { return scales + (ByLane ? v * lanes : 0); };
   if constexpr (!WithCare && std::is_same_v<From, bfloat16>) {
-    store(low_halves<std::uint8_t>(divide_bfloat16<To, ByLane>(source, scales), divide_bfloat16<To, ByLane>(source + 4 * lanes, scales_of(2))), result);
+    store(low_halves<std::uint8_t>(divide_bfloat16<To, ByLane>(source, scales),
+                                   divide_bfloat16<To, ByLane>(source + 4 * lanes, scales_of(2))),
+          result);
   } else if constexpr (!WithCare && std::is_same_v<To, bfloat16>) {
 #pragma GCC unroll 2
     for (int v = 0; v < vectors_in_block; v += 2) {
-      store(multiply_to_bfloat16<From>(source + v * lanes, hn::LoadU(d, scales_of(v)), hn::LoadU(d, scales_of(v + 1))), result + 2 * v * lanes);
+      store(multiply_to_bfloat16<From>(source + v * lanes, hn::LoadU(d, scales_of(v)),
+                                       hn::LoadU(d, scales_of(v + 1))),
+            result + 2 * v * lanes);
     }
   } else {
     const float_vector highest = hn::Set(d, limit);
@@ -159,7 +172,8 @@ HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float 
       const float_vector scale = hn::LoadU(d, scales_of(v));
       values[v] = sizeof(From) == 1 ? hn::Mul(x, scale) : hn::Div(x, scale);
       if constexpr (WithCare && sizeof(From) == 1) {
-        values[v] = hn::IfThenElse(hn::And(hn::IsFinite(x), hn::IsFinite(scale)), limited(values[v], highest), values[v]);
+        values[v] = hn::IfThenElse(hn::And(hn::IsFinite(x), hn::IsFinite(scale)),
+                                   limited(values[v], highest), values[v]);
       } else if constexpr (WithCare) {
         values[v] = hn::IfThenElseZero(hn::Eq(scale, scale), limited(values[v], highest));
       }
@@ -173,7 +187,8 @@ HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float 
 constexpr i64 chunk = 1;
 
 template <class From, class To, bool ByLane, bool WithCare>
-HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float limit, std::byte* result) {
+HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float limit,
+                            std::byte* result) {
   From stored;
   std::memcpy(&stored, source, sizeof stored);
   const auto x = static_cast<float>(value_of(stored));
@@ -212,7 +227,9 @@ HWY_INLINE void scale_runs(const scaled_row& given) {
       const i64 i = std::min(next, end - chunk);
       for (std::size_t line = 0; line < chunk * sizeof(From); line += line_bytes)
         prefetch(source + i * sizeof(From), ahead + line);
-      scale_chunk<From, To, ByLane, WithCare>(source + i * sizeof(From), ByLane ? scales + i : repeated, highest, result + i * sizeof(To));
+      scale_chunk<From, To, ByLane, WithCare>(source + i * sizeof(From),
+                                              ByLane ? scales + i : repeated, highest,
+                                              result + i * sizeof(To));
     }
   }
 }
@@ -220,7 +237,8 @@ HWY_INLINE void scale_runs(const scaled_row& given) {
 template <class From, class To>
 void scale_row(const scaled_row& row) {
   if (row.run == 1)
-    return row.needs_care ? scale_runs<From, To, true, true>(row) : scale_runs<From, To, true, false>(row);
+    return row.needs_care ? scale_runs<From, To, true, true>(row)
+                          : scale_runs<From, To, true, false>(row);
   row.needs_care ? scale_runs<From, To, false, true>(row) : scale_runs<From, To, false, false>(row);
 }
 

@@ -154,8 +154,7 @@ class tile_scaler {
           plan_.kernels.raise_each(row_of(at, layer, row), at.columns, column_maxima_.data());
         magnitudes = column_maxima_.data();
       }
-      plan_.kernels.raise_runs(magnitudes, at.columns, block_columns_,
-                               &maxima_[block]);
+      plan_.kernels.raise_runs(magnitudes, at.columns, block_columns_, &maxima_[block]);
     }
   }
 
@@ -166,7 +165,9 @@ class tile_scaler {
         u32& own = maxima_[row * blocks_across_ + i];
         std::atomic<u32>& shared = job_.maxima[at.maxima + row * down_.maxima_stride + i];
         u32 known = shared.load(std::memory_order_relaxed);
-        while (known < own && !shared.compare_exchange_weak(known, own, std::memory_order_relaxed)) {}
+        while (known < own &&
+               !shared.compare_exchange_weak(known, own, std::memory_order_relaxed)) {
+        }
         own = std::max(own, known);
       }
     }
@@ -209,7 +210,9 @@ class tile_scaler {
   void write_scales(const tile_place& at) {
     if (plan_.problem.scales.size() == 4)
       return for_each_scale(at, [](std::byte* to, float scale) { std::memcpy(to, &scale, 4); });
-    for_each_scale(at, [](std::byte* to, float scale) { *to = static_cast<std::byte>(std::bit_cast<u32>(scale) >> 23); });
+    for_each_scale(at, [](std::byte* to, float scale) {
+      *to = static_cast<std::byte>(std::bit_cast<u32>(scale) >> 23);
+    });
   }
 
   void read_scales(const tile_place& at) {

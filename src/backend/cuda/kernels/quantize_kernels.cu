@@ -15,6 +15,17 @@ RS_FUNCTION float divide_exactly(float a, float b) { return __fdiv_rn(a, b); }
 RS_FUNCTION u32 join_pairs(u16 low, u16 high) { u32 n; asm("mov.b32 %0, {%1, %2};" : "=r"(n) : "h"(low), "h"(high)); return n; }
 RS_FUNCTION void raise_atomically(u32* word, u32 value) { atomicMax(word, value); }
 
+// The five words around a vector. It has no branch, so that the loads of several windows are in flight together.
+RS_FUNCTION void load_window(bool needed, const u8* from, u32* words) {
+  asm volatile(
+      "{ .reg .pred needed; setp.ne.u32 needed, %6, 0;"
+      "@needed ld.global.u32 %0, [%5]; @needed ld.global.u32 %1, [%5+4];"
+      "@needed ld.global.u32 %2, [%5+8]; @needed ld.global.u32 %3, [%5+12];"
+      "@needed ld.global.u32 %4, [%5+16]; }"
+      : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]), "=r"(words[4])
+      : "l"(__cvta_generic_to_global(from) & ~u64{3}), "r"(static_cast<u32>(needed)));
+}
+
 #if RS_HAS_FLOAT8
 // As bfloat16, the magnitudes of float16 keep their order, and whatever is a NaN was one.
 RS_FUNCTION u32 larger_magnitudes(u32 a, u32 b, int size) {
@@ -33,6 +44,7 @@ struct quantize_body {
 #include "kernels/quantize/tiles.h"
 #include "kernels/quantize/scales.h"
 #include "kernels/quantize/slots.h"
+#include "kernels/quantize/unload.h"
 #include "kernels/quantize/convert_tile.h"
 #include "kernels/quantize/quantize.h"
 };
@@ -43,7 +55,9 @@ __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
     quantize_kernel(const u8* source, u8* destination, u8* scales, u32* maxima,
                     const __grid_constant__ quantize_args args) {
   extern __shared__ uint4 shared[];
-  Body::quantize_tile(source, destination, scales, maxima, &args, reinterpret_cast<u8*>(shared));
+  // Seen as a constant, its address would be worked out again at every use.
+  const u8* cells = cell_at(nullptr, computed_now(first_cell(reinterpret_cast<u8*>(shared))));
+  Body::quantize_tile(source, destination, scales, maxima, &args, const_cast<u8*>(cells));
 }
 
 template <int From, int To, bool ByLane>

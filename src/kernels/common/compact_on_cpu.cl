@@ -1,4 +1,4 @@
-// These kernels are long. Inlined and unrolled throughout, each takes a CPU's compiler many
+// For long kernels. Inlined and unrolled throughout, each takes a CPU's compiler many
 // seconds.
 #if ON_CPU
 #undef RS_FUNCTION

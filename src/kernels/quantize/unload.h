@@ -1,0 +1,63 @@
+// Writes a layer's staged results, whose lines are in the destination's order.
+
+RS_FUNCTION u32 line_cell(arguments args, u32 line) {
+  return line * args->line_vectors.value * VECTOR_BYTES;
+}
+
+// From any byte, but for the word around it.
+RS_FUNCTION uint4 staged_vector(RS_LOCAL const u8* line, i32 start) {
+  RS_LOCAL const u32* from = (RS_LOCAL const u32*)(line + (start & ~3));
+  const u32 words[WINDOW_WORDS] = {from[0], from[1], from[2], from[3], from[4]};
+  return vector_from(words, start);
+}
+
+RS_FUNCTION void unload_elements(arguments args, RS_LOCAL const u8* cells, u32 first, u32 length,
+                                 RS_GLOBAL u8* line) {
+  const i64 stride = args->axes[args->transposes].destination_stride;
+  const bool widens = DESTINATION_SIZE == 4 && args->is_float64;
+  RS_NO_UNROLL
+  for (u32 i = first; i < min(first + VECTOR_BYTES / DESTINATION_SIZE, length); ++i) {
+    const u64 bits = load_cell(cells + i * DESTINATION_SIZE, DESTINATION_SIZE);
+    store_element(line + i * stride,
+                  widens ? bits_of_double((double)float_from_bits((u32)bits)) : bits,
+                  widens ? 8 : DESTINATION_SIZE, args->is_unaligned);
+  }
+}
+
+RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8* results,
+                        RS_GLOBAL u8* destination) {
+  const u32 lines = args->transposes ? at->columns : at->rows;
+  const u32 length = args->transposes ? at->rows : at->columns;
+  const i32 bytes = (i32)(length * DESTINATION_SIZE);
+  const i64 stride = args->axes[args->transposes ? 0 : 1].destination_stride;
+  destination = summed_once(destination + at->destination);
+  if (args->store == MOVE_ELEMENTS) {
+    RS_NO_UNROLL
+    for (u32 item = thread_index(); item < lines * args->line_vectors.value; item += block_size()) {
+      const two_digits place = split(item, args->line_vectors);
+      unload_elements(args, results + line_cell(args, place.slow),
+                      place.fast * (VECTOR_BYTES / DESTINATION_SIZE), length,
+                      destination + place.slow * stride);
+    }
+    return;
+  }
+  RS_NO_UNROLL
+  for (u32 item = thread_index(); item < lines * args->line_vectors.value; item += block_size()) {
+    const two_digits place = split(item, args->line_vectors);
+    RS_GLOBAL u8* line = destination + place.slow * stride;
+    const i32 start = (i32)(place.fast * VECTOR_BYTES + (0 - low_bits_of(line)) % VECTOR_BYTES);
+    if (start + VECTOR_BYTES <= bytes)
+      store_vector(line + start, staged_vector(results + line_cell(args, place.slow), start));
+  }
+  // The ends of lines have a loop of their own, or every warp above would pay for them.
+  RS_NO_UNROLL
+  for (u32 item = thread_index(); item < 2 * lines; item += block_size()) {
+    RS_GLOBAL u8* line = destination + item / 2 * stride;
+    const i32 head = (i32)((0 - low_bits_of(line)) % VECTOR_BYTES);
+    const i32 start =
+        item % 2 == 0 ? head - VECTOR_BYTES : head + (max(bytes - head, 0) & -VECTOR_BYTES);
+    if (start < bytes)
+      store_bytes(line + start, staged_vector(results + line_cell(args, item / 2), start), -start,
+                  bytes - start);
+  }
+}
