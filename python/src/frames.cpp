@@ -230,7 +230,7 @@ nb::tuple recipe_for(nb::handle source, const frame_sources& from, const any_vie
                      nb::dict keywords) {
   nb::list formats;
   for (const nb::handle item : items_of(source))
-    formats.append(is_yuv(item) ? nb::make_tuple(nb::len(item[0]), item[1], item[2])
+    formats.append(is_yuv(item) ? nb::make_tuple(nb::tuple{item[0]}.size(), item[1], item[2])
                                 : nb::make_tuple(1));
   keywords["formats"] = formats;
   keywords["is_list"] = is_list(source);

@@ -97,7 +97,7 @@ def test_the_rest_is_left_to_pytorch(where):
         lambda: torch.empty_like(x).copy_(named.t()),
         lambda: torch.empty_like(x).copy_(x[0]),
         lambda: torch.empty_like(x).copy_(x[:3].T),
-        lambda: torch.empty_like(x).copy_(torch.tensor(2.0)),
+        lambda: torch.empty_like(x).copy_(torch.tensor(2.0, device=where)),
         lambda: torch.empty(100, 1, device=where).expand(100, 100).copy_(x),
         lambda: (lambda y: y.copy_(y.T))(x.clone()),
         lambda: torch.cat([x, z]),
@@ -108,6 +108,9 @@ def test_the_rest_is_left_to_pytorch(where):
         lambda: x.half() + 1.5,
     ):
         assert taken_alike(call) == 0, call.__code__.co_firstlineno
+    # Between devices PyTorch makes a dense copy on one of them first, which restride may take.
+    for on_host in torch.tensor(2.0), x.cpu().T:
+        taken_alike(lambda source=on_host: torch.empty_like(x).copy_(source))
 
 
 @DEVICES

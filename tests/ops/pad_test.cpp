@@ -39,6 +39,7 @@ testing::AssertionResult pads_rightly(const stream& s, const pad_case& c) {
   bytes constants = random_bytes(count * type.size(), 3);
   if (!type.is_opaque()) fill_with_numbers(constants, {type, {count}}, 3);
   std::vector<fill_value> values;
+  values.reserve(count);
   for (i64 i = 0; i < count; ++i) values.emplace_back(type, &constants[i * type.size()]);
 
   mirror from{s, c.source, 1};

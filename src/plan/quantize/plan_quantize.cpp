@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <utility>
 
 #include <fmt/core.h>
@@ -22,9 +21,6 @@ void encode_axes(tile_design& design, const device_traits& traits) {
   quantize_args& args = design.args;
   std::vector<int> order = design.tiles.order;
   std::erase_if(order, [](int i) { return i >= MOST_BLOCK_AXES; });
-  if (std::getenv("Q_FLIP"))
-    std::ranges::stable_sort(
-        order, {}, [&](int i) { return std::abs(axes[i].destination_stride); });  // TUNING
   i64 below = 1;
   const auto next_digit = [&](i64 count) -> layer_digit {
     if (count > traits.max_launch_items / below)

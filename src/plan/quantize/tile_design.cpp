@@ -1,7 +1,6 @@
 #include "plan/quantize/tile_design.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "plan/common/encoding.hpp"
 
@@ -10,20 +9,15 @@ namespace {
 
 using namespace kernels;
 
-i64 knob(const char* name, i64 usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atol(v) : usual;
-}  // TUNING
-
 // These were measured on an H100, with bench/quantize.py.
-#define tile_bytes knob("Q_BYTES", 32768)  // Of the wide type.
-#define bytes_per_thread knob("Q_THREAD", 128)
-#define long_row knob("Q_LONG", 2048)
-#define short_row knob("Q_SHORT", 128)
-constexpr i64 smallest_tile = 2048;
+constexpr i64 tile_bytes = 32 << 10;  // Of the wide type.
+constexpr i64 bytes_per_thread = 128;
+constexpr i64 long_row = 2048;
+constexpr i64 short_row = 128;
+// Tiles shrink until there are so many for each unit, and until its shared memory holds so many.
 constexpr i64 tiles_per_unit = 12;
-// Beyond this share of a unit's shared memory, tiles shrink.
-#define tiles_resident knob("Q_RESIDENT", 4)
+constexpr i64 tiles_resident = 4;
+constexpr i64 smallest_tile = 2048;
 
 known_count count_of(i64 value) {
   return {static_cast<u32>(value), divisor_of(value)};

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 #include <vector>
 
@@ -13,10 +12,6 @@ namespace cpu {
 namespace {
 
 using i64 = std::int64_t;
-i64 knob(const char* name, i64 usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atol(v) : usual;
-}  // TUNING
 
 constexpr i64 task_elements = i64{128} << 10;
 constexpr i64 tasks_per_thread = 16;
@@ -27,15 +22,23 @@ dtype in_tile(dtype type) {
   return type == dtype::float64 ? dtype::float32 : type;
 }
 
+/// Two tiles fit a core's own cache: the one in hand, and the one that is prefetched.
 tiling choose_tiles(const quantize_problem& problem, bool has_whole_blocks) {
-  if (problem.transposes)
-    return cut_into_tiles(problem,
-                          {knob("T_E", 64 << 10), knob("T_C", 256), 128, 64, has_whole_blocks});
+  if (problem.transposes) {
+    return cut_into_tiles(problem, {.elements = 128 << 10,
+                                    .columns = 512,
+                                    .fewest_columns = 128,
+                                    .fewest_rows = 64,
+                                    .has_whole_blocks = has_whole_blocks});
+  }
   // Rows that share their scales are worth taking together, where finding those takes long.
   const i64 rows =
       problem.axes[0].block < cast_block ? std::min<i64>(problem.axes[1].block, 32) : 1;
-  return cut_into_tiles(problem, {knob("R_E", 8 << 10), knob("R_C", 8 << 10), knob("R_F", 512),
-                                  rows, has_whole_blocks});
+  return cut_into_tiles(problem, {.elements = 32 << 10,
+                                  .columns = 8 << 10,
+                                  .fewest_columns = 512,
+                                  .fewest_rows = rows,
+                                  .has_whole_blocks = has_whole_blocks});
 }
 
 /// The extents that tiles have along the axis.

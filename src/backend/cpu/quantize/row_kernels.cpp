@@ -250,7 +250,7 @@ quantize_kernels target_quantize_kernels(dtype source, dtype destination) {
   return with_stored_type(source, [&]<class From>(From) {
     return with_stored_type(destination, []<class To>(To) -> quantize_kernels {
       if constexpr (is_scaled_pair<From, To>) {
-        using Bits = hwy::SignedFromSize<sizeof(From)>;
+        using Bits = std::conditional_t<sizeof(From) == 2, std::int16_t, std::int32_t>;
         return {raise_each<Bits>, raise_runs<Bits>, scale_row<From, To>};
       } else if constexpr (is_scaled_pair<To, From>) {
         return {nullptr, nullptr, scale_row<From, To>};
