@@ -12,7 +12,8 @@ template <class T, std::size_t N>
 class view;
 
 /// Borrowed elements whose type and rank are chosen at run time. Use `any_view` or
-/// `any_const_view`. `layout` describes each operation; none touches an element.
+/// `any_const_view`. `layout` describes each operation, and what it throws. None touches an
+/// element.
 template <class Void>
 class basic_any_view {
  public:
@@ -38,7 +39,8 @@ class basic_any_view {
   /// The bytes of the elements, without any gaps between them.
   [[nodiscard]] std::int64_t size_bytes() const noexcept { return size() * dtype().size(); }
   [[nodiscard]] bool is_dense() const noexcept { return layout_.is_dense(); }
-  /// The address, on the view's device, of the element whose indices are all zero.
+  /// The address, on the view's device, of the element whose indices are all zero. Throws
+  /// `device_error` on OpenCL, which has no addresses.
   [[nodiscard]] Void* data() const { return detail::address_of(memory_); }
 
   [[nodiscard]] basic_any_view slice(int axis, std::int64_t begin, std::int64_t end,
@@ -94,10 +96,12 @@ class basic_any_view {
 using any_view = basic_any_view<void>;
 using any_const_view = basic_any_view<const void>;
 
-/// Borrows host memory. The layout's offset counts from `data`.
+/// Borrows host memory. The layout's offset counts from `data`. Throws `argument_error` if that is
+/// null and there are elements.
 inline any_view host_view(void* data, const layout& elements) {
   return detail::make_view<any_view>(detail::borrow_host_memory(data, elements), elements);
 }
+/// The same, for memory that is only read.
 inline any_const_view host_view(const void* data, const layout& elements) {
   return detail::make_view<any_const_view>(detail::borrow_host_memory(data, elements), elements);
 }

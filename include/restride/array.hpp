@@ -35,7 +35,8 @@ class owned_block;
 /// Owns elements whose type and rank are chosen at run time, on its stream's device.
 ///
 /// It is row-major and zeroed, in stream order, and keeps its stream alive. It is freed after the
-/// work that restride has queued on it, on any stream. A moved-from array has no elements.
+/// work that restride has queued on it, on any stream. A moved-from array has no elements. Members
+/// that a view has too throw as a view's do.
 class any_array {
  public:
   /// Throws `shape_error` if the size overflows, and `memory_error` if it does not fit.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Arrays in files of any size, read and written a part at a time.
+/// @file
+/// Arrays in files of any size, read and written a part at a time.
 
 #include <concepts>
 #include <cstddef>
@@ -90,7 +91,7 @@ class array_reader {
   /// Reads `part`, which is `layout()` sliced, flipped or permuted, and returns a view of it in
   /// `buffer`. The elements have the host's byte order, and keep the file's order of axes. The
   /// buffer holds at least their bytes. Any thread may call this. Throws `io_error` if the file
-  /// has changed since it was opened.
+  /// has changed since it was opened, and `argument_error` for another part or a short buffer.
   [[nodiscard]] any_const_view read(const restride::layout& part,
                                     std::span<std::byte> buffer) const;
 
@@ -123,11 +124,14 @@ class array_writer {
   /// Whether blocks may come in any order. A pipe or text takes only each next run of the array.
   [[nodiscard]] bool is_seekable() const noexcept;
   /// Later blocks are placed in this shape, which has as many elements. The file keeps its own.
+  /// Throws `shape_error` otherwise.
   void reshape(const dims& shape) { whole_ = whole_.reshape(shape); }
-  /// Writes a dense block of host memory, whose first element has the indices `origin`.
+  /// Writes a dense block of host memory, whose first element has the indices `origin`. Throws
+  /// `argument_error` for a block that does not suit the array.
   void write(const dims& origin, const any_const_view& block);
   /// Makes the file durable and gives it its name. Write every element once before this. Only
-  /// their number is checked, so blocks that overlap can hide a gap.
+  /// their number is checked, so blocks that overlap can hide a gap. Throws `argument_error` if it
+  /// is wrong.
   void commit();
 
  private:

@@ -27,15 +27,16 @@ struct planned_batch;
 /// Copies share the plan, and any thread may run it.
 class batch_plan {
  public:
-  /// No element is touched. Every view must be on `where`. Throws `overlap_error` if a destination
-  /// overlaps itself, another destination or any source.
+  /// No element is touched. Every view must be on `where`. Throws as `copy` does, and
+  /// `overlap_error` if a destination overlaps itself, another destination or any source.
   batch_plan(restride::device where, const std::vector<copy_pair>& pairs);
   // Moving copies, so that no handle is ever empty.
   batch_plan(const batch_plan&) = default;
   batch_plan& operator=(const batch_plan&) = default;
   ~batch_plan() = default;
 
-  /// Runs on the planned views. On a GPU it never allocates or blocks, and can be captured.
+  /// Runs on the planned views. On a GPU it never allocates or blocks, and can be captured. Throws
+  /// `device_error` for a stream of another device.
   void operator()(const stream& s) const;
 
   /// Runs on other views, with the planned options. Throws as `copy_plan` does unless each has the
@@ -51,7 +52,7 @@ class batch_plan {
   std::shared_ptr<const detail::planned_batch> plan_;
 };
 
-/// Runs a batch on the stream's device.
+/// Runs a batch on the stream's device. Throws as `batch_plan`'s constructor does.
 void copy_batch(const stream& s, const std::vector<copy_pair>& pairs);
 
 std::ostream& operator<<(std::ostream& out, const batch_plan& plan);

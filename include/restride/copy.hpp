@@ -18,6 +18,7 @@ enum class rounding : std::uint8_t {
   zero,     ///< Truncates, as NumPy's `astype` does.
 };
 
+/// What happens to each element on its way.
 struct copy_options {
   /// With either of these, each element becomes `fma(x, scale, bias)` before the cast. Each holds
   /// nothing, one value, or one value per index of `channel_axis`.
@@ -43,19 +44,27 @@ struct copy_options {
 /// The shapes must be equal. The views may be on different devices, and the stream's device must
 /// be one of theirs, unless both are on the CPU: any stream serves for that. Views that overlap are
 /// copied as if through a temporary. A call that is refused has written nothing.
+///
+/// Throws `shape_error` if the shapes differ or the scales do not suit the channels, `range_error`
+/// for a bad `channel_axis`, `argument_error` if one is needed, `type_error` for a cast that does
+/// not exist, `overlap_error` if the destination overlaps itself, and `device_error` for the wrong
+/// stream.
 void copy(const stream& s, const any_const_view& source, const any_view& destination,
           const copy_options& options = {});
 
-/// Copies planes of shape (channels, ...) into interlaced elements of shape (..., channels).
+/// Copies planes of shape (channels, ...) into interlaced elements of shape (..., channels). Throws
+/// as `copy` does.
 void interlace(const stream& s, const any_const_view& planes, const any_view& interlaced,
                const copy_options& options = {});
 
-/// Copies interlaced elements of shape (..., channels) into planes of shape (channels, ...).
+/// Copies interlaced elements of shape (..., channels) into planes of shape (channels, ...). Throws
+/// as `copy` does.
 void deinterlace(const stream& s, const any_const_view& interlaced, const any_view& planes,
                  const copy_options& options = {});
 
 /// The device's own plain copy, and so the speed to compare `copy` with. Both views are dense,
-/// disjoint, on the stream's device, and hold the same number of bytes.
+/// disjoint, on the stream's device, and hold the same number of bytes. Throws `shape_error`,
+/// `overlap_error` or `device_error` otherwise.
 void device_memcpy(const stream& s, const any_const_view& source, const any_view& destination);
 
 /// How hard a plan looks for the fastest way.
@@ -73,8 +82,8 @@ struct planned_copy;
 /// A copy planned once and run many times. Copies share the plan, and any thread may run it.
 class copy_plan {
  public:
-  /// Plans for these types, shapes, strides and devices. No element is touched. Throws
-  /// `overlap_error` if the views overlap.
+  /// Plans for these types, shapes, strides and devices. No element is touched. Throws as
+  /// `copy` does, and `overlap_error` if the views overlap.
   copy_plan(restride::device where, const any_const_view& source, const any_view& destination,
             const copy_options& options = {}, plan_effort effort = plan_effort::estimate);
   // Moving copies, so that no handle is ever empty.
@@ -84,7 +93,8 @@ class copy_plan {
 
   /// Runs on any views with the planned types, shapes, strides and devices that do not overlap.
   /// Within one GPU it never allocates or blocks. It is fastest on addresses that are aligned as
-  /// the planned ones were.
+  /// the planned ones were. Other views throw `type_error`, `shape_error`, `device_error` or
+  /// `overlap_error`.
   void operator()(const stream& s, const any_const_view& source, const any_view& destination) const;
 
   [[nodiscard]] restride::device device() const noexcept;

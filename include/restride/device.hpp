@@ -34,6 +34,7 @@ class device {
  public:
   /// The CPU.
   constexpr device() noexcept = default;
+  /// Throws `device_error` if it is absent.
   device(device_kind kind, int index);
 
   static constexpr device cpu() noexcept { return {}; }

@@ -41,6 +41,7 @@ struct fixed_dims : std::array<std::int64_t, N> {
 };
 
 /// Up to `max_rank` extents, byte strides or axes. Never allocates, and copies only those in use.
+/// Making one of more throws `shape_error`.
 class dims {
  public:
   using value_type = std::int64_t;

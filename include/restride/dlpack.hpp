@@ -1,6 +1,7 @@
 #pragma once
 
-// Conversions between views and `DLTensor`, of DLPack 0.6 or later. Neither takes ownership.
+/// @file
+/// Conversions between views and `DLTensor`, of DLPack 0.6 or later. Neither takes ownership.
 
 #include <dlpack/dlpack.h>
 
@@ -39,6 +40,7 @@ class dlpack_tensor {
   detail::dlpack::tensor tensor_;
 };
 
+/// Throws as `dlpack_tensor`'s constructor does.
 inline dlpack_tensor to_dlpack(const any_view& elements) {
   return dlpack_tensor{elements};
 }

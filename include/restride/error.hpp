@@ -10,6 +10,10 @@
 namespace RESTRIDE_EXPORT restride {
 
 /// Base of every exception that restride throws. The message starts with the operation's name.
+///
+/// Each function names those that its arguments can cause, or its class or header does. Besides,
+/// any that uses a device throws `device_error` if that fails, `unsupported_error` if it or a graph
+/// capture cannot do the work, and `memory_error` if memory runs out.
 class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

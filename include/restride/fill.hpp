@@ -30,7 +30,9 @@ class fill_value {
 };
 
 /// Sets every element to `value`, cast as `copy` casts. Opaque elements take an opaque value of
-/// their size, or 0 for all bits clear. The destination is on the stream's device.
+/// their size, or 0 for all bits clear. The destination is on the stream's device. Throws
+/// `type_error` for a value that cannot be cast, `overlap_error` if the destination overlaps
+/// itself, and `device_error` for another device.
 void fill(const stream& s, const any_view& destination, const fill_value& value);
 
 /// Copies `source` into `destination` from index `before` on, and sets every other element to
@@ -39,10 +41,14 @@ void fill(const stream& s, const any_view& destination, const fill_value& value)
 /// `before` has one entry for each axis, or none for all zeros. `options` apply to the copied part
 /// as in `copy`, so there is a scale for each of the source's channels, and none touches `value`.
 /// The source may be on another device, and does not overlap the destination.
+///
+/// Throws as `copy` and `fill` do, and `shape_error` or `range_error` if the source does not fit
+/// there.
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
          const dims& before = {}, const fill_value& value = 0, const copy_options& options = {});
 
-/// The same, with a value for each index of the destination's `options.channel_axis`.
+/// The same, with a value for each index of the destination's `options.channel_axis`. Also throws
+/// `argument_error` if that is absent, and `shape_error` if their numbers differ.
 void pad(const stream& s, const any_const_view& source, const any_view& destination,
          const dims& before, const std::vector<fill_value>& values, const copy_options& options);
 

@@ -132,6 +132,7 @@ void resize(const stream& s, const std::vector<frame>& sources, const any_view& 
             const resize_options& how = {}, const copy_options& options = {});
 
 /// The shape of a destination of this size. Channels last have no axis if the source has none.
+/// Throws as `resize` does.
 [[nodiscard]] dims resized_shape(const frame& source, image_size size,
                                  const resize_options& how = {});
 [[nodiscard]] dims resized_shape(const std::vector<frame>& sources, image_size size,
@@ -169,7 +170,8 @@ class resize_plan {
 
   /// Runs on any frames and destination with the planned formats, shapes, strides and device, and
   /// can be captured. On a GPU it never allocates or blocks, except that a list of several frames
-  /// uploads a table when their addresses are new.
+  /// uploads a table when their addresses are new. Others throw an `argument_error` or a
+  /// `device_error`.
   void operator()(const stream& s, const frame& source, const any_view& destination) const;
   void operator()(const stream& s, const std::vector<frame>& sources,
                   const any_view& destination) const;

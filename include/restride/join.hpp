@@ -1,10 +1,11 @@
 #pragma once
 
-// Joins and rolls, as NumPy's. Each is one pass, and on a GPU one launch for up to 64 sources.
-//
-// All the views are on the stream's device, and the destination overlaps no source. `options` apply
-// as in `copy`, and their channels are the destination's. A call that is refused has written
-// nothing, and its error names the source at fault by its position.
+/// @file
+/// Joins and rolls, as NumPy's. Each is one pass, and on a GPU one launch for up to 64 sources.
+///
+/// All the views are on the stream's device, and the destination overlaps no source. `options`
+/// apply as in `copy`, and their channels are the destination's. A call that is refused has written
+/// nothing, and its error names the source at fault by its position.
 
 #include <cstdint>
 #include <vector>
@@ -33,7 +34,8 @@ void stack(const stream& s, const std::vector<any_const_view>& sources, const an
 /// Moves the elements `shifts[i]` places along `axes[i]`. Those that leave at one end come back at
 /// the other. One shift serves any number of axes, and the shifts of one axis add up.
 ///
-/// With no axes, the elements move in row-major order, as if both views were flat.
+/// With no axes, the elements move in row-major order, as if both views were flat. Throws as
+/// `concatenate` does, and `shape_error` if the shifts do not pair with the axes.
 void roll(const stream& s, const any_const_view& source, const any_view& destination,
           const dims& shifts, const dims& axes = {}, const copy_options& options = {});
 

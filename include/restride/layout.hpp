@@ -27,6 +27,7 @@ class layout {
  public:
   /// Dense and row-major. Throws `shape_error` for a negative extent or a size that overflows.
   layout(restride::dtype type, const dims& shape);
+  /// Also throws `shape_error` unless there is a stride for each axis.
   layout(restride::dtype type, const dims& shape, const dims& strides, std::int64_t offset = 0);
 
   [[nodiscard]] restride::dtype dtype() const noexcept { return type_; }
@@ -47,23 +48,26 @@ class layout {
   [[nodiscard]] bool is_dense() const noexcept;
 
   /// Indices `begin`, `begin + step`, ... short of `end`. Nothing is clamped and no index wraps:
-  /// with a negative step, an `end` of -1 runs through index 0.
+  /// with a negative step, an `end` of -1 runs through index 0. A step of 0 throws `range_error`.
   [[nodiscard]] layout slice(int axis, std::int64_t begin, std::int64_t end,
                              std::int64_t step = 1) const;
   /// One index of an axis, which is dropped.
   [[nodiscard]] layout select(int axis, std::int64_t index) const;
   [[nodiscard]] layout flip(int axis) const;
-  /// Axis `i` of the result is axis `axes[i]` of this one.
+  /// Axis `i` of the result is axis `axes[i]` of this one. Throws `shape_error` unless each is
+  /// listed once.
   [[nodiscard]] layout permute(const dims& axes) const;
   /// The same elements in row-major order. One extent may be -1. Throws `shape_error` where the
   /// strides would need a copy.
   [[nodiscard]] layout reshape(const dims& shape) const;
-  /// Repeats axes of extent 1, and adds leading ones, with a stride of zero.
+  /// Repeats axes of extent 1, and adds leading ones, with a stride of zero. Throws `shape_error`
+  /// if any other extent differs.
   [[nodiscard]] layout broadcast(const dims& shape) const;
   /// The same bytes as another type. If the size differs, the last axis must have no gaps, and its
-  /// extent changes to suit.
+  /// extent changes to suit. Throws `shape_error` otherwise.
   [[nodiscard]] layout reinterpret(restride::dtype type) const;
   /// Splits each element into smaller ones along a new last axis: complex64 into two float32, say.
+  /// Throws `type_error` unless the sizes divide.
   [[nodiscard]] layout components(restride::dtype type) const;
 
  private:

@@ -1,8 +1,9 @@
 #pragma once
 
-// Conversions between host views and any `mdspan` with the standard's interface: `std::mdspan`,
-// `cuda::std::mdspan` or Kokkos's. The caller includes its header. For device memory, see
-// <restride/cuda/mdspan.hpp>.
+/// @file
+/// Conversions between host views and any `mdspan` with the standard's interface: `std::mdspan`,
+/// `cuda::std::mdspan` or Kokkos's. The caller includes its header. For device memory, see
+/// <restride/cuda/mdspan.hpp>.
 
 #include <algorithm>
 #include <array>
@@ -92,7 +93,7 @@ Mdspan to_mdspan(const view<T, N>& elements) {
   return detail::make_mdspan<Mdspan>(elements, device_kind::cpu);
 }
 
-/// Borrows the host memory that `span` refers to.
+/// Borrows the host memory that `span` refers to. Throws as `host_view` does.
 template <class Mdspan>
 view<typename Mdspan::element_type, Mdspan::rank()> from_mdspan(const Mdspan& span) {
   const layout elements = detail::layout_of_mdspan(span);

@@ -26,15 +26,16 @@ struct npy_options {
                                  const npy_options& options = {});
 
 /// Reads row-major little-endian elements, which must fill the file from byte `offset` to its end.
-/// One extent may be -1.
+/// One extent may be -1. Throws `io_error` if they do not, or the file cannot be read.
 [[nodiscard]] any_array load_raw(const stream& s, const std::filesystem::path& path, dtype type,
                                  const dims& shape, std::int64_t offset = 0);
 
 /// Waits for the stream, and writes a row-major little-endian NumPy file. The source is on the
-/// stream's device or the CPU. An existing file is replaced only once the new one is whole.
+/// stream's device or the CPU. An existing file is replaced only once the new one is whole. Throws
+/// `io_error` if it cannot be written, and `type_error` for float8.
 void save_npy(const stream& s, const any_const_view& source, const std::filesystem::path& path);
 
-/// As `save_npy`, with no header.
+/// As `save_npy`, with no header, and so for any type.
 void save_raw(const stream& s, const any_const_view& source, const std::filesystem::path& path);
 
 }  // namespace RESTRIDE_EXPORT restride

@@ -18,11 +18,12 @@ struct print_options {
 };
 
 /// The elements as NumPy prints them. It waits as `stream::synchronize` does, and fetches only
-/// what is shown. The view is on the stream's device or the CPU.
+/// what is shown. The view is on the stream's device or the CPU. Throws `device_error` otherwise,
+/// and `argument_error` for a bad option.
 [[nodiscard]] std::string to_string(const stream& s, const any_const_view& elements,
                                     const print_options& options = {});
 
-/// Writes `to_string`, and a newline.
+/// Writes `to_string`, and a newline. It throws as that does.
 void print(const stream& s, std::ostream& out, const any_const_view& elements,
            const print_options& options = {});
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Measures what a device's memory can do, and judges whether that is normal. See docs/probe.md.
+/// @file
+/// Measures what a device's memory can do, and judges whether that is normal. See docs/probe.md.
 
 #include <cstdint>
 #include <filesystem>

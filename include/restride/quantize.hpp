@@ -1,15 +1,16 @@
 #pragma once
 
-// Narrow numbers with one scale for each block of them.
-//
-// `block` has an extent for each axis, and -1 is the whole axis. The last block of an axis may be
-// short. `scales` has an element for each block. The three views are on the stream's device, and
-// have any strides. The wide side is float16, bfloat16, float32 or float64, and the narrow side is
-// float8_e4m3fn, float8_e5m2 or int8. The arithmetic is float32's.
-//
-// Each call throws `shape_error` for a bad block or shapes that do not suit it, `type_error`,
-// `device_error` for a view on another device, and `overlap_error` if a view that it writes
-// overlaps another or itself. It has then written nothing.
+/// @file
+/// Narrow numbers with one scale for each block of them.
+///
+/// `block` has an extent for each axis, and -1 is the whole axis. The last block of an axis may be
+/// short. `scales` has an element for each block. The three views are on the stream's device, and
+/// have any strides. The wide side is float16, bfloat16, float32 or float64, and the narrow side is
+/// float8_e4m3fn, float8_e5m2 or int8. The arithmetic is float32's.
+///
+/// Each call throws `shape_error` for a bad block or shapes that do not suit it, `type_error`,
+/// `device_error` for a view on another device, and `overlap_error` if a view that it writes
+/// overlaps another or itself. It has then written nothing.
 
 #include <cstdint>
 #include <memory>
@@ -25,7 +26,7 @@ enum class scale_rule : std::uint8_t {
   power_of_two,  ///< The same, rounded up to a power of two.
 };
 
-/// The shape of the scales.
+/// The shape of the scales. Throws `shape_error` for a bad block.
 [[nodiscard]] dims block_counts(const dims& shape, const dims& block);
 
 /// Computes each block's scale, and divides the block by it. `scales` is float32, or with
@@ -69,9 +70,9 @@ class block_plan {
 
 }  // namespace detail
 
-// Each plan is made without touching an element, and runs on any views with the planned types,
-// shapes, strides and device. Copies share it, and any thread may run it.
-
+/// `quantize`, planned without touching an element. It runs on any views with the planned types,
+/// shapes, strides and device, and throws as `copy_plan` does for others. Copies share it, and any
+/// thread may run it.
 class quantize_plan : public detail::block_plan {
  public:
   quantize_plan(restride::device where, const any_const_view& source, const any_view& destination,
@@ -83,6 +84,7 @@ class quantize_plan : public detail::block_plan {
   }
 };
 
+/// As `quantize_plan`, for `quantize_with`.
 class quantize_with_plan : public detail::block_plan {
  public:
   quantize_with_plan(restride::device where, const any_const_view& source,
@@ -94,6 +96,7 @@ class quantize_with_plan : public detail::block_plan {
   }
 };
 
+/// As `quantize_plan`, for `dequantize`.
 class dequantize_plan : public detail::block_plan {
  public:
   dequantize_plan(restride::device where, const any_const_view& source, const any_view& destination,

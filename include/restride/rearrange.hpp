@@ -1,10 +1,11 @@
 #pragma once
 
-// Splits, permutes and merges axes in one pass, by a pattern in the notation of einops:
-// "b c (h p) (w q) -> b (h w) (p q c)".
-//
-// Both sides have the same names, once each. Brackets make one axis of several, the last of which
-// runs fastest. `...` stands for any number of axes, and `1` or `()` for an axis of extent 1.
+/// @file
+/// Splits, permutes and merges axes in one pass, by a pattern in the notation of einops:
+/// "b c (h p) (w q) -> b (h w) (p q c)".
+///
+/// Both sides have the same names, once each. Brackets make one axis of several, the last of which
+/// runs fastest. `...` stands for any number of axes, and `1` or `()` for an axis of extent 1.
 
 #include <cstdint>
 #include <optional>
@@ -23,12 +24,12 @@ using axis_lengths = std::vector<std::pair<std::string, std::int64_t>>;
 /// `copy`, by a pattern. `options.channel_axis` is an axis of the destination.
 ///
 /// Throws `argument_error` for a bad pattern, and `shape_error` for a shape that does not suit it.
-/// Both point at the place.
+/// Both point at the place. Otherwise it throws as `copy` does.
 void rearrange(const stream& s, const any_const_view& source, const any_view& destination,
                std::string_view pattern, const axis_lengths& lengths = {},
                const copy_options& options = {});
 
-/// The shape that its destination must have.
+/// The shape that its destination must have. Throws as `rearrange` does.
 [[nodiscard]] dims rearranged_shape(const dims& source, std::string_view pattern,
                                     const axis_lengths& lengths = {});
 

@@ -136,7 +136,8 @@ class pending_statistics {
                                        const stats_options& options = {});
 
 /// A plain read, and so the speed to compare `stats` with. The view is dense and on the stream's
-/// device. Only the aligned 16-byte vectors within it are read.
+/// device. Only the aligned 16-byte vectors within it are read. Throws `shape_error` or
+/// `device_error` for any other view.
 void device_read(const stream& s, const any_const_view& source);
 
 /// Where a `stats_plan` writes. Each view is dense, aligned to 8 bytes, on the plan's device and of
@@ -154,7 +155,7 @@ struct stats_outputs {
 /// the plan, and any thread may run it.
 class stats_plan {
  public:
-  /// Plans for this type, shape and strides. No element is touched.
+  /// Plans for this type, shape and strides. No element is touched. Throws as `stats` does.
   stats_plan(restride::device where, const any_const_view& source,
              const stats_options& options = {});
   // Moving copies, so that no handle is ever empty.
@@ -163,7 +164,8 @@ class stats_plan {
   ~stats_plan() = default;
 
   /// Runs on any view with the planned type, shape, strides and device. On a GPU it never blocks,
-  /// and can be captured in a graph. Throws `overlap_error` if an output overlaps another view.
+  /// and can be captured in a graph. Throws `overlap_error` if an output overlaps another view, and
+  /// an `argument_error` or a `device_error` for a view that does not suit.
   void operator()(const stream& s, const any_const_view& source,
                   const stats_outputs& outputs) const;
 

@@ -26,8 +26,10 @@ class event {
   [[nodiscard]] restride::device device() const noexcept;
   /// Whether the work before the event has finished.
   [[nodiscard]] bool ready() const;
+  /// Waits for that work.
   void synchronize() const;
-  /// Waits for both events, and gives the time between them by their device's clock.
+  /// Waits for both events, and gives the time between them by their device's clock. Throws
+  /// `device_error` if their devices differ.
   [[nodiscard]] double seconds_since(const event& start) const;
 
  private:
@@ -41,6 +43,7 @@ class event {
 /// On the CPU each call finishes before it returns.
 class stream {
  public:
+  /// Throws `device_error` if the device cannot be used.
   explicit stream(restride::device where);
   // Moving copies, so that no handle is ever empty.
   stream(const stream&) = default;
@@ -51,6 +54,7 @@ class stream {
   /// Waits for everything queued so far. Throws `range_error`, once, if a gather or a scatter has
   /// met an index out of range in a list on the GPU.
   void synchronize() const;
+  /// Marks the end of the work queued so far.
   [[nodiscard]] event record() const;
   /// Holds later work back until `done`. For an event of another back end, the caller waits.
   void wait(const event& done) const;

@@ -19,8 +19,8 @@ dims to_dims(const any_integer (&values)[N]) {
 }
 }  // namespace detail
 
-/// Borrowed elements of type `T` and rank `N`, on any device. `layout` describes each operation;
-/// none touches an element. A view of `const T` cannot be a destination.
+/// Borrowed elements of type `T` and rank `N`, on any device. `layout` describes each operation,
+/// and what it throws. None touches an element. A view of `const T` cannot be a destination.
 template <class T, std::size_t N>
 class view {
   static_assert(N <= max_rank, "the rank is at most 64");
@@ -58,7 +58,8 @@ class view {
   /// The bytes of the elements, without any gaps between them.
   [[nodiscard]] std::int64_t size_bytes() const { return size() * dtype().size(); }
   [[nodiscard]] bool is_dense() const { return layout().is_dense(); }
-  /// The address, on the view's device, of the element whose indices are all zero.
+  /// The address, on the view's device, of the element whose indices are all zero. Throws
+  /// `device_error` on OpenCL, which has no addresses.
   [[nodiscard]] T* data() const { return static_cast<T*>(detail::address_of(memory_)); }
 
   [[nodiscard]] view slice(int axis, std::int64_t begin, std::int64_t end,
@@ -107,14 +108,15 @@ class view {
   std::array<std::int64_t, N> strides_{};
 };
 
-/// Borrows dense row-major host memory.
+/// Borrows dense row-major host memory. Throws `shape_error` for a negative extent, and
+/// `argument_error` if `data` is null and there are elements.
 template <class T, std::size_t N>
 view<T, N> host_view(T* data, const detail::any_integer (&shape)[N]) {
   const layout elements{dtype::of<T>(), detail::to_dims(shape)};
   return detail::make_view<view<T, N>>(detail::borrow_host_memory(data, elements), elements);
 }
 
-/// Borrows host memory with strides in bytes.
+/// The same, with strides in bytes.
 template <class T, std::size_t N>
 view<T, N> host_view(T* data, const detail::any_integer (&shape)[N],
                      const detail::any_integer (&strides)[N]) {
@@ -122,7 +124,7 @@ view<T, N> host_view(T* data, const detail::any_integer (&shape)[N],
   return detail::make_view<view<T, N>>(detail::borrow_host_memory(data, elements), elements);
 }
 
-/// Borrows dense row-major host memory in the shape of another view or array.
+/// The same, in the shape of another view or array.
 template <class T, std::size_t N>
 view<T, N> host_view(T* data, const std::array<std::int64_t, N>& shape) {
   const layout elements{dtype::of<T>(), shape};

@@ -36,6 +36,7 @@ template <class T, std::size_t N>
 accessor(const array<T, N>&) -> accessor<const T, N>;
 
 /// An accessor of a view or array with the given index type: `make_accessor<std::int32_t>(a)`.
+/// Throws as `accessor`'s constructor does.
 template <class Index, class Elements>
 [[nodiscard]] auto make_accessor(Elements&& elements) {
   using deduced = decltype(accessor(std::forward<Elements>(elements)));

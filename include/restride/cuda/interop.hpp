@@ -1,7 +1,8 @@
 #pragma once
 
-// Sharing streams and memory with a program's own CUDA code. It needs no CUDA header, and where
-// restride was built without CUDA every function throws `device_error`.
+/// @file
+/// Sharing streams and memory with a program's own CUDA code. It needs no CUDA header, and where
+/// restride was built without CUDA every function throws `device_error`.
 
 #include <optional>
 #include <type_traits>
@@ -17,7 +18,7 @@ namespace cuda {
 
 /// A stream on the caller's own, which belongs to the device `where`. A null handle is the legacy
 /// default stream, as is `cudaStreamLegacy`. With `cudaStreamPerThread`, only the calling thread
-/// may queue work on the result.
+/// may queue work on the result. Throws `device_error` if `where` is not a CUDA device.
 ///
 /// The owner may destroy the stream once the result and its copies are gone. An array made on it
 /// may live longer, but freeing it then waits for the whole device.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Conversions between CUDA views and `cuda::std::mdspan`.
+/// @file
+/// Conversions between CUDA views and `cuda::std::mdspan`.
 
 #include <cuda/std/mdspan>
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Sharing queues and buffers with a program's own OpenCL code.
+/// @file
+/// Sharing queues and buffers with a program's own OpenCL code.
 
 #include <CL/cl.h>
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// OpenGL buffers and textures as sources and destinations on a CUDA device. Link restride::opengl.
-// Registering, mapping and destroying need the objects' OpenGL context current on the calling
-// thread. Without one, the first two throw `device_error`.
+/// @file
+/// OpenGL buffers and textures as sources and destinations on a CUDA device. Link restride::opengl.
+/// Registering, mapping and destroying need the objects' OpenGL context current on the calling
+/// thread. Without one, the first two throw `device_error`.
 
 #include <cstdint>
 #include <functional>
