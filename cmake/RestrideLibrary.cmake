@@ -18,12 +18,12 @@ function(restride_add_library target name)
   string(REPLACE "_" "-" file_name ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${file_name}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-    INSTALL_RPATH "$ORIGIN")
+    INSTALL_RPATH "$ORIGIN" RESTRIDE_EXPORTS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PUBLIC ${ARGN} PRIVATE $<BUILD_INTERFACE:${objects}>)
   # The standard library's templates ask to be exported, whatever they are instantiated with.
-  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=$<TARGET_PROPERTY:RESTRIDE_EXPORTS>)
   install(TARGETS ${target} EXPORT restride-targets)
 endfunction()
 

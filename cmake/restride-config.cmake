@@ -1,2 +1,2 @@
-# Defines restride::restride and restride::core. Their dependencies are private, so none is sought.
+# Defines restride::restride, restride::core and restride::c. Their dependencies are private.
 include("${CMAKE_CURRENT_LIST_DIR}/restride-targets.cmake")

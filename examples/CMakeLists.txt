@@ -1,6 +1,6 @@
 # This folder also builds on its own, against an installed restride.
 cmake_minimum_required(VERSION 3.22)
-project(restride_examples LANGUAGES CXX)
+project(restride_examples LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(restride 0.2 REQUIRED)
@@ -31,6 +31,14 @@ if(STB_FOUND)
 endif()
 
 add_example(camera_frame camera_frame.cpp)
+
+add_executable(restride_c_channels c_channels/channels.c)
+target_link_libraries(restride_c_channels PRIVATE restride::c)
+set_target_properties(restride_c_channels PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+if(NOT PROJECT_IS_TOP_LEVEL)
+  restride_configure_target(restride_c_channels)
+endif()
 
 if(TARGET CUDA::cudart_static AND CMAKE_CUDA_COMPILER_LOADED)
   add_example(graph graph.cpp CUDA::cudart_static)

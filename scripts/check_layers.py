@@ -21,6 +21,7 @@ LAYERS = (
     "io",
     "probe",
     "opengl",
+    "c",
 )
 BACKENDS = ("cpu", "cuda", "opencl")
 PUBLIC_USERS = ("include", "cli", "python", "examples")

@@ -30,6 +30,8 @@ if(RESTRIDE_WITH_OPENCL)
   include(backend/opencl/programs.cmake)
 endif()
 
+add_subdirectory(c)
+
 if(NOT RESTRIDE_CORE_ONLY)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)

@@ -52,6 +52,7 @@ add_test_program(plan USES restride_core_objects)
 add_test_program(backend USES restride_core_objects hwy::hwy)
 add_test_program(runtime USES restride::core ${CMAKE_DL_LIBS})
 add_test_program(ops USES restride::restride hwy::hwy)
+add_test_program(c USES restride::c restride::core)
 add_test_program(io USES restride::restride PkgConfig::LIBZIP)
 # It replaces the allocator.
 add_test_program(leak FILES runtime/leaks.cpp USES restride_core_objects)

@@ -1,4 +1,4 @@
-foreach(example IN ITEMS camera_frame graph opengl_frame stencil)
+foreach(example IN ITEMS c_channels camera_frame graph opengl_frame stencil)
   if(TARGET restride_${example})
     add_test(NAME examples.${example} COMMAND restride_${example})
     set_tests_properties(examples.${example} PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,0 +1,100 @@
+#include <restride/fill.hpp>
+#include <restride/gather.hpp>
+#include <restride/join.hpp>
+
+#include "c/values.hpp"
+
+namespace rs = restride;
+using namespace restride::detail::c;
+
+namespace {
+
+std::vector<rs::fill_value> margin_values(const restride_pad_options& how) {
+  if (how.value_count == 0) return {0};
+  const rs::dtype type = dtype_of(how.value_dtype, "the values");
+  const auto bytes = list_of(static_cast<const std::byte*>(how.values), how.value_count, "values");
+  std::vector<rs::fill_value> values;
+  values.reserve(how.value_count);
+  for (std::size_t i = 0; i < how.value_count; ++i)
+    values.emplace_back(type, bytes.data() + i * type.size());
+  return values;
+}
+
+}  // namespace
+
+restride_status restride_fill(const restride_stream* stream, const restride_view* destination,
+                              int32_t value_dtype, const void* value) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    const std::byte& first = required(static_cast<const std::byte*>(value), "value");
+    rs::fill(s, view(destination, "destination"), {dtype_of(value_dtype, "value"), &first});
+  });
+}
+
+restride_status restride_pad(const restride_stream* stream, const restride_view* source,
+                             const restride_view* destination, const restride_pad_options* how,
+                             const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    using enum rs::pad_mode;
+    const rs::any_const_view from = view(source, "source");
+    const rs::any_view to = view(destination, "destination");
+    const restride_pad_options margins = options_of(how, "how");
+    const rs::dims before = dims_of(margins.before, margins.before ? from.rank() : 0, "before");
+    const rs::pad_mode mode = choice(margins.mode, "mode", {constant, edge, reflect, wrap});
+    if (mode == constant) {
+      rs::pad(s, from, to, before, margin_values(margins), copy_options_of(options));
+    } else if (margins.value_count == 0) {
+      rs::pad(s, from, to, before, mode, copy_options_of(options));
+    } else {
+      throw rs::argument_error{"values are only for RESTRIDE_PAD_CONSTANT"};
+    }
+  });
+}
+
+restride_status restride_concatenate(const restride_stream* stream, size_t count,
+                                     const restride_view* sources, const restride_view* destination,
+                                     int32_t axis, const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& views) {
+    rs::concatenate(s, views.list<rs::any_const_view>(sources, count, "sources"),
+                    views(destination, "destination"), axis, copy_options_of(options));
+  });
+}
+
+restride_status restride_stack(const restride_stream* stream, size_t count,
+                               const restride_view* sources, const restride_view* destination,
+                               int32_t axis, const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& views) {
+    rs::stack(s, views.list<rs::any_const_view>(sources, count, "sources"),
+              views(destination, "destination"), axis, copy_options_of(options));
+  });
+}
+
+restride_status restride_roll(const restride_stream* stream, const restride_view* source,
+                              const restride_view* destination, const int64_t* shifts,
+                              const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    const rs::any_const_view from = view(source, "source");
+    rs::dims axes;
+    for (int axis = 0; axis < from.rank(); ++axis) axes.push_back(axis);
+    // A single element has no axes, and so is rolled flat, which takes one shift.
+    const rs::dims steps = axes.empty() ? rs::dims{0} : dims_of(shifts, from.rank(), "shifts");
+    rs::roll(s, from, view(destination, "destination"), steps, axes, copy_options_of(options));
+  });
+}
+
+restride_status restride_gather(const restride_stream* stream, const restride_view* source,
+                                const restride_view* destination, const restride_view* indices,
+                                int32_t axis, const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    rs::gather(s, view(source, "source"), view(destination, "destination"),
+               view(indices, "indices"), axis, copy_options_of(options));
+  });
+}
+
+restride_status restride_scatter(const restride_stream* stream, const restride_view* source,
+                                 const restride_view* destination, const restride_view* indices,
+                                 int32_t axis, const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    rs::scatter(s, view(source, "source"), view(destination, "destination"),
+                view(indices, "indices"), axis, copy_options_of(options));
+  });
+}
