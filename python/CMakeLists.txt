@@ -1,6 +1,6 @@
 # The Python package. In a build tree it is assembled in python/restride, ready to import.
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG QUIET)
@@ -8,8 +8,9 @@ if(NOT nanobind_FOUND)
   message(FATAL_ERROR "nanobind is missing. Run: ${Python_EXECUTABLE} -m pip install nanobind")
 endif()
 
-# NOMINSIZE optimises for speed, since this code is a good part of a small copy's time.
-nanobind_add_module(restride_python NOMINSIZE NB_DOMAIN restride NB_SUPPRESS_WARNINGS
+# NOMINSIZE optimises for speed, since this code is a good part of a small copy's time. STABLE_ABI
+# applies to the wheels of Python 3.12 and later.
+nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_SUPPRESS_WARNINGS
   src/arguments.cpp
   src/batches.cpp
   src/copies.cpp

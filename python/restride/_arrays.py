@@ -35,6 +35,8 @@ def empty(
         device: "cpu", "cuda:N", "opencl:N" or "auto". By default the stream's, or else the CPU.
         pitched: Start each row at a multiple of the device's `row_alignment`.
         stream: Where work on the array is queued when a call names no stream.
+
+    It raises as `copy` does, and `ValueError` for a negative extent.
     """
     _require_own("empty", stream)
     return allocate(shape, dtype, _home("empty", device, stream, "cpu"), pitched, False)

@@ -112,6 +112,11 @@ def probe(
         iterations: Timed samples for each result.
         baseline: An earlier report to compare with.
         progress: Called before each measurement with the number done, the total and the test.
+
+    Raises:
+        ValueError: An option is bad.
+        MemoryError: The size does not fit.
+        DeviceError: The device is absent, or a kernel's output is wrong.
     """
     earlier = None if baseline is None else baseline.to_json()
     return ProbeReport(

@@ -55,7 +55,7 @@ def yuv(y: Any, u: Any, v: Any = None, /, *, matrix: Matrix, range: Range) -> Yu
 
     `yuv(y, uv, ...)` is NV12, and `yuv(y, u, v, ...)` is I420. `y` is uint8 of shape (H, W). `uv`
     has shape (H / 2, W / 2, 2), and `u` and `v` have (H / 2, W / 2), with halves rounded up. A
-    batch has one more axis in front. Strides are free.
+    batch has one more axis in front. Strides are free. It raises as `resize` does.
     """
     frame = Yuv((y, u) if v is None else (y, u, v), matrix, range)
     check(frame)
@@ -69,5 +69,8 @@ def placement(
     fit: Literal["stretch", "crop", "pad"] = "stretch",
     shorter_side: int | None = None,
 ) -> Placement:
-    """Where `resize` puts an image of `source_size` in a result of `size`, both (height, width)."""
+    """Where `resize` puts an image of `source_size` in a result of `size`, both (height, width).
+
+    It raises as `resize` does.
+    """
     return Placement(*_core.place(source_size, size, fit, shorter_side))

@@ -75,7 +75,10 @@ class Statistics:
         return self._field("max")
 
     def merge(self, other: Statistics) -> Statistics:
-        """The statistics of both sets, as if they had been one array."""
+        """The statistics of both sets, as if they had been one array.
+
+        Raises `ValueError` if their shapes or their `ddof` differ.
+        """
         if not isinstance(other, Statistics):
             raise TypeError(f"merge: other must be Statistics, not {type(other).__name__}")
         if other.shape != self.shape:
@@ -166,6 +169,8 @@ def stats(
         keepdims: Keep the reduced axes, with an extent of 1, so that the results broadcast.
         device: Where to upload a source that is in host memory. By default it is read in place.
         stream, non_blocking: As in `copy`.
+
+    It raises as `copy` does, and `TypeError` for elements that are not real numbers.
     """
     if device is not None and stream is not None:
         raise ValueError("stats: give a device or a stream, not both")

@@ -57,7 +57,8 @@ def stats(
 ) -> Any:
     """`restride.stats` of a Dask array, as a `Delayed` whose `compute()` gives the `Statistics`.
 
-    Each chunk is read once where it lies, or on its worker's `device`. Only sums travel.
+    Each chunk is read once where it lies, or on its worker's `device`. Only sums travel. It raises
+    at once as `restride.stats` does, and `TypeError` for any other array.
     """
     _require_dask_array("stats", source)
     options: dict[str, Any] = dict(axis=axis, ddof=ddof, skip_nan=skip_nan, no_data=no_data)
@@ -105,7 +106,7 @@ def transpose(
     channel_axis: int | None = None,
     rounding: str = "nearest",
 ) -> da.Array:
-    """`source.transpose(axes)`, with every chunk dense. The other arguments are those of `copy`."""
+    """`source.transpose(axes)`, with every chunk dense. Other arguments and errors are `copy`'s."""
     _require_dask_array("transpose", source)
     rank = source.ndim
     order = tuple(reversed(range(rank))) if axes is None else tuple(map(operator.index, axes))

@@ -11,7 +11,7 @@ namespace {
 
 std::string is_not(const argument& role, nb::handle value, const char* wanted) {
   PyErr_Clear();
-  return role.says(std::string{"must be "} + wanted + ", not " + Py_TYPE(value.ptr())->tp_name);
+  return role.says(std::string{"must be "} + wanted + ", not " + nb::inst_name(value).c_str());
 }
 
 /// The array of any library as a list or a number. Anything else stays as it is.
@@ -206,7 +206,7 @@ nb::tuple to_tuple(const dims& values) {
   auto result = nb::steal<nb::tuple>(PyTuple_New(values.size()));
   if (!result.is_valid()) throw nb::python_error{};
   for (int i = 0; i < values.size(); ++i) {
-    PyTuple_SET_ITEM(result.ptr(), i, nb::int_(values[i]).release().ptr());
+    PyTuple_SetItem(result.ptr(), i, nb::int_(values[i]).release().ptr());
   }
   return result;
 }

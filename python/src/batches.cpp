@@ -150,7 +150,8 @@ void bind_batches(nb::module_& module) {
   module.def("copy_batch", copy_pairs, nb::arg("pairs"), nb::kw_only(), RESTRIDE_OPTION_KEYWORDS,
              RESTRIDE_QUEUEING_KEYWORDS, gated{},
              "Copies each `(source, out)` of any shapes and types within one device, on CUDA in\n"
-             "one launch. No `out` may overlap another array. The options are those of `copy`.");
+             "one launch. No `out` may overlap another array. The options and the errors are\n"
+             "those of `copy`.");
   nb::class_<batch_object>(
       module, "BatchPlan",
       "`copy_batch`, planned once for these very arrays, which it keeps alive.")

@@ -31,15 +31,24 @@ Args:
         `stream` run beside the current one. Waiting for the work is then up to the caller.
 
 Returns:
-    `out`, or the new array. A call that raises has written nothing.)";
+    `out`, or the new array. A call that raises has written nothing.
+
+Raises:
+    ValueError: The shapes differ, or `out` is read-only or overlaps itself.
+    TypeError: An argument is no array or no number, or the cast does not exist.
+    RangeError: An axis or an index is out of range.
+    GradientError: The call would lose a gradient.
+    DeviceError: A device is absent, is the wrong one, has failed or cannot do the work.
+    MemoryError: An allocation failed.)";
 
 constexpr const char* rearrange_help =
     R"help(As `copy`, but splits, permutes and merges axes by a pattern in einops' notation.
 
-    patches = rearrange(x, "b c (h p) (w q) -> b (h w) (p q c)", p=16, q=16)
+Example:
+    ``patches = rearrange(x, "b c (h p) (w q) -> b (h w) (p q c)", p=16, q=16)``
 
 Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
-is always a new dense array, or `out`.)help";
+is always a new dense array, or `out`. It raises as `copy` does, and `ValueError` for a bad pattern.)help";
 
 nb::object copy_any(nb::handle source, RESTRIDE_RESULT_PARAMETERS) {
   const auto request = RESTRIDE_RESULT_REQUEST("copy");

@@ -41,7 +41,9 @@ Args:
     boxes: For one image, a (left, top, right, bottom) for each image of the result.
     layout: 'hwc' or 'chw': whether the result's channels come last or first.
 
-The other keywords are those of `copy`. Values for each channel need no `channel_axis`.)";
+The other keywords are those of `copy`. Values for each channel need no `channel_axis`. It
+raises as `copy` does: `ValueError` for a bad size, box or option, and `TypeError` unless the source
+is uint8.)";
 
 image_size to_size(const argument& role, nb::handle size) {
   const dims sides = to_dims(role, size);

@@ -147,7 +147,8 @@ void bind_joins(nb::module_& module) {
              "Both may be sequences. With no `axis`, the array rolls as if it were flat.");
   module.def("fill", fill_any, nb::arg("out").none(), nb::arg("value").none(), nb::kw_only(),
              RESTRIDE_QUEUEING_KEYWORDS, gated{},
-             "Sets every element to `value`, cast as `copy` casts, and returns `out`.");
+             "Sets every element to `value`, cast as `copy` casts, and returns `out`.\n\n"
+             "It raises as `copy` does.");
   module.def(
       "pad", pad_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
       nb::arg("shape") = nb::none(), nb::arg("before") = nb::none(), nb::arg("mode") = "constant",

@@ -63,9 +63,9 @@ void make_traceable(nb::module_& module) {
                                                Py_ssize_t count, PyObject* keywords) {
     return PyObject_Vectorcall(bound, arguments, count, keywords);
   };
-  static PyMethodDef method{traceable[Index],
-                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
-                            METH_FASTCALL | METH_KEYWORDS, PyUnicode_AsUTF8(help.ptr())};
+  static PyMethodDef method{
+      traceable[Index], reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
+      METH_FASTCALL | METH_KEYWORDS, PyUnicode_AsUTF8AndSize(help.ptr(), nullptr)};
   module.attr(traceable[Index]) =
       nb::steal(PyCFunction_NewEx(&method, module.ptr(), nb::getattr(module, "__name__").ptr()));
   if constexpr (Index > 0) make_traceable<Index - 1>(module);
@@ -109,7 +109,8 @@ void bind_module(nb::module_& module) {
   module.def("describe_devices", describe_devices);
   module.def("cpu_threads", cpu_threads, "How many threads a call on the CPU may use.");
   module.def("set_cpu_threads", set_cpu_threads, nb::arg("count"),
-             "Sets that number for the whole process. 0 restores the default.");
+             "Sets that number for the whole process. 0 restores the default, and less raises\n"
+             "`ValueError`.");
 }
 
 }  // namespace

@@ -140,7 +140,10 @@ std::optional<operand> take_buffer(nb::handle array) {
     PyErr_Clear();
     return {};
   }
-  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(owner.ptr());
+  // The memoryview holds the memory, so its description is only borrowed.
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(owner.ptr(), &buffer, PyBUF_FULL_RO) != 0) throw nb::python_error{};
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> borrowed{&buffer, PyBuffer_Release};
   const std::optional<dtype> type = type_of(buffer);
   if (!type || buffer.suboffsets != nullptr) return {};
   dims shape;

@@ -28,12 +28,14 @@ Args:
 
 Returns:
     The narrow array and the scales, one for each block. A block that holds a NaN or an infinity
-    gets a NaN scale, and zeros.)";
+    gets a NaN scale, and zeros.
+
+It raises as `copy` does, and `ValueError` for a bad block, scales of the wrong shape, or an overlap.)";
 
 constexpr const char* dequantize_help = R"(Multiplies each block of a narrow array by its scale.
 
 The result is float32, unless `dtype` or `out` says float16, bfloat16 or float64. The product of
-finite numbers saturates. `block` is as for `quantize`.)";
+finite numbers saturates. `block` and the errors are as for `quantize`.)";
 
 scale_rule to_rule(std::string_view operation, nb::handle name) {
   return to_choice<scale_rule>({operation, "rule"}, name, {"absmax", "power_of_two"});

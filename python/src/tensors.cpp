@@ -11,7 +11,8 @@ namespace restride::python {
 namespace {
 
 nb::object call_method(nb::handle object, nb::handle method) {
-  nb::object answer = nb::steal(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
+  PyObject* const self = object.ptr();
+  nb::object answer = nb::steal(PyObject_VectorcallMethod(method.ptr(), &self, 1, nullptr));
   if (!answer.is_valid()) throw nb::python_error{};
   return answer;
 }
@@ -73,7 +74,7 @@ operand describe_tensor(const argument& role, nb::handle tensor, const library& 
 PyObject* quick_empty(const operand& like, const dims& shape) {
   static const nb::handle dtype_name = interned("dtype");
   static const nb::handle tools = nb::getattr(like.from->adapter, "allocators")().release();
-  const auto tool = [](int index) { return nb::handle{PyTuple_GET_ITEM(tools.ptr(), index)}; };
+  const auto tool = [](int index) { return nb::handle{PyTuple_GetItem(tools.ptr(), index)}; };
   const device where = like.view.device();
   if (!like.origin.type().is(tool(0)) ||
       (!where.is_cpu() && nb::cast<int>(tool(3)()) != where.index()))

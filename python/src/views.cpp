@@ -271,9 +271,11 @@ owned_operand make_array(nb::handle shape, nb::handle type, const stream_object&
 void bind_views(nb::module_& module) {
   static const PyType_Slot slots[]{{Py_bf_getbuffer, reinterpret_cast<void*>(export_buffer)},
                                    {0, nullptr}};
-  nb::class_<operand> view{module, "View", nb::type_slots(slots), nb::is_weak_referenceable(),
-                           "Elements of some array, which it keeps alive. `view` makes one.\n\n"
-                           "Indexing and the other methods move no data."};
+  nb::class_<operand> view{
+      module, "View", nb::type_slots(slots), nb::is_weak_referenceable(),
+      "Elements of some array, which it keeps alive. `view` makes one.\n\n"
+      "Indexing and the other methods move no data. They raise `RangeError` for a bad index or\n"
+      "axis, and `ValueError` for a shape that does not suit."};
   bind_properties(view);
   bind_layout_operations(view);
   bind_exports(view);
@@ -282,7 +284,8 @@ void bind_views(nb::module_& module) {
 
   module.def("view", borrow_any, nb::arg("source").none(), gated{},
              "Borrows any array, to slice, flip and transpose as in NumPy, with no copy.\n\n"
-             "`copy` of the view gives an array of the source's library.");
+             "`copy` of the view gives an array of the source's library. Raises `TypeError` for\n"
+             "anything else.");
   module.def("allocate", make_array, nb::arg("shape").none(), nb::arg("dtype").none(),
              nb::arg("stream"), nb::arg("pitched"), nb::arg("zeroed"),
              nb::arg("opaque_type") = nb::none(), gated{});
