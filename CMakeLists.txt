@@ -28,3 +28,4 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
 endif()
 
 include(RestrideInstall)
+include(RestrideNotices)

@@ -30,6 +30,7 @@ if(NOT RESTRIDE_SANITIZE)
       "-Dconfig=$<CONFIG>"
       "-Dgenerator=${CMAKE_GENERATOR}"
       "-Dcompiler=${CMAKE_CXX_COMPILER}"
+      "-Dlib_dir=${CMAKE_INSTALL_LIBDIR}"
       "-Dbin_dir=${CMAKE_INSTALL_BINDIR}"
       -P "${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake")
 endif()

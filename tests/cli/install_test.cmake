@@ -1,5 +1,5 @@
 # Installs, moves the prefix, and uses it as a stranger would: runs the command, then builds the
-# examples with find_package(restride) and runs one.
+# examples with find_package(restride) and with pkg-config, and runs them.
 
 function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -31,5 +31,21 @@ run("${CMAKE_COMMAND}" -S "${source_dir}/examples" -B "${scratch}/examples" -G "
 run("${CMAKE_COMMAND}" --build "${scratch}/examples")
 file(GLOB_RECURSE example "${scratch}/examples/bin/restride_camera_frame")
 run("${example}")
+run("${CMAKE_COMMAND}" -S "${source_dir}/tests/packaging/consumer" -B "${scratch}/consumer"
+    -G "${generator}" "-DCMAKE_CXX_COMPILER=${compiler}" "-DCMAKE_PREFIX_PATH=${prefix}"
+    -DMETHOD=find_package)
+run("${CMAKE_COMMAND}" --build "${scratch}/consumer")
+run("${scratch}/consumer/consumer")
+
+foreach(notice IN ITEMS LICENSE notices/fmt.txt notices/highway.txt notices/cli11.txt)
+  file(STRINGS "${prefix}/share/doc/restride/${notice}" holders REGEX Copyright)
+  if(NOT holders)
+    message(FATAL_ERROR "The installed ${notice} names no holder")
+  endif()
+endforeach()
+
+# Shells split pkg-config's answers at spaces.
+file(RENAME "${prefix}" "${scratch}/plain")
+run("${source_dir}/tests/packaging/pkg_config_test.sh" "${scratch}/plain/${lib_dir}")
 
 file(REMOVE_RECURSE "${scratch}")

@@ -1,5 +1,5 @@
-# A sanitized library cannot be linked into an ordinary program.
-if(RESTRIDE_SANITIZE)
+# A sanitized library cannot be linked into an ordinary program, nor can another processor's.
+if(RESTRIDE_SANITIZE OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 

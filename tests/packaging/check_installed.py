@@ -15,6 +15,13 @@ package = Path(rs.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
 assert metadata.version("restride") == rs.__version__
+assert metadata.metadata("restride")["License-Expression"] == "Apache-2.0"
+notices = {file.stem for file in metadata.files("restride") if "licenses" in file.parts}
+assert notices >= {"LICENSE", "fmt", "highway", "nanobind", "robin-map"}, notices
+assert rs._core.__file__.endswith(".abi3.so") == (sys.version_info >= (3, 12))
+
+readme = Path(__file__).parents[2].joinpath("README.md").read_text()
+exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
 
 source = np.arange(6).reshape(2, 3)
 assert rs.copy(source.T).tolist() == source.T.tolist()
@@ -27,6 +34,7 @@ subprocess.run([command, *arguments], check=True)
 assert np.load("out.npy").tolist() == source.T.tolist()
 
 if "--self-contained" in sys.argv:
+    assert any(name.startswith("libzip") for name in notices), notices
     # What every manylinux system has.
     system = r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\."
     for binary in package / "restride", rs._core.__file__:

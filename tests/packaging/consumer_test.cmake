@@ -8,7 +8,7 @@ endfunction()
 execute_process(COMMAND mktemp -d OUTPUT_VARIABLE scratch OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 file(COPY "${source_dir}/tests/packaging/consumer" DESTINATION "${scratch}")
-foreach(part IN ITEMS CMakeLists.txt cmake include src)
+foreach(part IN ITEMS CMakeLists.txt LICENSE cmake include src)
   file(COPY "${source_dir}/${part}" DESTINATION "${scratch}/restride")
 endforeach()
 set(restride_source "${scratch}/restride")

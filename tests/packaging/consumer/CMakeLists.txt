@@ -1,8 +1,10 @@
-# A stranger's project, which gets restride's source by METHOD from RESTRIDE_SOURCE.
+# A stranger's project, which gets restride by METHOD: installed, or from RESTRIDE_SOURCE.
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-if(METHOD STREQUAL "FetchContent")
+if(METHOD STREQUAL "find_package")
+  find_package(restride 0.2 REQUIRED)
+elseif(METHOD STREQUAL "FetchContent")
   include(FetchContent)
   FetchContent_Declare(restride URL "${RESTRIDE_SOURCE}")
   FetchContent_MakeAvailable(restride)
