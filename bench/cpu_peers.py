@@ -172,6 +172,8 @@ def main() -> None:
     cv2.setNumThreads(options.threads)
     try:
         cases = [case for case in read_copy_cases(options.table) if options.filter in case.name]
+        if not all(isinstance(case, CopyCase) for case in cases):
+            raise ValueError(f"{options.table} is a table of strides, which is for gpu_peers.py")
         ours = time_restride(options)
     except (OSError, ValueError) as problem:
         raise SystemExit(f"cpu_peers: {problem}") from None

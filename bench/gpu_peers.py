@@ -17,10 +17,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+import gpu_strided
 import torch
 from gpu_libraries import LIBRARIES, Job, Library, reference
 from peers_chart import draw
-from workloads import CopyCase, read_copy_cases
+from workloads import CopyCase, StridedCase, read_copy_cases
 
 import restride as rs
 
@@ -138,7 +139,7 @@ def summarise(cases: list[dict[str, Any]], library: str) -> dict[str, Any]:
     return {"cases": len(ratios), "geomean": geomean, "worst": min(ratios)}
 
 
-def parse_arguments() -> tuple[argparse.Namespace, dict[str, list[CopyCase]]]:
+def parse_arguments() -> tuple[argparse.Namespace, dict[str, list[CopyCase | StridedCase]]]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", type=Path, help="by default, bench/layouts.tsv")
     parser.add_argument("--filter", default="", help="a pattern that a case's name must contain")
@@ -170,8 +171,8 @@ def parse_arguments() -> tuple[argparse.Namespace, dict[str, list[CopyCase]]]:
 
 def main() -> int:
     arguments, tables = parse_arguments()
-    every_case = [case for cases in tables.values() for case in cases]
-    libraries = {name: LIBRARIES[name](every_case) for name in arguments.peers if tables}
+    dense = [case for cases in tables.values() for case in cases if isinstance(case, CopyCase)]
+    libraries = {name: LIBRARIES[name](dense) for name in arguments.peers if dense}
     report: dict[str, Any] = {
         "version": 1,
         "device": torch.cuda.get_device_name(),
@@ -180,10 +181,10 @@ def main() -> int:
         "tables": [],
     }
 
-    def run(case: CopyCase, chosen: dict[str, Library], rows: list[dict[str, Any]]) -> None:
-        rows.append(measure(case, chosen))
+    def record(row: dict[str, Any], rows: list[dict[str, Any]]) -> None:
+        rows.append(row)
         is_small = rows is report["small"]
-        print_row(case.name, [cell(result, is_small) for result in rows[-1]["libraries"].values()])
+        print_row(row["name"], [cell(result, is_small) for result in row["libraries"].values()])
         if arguments.json:  # So that an interrupted run keeps what it has.
             arguments.json.write_text(json.dumps(report))
 
@@ -191,14 +192,17 @@ def main() -> int:
         pair = {name: LIBRARIES[name]([]) for name in ("restride", "torch")}
         print_row("microseconds (on the host)", list(pair))
         for case in arguments.sizes:
-            run(case, pair, report["small"])
+            record(measure(case, pair), report["small"])
     for name, cases in tables.items():
-        print_row(name, list(libraries))
+        is_dense = isinstance(cases[0], CopyCase)
+        peers = [peer for peer in arguments.peers if is_dense or peer in gpu_strided.COPIERS]
+        print_row(name, peers)
         table: dict[str, Any] = {"name": name, "cases": []}
         report["tables"].append(table)
         for case in cases:
-            run(case, libraries, table["cases"])
-        table["summary"] = {library: summarise(table["cases"], library) for library in libraries}
+            row = measure(case, libraries) if is_dense else gpu_strided.measure(case, peers)
+            record(row, table["cases"])
+        table["summary"] = {peer: summarise(table["cases"], peer) for peer in peers}
         for key in "geomean", "worst":
             print_row(key, [f"{row[key]:.2f}" if row else "-" for row in table["summary"].values()])
 

@@ -14,7 +14,7 @@ WIDTH = 760
 LEFT = 120
 RIGHT = 130
 ROW = 26
-LARGEST_RATIO = 1.1
+LARGEST_RATIO = 1.2
 OURS, THEIRS, INK = "#1f6feb", "#8c959f", "#24292f"
 TITLES = {"torch": "PyTorch", "cupy": "CuPy", "jax": "JAX"}
 
@@ -45,7 +45,7 @@ def library_row(y: int, name: str, cases: list[dict[str, Any]]) -> list[str]:
 
 
 def draw(report: dict[str, Any]) -> str:
-    title = f"Speed as a fraction of memcpy on {report['device']}"
+    title = f"Speed as a fraction of a plain copy, on {report['device']}"
     marks = [
         text(16, 26, title, weight="bold"),
         text(16, 45, "Each dot is one copy, and each bar is the geometric mean."),
@@ -61,7 +61,7 @@ def draw(report: dict[str, Any]) -> str:
             colour = INK if tick == 1 else "#d8dee4"
             marks.append(f'<path d="M{x_of(tick)} {top}V{bottom}" stroke="{colour}"/>')
             marks.append(
-                text(x_of(tick), bottom + 15, "memcpy" if tick == 1 else f"{tick}", "middle")
+                text(x_of(tick), bottom + 15, "plain copy" if tick == 1 else f"{tick}", "middle")
             )
         for i, name in enumerate(names):
             marks += library_row(top + ROW * i + ROW // 2, name, cases)

@@ -22,6 +22,18 @@ class CopyCase:
     affine_axis: int | None
 
 
+@dataclass(frozen=True)
+class StridedCase:
+    """A copy between two layouts of one shape. Strides count elements."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    source_strides: tuple[int, ...]
+    to: str
+    destination_strides: tuple[int, ...]
+
+
 def scale_and_bias(channels: int) -> tuple[list[float], list[float]]:
     """The values that `restride bench` uses along `affine_axis`."""
     return (
@@ -40,8 +52,11 @@ def _index(text: str) -> slice | int:
     return slice(*(int(part) if part else None for part in text.split(":")))
 
 
-def _case(row: dict[str, str]) -> CopyCase:
+def _case(row: dict[str, str]) -> CopyCase | StridedCase:
     shape = _integers(row["shape"])
+    if "source_strides" in row:
+        reads, writes = _integers(row["source_strides"]), _integers(row["destination_strides"])
+        return StridedCase(row["name"], shape, row["dtype"], reads, row["to"], writes)
     slices = () if row["slice"] == NONE else tuple(map(_index, row["slice"].split(",")))
     rank = len(shape) - sum(isinstance(index, int) for index in slices)
     return CopyCase(
@@ -55,7 +70,7 @@ def _case(row: dict[str, str]) -> CopyCase:
     )
 
 
-def read_copy_cases(path: Path) -> list[CopyCase]:
+def read_copy_cases(path: Path) -> list[CopyCase | StridedCase]:
     """Raises `ValueError`, naming the line, if a row is not a copy."""
     with path.open(newline="", encoding="utf-8") as file:
         rows = csv.DictReader(file, delimiter="\t", restval="")
