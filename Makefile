@@ -11,8 +11,11 @@ DEMO_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libhwy-dev libtbb-d
 BUILD_PACKAGES := $(DEMO_PACKAGES) libcli11-dev nlohmann-json3-dev libzip-dev
 TEST_PACKAGES := ccache libgtest-dev librapidcheck-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind \
                  libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libopengl-dev \
-                 libopenmpi-dev openmpi-bin
+                 libopenmpi-dev openmpi-bin gfortran
 CHECK_PACKAGES := clang-format-19 clang-tidy-19 clang-19 libclang-rt-19-dev
+ARM_PACKAGES := cmake ninja-build pkg-config g++-aarch64-linux-gnu qemu-user mmdebstrap
+ARM_LIBRARIES := libfmt-dev,libhwy-dev,libtbb-dev,nlohmann-json3-dev,libzip-dev,libgtest-dev,librapidcheck-dev
+DOCS_PACKAGES := doxygen
 PYTHON_PACKAGES := python3-dev python3-venv
 
 # These are looked up for each recipe, since an earlier one may have installed ccache.
@@ -27,15 +30,15 @@ DEMO_OPTIONS = -DRESTRIDE_CUDA=$(if $(CUDA_GPUS),AUTO,OFF) \
                -DRESTRIDE_OPENCL=$(if $(wildcard /etc/OpenCL/vendors/*.icd),AUTO,OFF)
 
 SOURCES = $(shell find bench cli examples include python src tests -type f \
-                  -regextype posix-extended -regex '.*\.(cpp|hpp|h|cu|cuh|cl)')
+                  -regextype posix-extended -regex '.*\.(c|cpp|hpp|h|cu|cuh|cl)')
 
 build_preset = cmake --preset $(1) $(2) && cmake --build --preset $(1) --parallel $(JOBS)
 
 # Each step uses every core itself.
 .NOTPARALLEL:
 .PHONY: build demo test check test-release test-sanitize test-threads test-python test-packaging \
-        test-oclgrind test-options fuzz lint lint-python format check-format wheel clean build-dev \
-        build-packages test-packages check-packages
+        test-oclgrind test-options test-arm fuzz lint lint-python format check-format wheel docs \
+        clean build-dev build-packages test-packages check-packages
 
 # The library, build/release/bin/restride and the examples.
 build: build-packages
@@ -48,7 +51,7 @@ demo:
 
 test: test-release test-python
 
-check: check-format lint-python test-oclgrind test-options test-sanitize test-threads fuzz lint
+check: check-format lint-python test-oclgrind test-options test-sanitize test-threads fuzz lint docs
 
 # With no OpenCL device, the GPU kernels would pass without having run.
 test-release: build-dev
@@ -60,7 +63,7 @@ test-oclgrind: build-dev
 
 test-python: build-dev $(VENV)/frameworks
 	RESTRIDE_TEST_REQUIRE=opencl:0,torch,jax,dask PYTHONPATH=$(CURDIR)/build/dev/python \
-	  $(VENV)/bin/python -m pytest -q
+	  RESTRIDE_TEST_BUILD=$(CURDIR)/build/dev $(VENV)/bin/python -m pytest -q
 
 test-options: build-dev
 	tests/packaging/options_test.sh build/options $(JOBS)
@@ -80,6 +83,30 @@ wheel: build-packages $(VENV)/ready
 	CXX=$${CXX:-c++} $(VENV)/bin/pip wheel . --no-deps \
 	  --wheel-dir build/unrepaired -Cbuild-dir=build/wheel
 	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	$(VENV)/bin/python scripts/add_wheel_notices.py dist/restride-*.whl
+
+# The Python reference comes from the built module. The README is the site's first page.
+docs: build-dev $(VENV)/frameworks $(VENV)/docs
+	@scripts/install-packages.sh $(DOCS_PACKAGES)
+	rm -rf build/docs
+	PYTHONPATH=$(CURDIR)/build/dev/python $(VENV)/bin/sphinx-build --quiet --fail-on-warning \
+	  --conf-dir docs --doctree-dir build/docs/doctrees . build/docs/html
+	doxygen docs/Doxyfile
+	cp build/docs/html/README.html build/docs/html/index.html
+	@echo "Open build/docs/html/index.html"
+
+test-arm: build/arm-root/ready
+	@scripts/install-packages.sh $(ARM_PACKAGES)
+	$(call build_preset,arm)
+	ctest --preset arm --parallel $(JOBS)
+
+# ARM's libraries are only unpacked, so this machine's own packages stay as they are.
+build/arm-root/ready:
+	@scripts/install-packages.sh $(ARM_PACKAGES)
+	rm -rf $(@D) && mkdir -p $(@D)
+	. /etc/os-release && mmdebstrap --quiet --mode=chrootless --variant=extract --arch=arm64 \
+	  --include=$(ARM_LIBRARIES) $$VERSION_CODENAME $(@D)
+	@touch $@
 
 test-sanitize: test-packages
 	$(call build_preset,sanitize)
@@ -111,7 +138,7 @@ check-format: check-packages
 
 clean:
 	rm -rf $(VENV) build/wheel build/unrepaired build/release build/demo build/dev \
-	  build/options build/sanitize build/threads
+	  build/options build/sanitize build/threads build/arm build/arm-root build/docs
 
 build-dev: test-packages $(VENV)/ready
 	$(call build_preset,dev,-DRESTRIDE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python)
@@ -122,7 +149,7 @@ $(VENV)/ready: python/requirements-dev.txt
 	$(VENV)/bin/pip install --quiet --no-compile --upgrade 'pip>=23.1' -r $<
 	@touch $@
 
-$(VENV)/frameworks: python/requirements-frameworks.txt $(VENV)/ready
+$(VENV)/frameworks $(VENV)/docs: $(VENV)/%: python/requirements-%.txt $(VENV)/ready
 	$(VENV)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
