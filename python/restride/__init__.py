@@ -1,6 +1,6 @@
 """Any array layout to any layout at memcpy speed, for NumPy, PyTorch, CuPy and JAX.
 
-chw = restride.copy(hwc.permute(2, 0, 1), dtype="float16", scale=1 / 255)
+`chw = restride.copy(hwc.permute(2, 0, 1), dtype="float16", scale=1 / 255)`
 """
 
 import copyreg as _copyreg
