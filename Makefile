@@ -79,11 +79,12 @@ test-packaging: wheel
 # One file in dist/, with the library, the command and the shared libraries that they need.
 # Python would choose g++, which ccache takes for another compiler than the presets' c++.
 wheel: build-packages $(VENV)/ready
-	rm -rf build/unrepaired dist/restride-*.whl
+	rm -rf build/unrepaired build/repaired dist/restride-*.whl
 	CXX=$${CXX:-c++} $(VENV)/bin/pip wheel . --no-deps \
 	  --wheel-dir build/unrepaired -Cbuild-dir=build/wheel
-	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
-	$(VENV)/bin/python scripts/add_wheel_notices.py dist/restride-*.whl
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir build/repaired \
+	  build/unrepaired/*.whl
+	$(VENV)/bin/python scripts/add_wheel_notices.py build/repaired/*.whl dist
 
 # The Python reference comes from the built module. The README is the site's first page.
 docs: build-dev $(VENV)/frameworks $(VENV)/docs
@@ -137,8 +138,8 @@ check-format: check-packages
 	@clang-format-19 --dry-run --Werror $(SOURCES) || { echo "Run 'make format'." >&2; exit 1; }
 
 clean:
-	rm -rf $(VENV) build/wheel build/unrepaired build/release build/demo build/dev \
-	  build/options build/sanitize build/threads build/arm build/arm-root build/docs
+	rm -rf $(VENV) build/wheel build/unrepaired build/repaired build/release build/demo \
+	  build/dev build/options build/sanitize build/threads build/arm build/arm-root build/docs
 
 build-dev: test-packages $(VENV)/ready
 	$(call build_preset,dev,-DRESTRIDE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python)

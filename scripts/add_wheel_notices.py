@@ -1,36 +1,30 @@
-"""Adds the notices of the shared libraries that auditwheel has put in a wheel, or fails.
+"""Copies a wheel, adding the notices of the Debian packages whose libraries auditwheel bundled.
 
-Usage: add_wheel_notices.py WHEEL
+Usage: add_wheel_notices.py WHEEL FOLDER
 """
 
-import json
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from auditwheel.wheeltools import InWheel
 
 
-def notice_of(package: str) -> Path:
-    places = [
-        *Path("/usr/share/doc", package).glob("copyright"),
-        *Path("/usr/share/licenses", package).glob("*"),
-    ]
-    return places[0] if places else sys.exit(f"The package {package} has no licence file.")
+def package_of(bundled: Path) -> str:
+    original = re.sub(r"-[0-9a-f]{8}(?=\.)", "", bundled.name)
+    owners = subprocess.check_output(["dpkg-query", "--search", f"*/{original}"], text=True)
+    return owners.partition(":")[0]
 
 
-def main(wheel: Path) -> None:
-    with InWheel(wheel, wheel) as root:
-        (metadata,) = root.glob("*.dist-info")
-        # auditwheel lists the wheel itself, and then the system's package of each library.
-        _, *packages = json.loads((metadata / "sboms/auditwheel.cdx.json").read_text())[
-            "components"
-        ]
-        if len(packages) < len(list(root.glob("restride.libs/*"))):
-            sys.exit("A bundled library is from no system package, so its licence is unknown.")
-        for name in {package["name"] for package in packages}:
-            shutil.copy(notice_of(name), metadata / f"licenses/notices/{name}.txt")
+def main(wheel: Path, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    with InWheel(wheel, folder / wheel.name) as root:
+        (notices,) = root.glob("*.dist-info/licenses/notices")
+        for package in map(package_of, root.glob("restride.libs/*")):
+            shutil.copy(f"/usr/share/doc/{package}/copyright", notices / f"{package}.txt")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(*(Path(name).resolve() for name in sys.argv[1:]))
