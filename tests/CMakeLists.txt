@@ -10,6 +10,9 @@ add_library(restride_test_support STATIC ${support})
 restride_configure_target(restride_test_support)
 target_include_directories(restride_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(restride_test_support PUBLIC GTest::gtest Threads::Threads PRIVATE rapidcheck)
+if(CMAKE_CROSSCOMPILING)
+  target_compile_definitions(restride_test_support PUBLIC RESTRIDE_TEST_IS_EMULATED)
+endif()
 
 # Makes restride_${name}_tests of a folder's tests, or of FILES. Those that are named for a back end
 # are left out without it. A program that looks inside a library USES its objects.

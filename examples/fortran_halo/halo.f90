@@ -10,6 +10,7 @@ program halo
   real(c_double), target :: field(nx, ny, nz), padded(0:nx + 1, 0:ny + 1, 0:nz + 1)
   real(c_float), target :: message(nz, ny)
   integer(c_int64_t), target :: margins(3) = 1
+  character(16) :: device_name = "cpu"
   type(restride_device) :: cpu
   type(restride_view) :: inner, outer, packed
   type(restride_pad_options) :: how
@@ -18,6 +19,7 @@ program halo
 
   field = reshape([(real(i, c_double), i = 1, size(field))], shape(field))
 
+  call restride_check(restride_device_parse(device_name, cpu))
   call restride_check(restride_stream_create(cpu, stream))
   call restride_check(restride_view_column_major(cpu, c_loc(field), RESTRIDE_FLOAT64, 3, &
                                                  shape(field, c_int64_t), inner))

@@ -181,13 +181,6 @@ module restride
       type(c_ptr) :: restride_version
     end function
 
-    function restride_device_parse(name, result) bind(c)
-      import
-      integer(c_int32_t) :: restride_device_parse
-      character(kind=c_char), dimension(*), intent(in) :: name
-      type(restride_device), intent(inout) :: result
-    end function
-
     function restride_device_count(result) bind(c)
       import
       integer(c_int32_t) :: restride_device_count
@@ -550,6 +543,23 @@ module restride
   end interface
 
 contains
+
+  ! It takes Fortran's text, which has no terminator.
+  function restride_device_parse(name, result)
+    integer(c_int32_t) :: restride_device_parse
+    character(*), intent(in) :: name
+    type(restride_device), intent(inout) :: result
+    interface
+      function parse(name, result) bind(c, name="restride_device_parse")
+        import
+        integer(c_int32_t) :: parse
+        character(kind=c_char), dimension(*), intent(in) :: name
+        type(restride_device), intent(inout) :: result
+      end function
+    end interface
+
+    restride_device_parse = parse(trim(name) // c_null_char, result)
+  end function
 
   ! A text that restride gave, such as `restride_last_error()`.
   function restride_text(address) result(text)

@@ -11,6 +11,7 @@
 ///
 /// An option struct starts with its own size, and zero is the default of every other field:
 /// `restride_copy_options options = {.size = sizeof options};`. A null pointer means all defaults.
+/// A list in one is a pointer and a count, and either without the other is refused.
 
 #include <stddef.h>
 #include <stdint.h>

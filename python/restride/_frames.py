@@ -29,13 +29,22 @@ class Placement(NamedTuple):
     size: tuple[int, int]  # Of the resized image, before it is cropped or padded.
 
     def to_source(self, boxes: Iterable[Sequence[float]]) -> list[tuple[float, ...]]:
-        """Boxes of the result, each (left, top, right, bottom), in the source's pixels."""
+        """Boxes of the result, each (left, top, right, bottom), in the source's pixels.
+
+        Raises `ValueError` for any other shape than (N, 4).
+        """
+        try:
+            rows = [(left, top, right, bottom) for left, top, right, bottom in boxes]
+        except (TypeError, ValueError):
+            raise ValueError(
+                "to_source: boxes must be a sequence of (left, top, right, bottom)"
+            ) from None
         return [
             tuple(
                 (float(edge) - self.offset[axis]) / self.scale[axis]
                 for edge, axis in zip(box, (1, 0, 1, 0), strict=True)
             )
-            for box in boxes
+            for box in rows
         ]
 
 

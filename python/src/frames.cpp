@@ -150,7 +150,15 @@ class frame_sources {
  private:
   const any_view& keep(const argument& role, nb::handle array) {
     uses_.push_back({&arrays_.emplace_back(take(role, array)), access::read});
-    return arrays_.back().view;
+    const any_view& pixels = arrays_.back().view;
+    // Only Pillow's images of one or two bands can have a palette, so most arrays are not asked.
+    if (pixels.device().is_cpu() && pixels.rank() > 0 &&
+        (pixels.rank() == 2 || pixels.extent(-1) == 2) && nb::hasattr(array, "getpalette") &&
+        !array.attr("palette").is_none()) {
+      throw type_error{
+          role.says("holds indices of a palette, not colours; pass image.convert('RGB')")};
+    }
+    return pixels;
   }
 
   frame take_yuv(nb::handle item) {

@@ -288,6 +288,9 @@ def test_a_placement_maps_boxes_back():
     place = rs.placement((1080, 1920), (640, 640), fit="pad")
     assert place == ((1 / 3, 1 / 3), (140, 0), (360, 640))
     assert place.to_source([(0, 140, 320, 500)]) == [(0, 0, 960, 1080)]
+    for boxes in np.ones((2, 6)), (1, 2, 3, 4):
+        with pytest.raises(ValueError, match="left, top, right, bottom"):
+            place.to_source(boxes)
     assert rs.placement((375, 500), (224, 224), fit="crop")[1:] == ((0, -37), (224, 298))
     assert rs.placement((375, 500), (224, 224), fit="crop", shorter_side=256).offset == (-16, -58)
 
@@ -317,7 +320,13 @@ IMAGE = np.zeros((8, 10, 3), np.uint8)
         ([IMAGE], dict(fit="pad", fill=0.5), ValueError, "fill is a pixel"),
         ([IMAGE], dict(fit="pad", fill=[1, 2]), ValueError, "fill has 2 values"),
         ([IMAGE], dict(filter="lanczos"), ValueError, "filter must be 'nearest'"),
-        ([IMAGE], dict(mean=[1, 2]), ValueError, "2 values, but there are 3 channels"),
+        ([IMAGE], dict(mean=[1, 2]), ValueError, "2 values, but the number of channels is 3"),
+        (
+            [Image.fromarray(IMAGE).convert("P")],
+            {},
+            TypeError,
+            "image 0 holds indices of a palette",
+        ),
         ([IMAGE], dict(channel_axis=1), ValueError, "the channels are on axis 3"),
     ],
 )

@@ -8,6 +8,9 @@ set_source_files_properties(call.cpp PROPERTIES
 set_target_properties(restride_c PROPERTIES
   SOVERSION 1 VERSION 1.0.0 INTERFACE_COMPILE_FEATURES c_std_99
   RESTRIDE_EXPORTS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# A cross linker does not follow a library's own search path.
+target_link_options(restride_c INTERFACE
+  $<BUILD_INTERFACE:LINKER:-rpath-link,$<TARGET_FILE_DIR:restride_core>>)
 
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(restride.pc.in restride.pc @ONLY)

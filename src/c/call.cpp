@@ -1,6 +1,7 @@
 #include "c/call.hpp"
 
 #include <cstdio>
+#include <cstring>
 #include <new>
 
 namespace restride::detail::c {
@@ -13,6 +14,11 @@ thread_local std::array<char, 2048> last_message{};
 
 restride_status report_failure(const char* function) noexcept {
   const auto report = [&](restride_status status, const char* cause) {
+    // The library's own messages mostly start with the same name, less its prefix.
+    const std::string_view name = std::string_view{function}.substr(std::strlen("restride_"));
+    if (std::string_view{cause}.starts_with(name) &&
+        std::strncmp(cause + name.size(), ": ", 2) == 0)
+      cause += name.size() + 2;
     std::snprintf(last_message.data(), last_message.size(), "%s: %s", function, cause);
     return status;
   };

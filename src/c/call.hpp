@@ -43,8 +43,12 @@ std::span<const T> list_of(const T* first, std::size_t count, std::string_view n
   return {count == 0 ? first : &required(first, name), count};
 }
 
+/// A list in an option struct, whose count is easily left at its default.
 template <class T>
-std::vector<T> vector_of(const T* first, std::size_t count, std::string_view name) {
+std::vector<T> option_list(const T* first, std::size_t count, std::string_view name) {
+  if (first != nullptr && count == 0) {
+    throw argument_error{fmt::format("{} is given, but its count is 0", name)};
+  }
   const std::span<const T> values = list_of(first, count, name);
   return {values.begin(), values.end()};
 }

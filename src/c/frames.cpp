@@ -28,13 +28,15 @@ rs::resize_options resize_options_of(const restride_resize_options* given) {
       .filter = choice(fields.filter, "filter", {bilinear, nearest, bicubic}),
       .antialias = fields.no_antialias == 0,
       .fit = choice(fields.fit, "fit", {stretch, crop, pad}),
-      .fill = vector_of(fields.fill, fields.fill_count, "fill"),
+      .fill = option_list(fields.fill, fields.fill_count, "fill"),
       .layout = choice(fields.layout, "layout", {rs::image_layout::hwc, rs::image_layout::chw})};
   if (fields.shorter_side != 0) how.shorter_side = fields.shorter_side;
   if (fields.boxes != nullptr || fields.box_count != 0) {
     static_assert(sizeof(rs::image_box) == 4 * sizeof(double));
-    how.boxes =
-        vector_of(reinterpret_cast<const rs::image_box*>(fields.boxes), fields.box_count, "boxes");
+    // A detector may well find none, and the destination's shape shows a forgotten count.
+    const auto boxes =
+        list_of(reinterpret_cast<const rs::image_box*>(fields.boxes), fields.box_count, "boxes");
+    how.boxes.emplace(boxes.begin(), boxes.end());
   }
   return how;
 }

@@ -27,7 +27,7 @@ struct registry {
     if (found != entries.end() && found->second.kind == kind) return found->second;
     if (handle == nullptr) throw argument_error{fmt::format("{} is null", name)};
     if (found == entries.end()) {
-      throw argument_error{fmt::format("{} is no {}, or one that was destroyed", name, kind)};
+      throw argument_error{fmt::format("{} was destroyed, or is not a {}", name, kind)};
     }
     throw argument_error{fmt::format("{} is a {}, not a {}", name, found->second.kind, kind)};
   }

@@ -10,13 +10,13 @@ using namespace restride::detail::c;
 namespace {
 
 std::vector<rs::fill_value> margin_values(const restride_pad_options& how) {
-  if (how.value_count == 0) return {0};
+  const auto* first = static_cast<const std::byte*>(how.values);
+  if (option_list(first, how.value_count, "values").empty()) return {0};
   const rs::dtype type = dtype_of(how.value_dtype, "the values");
-  const auto bytes = list_of(static_cast<const std::byte*>(how.values), how.value_count, "values");
   std::vector<rs::fill_value> values;
   values.reserve(how.value_count);
   for (std::size_t i = 0; i < how.value_count; ++i)
-    values.emplace_back(type, bytes.data() + i * type.size());
+    values.emplace_back(type, first + i * type.size());
   return values;
 }
 
@@ -42,7 +42,7 @@ restride_status restride_pad(const restride_stream* stream, const restride_view*
     const rs::pad_mode mode = choice(margins.mode, "mode", {constant, edge, reflect, wrap});
     if (mode == constant) {
       rs::pad(s, from, to, before, margin_values(margins), copy_options_of(options));
-    } else if (margins.value_count == 0) {
+    } else if (margins.values == nullptr) {
       rs::pad(s, from, to, before, mode, copy_options_of(options));
     } else {
       throw rs::argument_error{"values are only for RESTRIDE_PAD_CONSTANT"};

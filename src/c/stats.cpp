@@ -37,9 +37,8 @@ rs::scalar no_data_of(const restride_stats_options& given) {
 rs::stats_options stats_options_of(const restride_stats_options* given) {
   const restride_stats_options fields = options_of(given, "options");
   rs::stats_options options{.ddof = fields.ddof, .skip_nan = fields.skip_nan != 0};
-  if (fields.axes != nullptr || fields.axis_count != 0) {
-    options.axis = dims_of(fields.axes, static_cast<std::int64_t>(fields.axis_count), "axes");
-  }
+  const auto axes = option_list(fields.axes, fields.axis_count, "axes");
+  if (!axes.empty()) options.axis = axes;
   if (fields.no_data != nullptr) options.no_data = no_data_of(fields);
   return options;
 }

@@ -54,20 +54,27 @@ any_view call_views::operator()(const restride_view* given, std::string_view nam
   // Unsigned, so that an address far from the array is out of range and does not overflow.
   std::uint64_t offset = reinterpret_cast<std::uintptr_t>(given->data) + given->offset;
   if (where.kind() != device_kind::opencl) offset -= reinterpret_cast<std::uintptr_t>(whole.data());
-  return whole.as_strided(
-      {elements.dtype(), elements.shape(), elements.strides(), static_cast<std::int64_t>(offset)});
+  const layout placed{elements.dtype(), elements.shape(), elements.strides(),
+                      static_cast<std::int64_t>(offset)};
+  try {
+    return whole.as_strided(placed);
+  } catch (const range_error&) {
+    throw range_error{fmt::format("{} takes bytes {} to {} of its array, which has {}", name,
+                                  placed.footprint().begin, placed.footprint().end,
+                                  whole.layout().footprint().end)};
+  }
 }
 
 copy_options copy_options_of(const restride_copy_options* given) {
   const restride_copy_options fields = options_of(given, "options");
   if (fields.reserved != 0) throw argument_error{"options->reserved must be 0"};
   copy_options options{
-      .scale = vector_of(fields.scale, fields.scale_count, "scale"),
-      .bias = vector_of(fields.bias, fields.bias_count, "bias"),
+      .scale = option_list(fields.scale, fields.scale_count, "scale"),
+      .bias = option_list(fields.bias, fields.bias_count, "bias"),
       .rounding = choice(fields.rounding, "rounding", {rounding::nearest, rounding::zero})};
   if (fields.channel_axis != nullptr) options.channel_axis = *fields.channel_axis;
-  return normalized(std::move(options), vector_of(fields.mean, fields.mean_count, "mean"),
-                    vector_of(fields.deviation, fields.deviation_count, "deviation"));
+  return normalized(std::move(options), option_list(fields.mean, fields.mean_count, "mean"),
+                    option_list(fields.deviation, fields.deviation_count, "deviation"));
 }
 
 }  // namespace restride::detail::c

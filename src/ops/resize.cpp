@@ -156,9 +156,9 @@ std::vector<std::byte> level_table(std::string_view operation, dtype type, std::
                                    copy_options options) {
   for (const std::vector<double>* values : {&options.scale, &options.bias}) {
     if (values->size() <= 1 || std::ssize(*values) == channels) continue;
-    throw shape_error{fmt::format("{}: {} has {} values, but there are {} channels", operation,
-                                  values == &options.scale ? "scale or std" : "bias or mean",
-                                  values->size(), channels)};
+    throw shape_error{fmt::format(
+        "{}: {} has {} values, but the number of channels is {}", operation,
+        values == &options.scale ? "scale or std" : "bias or mean", values->size(), channels)};
   }
   options.channel_axis = 0;
   const dims shape{channels, LEVELS};

@@ -6,6 +6,7 @@
 #include <restride/restride.hpp>
 
 #include "backend/opencl_fixture.hpp"
+#include "support/fresh_process.hpp"
 #include "support/refusal.hpp"
 
 namespace restride::test {
@@ -100,7 +101,7 @@ TEST(opencl_cache_folder, follows_the_environment) {
     std::cerr << folder().string();
     _exit(0);
   };
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  RESTRIDE_DIE_IN_A_FRESH_PROCESS();
   EXPECT_EXIT(folder_in_child(), testing::ExitedWithCode(0),
               "/home/someone/.cache/restride /xdg/restride /own");
 }

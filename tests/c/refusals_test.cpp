@@ -54,7 +54,7 @@ TEST_P(c_refusals, a_handle_of_another_kind_or_a_dead_one_is_refused) {
                 "stream is a restride_array, not a restride_stream");
   EXPECT_STATUS(restride_stream_destroy(mistaken), RESTRIDE_ARGUMENT_ERROR, "is a restride_array");
   EXPECT_STATUS(restride_stream_synchronize(reinterpret_cast<restride_stream*>(&view)),
-                RESTRIDE_ARGUMENT_ERROR, "is no restride_stream");
+                RESTRIDE_ARGUMENT_ERROR, "is not a restride_stream");
   EXPECT_OK(restride_array_destroy(array));
   poisoned(RESTRIDE_INT8, {});  // It may well get the same memory.
   EXPECT_STATUS(restride_array_destroy(array), RESTRIDE_ARGUMENT_ERROR, "destroyed");
@@ -95,6 +95,25 @@ TEST_P(c_refusals, an_option_struct_must_give_its_size) {
   EXPECT_STATUS(restride_device_describe(where, &info), RESTRIDE_ARGUMENT_ERROR, "size is 0");
 }
 
+TEST_P(c_refusals, a_list_whose_count_was_forgotten_is_not_ignored) {
+  const restride_view from = upload({1, 2}, RESTRIDE_FLOAT32, {2});
+  const restride_view to = poisoned(RESTRIDE_FLOAT32, {2});
+  const std::int64_t axis = 0;
+  restride_copy_options copy{};
+  copy.size = sizeof copy;
+  copy.scale = &poison;
+  const restride_pad_options pad{sizeof pad, nullptr, &poison, 0, RESTRIDE_FLOAT64, 0};
+  const restride_stats_options stats{sizeof stats, &axis, 0, 0, nullptr, 0, 0};
+  restride_statistics* result = nullptr;
+  EXPECT_STATUS(restride_copy(s, &from, &to, &copy), RESTRIDE_ARGUMENT_ERROR,
+                "scale is given, but");
+  EXPECT_STATUS(restride_pad(s, &from, &to, &pad, nullptr), RESTRIDE_ARGUMENT_ERROR,
+                "values is given");
+  EXPECT_STATUS(restride_stats(s, &from, &stats, &result), RESTRIDE_ARGUMENT_ERROR,
+                "axes is given");
+  EXPECT_EQ(download(to), (std::vector{poison, poison}));
+}
+
 TEST_P(c_refusals, a_view_that_was_filled_in_wrongly_writes_nothing) {
   const restride_view from = upload({1, 2}, RESTRIDE_FLOAT32, {2});
   const restride_view to = poisoned(RESTRIDE_FLOAT32, {2});
@@ -105,12 +124,14 @@ TEST_P(c_refusals, a_view_that_was_filled_in_wrongly_writes_nothing) {
   };
   EXPECT_STATUS(copy_to([](auto& v) { v.rank = 65; }), RESTRIDE_SHAPE_ERROR, "65 axes");
   EXPECT_STATUS(copy_to([](auto& v) { v.rank = -1; }), RESTRIDE_SHAPE_ERROR, "-1 axes");
-  EXPECT_STATUS(copy_to([](auto& v) { v.shape[0] = 1; }), RESTRIDE_SHAPE_ERROR, "(1,)");
+  EXPECT_STATUS(copy_to([](auto& v) { v.shape[0] = 1; }), RESTRIDE_SHAPE_ERROR,
+                "restride_copy: the source has shape (2,)");
   EXPECT_STATUS(copy_to([](auto& v) { v.dtype = 0; }), RESTRIDE_TYPE_ERROR, "unknown");
   EXPECT_STATUS(copy_to([](auto& v) { v.dtype = 19; }), RESTRIDE_TYPE_ERROR, "unknown");
   EXPECT_STATUS(copy_to([](auto& v) { v.strides[0] = 0; }), RESTRIDE_OVERLAP_ERROR, "destination");
   EXPECT_STATUS(copy_to([](auto& v) { v.strides[0] = 8; }), RESTRIDE_RANGE_ERROR, "");
-  EXPECT_STATUS(copy_to([](auto& v) { v.offset = -4; }), RESTRIDE_RANGE_ERROR, "");
+  EXPECT_STATUS(copy_to([](auto& v) { v.offset = -4; }), RESTRIDE_RANGE_ERROR,
+                "destination takes bytes -4 to 4");
   EXPECT_STATUS(copy_to([](auto& v) { v.device.kind = 3; }), RESTRIDE_ARGUMENT_ERROR, "kind is 3");
   EXPECT_STATUS(copy_to([](auto& v) { v.device.index = 99; }), RESTRIDE_DEVICE_ERROR, "99");
   EXPECT_EQ(download(to), (std::vector{poison, poison}));

@@ -12,6 +12,7 @@
 #include <restride/restride.hpp>
 
 #include "support/devices.hpp"
+#include "support/fresh_process.hpp"
 #include "support/refusal.hpp"
 
 #if __has_include(<dlpack/dlpack.h>)
@@ -65,7 +66,7 @@ TEST(host_accessors, reach_beyond_4_gib) {
 }
 
 TEST(host_accessors, check_bounds_in_debug_builds) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  RESTRIDE_DIE_IN_A_FRESH_PROCESS();
   short values[6] = {};
   const host_accessor a{host_view(values, {2, 3})};
   EXPECT_DEATH(a(0, 3), "index is out of range");

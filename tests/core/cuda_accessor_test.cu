@@ -11,6 +11,7 @@
 #include <restride/cuda/mdspan.hpp>
 
 #include "support/cuda_fixture.hpp"
+#include "support/fresh_process.hpp"
 #include "support/refusal.hpp"
 #include "support/test_data.hpp"
 
@@ -126,7 +127,7 @@ TEST(accessor_offsets, fit_32_bits_up_to_the_last_value) {
 
 TEST_F(cuda_accessors, check_bounds_in_debug_builds) {
   // A fresh process, since a failed assertion ends the use of the device.
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  RESTRIDE_DIE_IN_A_FRESH_PROCESS();
   EXPECT_EXIT(write_out_of_range(s), testing::ExitedWithCode(3), "index is out of range");
 }
 

@@ -26,7 +26,8 @@ gfortran -std=f2018 -Wall -Werror "$module" "$examples/fortran_halo/halo.f90" \
 functions() { grep -oP "$1" | sort -u; }
 diff <(functions '\brestride_\w+(?=\()' <"$header") \
      <(nm --dynamic --defined-only "$lib/librestride-c.so.1" | functions ' [^A] \K\w+')
-diff <(functions '\brestride_\w+(?=\()' <"$header") <(functions '^    function \Krestride_\w+' <"$module")
+diff <(functions '\brestride_\w+(?=\()' <"$header") \
+     <(functions '^ +function \Krestride_(?!text)\w+' <"$module")
 diff <(grep -oP 'RESTRIDE_\w+ = \d+' "$header") <(grep -oP 'RESTRIDE_\w+ = \d+' "$module")
 
 # And the same fields, in the same order.

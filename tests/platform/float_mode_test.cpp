@@ -72,5 +72,16 @@ TEST_P(float_modes, change_no_result) {
     ASSERT_EQ(cast[i], static_cast<float>(values[i])) << i;
 }
 
+TEST_P(float_modes, keep_the_callers_exception_flags) {
+  const std::vector<double> values{0x1p-148, 0.1, 1e300};
+  array<double, 1> source{s, {3}};
+  copy(s, host_view(values.data(), {3}), source);
+  std::feclearexcept(FE_ALL_EXCEPT);
+  std::feraiseexcept(FE_DIVBYZERO);
+  (void)results_of(s, source);
+  EXPECT_EQ(std::fetestexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW),
+            FE_DIVBYZERO);
+}
+
 }  // namespace
 }  // namespace restride::test

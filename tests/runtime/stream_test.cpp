@@ -15,6 +15,7 @@
 
 #include "support/copy_case.hpp"
 #include "support/devices.hpp"
+#include "support/fresh_process.hpp"
 #include "support/property.hpp"
 #include "support/refusal.hpp"
 
@@ -161,8 +162,7 @@ TEST_P(streams, arrays_and_events_outlive_the_handle_of_their_stream) {
 }
 
 TEST_P(streams, static_streams_and_arrays_exit_silently) {
-  // A fresh process, since no device survives a fork.
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  RESTRIDE_DIE_IN_A_FRESH_PROCESS();
   EXPECT_EXIT(exit_with_static_objects(s.device()), testing::ExitedWithCode(0), "^$");
 }
 

@@ -11,6 +11,7 @@
 #include <restride/threads.hpp>
 
 #include "support/copy_case.hpp"
+#include "support/fresh_process.hpp"
 #include "support/refusal.hpp"
 
 namespace restride::test {
@@ -58,7 +59,7 @@ TEST_F(threads, the_count_is_capped_restored_and_never_negative) {
 
 TEST_F(threads, the_environment_gives_the_default) {
   // This style starts the program afresh, so the variable has not been read yet.
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  RESTRIDE_DIE_IN_A_FRESH_PROCESS();
   const auto exit_with_count = [](const char* value) {
     setenv("RESTRIDE_NUM_THREADS", value, 1);
     try {
