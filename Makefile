@@ -63,7 +63,8 @@ test-oclgrind: build-dev
 
 test-python: build-dev $(VENV)/frameworks
 	RESTRIDE_TEST_REQUIRE=opencl:0,torch,jax,dask PYTHONPATH=$(CURDIR)/build/dev/python \
-	  RESTRIDE_TEST_BUILD=$(CURDIR)/build/dev $(VENV)/bin/python -m pytest -q
+	  RESTRIDE_TEST_BUILD=$(CURDIR)/build/dev $(VENV)/bin/python -m pytest -q \
+	  --numprocesses $(JOBS) --maxprocesses 4
 
 test-options: build-dev
 	tests/packaging/options_test.sh build/options $(JOBS)

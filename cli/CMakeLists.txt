@@ -45,6 +45,7 @@ add_library(restride_cli_core STATIC
   bench/timing.cpp
   bench/verify.cpp)
 restride_configure_target(restride_cli_core)
+restride_join_sources(restride_cli_core)
 target_include_directories(restride_cli_core
   PUBLIC "${PROJECT_SOURCE_DIR}"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

@@ -32,6 +32,7 @@ function(restride_add_folders target)
   list(TRANSFORM ARGN APPEND /*.cpp)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target}_objects PRIVATE ${sources})
+  restride_join_sources(${target}_objects)
 endfunction()
 
 # Compiles kernels for every architecture.

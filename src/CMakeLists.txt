@@ -5,10 +5,10 @@ find_package(Threads REQUIRED)
 include(RestrideLibrary)
 
 restride_add_library(restride_core core)
-restride_add_folders(restride_core platform core plan runtime ops backend/cpu)
 set(objects restride_core_objects)
 file(GLOB backend_interface CONFIGURE_DEPENDS backend/*.cpp)
 target_sources(${objects} PRIVATE ${backend_interface})
+restride_add_folders(restride_core platform core plan runtime ops backend/cpu)
 target_link_libraries(${objects} PRIVATE hwy::hwy TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS RESTRIDE_VERSION="${PROJECT_VERSION}")

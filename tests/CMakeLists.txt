@@ -8,6 +8,7 @@ include(GoogleTest)
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(restride_test_support STATIC ${support})
 restride_configure_target(restride_test_support)
+restride_join_sources(restride_test_support)
 target_include_directories(restride_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(restride_test_support PUBLIC GTest::gtest Threads::Threads PRIVATE rapidcheck)
 if(CMAKE_CROSSCOMPILING)
@@ -30,6 +31,7 @@ function(add_test_program name)
   set(target restride_${name}_tests)
   add_executable(${target} ${arg_FILES})
   restride_configure_target(${target})
+  restride_join_sources(${target})
   # The long loops are in the support library; optimising assertions would only slow the build.
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-O0> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
@@ -90,18 +92,24 @@ endif()
 # Oclgrind and ASan must each be the first library loaded. The other builds run it.
 if(RESTRIDE_WITH_OPENCL AND NOT RESTRIDE_SANITIZE)
   find_program(RESTRIDE_OCLGRIND oclgrind)
-  function(add_oclgrind_test program)
-    set(name ${program}_under_oclgrind)
+  # Oclgrind looks for races on one thread, so each program's tests are dealt out in shards.
+  function(add_oclgrind_test program shards)
     if(NOT RESTRIDE_OCLGRIND)
-      add_skipped_test(${name} "Oclgrind is not installed")
+      add_skipped_test(${program}_under_oclgrind "Oclgrind is not installed")
       return()
     endif()
-    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${RESTRIDE_OCLGRIND} ${ARGN}
-      -DTESTS=$<TARGET_FILE:restride_${program}_tests> -DLOG=${CMAKE_CURRENT_BINARY_DIR}/${name}.log
-      -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/oclgrind_test.cmake)
+    math(EXPR last "${shards} - 1")
+    foreach(shard RANGE ${last})
+      set(name ${program}_under_oclgrind_${shard})
+      add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${RESTRIDE_OCLGRIND} ${ARGN}
+        -DTESTS=$<TARGET_FILE:restride_${program}_tests> -DLOG=${CMAKE_CURRENT_BINARY_DIR}/${name}.log
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/oclgrind_test.cmake)
+      set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${shard}")
+    endforeach()
   endfunction()
-  add_oclgrind_test(kernels)
-  add_oclgrind_test(ops -DSCALE=0.05
+  add_oclgrind_test(kernels 4)
+  add_oclgrind_test(ops 3 -DSCALE=0.05
     -DFILTER=batches.*/opencl_0:gathers.*/opencl_0:fills.*/opencl_0:joins.random*/opencl_0:rolls.random*/opencl_0:pad_modes.random*/opencl_0:blocks.random*/opencl_0:frames.random*/opencl_0:-*large*)
 endif()
 

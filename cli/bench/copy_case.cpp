@@ -13,8 +13,6 @@
 namespace restride::cli::bench {
 namespace {
 
-constexpr std::string_view none = "-";
-
 struct copy_columns {
   std::size_t name, shape, type, slice, axes, to, affine_axis;
 };
@@ -55,12 +53,12 @@ void require_measurable(const copy_case& job) {
 copy_case read_case(const std::vector<std::string>& cells, const copy_columns& at) {
   const layout stored{dtype::parse(cells[at.type]), parse_integers(cells[at.shape])};
   layout source = stored;
-  if (cells[at.slice] != none) source = apply_slices(source, parse_slices(cells[at.slice]));
-  if (cells[at.axes] != none) source = source.permute(parse_integers(cells[at.axes]));
-  const dtype to = cells[at.to] == none ? stored.dtype() : dtype::parse(cells[at.to]);
+  if (cells[at.slice] != table::none) source = apply_slices(source, parse_slices(cells[at.slice]));
+  if (cells[at.axes] != table::none) source = source.permute(parse_integers(cells[at.axes]));
+  const dtype to = cells[at.to] == table::none ? stored.dtype() : dtype::parse(cells[at.to]);
 
   copy_case job{cells[at.name], stored, source, layout{to, source.shape()}, {}};
-  if (cells[at.affine_axis] != none) {
+  if (cells[at.affine_axis] != table::none) {
     job.options = affine_options(job.destination, parse_axis(cells[at.affine_axis]));
   }
   require_measurable(job);

@@ -14,18 +14,16 @@
 namespace restride::cli::bench {
 namespace {
 
-constexpr std::string_view none = "-";
-
 struct stats_columns {
   std::size_t name, shape, type, slice, axis;
 };
 
-stats_case read_case(const std::vector<std::string>& cells, const stats_columns& at) {
+stats_case read_stats_case(const std::vector<std::string>& cells, const stats_columns& at) {
   // No device comes near this, and sums of sizes below it cannot overflow.
   constexpr std::int64_t most_elements = std::int64_t{1} << 54;
   const layout stored{dtype::parse(cells[at.type]), parse_integers(cells[at.shape])};
   const layout source =
-      cells[at.slice] == none ? stored : apply_slices(stored, parse_slices(cells[at.slice]));
+      cells[at.slice] == table::none ? stored : apply_slices(stored, parse_slices(cells[at.slice]));
   if (source.size() == 0) {
     throw shape_error{fmt::format("shape {} has nothing to time", source.shape().to_string())};
   }
@@ -33,7 +31,7 @@ stats_case read_case(const std::vector<std::string>& cells, const stats_columns&
     throw shape_error{fmt::format("shape {} fits no device", stored.shape().to_string())};
   }
   const axis_list axes =
-      cells[at.axis] == none ? axis_list{std::nullopt} : parse_axes(cells[at.axis]);
+      cells[at.axis] == table::none ? axis_list{std::nullopt} : parse_axes(cells[at.axis]);
   // A plan checks the axes and the type, and touches no element.
   const stats_plan plan{device::cpu(), host_view(&stored, source), {.axis = axes}};
 
@@ -55,7 +53,7 @@ bool holds_statistics(const table& cases) {
 std::vector<stats_case> read_stats_cases(const table& cases) {
   const stats_columns at{cases.column("name"), cases.column("shape"), cases.column("dtype"),
                          cases.column("slice"), cases.column("axis")};
-  return cases.read_rows([&](const auto& cells) { return read_case(cells, at); });
+  return cases.read_rows([&](const auto& cells) { return read_stats_case(cells, at); });
 }
 
 }  // namespace restride::cli::bench

@@ -14,7 +14,7 @@
 namespace restride::cli::bench {
 namespace {
 
-std::int64_t room_for(std::span<const stats_case> jobs) {
+std::int64_t room_for_stats(std::span<const stats_case> jobs) {
   std::int64_t room = 0;
   for (const auto& job : jobs) room = std::max({room, job.stored_bytes(), job.traffic_bytes()});
   return room;
@@ -33,8 +33,8 @@ stats_outputs fields_of(const any_view& bytes, const layout& results) {
 
 stats_bench::stats_bench(device where, std::span<const stats_case> jobs)
     : stream_{where},
-      input_{stream_, dtype::uint8, {room_for(jobs)}},
-      host_input_{stream_, dtype::uint8, {room_for(jobs)}, pinned | uninitialized} {}
+      input_{stream_, dtype::uint8, {room_for_stats(jobs)}},
+      host_input_{stream_, dtype::uint8, {room_for_stats(jobs)}, pinned | uninitialized} {}
 
 case_result stats_bench::measure(const stats_case& job) {
   auto* const stored = static_cast<std::byte*>(host_input_.data());

@@ -17,6 +17,9 @@ class table {
     std::vector<std::string> cells;
   };
 
+  /// The cell that gives no value.
+  static constexpr std::string_view none = "-";
+
   /// Skips blank lines. Throws `argument_error` if a row's cells don't match the header's.
   /// `origin` names the text in messages.
   table(std::string_view text, std::string origin);

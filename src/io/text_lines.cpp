@@ -10,23 +10,23 @@
 namespace restride::detail::io {
 namespace {
 
-constexpr std::int64_t piece_bytes = 64 << 10;
+constexpr std::int64_t text_piece_bytes = 64 << 10;
 constexpr char dos_end_of_file = '\x1a';
 
 using namespace std::string_view_literals;
-using signature = std::pair<std::string_view, const char*>;
+using named_mark = std::pair<std::string_view, const char*>;
 
-constexpr std::array<signature, 5> compressors{{{"\x1f\x8b", "gzip"},
-                                                {"\xfd\x37zXZ", "xz"},
-                                                {"BZh", "bzip2"},
-                                                {"\x28\xb5\x2f\xfd", "zstd"},
-                                                {"\x04\x22\x4d\x18", "lz4"}}};
+constexpr std::array<named_mark, 5> compressors{{{"\x1f\x8b", "gzip"},
+                                                 {"\xfd\x37zXZ", "xz"},
+                                                 {"BZh", "bzip2"},
+                                                 {"\x28\xb5\x2f\xfd", "zstd"},
+                                                 {"\x04\x22\x4d\x18", "lz4"}}};
 
 /// The longer marks come first, since one starts with a shorter one.
-constexpr std::array<signature, 4> byte_order_marks{{{"\xff\xfe\0\0"sv, "UTF-32LE"},
-                                                     {"\0\0\xfe\xff"sv, "UTF-32BE"},
-                                                     {"\xff\xfe", "UTF-16LE"},
-                                                     {"\xfe\xff", "UTF-16BE"}}};
+constexpr std::array<named_mark, 4> byte_order_marks{{{"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                                      {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                                                      {"\xff\xfe", "UTF-16LE"},
+                                                      {"\xfe\xff", "UTF-16BE"}}};
 
 bool is_blank(char c) {
   return c == ' ' || c == '\t';
@@ -77,7 +77,7 @@ std::size_t line_reader::decode_piece() {
 }
 
 bool line_reader::refill() {
-  piece_ = file_.read_up_to(offset_, piece_bytes);
+  piece_ = file_.read_up_to(offset_, text_piece_bytes);
   const std::size_t taken = decoder_ ? decode_piece() : piece_.size();
   offset_ += static_cast<std::int64_t>(taken);
   used_ = 0;

@@ -17,14 +17,14 @@ namespace restride {
 namespace {
 
 using namespace detail;
-using bytes = std::vector<std::byte>;
+using raw_element = std::vector<std::byte>;
 
 /// The value as one element of `type`.
-bytes element_from(std::string_view operation, const fill_value& value, dtype type) {
+raw_element element_from(std::string_view operation, const fill_value& value, dtype type) {
   const std::span given{static_cast<const std::byte*>(value.data()),
                         static_cast<std::size_t>(value.dtype().size())};
   if (value.dtype() == type) return {given.begin(), given.end()};
-  bytes element(type.size());
+  raw_element element(type.size());
   if (type.is_opaque()) {
     const auto is_clear = [](std::byte next) { return next == std::byte{}; };
     if (!value.dtype().is_opaque() && std::ranges::all_of(given, is_clear)) return element;
@@ -39,7 +39,7 @@ bytes element_from(std::string_view operation, const fill_value& value, dtype ty
 }
 
 /// The fewest bytes, a power of two up to 16, that `element` repeats; or else all.
-std::int64_t period_of(const bytes& element) {
+std::int64_t period_of(const raw_element& element) {
   for (std::int64_t period = 1; period <= 16 && std::ssize(element) % period == 0; period *= 2) {
     if (std::equal(element.begin() + period, element.end(), element.begin())) return period;
   }
@@ -49,7 +49,7 @@ std::int64_t period_of(const bytes& element) {
 struct constant_values {
   constant_values(std::string_view operation, std::span<const fill_value> values, dtype type) {
     for (const fill_value& value : values) {
-      const bytes element = element_from(operation, value, type);
+      const raw_element element = element_from(operation, value, type);
       elements.insert(elements.end(), element.begin(), element.end());
     }
     layout = {type.size(), values.size() > 1};
@@ -57,7 +57,7 @@ struct constant_values {
     if (type.is_opaque() && values.size() == 1) elements.resize(layout.bytes = period_of(elements));
   }
 
-  bytes elements;
+  raw_element elements;
   constant_layout layout;
 };
 

@@ -62,7 +62,7 @@ void check_call(const indexed_call& call, device where) {
   }
 }
 
-void run(const stream& s, indexed_call call) {
+void run_indexed(const stream& s, indexed_call call) {
   call.axis = resolve_axis(call.operation, call.axis,
                            call.scatters ? call.destination.rank() : call.source.rank());
   check_call(call, s.device());
@@ -85,7 +85,7 @@ void run(const stream& s, indexed_call call) {
                     .indices = &call.indices});
 }
 
-any_const_view view_of(const std::vector<i64>& indices) {
+any_const_view view_of_list(const std::vector<i64>& indices) {
   return host_view(static_cast<const void*>(indices.data()), {dtype::int64, {indices.size()}});
 }
 
@@ -93,22 +93,22 @@ any_const_view view_of(const std::vector<i64>& indices) {
 
 void gather(const stream& s, const any_const_view& source, const any_view& destination,
             const any_const_view& indices, int axis, const copy_options& options) {
-  run(s, {"gather", false, source, destination, axis, indices, options});
+  run_indexed(s, {"gather", false, source, destination, axis, indices, options});
 }
 
 void gather(const stream& s, const any_const_view& source, const any_view& destination,
             const std::vector<i64>& indices, int axis, const copy_options& options) {
-  gather(s, source, destination, view_of(indices), axis, options);
+  gather(s, source, destination, view_of_list(indices), axis, options);
 }
 
 void scatter(const stream& s, const any_const_view& source, const any_view& destination,
              const any_const_view& indices, int axis, const copy_options& options) {
-  run(s, {"scatter", true, source, destination, axis, indices, options});
+  run_indexed(s, {"scatter", true, source, destination, axis, indices, options});
 }
 
 void scatter(const stream& s, const any_const_view& source, const any_view& destination,
              const std::vector<i64>& indices, int axis, const copy_options& options) {
-  scatter(s, source, destination, view_of(indices), axis, options);
+  scatter(s, source, destination, view_of_list(indices), axis, options);
 }
 
 }  // namespace restride

@@ -51,7 +51,7 @@ struct block_call {
   }
 };
 
-void check_types(const block_call& call) {
+void check_block_types(const block_call& call) {
   const auto require = [&](bool holds, std::string_view role, dtype type, std::string_view wanted) {
     if (holds) return;
     throw type_error{
@@ -88,7 +88,7 @@ void check(const block_call& call, device where) {
   const std::string_view operation = call.operation();
   const dims& shape = call.source.shape();
   const dims counts = count_blocks(operation, shape, call.block);
-  check_types(call);
+  check_block_types(call);
   if (shape != call.destination.shape()) {
     throw shape_error{fmt::format("{}: the source has shape {} but the destination has shape {}",
                                   operation, shape.to_string(),

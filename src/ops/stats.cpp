@@ -105,8 +105,8 @@ void check_output(int field, const any_view& output, device where, const dims& s
   if (first_element(output).alignment() % 8 != 0) throw argument_error{message()};
 }
 
-void refuse_overlap(std::string_view name, const any_const_view& other, int field,
-                    const any_view& output) {
+void refuse_overlapping_outputs(std::string_view name, const any_const_view& other, int field,
+                                const any_view& output) {
   if (!share_bytes(other, output)) return;
   throw overlap_error{fmt::format("stats_plan: {} overlaps {}, and starts {} bytes after it",
                                   field_names[field], name,
@@ -230,10 +230,10 @@ void stats_plan::operator()(const stream& s, const any_const_view& source,
     const std::optional<any_view>& output = *fields[field];
     if (!output) continue;
     check_output(field, *output, device(), plan_->shape);
-    refuse_overlap("the source", source, field, *output);
+    refuse_overlapping_outputs("the source", source, field, *output);
     for (int earlier = 0; earlier < field; ++earlier) {
       const std::optional<any_view>& other = *fields[earlier];
-      if (other) refuse_overlap(field_names[earlier], *other, field, *output);
+      if (other) refuse_overlapping_outputs(field_names[earlier], *other, field, *output);
     }
     operands[1 + field] = operand(*output);
     is_wanted = true;

@@ -19,8 +19,8 @@ using namespace detail;
 constexpr std::int64_t most_bytes = std::int64_t{4} << 30;
 constexpr std::size_t fewest_calls = 4;
 
-constinit std::mutex mutex;
-[[maybe_unused]] const bool survives_fork = hold_across_fork<mutex>();
+constinit std::mutex kept_mutex;
+[[maybe_unused]] const bool kept_survive_fork = hold_across_fork<kept_mutex>();
 
 struct backlog {
   std::list<std::shared_ptr<event_backend>> calls;  ///< The oldest first.
@@ -39,7 +39,7 @@ struct claim {
   claim(const claim&) = delete;
   claim& operator=(const claim&) = delete;
   ~claim() {
-    const std::lock_guard lock{mutex};
+    const std::lock_guard lock{kept_mutex};
     for (const auto& block : blocks) {
       if (--block->second != 0) continue;
       waiting().bytes -= block->first.second;
@@ -70,7 +70,7 @@ void keep_alive(const stream& s, std::shared_ptr<const void> owner,
     until_done.note(done);
     held->blocks.reserve(used.size());
 
-    const std::lock_guard lock{mutex};
+    const std::lock_guard lock{kept_mutex};
     backlog& all = waiting();
     const std::int64_t before = all.bytes;
     held->call = all.calls.insert(all.calls.end(), done);

@@ -30,13 +30,11 @@ struct lifetime_record {
 
 namespace {
 
-using user = lifetime_record::user;
-
 // With room for this many streams, running a plan does not allocate.
 constexpr std::size_t usual_users = 8;
 
-constinit std::mutex mutex;
-[[maybe_unused]] const bool survives_fork = hold_across_fork<mutex>();
+constinit std::mutex lifetime_mutex;
+[[maybe_unused]] const bool lifetimes_survive_fork = hold_across_fork<lifetime_mutex>();
 
 struct registry {
   std::unordered_map<const void*, lifetime_record*> arrays;
@@ -55,15 +53,16 @@ lifetime_record* find_array(const memory& block) {
   return found == live().arrays.end() ? nullptr : found->second;
 }
 
-bool is_over(const user& old) {
+bool is_over(const lifetime_record::user& old) {
   if (!old.followed->has_ended()) return false;
   const auto end = old.followed->mark();
   return end && (!*end || (*end)->ready());
 }
 
 void add_user(lifetime_record& record, const std::shared_ptr<trail>& followed) {
-  std::vector<user>& users = record.users;
-  if (followed == record.owners_trail || std::ranges::count(users, followed, &user::followed) != 0)
+  auto& users = record.users;
+  if (followed == record.owners_trail ||
+      std::ranges::count(users, followed, &lifetime_record::user::followed) != 0)
     return;
   if (users.size() == users.capacity()) std::erase_if(users, is_over);
   users.push_back({followed});
@@ -77,12 +76,12 @@ bool prepare_to_drop(lifetime_record& record) noexcept try {
   const bool frees_in_order = owner != nullptr && !is_gone && !record.is_pinned;
   if (owner != nullptr && !is_gone && owner->is_capturing()) return false;
   bool is_marked = true;
-  for (user& next : record.users) {
+  for (auto& next : record.users) {
     if (!next.end) next.end = next.followed->mark();
     is_marked = is_marked && next.end;
   }
   if (!is_marked) return false;
-  for (const user& next : record.users) {
+  for (const auto& next : record.users) {
     const event_backend* const end = next.end->get();  // NOLINT(bugprone-unchecked-optional-access)
     if (end == nullptr) continue;
     if (frees_in_order) {
@@ -114,18 +113,18 @@ lifetime::lifetime(std::shared_ptr<void> held, std::shared_ptr<stream_backend> o
   record.owners_trail = owner->follow(false);
   record.owner = std::move(owner);
   record.is_pinned = is_pinned;
-  const std::lock_guard lock{mutex};
+  const std::lock_guard lock{lifetime_mutex};
   live().arrays[record.held.get()] = &record;
 }
 
 lifetime::~lifetime() {
   lifetime_record& record = record_.front();
   if (record.owner) {
-    const std::lock_guard lock{mutex};
+    const std::lock_guard lock{lifetime_mutex};
     live().arrays.erase(record.held.get());
   }
   if (prepare_to_drop(record)) return;
-  std::unique_lock lock{mutex};
+  std::unique_lock lock{lifetime_mutex};
   live().waiting.splice(live().waiting.end(), record_);
   const bool is_due = live().waiting.size() > live().next_walk;
   lock.unlock();
@@ -133,17 +132,17 @@ lifetime::~lifetime() {
 }
 
 void lifetime::note(const std::shared_ptr<trail>& user) const {
-  const std::lock_guard lock{mutex};
+  const std::lock_guard lock{lifetime_mutex};
   add_user(record_.front(), user);
 }
 
 void lifetime::note(std::shared_ptr<event_backend> done) const {
-  const std::lock_guard lock{mutex};
+  const std::lock_guard lock{lifetime_mutex};
   record_.front().users.push_back({nullptr, std::move(done)});
 }
 
 void note_arrays(std::span<const memory> blocks, device where, const std::shared_ptr<trail>& user) {
-  const std::lock_guard lock{mutex};
+  const std::lock_guard lock{lifetime_mutex};
   for (const memory& block : blocks) {
     lifetime_record* const array = find_array(block);
     if (array != nullptr && (block.device == where || array->is_pinned)) add_user(*array, user);
@@ -151,7 +150,7 @@ void note_arrays(std::span<const memory> blocks, device where, const std::shared
 }
 
 void wait_for_owner(const memory& block, stream_backend& user) {
-  std::unique_lock lock{mutex};
+  std::unique_lock lock{lifetime_mutex};
   const lifetime_record* const array = find_array(block);
   if (array == nullptr) return;
   const std::shared_ptr<trail> owners = array->owners_trail;
@@ -166,7 +165,7 @@ namespace restride {
 void release_finished() noexcept {
   using namespace detail;
   std::list<lifetime_record> unfinished;
-  std::unique_lock lock{mutex};
+  std::unique_lock lock{lifetime_mutex};
   unfinished.swap(live().waiting);
   lock.unlock();
   for (auto next = unfinished.begin(); next != unfinished.end();) {
@@ -181,7 +180,7 @@ void cuda::share(const any_const_view& elements) {
 #ifndef RESTRIDE_HAS_CUDA
   throw device_error{"share: restride was built without CUDA"};
 #endif
-  const std::lock_guard lock{detail::mutex};
+  const std::lock_guard lock{detail::lifetime_mutex};
   if (auto* const array = detail::find_array(detail::memory_of(elements))) array->is_shared = true;
 }
 

@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t most_entries = 256;
 constexpr std::size_t most_bytes = 64 << 20;
 
-constinit std::mutex mutex;
-[[maybe_unused]] const bool survives_fork = hold_across_fork<mutex>();
+constinit std::mutex cache_mutex;
+[[maybe_unused]] const bool cache_survives_fork = hold_across_fork<cache_mutex>();
 
 struct borrowed_key {
   std::span<const std::uint64_t> words;
@@ -93,7 +93,7 @@ lru_cache& cache_of_values() {
 }
 
 std::shared_ptr<const lifetime> find(lru_cache& cache, const plan_key& key) {
-  const std::lock_guard lock{mutex};
+  const std::lock_guard lock{cache_mutex};
   const auto found = cache.index.find({key.words(), key.hash()});
   if (found == cache.index.end()) return nullptr;
   cache.newest_first.splice(cache.newest_first.begin(), cache.newest_first, found->second);
@@ -107,7 +107,7 @@ void insert(lru_cache& cache, const plan_key& key, std::shared_ptr<const lifetim
   std::list<lru_cache::entry> outside;
   outside.push_back(
       {{key.words().begin(), key.words().end()}, key.hash(), bytes, std::move(value)});
-  const std::lock_guard lock{mutex};
+  const std::lock_guard lock{cache_mutex};
   const bool is_new =
       cache.index.try_emplace({outside.front().words, key.hash()}, outside.begin()).second;
   if (!is_new) return;  // Another thread made the same.

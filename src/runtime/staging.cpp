@@ -21,7 +21,7 @@ constexpr int max_in_flight = 4;
 using device_key = std::pair<device_kind, int>;
 
 constinit std::mutex shared_mutex;
-[[maybe_unused]] const bool survives_fork = hold_across_fork<shared_mutex>();
+[[maybe_unused]] const bool staging_survives_fork = hold_across_fork<shared_mutex>();
 
 struct shared_state {
   std::map<device_key, stream> streams;

@@ -11,6 +11,7 @@ add_executable(restride_cli_tests
   tables_test.cpp
   tool.cpp)
 restride_configure_target(restride_cli_tests)
+restride_join_sources(restride_cli_tests)
 target_link_libraries(restride_cli_tests
   PRIVATE restride_cli_core restride_test_support nlohmann_json::nlohmann_json GTest::gtest_main)
 target_compile_definitions(restride_cli_tests

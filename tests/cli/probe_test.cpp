@@ -20,8 +20,8 @@ tool_outcome run_quickly(std::vector<std::string> flags) {
   return run_probe(flags);
 }
 
-bool holds(const std::string& text, std::string_view words) {
-  return text.find(words) != std::string::npos;
+bool holds(const std::string& text, std::string_view wanted) {
+  return text.find(wanted) != std::string::npos;
 }
 
 TEST(ProbeCommand, PrintsATableAndWritesAPage) {
@@ -59,11 +59,11 @@ TEST(ProbeCommand, NamesBadInput) {
       {"--baseline", folder.write("cut.json", "{\"version\": 1, "), 1, "not a probe report"},
       {"--html", folder.path("absent/report.html"), 1, "no directory"},
   };
-  for (const auto& [flag, value, status, words] : cases) {
+  for (const auto& [flag, value, status, wanted] : cases) {
     const tool_outcome outcome = run_probe({flag, value});
     EXPECT_EQ(outcome.status, status) << flag << ' ' << value;
     EXPECT_EQ(outcome.out, "");
-    EXPECT_TRUE(holds(outcome.err, words)) << outcome.err;
+    EXPECT_TRUE(holds(outcome.err, wanted)) << outcome.err;
   }
 }
 

@@ -25,7 +25,7 @@ std::vector<int> counting(std::int64_t count, int first = 0) {
   return values;
 }
 
-std::vector<int> download(const stream& s, const any_const_view& elements) {
+std::vector<int> download_ints(const stream& s, const any_const_view& elements) {
   std::vector<int> values(elements.size(), -1);
   copy(s, elements, host_view(values.data(), layout{dtype::int32, elements.shape()}));
   return values;
@@ -39,11 +39,6 @@ cudaStream_t new_stream() {
   cudaStream_t handle = nullptr;
   EXPECT_CUDA(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking));
   return handle;
-}
-
-copy_case transposition(std::int64_t rows, std::int64_t columns) {
-  return {layout{dtype::float32, {rows, columns}}.permute({1, 0}),
-          layout{dtype::float32, {columns, rows}}};
 }
 
 /// Records `work` as a graph, and destroys it at the end.
@@ -91,7 +86,7 @@ TEST_F(cuda_borrowing, arrays_outlive_a_stream_that_its_owner_destroys) {
     upload(borrowed, counting(1000), *on_device);
   }
   EXPECT_CUDA(cudaStreamDestroy(own));
-  EXPECT_EQ(download(stream{device::cpu()}, *on_device), counting(1000));
+  EXPECT_EQ(download_ints(stream{device::cpu()}, *on_device), counting(1000));
   copy(s, *on_device, *on_host);
   on_host.reset();
   on_device.reset();
@@ -113,7 +108,7 @@ TEST_F(cuda_borrowing, an_array_is_freed_after_the_work_of_a_stream_that_is_gone
   const array<int, 1> zeroed_in_its_place{s, {100'000}};
   EXPECT_FALSE(freed.ready());
   EXPECT_TRUE(closed.open());
-  EXPECT_EQ(download(s, result), counting(100'000));
+  EXPECT_EQ(download_ints(s, result), counting(100'000));
 }
 
 TEST_F(cuda_borrowing, device_pointers_are_views_and_host_pointers_are_refused_by_name) {
@@ -123,7 +118,7 @@ TEST_F(cuda_borrowing, device_pointers_are_views_and_host_pointers_are_refused_b
   upload(s, counting(1024), cuda::borrow_view(values, {1024}));
   const auto rows = cuda::borrow_view(static_cast<const int*>(values + 9), {2, 2}, {512, -4});
   EXPECT_EQ(rows.device(), s.device());
-  EXPECT_EQ(download(s, rows), (std::vector{9, 8, 137, 136}));
+  EXPECT_EQ(download_ints(s, rows), (std::vector{9, 8, 137, 136}));
   EXPECT_EQ(cuda::borrow_view(static_cast<int*>(nullptr), {0, 3}).device(), s.device());
 
   std::vector<int> pageable(8);
@@ -148,7 +143,7 @@ TEST_F(cuda_borrowing, a_thread_with_no_context_is_left_with_none) {
       array<int, 1> on_host{own, {100}, pinned};
       upload(own, counting(100), borrowed);
       copy(own, borrowed.flip(0), on_host);
-      EXPECT_EQ(download(own, on_host.view().flip(0)), counting(100));
+      EXPECT_EQ(download_ints(own, on_host.view().flip(0)), counting(100));
     }
     CUcontext context = nullptr;
     EXPECT_EQ(current(&context), CUDA_SUCCESS);
@@ -220,7 +215,7 @@ TEST_F(cuda_transfers, many_pageable_uploads_in_flight_keep_their_own_bytes) {
   for (int row = 0; row < 50; ++row) {
     upload(s, counting(200'000, row * 200'000), rows.view().select(0, row));
   }
-  EXPECT_TRUE(download(s, rows) == counting(rows.size()));
+  EXPECT_TRUE(download_ints(s, rows) == counting(rows.size()));
 }
 
 TEST_F(cuda_transfers, memory_that_is_pinned_only_in_part_is_staged) {
@@ -229,7 +224,7 @@ TEST_F(cuda_transfers, memory_that_is_pinned_only_in_part_is_staged) {
   for (const int first : {0, 50'000}) {
     ASSERT_EQ(cudaHostRegister(&values[first], 200'000, 0), cudaSuccess);
     copy(s, host_view(values.data(), {100'000}).flip(0), a);
-    EXPECT_TRUE(download(s, a.view().flip(0)) == values);
+    EXPECT_TRUE(download_ints(s, a.view().flip(0)) == values);
     EXPECT_CUDA(cudaHostUnregister(&values[first]));
   }
 }
@@ -282,7 +277,7 @@ TEST_F(cuda_graphs, what_cannot_be_captured_is_refused_and_the_capture_survives)
       }};
   copy(s, on_host, a);
   recorded.launch();
-  EXPECT_EQ(download(s, b), pageable);
+  EXPECT_EQ(download_ints(s, b), pageable);
 }
 
 TEST_F(cuda_test, host_and_device_views_of_managed_memory_overlap) {

@@ -30,11 +30,6 @@ void on_threads(int count, const std::function<void(int)>& work) {
   for (int number = 0; number < count; ++number) threads.emplace_back(work, number);
 }
 
-copy_case transposition(std::int64_t rows, std::int64_t columns) {
-  return {layout{dtype::float32, {rows, columns}}.permute({1, 0}),
-          layout{dtype::float32, {columns, rows}}};
-}
-
 TEST_P(streams, each_copy_in_a_long_chain_sees_the_one_before) {
   // A few tiles, whose kernels could all be resident at once, and many.
   for (const std::int64_t side : {161, 1024}) {

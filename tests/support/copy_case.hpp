@@ -37,4 +37,9 @@ testing::AssertionResult check_copy(const stream& s, const copy_case& c,
 testing::AssertionResult check_copy_of(const bytes& source, const stream& s, const copy_case& c,
                                        const copy_function& run = copy);
 
+inline copy_case transposition(std::int64_t rows, std::int64_t columns) {
+  return {layout{dtype::float32, {rows, columns}}.permute({1, 0}),
+          layout{dtype::float32, {columns, rows}}};
+}
+
 }  // namespace restride::test

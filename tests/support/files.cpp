@@ -56,8 +56,8 @@ std::vector<std::string> scratch_folder::names() const {
   return found;
 }
 
-file_size_limit::file_size_limit(std::uint64_t bytes)
-    : previous_limit_{exchange_file_size_limit(bytes)},
+file_size_limit::file_size_limit(std::uint64_t limit)
+    : previous_limit_{exchange_file_size_limit(limit)},
       // A handler, unlike SIG_IGN, is not passed on: a child must cope with the signal itself.
       previous_handler_{std::signal(SIGXFSZ, [](int) {})} {}
 
@@ -75,10 +75,10 @@ std::string read_file(const std::string& path) {
 }
 
 std::string npy_bytes(std::string_view header, std::string_view elements, int major) {
-  std::string bytes = "\x93NUMPY";
-  bytes += {static_cast<char>(major), 0};
-  bytes.append(packed<std::uint64_t>({header.size()}), 0, major == 1 ? 2 : 4);
-  return bytes.append(header).append(elements);
+  std::string contents = "\x93NUMPY";
+  contents += {static_cast<char>(major), 0};
+  contents.append(packed<std::uint64_t>({header.size()}), 0, major == 1 ? 2 : 4);
+  return contents.append(header).append(elements);
 }
 
 bool has_sample_files() {

@@ -26,10 +26,10 @@ class scratch_folder {
   std::string root_;
 };
 
-/// Makes writes past `bytes` fail as on a full disk, here and in child processes, while it lives.
+/// Makes writes past `limit` fail as on a full disk, here and in child processes, while it lives.
 class file_size_limit {
  public:
-  explicit file_size_limit(std::uint64_t bytes);
+  explicit file_size_limit(std::uint64_t limit);
   file_size_limit(const file_size_limit&) = delete;
   file_size_limit& operator=(const file_size_limit&) = delete;
   ~file_size_limit();

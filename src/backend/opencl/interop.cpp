@@ -27,7 +27,7 @@ opencl_stream& backend(const char* operation, const stream& s) {
 }
 
 template <class Value>
-Value ask(cl_mem buffer, cl_mem_info what) {
+Value ask_handle(cl_mem buffer, cl_mem_info what) {
   return query<Value>(cl().clGetMemObjectInfo, buffer, what);
 }
 
@@ -54,31 +54,32 @@ stream borrow_stream(cl_command_queue queue) {
 any_view borrow_view(const stream& s, cl_mem buffer, const layout& elements) {
   const opencl_stream& queue = backend("borrow_view", s);
   if (buffer == nullptr) throw argument_error{"borrow_view: the buffer is null"};
-  if (ask<cl_mem_object_type>(buffer, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
+  if (ask_handle<cl_mem_object_type>(buffer, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
     throw argument_error{"borrow_view: the memory object is an image, not a buffer"};
   }
-  if (ask<cl_context>(buffer, CL_MEM_CONTEXT) != queue.home()->handle()) {
+  if (ask_handle<cl_context>(buffer, CL_MEM_CONTEXT) != queue.home()->handle()) {
     throw device_error{
         "borrow_view: the buffer belongs to another context than the stream's queue"};
   }
   // The kernels take a buffer's start to be aligned, as OpenCL makes it unless the user supplies
   // it.
-  const auto host_address = reinterpret_cast<std::uintptr_t>(ask<void*>(buffer, CL_MEM_HOST_PTR));
+  const auto host_address =
+      reinterpret_cast<std::uintptr_t>(ask_handle<void*>(buffer, CL_MEM_HOST_PTR));
   if (host_address % detail::kernels::VECTOR_BYTES != 0) {
     throw unsupported_error{
         fmt::format("borrow_view: the buffer uses host memory at {:#x}, which is not aligned to 16",
                     host_address)};
   }
-  const auto size = static_cast<std::int64_t>(ask<std::size_t>(buffer, CL_MEM_SIZE));
+  const auto size = static_cast<std::int64_t>(ask_handle<std::size_t>(buffer, CL_MEM_SIZE));
   const byte_range reach = elements.footprint();
   if (elements.size() > 0 && (reach.begin < 0 || reach.end > size)) {
     throw range_error{fmt::format("borrow_view: the elements take bytes {} to {} of a buffer of {}",
                                   reach.begin, reach.end, size)};
   }
   // Parts of one buffer are named by the whole, so that their overlap is seen.
-  auto* const whole = ask<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+  auto* const whole = ask_handle<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
   if (whole == nullptr) return detail::make_view<any_view>({s.device(), buffer}, elements);
-  const auto start = static_cast<std::int64_t>(ask<std::size_t>(buffer, CL_MEM_OFFSET));
+  const auto start = static_cast<std::int64_t>(ask_handle<std::size_t>(buffer, CL_MEM_OFFSET));
   return detail::make_view<any_view>(
       {s.device(), whole},
       {elements.dtype(), elements.shape(), elements.strides(), start + elements.offset()});

@@ -28,7 +28,7 @@ i64 destination_run_bytes(const copy_problem& problem) {
 }
 
 // The bytes of the source that follow each other with no gap of a sector.
-i64 dense_source_bytes(const tiling_problem& tiling) {
+i64 dense_run_of_source(const tiling_problem& tiling) {
   i64 bytes = tiling.source_size;
   for (const int index : tiling.source_order) {
     const copy_axis& axis = tiling.problem.axes[index];
@@ -92,7 +92,7 @@ std::optional<tile_plan> tile_plan::of(const tiling_problem& tiling, const tabul
                                  append_table(tables, found.destination_runs));
   args.loads_directly = geometry.loads_directly ? 1 : 0;
   args.run_origin = static_cast<i32>(found.run_origin);
-  args.fetches_ahead = dense_source_bytes(tiling) >= tuning::dense_source_bytes ? 1 : 0;
+  args.fetches_ahead = dense_run_of_source(tiling) >= tuning::dense_source_bytes ? 1 : 0;
   args.rotates = found.rotates ? 1 : 0;
   args.source_run_bytes = static_cast<u32>(geometry.source.run_bytes);
   args.padding_reciprocal = found.padding.window_reciprocal;

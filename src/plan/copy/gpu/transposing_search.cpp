@@ -12,7 +12,7 @@ namespace restride::detail::gpu {
 namespace {
 
 using namespace kernels;
-using visitor = std::function<void(const transposing_design&, const kernel_work&)>;
+using design_visitor = std::function<void(const transposing_design&, const kernel_work&)>;
 
 /// The least multiple of `step` that covers `count` in as few parts as `wanted` would.
 i64 even_part(i64 count, i64 wanted, i64 step) {
@@ -22,7 +22,7 @@ i64 even_part(i64 count, i64 wanted, i64 step) {
 class design_search {
  public:
   design_search(const tableless_copy& copy, const device_traits& traits, const matrix_form& form,
-                int row_axes, const visitor& visit)
+                int row_axes, const design_visitor& visit)
       : copy_{copy},
         traits_{traits},
         form_{form},
@@ -221,7 +221,7 @@ class design_search {
   const tableless_copy& copy_;
   const device_traits& traits_;
   const matrix_form& form_;
-  const visitor& visit_;
+  const design_visitor& visit_;
   i64 lanes_;
   i64 widest_;  ///< The bytes that an element counts as, in a tile's size.
   i64 most_threads_;
@@ -234,7 +234,7 @@ class design_search {
 }  // namespace
 
 void for_each_transposing_design(const tableless_copy& copy, const device_traits& traits,
-                                 const visitor& visit) {
+                                 const design_visitor& visit) {
   if (!has_vector_variants(copy.operation) || !copy.has_aligned_elements()) return;
   for (int row_axes = 1; row_axes <= copy.dense_axes; ++row_axes) {
     if (const auto form = matrix_form::of(copy, row_axes, false))
