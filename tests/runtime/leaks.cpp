@@ -141,6 +141,9 @@ int fail_each_allocation(const stream& s, const Arm& arm) {
   std::iota(values.begin(), values.end(), 0);
   use_everything(s.device(), values);  // Caches and pools fill once.
   const usage before = settled_usage(s);
+  // On a GPU, cached work remembers up to eight dead streams, of four objects each, before it
+  // forgets them all. A round makes two streams.
+  const int remembered = s.device().is_cpu() ? 0 : 2 * 8 * 4;
   for (int step = 0;; ++step) {
     arm(step);
     try {
@@ -151,7 +154,7 @@ int fail_each_allocation(const stream& s, const Arm& arm) {
     const bool failed = arm(-1);
     use_everything(s.device(), values);
     const usage after = settled_usage(s);
-    EXPECT_EQ(after.objects, before.objects) << "step " << step;
+    EXPECT_LE(std::abs(after.objects - before.objects), remembered) << "step " << step;
     EXPECT_EQ(after.device_bytes, before.device_bytes) << "step " << step;
     // Less than the smallest array.
     EXPECT_LT(after.heap_bytes - before.heap_bytes, s.device().is_cpu() ? 30'000 : 10'000'000);
