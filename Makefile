@@ -78,11 +78,13 @@ test-packaging: wheel
 	        -Drun_program=ON -P tests/packaging/consumer_test.cmake || exit; done
 
 # One file in dist/, with the library, the command and the shared libraries that they need.
+# From Python 3.12 on it has the stable ABI. That slows each call a little, so `pip install .`
+# does without.
 # Python would choose g++, which ccache takes for another compiler than the presets' c++.
 wheel: build-packages $(VENV)/ready
 	rm -rf build/unrepaired build/repaired dist/restride-*.whl
 	CXX=$${CXX:-c++} $(VENV)/bin/pip wheel . --no-deps \
-	  --wheel-dir build/unrepaired -Cbuild-dir=build/wheel
+	  --wheel-dir build/unrepaired -Cbuild-dir=build/wheel -Cwheel.py-api=cp312
 	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir build/repaired \
 	  build/unrepaired/*.whl
 	$(VENV)/bin/python scripts/add_wheel_notices.py build/repaired/*.whl dist

@@ -14,7 +14,7 @@ WIDTH = 760
 LEFT = 120
 RIGHT = 130
 ROW = 26
-LARGEST_RATIO = 1.2
+LARGEST_RATIO = 1.35
 OURS, THEIRS, INK = "#1f6feb", "#8c959f", "#24292f"
 TITLES = {"torch": "PyTorch", "cupy": "CuPy", "jax": "JAX"}
 

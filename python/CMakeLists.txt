@@ -9,7 +9,7 @@ if(NOT nanobind_FOUND)
 endif()
 
 # NOMINSIZE optimises for speed, since this code is a good part of a small copy's time. STABLE_ABI
-# applies to the wheels of Python 3.12 and later.
+# applies only where the wheel asks for it.
 nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_SUPPRESS_WARNINGS
   src/arguments.cpp
   src/batches.cpp

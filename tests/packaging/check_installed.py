@@ -18,7 +18,6 @@ assert metadata.version("restride") == rs.__version__
 assert metadata.metadata("restride")["License-Expression"] == "Apache-2.0"
 notices = {file.stem for file in metadata.files("restride") if "licenses" in file.parts}
 assert notices >= {"LICENSE", "fmt", "highway", "nanobind", "robin-map"}, notices
-assert rs._core.__file__.endswith(".abi3.so") == (sys.version_info >= (3, 12))
 
 readme = Path(__file__).parents[2].joinpath("README.md").read_text()
 exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
@@ -34,6 +33,7 @@ subprocess.run([command, *arguments], check=True)
 assert np.load("out.npy").tolist() == source.T.tolist()
 
 if "--self-contained" in sys.argv:
+    assert rs._core.__file__.endswith(".abi3.so") == (sys.version_info >= (3, 12))
     assert any(name.startswith("libzip") for name in notices), notices
     # What every manylinux system has.
     system = r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\."
