@@ -1,4 +1,4 @@
-"""Runs the examples of the README, the tutorial and the recipes, in order and in an empty folder."""
+"""Runs the examples of the README, the tutorial and the recipes, each page in an empty folder."""
 
 import os
 import re
