@@ -8,9 +8,8 @@
 #include <cstring>
 #include <type_traits>
 
-// Each target costs compile time. The strips' sizes are constants, which scalable vectors are not.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "backend/cpu/simd_targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/stats/sweep.cpp"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
