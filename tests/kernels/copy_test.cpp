@@ -19,15 +19,10 @@ struct kernels : device_test {
     if (s.device().is_cpu()) GTEST_SKIP() << "the CPU back end runs no GPU kernels";
   }
 
-  /// An H100's, but that lanes exchange values as this device's back end does.
-  [[nodiscard]] device_traits h100() const {
-    return {.lanes_can_shuffle = s.device().kind() == device_kind::cuda};
-  }
-
   /// Runs the tile that `pick` takes from the candidates, however small the array.
   [[nodiscard]] copy_function tiled(const std::function<std::int64_t(std::int64_t)>& pick) const {
-    return with_plan([like_h100 = h100(), pick](const copy_problem& problem, auto from, auto to) {
-      device_traits traits = like_h100;
+    return with_plan([pick](const copy_problem& problem, auto from, auto to) {
+      device_traits traits;
       traits.loads_to_shared = pick(4) != 0;
       const tiling_problem tiling{problem, traits, from + problem.source_shift,
                                   to + problem.destination_shift};
@@ -43,7 +38,8 @@ struct kernels : device_test {
 
   /// Runs this very tile, and fails if the planner will not.
   [[nodiscard]] copy_function with_tile(const tile_extents& tile) const {
-    return with_plan([traits = h100(), tile](const copy_problem& problem, auto from, auto to) {
+    return with_plan([tile](const copy_problem& problem, auto from, auto to) {
+      const device_traits traits;
       auto plan = make_gpu_plan(problem, traits, from, to, tile_choice{tile, 64});
       EXPECT_NE(plan->tiles(), nullptr) << plan->describe();
       return plan;
@@ -121,7 +117,7 @@ TEST_P(kernels, a_plan_is_right_at_other_alignments_than_its_own) {
       for (const std::int64_t shift : {1, 2, 14}) {
         EXPECT_TRUE(check_copy(s, {shifted(planned.source, shift), planned.destination},
                                with_plan([&](const copy_problem& problem, auto from, auto at) {
-                                 return make_gpu_plan(problem, h100(), from - shift, at,
+                                 return make_gpu_plan(problem, device_traits{}, from - shift, at,
                                                       tile_choice{{32, 32}, 64});
                                })));
       }
@@ -138,7 +134,7 @@ TEST_P(kernels, any_candidate_tile_in_any_order_is_right) {
 
 TEST_P(kernels, the_planners_own_choice_is_right) {
   const auto planned = with_plan([&](const copy_problem& problem, auto from, auto to) {
-    return make_gpu_plan(problem, h100(), from, to);
+    return make_gpu_plan(problem, device_traits{}, from, to);
   });
   EXPECT_TRUE(check_copy(s, transpose(dtype::float32, dtype::float32, 131, 257), planned));
   const layout rgb = layout{dtype::uint8, {101, 113, 4}}.slice(2, 0, 3).flip(2).permute({2, 0, 1});

@@ -236,7 +236,6 @@ TEST(gpu_plan, every_launch_fits_its_device) {
     const device_traits traits{.compute_units = roll.pick({132, 1, 20}),
                                .max_block_threads = roll.pick({1024, 256, 100, 32, 8}),
                                .shared_bytes = roll.pick({49152, 31744, 15360, 4096, 0}),
-                               .lanes_can_shuffle = roll.one_in(2),
                                .loads_to_shared = roll.one_in(2)};
     if (c.source.size() == 0) return AssertionSuccess();
     const gpu_plan plan{simplify(c.source, c.destination, c.options), traits, c.source.offset(),

@@ -99,7 +99,6 @@ capabilities capabilities::of(cl_device_id device) {
   traits.shared_bytes = static_cast<std::int64_t>(ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)) -
                         reserved_local_bytes;
   traits.most_shared_bytes = traits.shared_bytes;
-  traits.lanes_can_shuffle = false;
   traits.loads_to_shared = false;
   traits.has_addresses = false;
 

@@ -71,8 +71,8 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
                        at(1), at(2), lanes);
   };
   const auto tiles = [&](bool is_batched) {
-    return fmt::format("{} -DTILED=1 -DBATCHED={:d} -DSHIFTS_LOADS={} -DSHIFTS_STORES={}",
-                       copy(VECTOR_BYTES / at(2)), is_batched, at(3), at(4));
+    return fmt::format("{} -DTILED=1 -DBATCHED={:d} -DSHIFTS_LOADS={}", copy(VECTOR_BYTES / at(2)),
+                       is_batched, at(3));
   };
   const auto lanes = [&](int count) {
     return fmt::format("-DCONVERSION={} -DLANES={}", at(0), count);

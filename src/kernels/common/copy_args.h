@@ -117,7 +117,6 @@ typedef struct {
   u32 cell_table;     // For each element of a destination run, to add to the run's own cell.
   u32 channel_table;  // Likewise, or for each slot.
   u32 row_channel_table;
-  u32 exchange_cell;  // Shared memory for `next_lane`, on devices whose lanes have no faster way.
 
   walk_axis axes[MAX_WALK_AXES];
 } copy_args;

@@ -13,7 +13,7 @@ enum class kernel_family : std::uint8_t {
   direct,             ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES.
   transposing,        ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE.
   batch_transposing,  ///< The same.
-  tile,               ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS, SHIFTS_STORES.
+  tile,               ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS.
   batch_tile,         ///< The same.
   batch,              ///< CONVERSION.
   slots,              ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, IN_MANY_BUFFERS.

@@ -112,25 +112,14 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
   return x == x ? (u16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16) : (u16)0x7fff;
 }
 
-#ifndef SHIFTS_STORES
-#define SHIFTS_STORES 0
-#endif
-
-RS_FUNCTION bool exchanges_at_barriers(void) {
-  return SHIFTS_STORES;
-}
-
-// A constant here, because compilers for CPUs handle a barrier under a condition badly.
-RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
-  return SHIFTS_STORES;
-}
-
-// The next thread's value. All threads call it. The last lane of a warp gets nothing useful.
-RS_FUNCTION uint4 next_lane(uint4 value, __local u8* exchange) {
-  __local uint4* values = (__local uint4*)exchange;
-  values[thread_index()] = value;
-  block_barrier();
-  const uint4 next = values[min(thread_index() + 1, block_size() - 1)];
-  block_barrier();
+// OpenCL 1.2 has no shuffles, but NVIDIA's compiler takes PTX.
+#ifdef cl_nv_pragma_unroll
+#define RS_HAS_SHUFFLES 1
+RS_FUNCTION u32 word_of_next_lane(u32 word) {
+  u32 next;
+  __asm__ volatile("shfl.sync.down.b32 %0, %1, 1, 31, -1;" : "=r"(next) : "r"(word));
   return next;
 }
+#else
+#define RS_HAS_SHUFFLES 0
+#endif

@@ -202,19 +202,10 @@ RS_FUNCTION u16 e5m2_pair(float low, float high) { u16 n; asm("cvt.rn.satfinite.
 
 #include "kernels/common/float8.h"
 
-RS_FUNCTION bool exchanges_at_barriers() {
-  return false;
-}
-
-RS_FUNCTION bool shifts_stores(u32 destination_unaligned) {
-  return destination_unaligned != 0;
-}
-
-// The next thread's value. All threads call it. The last lane of a warp gets nothing useful.
-RS_FUNCTION uint4 next_lane(uint4 value, u8* /*exchange*/) {
-  const u32 all = 0xffffffff;
-  return make_uint4(__shfl_down_sync(all, value.x, 1), __shfl_down_sync(all, value.y, 1),
-                    __shfl_down_sync(all, value.z, 1), __shfl_down_sync(all, value.w, 1));
+// The whole warp calls it. Its last lane gets nothing useful.
+#define RS_HAS_SHUFFLES 1
+RS_FUNCTION u32 word_of_next_lane(u32 word) {
+  return __shfl_down_sync(0xffffffff, word, 1);
 }
 
 }  // namespace restride::detail::kernels

@@ -74,23 +74,41 @@ RS_FUNCTION uint4 gather_slot(RS_LOCAL const u8* staging, RS_GLOBAL const u8* ta
   return rotate_back(words, at.index / SLOTS_PER_TURN);
 }
 
+// The value of the run's next slot, which the next lane holds. Without shuffles it is gathered
+// again: passing it through shared memory takes barriers in a loop, on which PoCL 5 crashes.
+RS_FUNCTION uint4 next_slot(uint4 value, RS_LOCAL const u8* staging, RS_GLOBAL const u8* tables,
+                            RS_GLOBAL const u8* values, const copy_args* args, position tile,
+                            slot at, u32 origin) {
+#if RS_HAS_SHUFFLES
+  value.x = word_of_next_lane(value.x);
+  value.y = word_of_next_lane(value.y);
+  value.z = word_of_next_lane(value.z);
+  value.w = word_of_next_lane(value.w);
+  return value;
+#else
+  const u32 slots = args->destination.slots_per_run;
+  at.index = min(at.index + 1, slots - 1);
+  const lane_numbers columns = read_lane_table(tables + args->cell_table, at.index, slots);
+  return gather_slot(staging, tables, values, args, tile, at, origin, &columns);
+#endif
+}
+
 // Where runs are unaligned, a slot writes the aligned vector that starts within it, and the rest of
-// that vector is the next lane's. So each run begins with an extra slot that lies just before it.
+// that vector is the next slot's. So each run begins with an extra slot that lies just before it.
 // Tiles may overlap along such runs, and then hand over at a sector boundary, since part of a
 // sector is slow to write.
 //
 // `place` lacks only the run's offset, and is `start` bytes into the run. Nothing is written unless
 // the run is needed at one of `edges`.
-RS_FUNCTION void store_slot(RS_GLOBAL u8* place, uint4 value, u64 entry, i32 start, u32 edges,
-                            u32 head_mask, const edge_limits* limits, bool shifts,
-                            RS_LOCAL u8* exchange) {
+RS_FUNCTION void store_slot(RS_GLOBAL u8* place, uint4 value, uint4 next, u64 entry, i32 start,
+                            u32 edges, u32 head_mask, const edge_limits* limits, bool shifts) {
   place += run_offset(entry);
   i32 begin = 0;
   i32 end = (i32)limits->row_bytes - start;
   if (shifts) {
     const u32 to_boundary = start - low_bits_of(place);
     const u32 skip = to_boundary % VECTOR_BYTES;
-    value = shift_bytes(value, next_lane(value, exchange), to_boundary);
+    value = shift_bytes(value, next, to_boundary);
     place += skip;
     begin = (i32)((to_boundary & head_mask) - skip) - start;
     end += (i32)(((to_boundary - limits->row_bytes) & limits->tail_mask) - skip);
@@ -105,7 +123,7 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
                             RS_GLOBAL const u8* values, const copy_args* args, position tile,
                             const edge_limits* limits, RS_LOCAL u8* staging) {
   const side_args* const side = &args->destination;
-  const bool shifts = shifts_stores(args->destination_unaligned);
+  const bool shifts = args->destination_unaligned != 0;
   const u32 lane = thread_index() % WARP_LANES;
   const u32 number = thread_index() - (shifts ? thread_index() / WARP_LANES : 0);
   const u32 slots = block_size() - (shifts ? block_size() / WARP_LANES : 0);
@@ -116,7 +134,7 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
   const bool writes = first_run < runs && !(shifts && lane == WARP_LANES - 1);
 
   // Lanes that exchange values must all go round as often, so they follow the first of them.
-  const u32 leader = exchanges_at_barriers() ? 0 : number - lane;
+  const u32 leader = number - lane;
   const u32 leaders_run = divide_small(leader, reciprocal);
   if (leaders_run >= runs) return;
   const u32 origin = first_cell(staging) + skew_of(args, tile);
@@ -137,8 +155,10 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
     for (i32 left = side->count - leaders_run; left > 0;
          left -= runs, entry += runs, at.run += runs) {
       at.entry = *entry;
-      store_slot(place, gather_slot(staging, tables, values, args, tile, at, origin, &columns),
-                 at.entry, start, edges, head_mask, limits, shifts, staging + args->exchange_cell);
+      const uint4 value = gather_slot(staging, tables, values, args, tile, at, origin, &columns);
+      const uint4 next =
+          shifts ? next_slot(value, staging, tables, values, args, tile, at, origin) : value;
+      store_slot(place, value, next, at.entry, start, edges, head_mask, limits, shifts);
     }
   }
 }

@@ -121,9 +121,7 @@ class candidate_search {
 
 std::int64_t staging_limit(const device_traits& traits) {
   constexpr std::int64_t addressable_by_cells = 1 << 16;
-  const std::int64_t threads = std::min<int>(traits.max_block_threads, kernels::MAX_TILE_THREADS);
-  const std::int64_t exchange = traits.lanes_can_shuffle ? 0 : threads * VECTOR_BYTES;
-  const std::int64_t room = std::min(traits.shared_bytes, addressable_by_cells) - exchange;
+  const std::int64_t room = std::min(traits.shared_bytes, addressable_by_cells);
   // Padding against bank conflicts adds at most a quarter.
   return std::max<std::int64_t>(room * 4 / 5 - VECTOR_BYTES, 0);
 }

@@ -100,11 +100,6 @@ std::optional<tile_plan> tile_plan::of(const tiling_problem& tiling, const tabul
   args.cell_table = static_cast<u32>(append_table(tables, found.cells));
   args.channel_table = static_cast<u32>(append_table(tables, found.channels));
   args.row_channel_table = static_cast<u32>(append_table(tables, found.row_channels));
-  if (geometry.destination.is_unaligned() && !tiling.device.lanes_can_shuffle) {
-    args.exchange_cell = static_cast<u32>(found.staging_bytes);
-    kernel.shared_bytes += i64{choice.threads} * VECTOR_BYTES;
-    kernel.variant.shifts_stores = true;
-  }
   return tile_plan{tiling, tile, kernel};
 }
 

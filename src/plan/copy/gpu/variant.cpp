@@ -57,7 +57,7 @@ kernel_variant tile_variant(const element_operation& operation, bool shifts_load
 kernel_id kernel_variant::id() const {
   if (family == kernel_family::direct)
     return {family, conversion, source_size, destination_size, lanes};
-  return {family, conversion, source_size, destination_size, shifts_loads, shifts_stores};
+  return {family, conversion, source_size, destination_size, shifts_loads};
 }
 
 std::string to_string(const kernel_variant& variant) {

@@ -15,8 +15,7 @@ struct kernel_variant {
   int source_size = 0;  ///< Both are 8 in the direct kernel's wide conversion, which takes any.
   int destination_size = 0;
   bool shifts_loads = false;
-  bool shifts_stores = false;  ///< Only where lanes cannot shuffle; others always hold that code.
-  int lanes = 0;               ///< Of the direct kernel.
+  int lanes = 0;  ///< Of the direct kernel.
 
   [[nodiscard]] kernel_id id() const;
   [[nodiscard]] int rounds() const { return kernels::direct_rounds(lanes, source_size); }
