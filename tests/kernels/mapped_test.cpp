@@ -38,37 +38,44 @@ std::string run_limited(const stream& s, const std::vector<any_const_view>& sour
   return work.describe();
 }
 
-TEST_P(kernels_of_mapped_copies, cut_launches_and_small_blocks_give_the_same_bytes) {
-  if (s.device().is_cpu()) GTEST_SKIP() << "the CPU back end makes no launches";
+void check_limited_launches(const stream& s, int limit, int threads) {
   std::array<i64, 40> indices{};
   for (int i = 0; i < 40; ++i) indices[i] = i * 17 % 40;
-  for (const auto& [limit, threads] : {std::pair{8, 256}, {100, 256}, {10'000, 8}}) {
-    const auto runs = [&, most = limit, block = threads](
-                          const std::vector<any_const_view>& sources, mirror& to,
-                          const std::vector<index_map>& maps, std::span<const i64> list = {}) {
-      const int launches = std::stoi(run_limited(s, sources, to.view(), maps, list, most, block));
-      EXPECT_EQ(launches > 3, most <= 100) << launches;
-      return to.agrees();
-    };
-    mirror from{s, {dtype::int16, {40, 19}}, 1};
-    mirror other{s, {dtype::int16, {40, 4}}, 2};
-    mirror gathered{s, {dtype::int16, {40, 19}}, 3, guard};
-    mirror scattered{s, {dtype::int16, {40, 19}}, 4, guard};
-    mirror joined{s, {dtype::int16, {40, 23}}, 5, guard};
-    mirror wrapped{s, {dtype::int16, {80, 19}}, 6, guard};
-    for (int i = 0; i < 40; ++i) {
-      reference_copy(from.twin().select(0, indices[i]), gathered.twin().select(0, i));
-      reference_copy(from.twin().select(0, i), scattered.twin().select(0, indices[i]));
-      for (const int row : {(i + 7) % 80, (i + 47) % 80})
-        reference_copy(from.twin().select(0, i), wrapped.twin().select(0, row));
-    }
-    reference_copy(from.twin(), joined.twin().slice(1, 0, 19));
-    reference_copy(other.twin(), joined.twin().slice(1, 19, 23));
-    EXPECT_TRUE(runs({from.view()}, gathered, {{index_rule::gathered}, {}}, indices));
-    EXPECT_TRUE(runs({from.view()}, scattered, {{index_rule::scattered}, {}}, indices));
-    EXPECT_TRUE(runs({from.view(), other.view()}, joined, {{}, {index_rule::joined}}));
-    EXPECT_TRUE(runs({from.view()}, wrapped, {{index_rule::wrap, 7}, {}}));
+  const auto runs = [&](const std::vector<any_const_view>& sources, mirror& to,
+                        const std::vector<index_map>& maps, std::span<const i64> list = {}) {
+    const int launches = std::stoi(run_limited(s, sources, to.view(), maps, list, limit, threads));
+    EXPECT_EQ(launches > 3, limit <= 100) << launches;
+    return to.agrees();
+  };
+  mirror from{s, {dtype::int16, {40, 19}}, 1};
+  mirror other{s, {dtype::int16, {40, 4}}, 2};
+  mirror gathered{s, {dtype::int16, {40, 19}}, 3, guard};
+  mirror scattered{s, {dtype::int16, {40, 19}}, 4, guard};
+  mirror joined{s, {dtype::int16, {40, 23}}, 5, guard};
+  mirror wrapped{s, {dtype::int16, {80, 19}}, 6, guard};
+  for (int i = 0; i < 40; ++i) {
+    reference_copy(from.twin().select(0, indices[i]), gathered.twin().select(0, i));
+    reference_copy(from.twin().select(0, i), scattered.twin().select(0, indices[i]));
+    for (const int row : {(i + 7) % 80, (i + 47) % 80})
+      reference_copy(from.twin().select(0, i), wrapped.twin().select(0, row));
   }
+  reference_copy(from.twin(), joined.twin().slice(1, 0, 19));
+  reference_copy(other.twin(), joined.twin().slice(1, 19, 23));
+  EXPECT_TRUE(runs({from.view()}, gathered, {{index_rule::gathered}, {}}, indices));
+  EXPECT_TRUE(runs({from.view()}, scattered, {{index_rule::scattered}, {}}, indices));
+  EXPECT_TRUE(runs({from.view(), other.view()}, joined, {{}, {index_rule::joined}}));
+  EXPECT_TRUE(runs({from.view()}, wrapped, {{index_rule::wrap, 7}, {}}));
+}
+
+TEST_P(kernels_of_mapped_copies, cut_launches_and_small_blocks_give_the_same_bytes) {
+  if (s.device().is_cpu()) GTEST_SKIP() << "the CPU back end makes no launches";
+  check_limited_launches(s, 100, 256);
+  check_limited_launches(s, 10'000, 8);
+}
+
+TEST_P(kernels_of_mapped_copies, a_large_number_of_launches_cuts_within_rows) {
+  if (s.device().is_cpu()) GTEST_SKIP() << "the CPU back end makes no launches";
+  check_limited_launches(s, 8, 256);
 }
 
 TEST_P(kernels_of_mapped_copies, large_images_with_gaps_take_the_row_kernel_at_any_address) {

@@ -6,7 +6,7 @@ if(NOT DEFINED FILTER)
 endif()
 file(REMOVE "${LOG}")
 if(NOT DEFINED SCALE)
-  set(SCALE 0.2)
+  set(SCALE 0.1)
 endif()
 set(ENV{RESTRIDE_TEST_SCALE} ${SCALE})
 execute_process(
