@@ -22,6 +22,16 @@
 
 namespace restride::detail::kernels {
 
+// For `__launch_bounds__`. A multiprocessor of sm_75 holds 1024 threads, and later ones 1536 or
+// more.
+constexpr int blocks_that_fit(int wanted, [[maybe_unused]] int threads) {
+#if __CUDA_ARCH__ >= 800
+  return wanted;
+#else
+  return wanted * threads <= 1024 ? wanted : 1024 / threads;
+#endif
+}
+
 // clang-format off
 RS_FUNCTION u32 thread_index() { return threadIdx.x; }
 RS_FUNCTION u32 block_index() { return blockIdx.x; }

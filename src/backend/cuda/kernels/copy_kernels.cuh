@@ -29,11 +29,7 @@ struct tile_body {
 };
 
 // Loads in flight hide the memory's latency, so registers are capped to fit this many blocks.
-#if __CUDA_ARCH__ >= 800
-constexpr int most_resident_blocks = 5;
-#else
-constexpr int most_resident_blocks = 4;
-#endif
+constexpr int most_resident_blocks = blocks_that_fit(5, MAX_TILE_THREADS);
 
 // The source is not `__restrict__`, which would let its loads move ahead of the wait for the kernel
 // that writes it.

@@ -16,7 +16,8 @@ namespace restride::detail::kernels {
 template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, int LANES>
 struct slot_body {
   static constexpr int ROUNDS = slot_kernel_rounds;
-  static constexpr int resident_blocks = CONVERSION == CONVERSION_NONE ? 9 : 8;
+  static constexpr int resident_blocks =
+      blocks_that_fit(CONVERSION == CONVERSION_NONE ? 9 : 8, slot_kernel_threads);
 
   // clang-format off
 #include "kernels/common/convert.h"
@@ -29,7 +30,8 @@ struct slot_body {
 
 template <int CONVERSION, int UNIT>
 struct row_body {
-  static constexpr int resident_blocks = CONVERSION == CONVERSION_NONE ? 6 : 4;
+  static constexpr int resident_blocks =
+      blocks_that_fit(CONVERSION == CONVERSION_NONE ? 6 : 4, MAX_TILE_THREADS);
   static constexpr int LANES = row_kernel_lanes;
 
   // clang-format off
