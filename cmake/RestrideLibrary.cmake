@@ -18,7 +18,8 @@ function(restride_add_library target name)
   string(REPLACE "_" "-" file_name ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${file_name}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-    INSTALL_RPATH "$ORIGIN" RESTRIDE_EXPORTS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    INSTALL_RPATH "$ORIGIN" RESTRIDE_EXPORTS ${PROJECT_SOURCE_DIR}/cmake/exports.map
+    LINK_DEPENDS $<TARGET_PROPERTY:RESTRIDE_EXPORTS>)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PUBLIC ${ARGN} PRIVATE $<BUILD_INTERFACE:${objects}>)
