@@ -116,7 +116,7 @@ def with_cupy(case: CopyCase, source: Tensor, out: Tensor) -> Job:
 
 
 class Jax:
-    """It allocates its result. Compiling ahead on all cores keeps a long table short."""
+    """It allocates its result. Every case is compiled before any is timed."""
 
     def __init__(self, cases: Sequence[CopyCase]) -> None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
