@@ -39,7 +39,7 @@ auto joining_at(byte_range*& end, std::int64_t gap) {
   return range_joiner{gap, [&end](std::int64_t from, std::int64_t to) { *end++ = {from, to}; }};
 }
 
-/// Bundles runs of nearly equal length. Any other run makes a bundle alone, of its own lines.
+/// Bundles runs of nearly equal length, and the last few of them in a bundle of their own.
 class line_bundler {
  public:
   explicit line_bundler(std::vector<line_bundle>& bundles) : bundles_{bundles} { bundles.clear(); }
@@ -47,39 +47,32 @@ class line_bundler {
   void add(const std::byte* first, std::int64_t bytes) {
     const auto into_line = reinterpret_cast<std::uintptr_t>(first) % line_bytes;
     const auto lines = static_cast<std::int64_t>((into_line + bytes - 1) / line_bytes + 1);
-    if (waiting_ != 0 && std::abs(lines - lines_) > 1) unbundle_waiting();
+    if (waiting_ != 0 && std::abs(lines - lines_) > 1) close_bundle();
     if (waiting_ == 0) bundles_.emplace_back();
     lines_ = waiting_ == 0 ? lines : std::max(lines_, lines);
-    line_bundle& bundle = bundles_.back();
-    bundle.first[waiting_++] = first;
-    if (waiting_ == line_bundle::runs) {
-      bundle.stride = line_bytes;
-      bundle.end = lines_ * line_bytes;
-      turns_ += lines_;
-      waiting_ = 0;
-    }
+    bundles_.back().first[waiting_++] = first;
+    if (waiting_ == line_bundle::runs) close_bundle();
   }
 
   read_ahead spread_over(std::int64_t work) {
-    if (waiting_ != 0) unbundle_waiting();
+    if (waiting_ != 0) close_bundle();
     return {bundles_, turns_, work};
   }
 
  private:
-  void unbundle_waiting() {
-    const std::size_t open = bundles_.size() - 1;
-    const std::int64_t turns = divide_up(lines_, line_bundle::runs);
-    bundles_.resize(open + waiting_);
-    for (; waiting_ != 0; --waiting_) {
-      const std::byte* const first = bundles_[open].first[waiting_ - 1];
-      line_bundle& bundle = bundles_[open + waiting_ - 1];
-      for (int i = 0; i < line_bundle::runs; ++i) {
-        bundle.first[i] = first + std::min<std::int64_t>(i, lines_ - 1) * line_bytes;
-      }
-      bundle.stride = line_bundle::runs * line_bytes;
-      bundle.end = turns * bundle.stride;
-      turns_ += turns;
+  /// Spare places take further lines of each run, or else repeat one.
+  void close_bundle() {
+    line_bundle& bundle = bundles_.back();
+    const std::int64_t lines_in_turn = std::min<std::int64_t>(line_bundle::runs / waiting_, lines_);
+    for (int i = waiting_; i < line_bundle::runs; ++i) {
+      const bool goes_further = i < waiting_ * lines_in_turn;
+      bundle.first[i] = bundle.first[i - waiting_] + (goes_further ? line_bytes : 0);
     }
+    const std::int64_t turns = divide_up(lines_, lines_in_turn);
+    bundle.stride = lines_in_turn * line_bytes;
+    bundle.end = turns * bundle.stride;
+    turns_ += turns;
+    waiting_ = 0;
   }
 
   std::vector<line_bundle>& bundles_;
