@@ -9,12 +9,14 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <restride/error.hpp>
 #include <restride/threads.hpp>
 
+#include "platform/arithmetic.hpp"
 #include "platform/float_mode.hpp"
 #include "platform/fork.hpp"
 
@@ -110,9 +112,15 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
   }
   // An arena gives its threads the floating-point mode of its first caller, for good.
   const default_float_mode mode;
+  // oneTBB's default splits a range only between calls, so a long call would hold back the rest.
+  using range = tbb::blocked_range<std::int64_t>;
+  const range all(0, count, divide_up(count, threads * tasks_per_thread));
+  const auto run = [&](const range& some) {
+    for (std::int64_t i = some.begin(); i < some.end(); ++i) checked(i);
+  };
   arena_of(threads).execute([&] {
     // While it waits, the caller must not pick up the work of another, perhaps much longer, call.
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, checked); });
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, run, tbb::simple_partitioner{}); });
   });
 }
 

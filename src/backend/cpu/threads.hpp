@@ -7,6 +7,10 @@
 
 namespace restride::detail::cpu {
 
+/// Enough that a thread which starts late, or shares its core, does not hold up the rest.
+/// `parallel_for` hands out this many singly, and more in groups.
+inline constexpr std::int64_t tasks_per_thread = 16;
+
 /// How many threads `parallel_for` may use.
 RESTRIDE_EXPORT int thread_count();
 

@@ -17,8 +17,6 @@ namespace {
 
 // Bytes read and written. Less work than this does not pay for waking a thread.
 constexpr std::int64_t task_bytes = std::int64_t{256} << 10;
-// Enough that a thread which starts late, or shares its core, does not hold up the rest.
-constexpr std::int64_t tasks_per_thread = 16;
 // The next task is claimed a tile early, which would unbalance tasks of fewer tiles than this.
 constexpr std::int64_t fewest_tiles_to_go_on = 4;
 // Work can be interrupted only where a task starts afresh, which costs a long one next to nothing.

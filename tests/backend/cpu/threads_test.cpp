@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -45,6 +46,26 @@ TEST_F(threads, two_threads_work_at_once) {
   detail::cpu::parallel_for(2, [&](std::int64_t) {
     for (++started; started < 2;) std::this_thread::yield();
   });
+}
+
+TEST_F(threads, a_long_task_holds_back_no_other) {
+  set_cpu_threads(2);
+  if (cpu_threads() < 2) GTEST_SKIP() << "needs two cores";
+  constexpr std::int64_t tasks = 2 * detail::cpu::tasks_per_thread;
+  for (std::int64_t long_task = 0; long_task < tasks; ++long_task) {
+    std::atomic<int> started{0};
+    int started_meanwhile = 0;
+    detail::cpu::parallel_for(tasks, [&](std::int64_t task) {
+      ++started;
+      if (task != long_task) return;
+      const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{20};
+      while (started < tasks && std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::yield();
+      }
+      started_meanwhile = started;
+    });
+    ASSERT_EQ(started_meanwhile, tasks) << "while task " << long_task << " ran";
+  }
 }
 
 TEST_F(threads, the_count_is_capped_restored_and_never_negative) {

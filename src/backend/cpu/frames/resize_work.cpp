@@ -17,7 +17,7 @@ using i64 = std::int64_t;
 
 constexpr i64 most_kept_bytes = 192 << 10;  // Between the passes: well within a core's own cache.
 // Neighbouring bands filter some rows twice, so images are cut only while threads would idle.
-constexpr i64 tasks_per_thread = 4;
+constexpr i64 tiles_per_thread = 4;
 constexpr i64 least_task_bytes = 256 << 10;
 constexpr i64 least_band_source_rows = 4 * i64{line_lanes};
 
@@ -49,7 +49,7 @@ class cpu_resize final : public cpu_work {
     const i64 images = std::ssize(problem_.jobs) * problem_.images_per_job;
     const i64 strips = divide_up(width, strip_columns_);
     const i64 threads = thread_count();
-    const i64 tiles = std::min(divide_up(tasks_per_thread * threads, images), most_tiles_);
+    const i64 tiles = std::min(divide_up(tiles_per_thread * threads, images), most_tiles_);
     const i64 band_rows =
         divide_up(height, threads == 1 ? 1 : std::min(divide_up(tiles, strips), most_bands_));
     const i64 bands = divide_up(height, band_rows);

@@ -20,8 +20,6 @@ using i64 = std::int64_t;
 
 // Less work than this does not pay for waking a thread.
 constexpr i64 task_bytes = i64{128} << 10;
-// Enough that a thread which starts late, or shares its core, does not hold up the rest.
-constexpr i64 tasks_per_thread = 16;
 
 struct box_part {
   std::shared_ptr<const tiled_copy> copy;

@@ -14,7 +14,6 @@ namespace {
 using i64 = std::int64_t;
 
 constexpr i64 task_elements = i64{128} << 10;
-constexpr i64 tasks_per_thread = 16;
 // A larger tile would have left the caches by the time that it is converted.
 constexpr i64 largest_tile = i64{1} << 20;
 
