@@ -79,13 +79,26 @@ TEST(cpu_plan, registers_are_streamed_only_to_rows_that_share_an_alignment) {
   EXPECT_FALSE(transposed({4801, 5001}).streams_from_registers);
 }
 
+TEST(cpu_plan, tiles_are_narrowed_only_beyond_the_cache_and_where_rows_are_worth_cutting) {
+  const auto is_narrowed = [](const dims& shape) {
+    const layout source = layout{dtype::float32, shape}.permute({1, 0});
+    const auto problem = detail::simplify(source, {source.dtype(), source.shape()}, {});
+    return plan_cpu_copy(problem, {.prefers_narrow_tiles = true}).tile_steps <
+           plan_for(source).tile_steps;
+  };
+  EXPECT_TRUE(is_narrowed({4096, 4096}));
+  EXPECT_TRUE(is_narrowed({128, 65536}));
+  EXPECT_FALSE(is_narrowed({1024, 1024}));
+  EXPECT_FALSE(is_narrowed({127, 65536}));
+}
+
 TEST(cpu_plan, tiles_stay_small_and_account_for_every_element_of_huge_arrays) {
   EXPECT_TRUE(for_all(500, [](dice& roll) {
     const dtype type = roll.pick({dtype::uint8, dtype::float32, dtype::complex128});
     const dims shape = random_shape(roll, std::int64_t{1} << roll.between(4, 36));
     const auto problem = detail::simplify(random_layout(roll, type, shape, side::source),
                                           random_layout(roll, type, shape, side::destination), {});
-    const cpu_plan plan = plan_cpu_copy(problem, {});
+    const cpu_plan plan = plan_cpu_copy(problem, {.prefers_narrow_tiles = roll.below(2) == 0});
     const std::int64_t elements =
         plan.cell_elements * plan.step_count * plan.row_count * count_of(plan.outer);
     const std::int64_t tile_bytes = plan.tile_steps * plan.tile_rows * plan.cell_source_bytes();

@@ -54,6 +54,10 @@ const cpu_traits& processor_traits() {
       traits.streaming_bytes = std::clamp<std::int64_t>(cache / 2, 8 << 20, 32 << 20);
     }
 #endif
+#ifdef __x86_64__
+    __builtin_cpu_init();  // A static constructor may copy.
+    traits.prefers_narrow_tiles = __builtin_cpu_is("intel") != 0;
+#endif
     return traits;
   }();
   return found;

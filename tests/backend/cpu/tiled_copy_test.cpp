@@ -20,12 +20,19 @@ namespace {
 
 namespace cpu = detail::cpu;
 
+template <bool InNarrowTiles>
 void copy_as_if_large(const stream& /*s*/, const any_const_view& from, const any_view& to,
                       const copy_options& options) {
   if (to.size() == 0) return;
-  cpu::tiled_copy{detail::simplify(from.layout(), to.layout(), options),
-                  {.streaming_bytes = 0, .prefetching_bytes = 0}}
+  cpu::tiled_copy{
+      detail::simplify(from.layout(), to.layout(), options),
+      {.streaming_bytes = 0, .prefetching_bytes = 0, .prefers_narrow_tiles = InNarrowTiles}}
       .run(detail::first_element(from), detail::first_element(to), options);
+}
+
+testing::AssertionResult check_as_if_large(const stream& s, const copy_case& job) {
+  auto wide = check_copy(s, job, copy_as_if_large<false>);
+  return wide ? check_copy(s, job, copy_as_if_large<true>) : wide;
 }
 
 struct on_each_target : testing::TestWithParam<std::int64_t> {
@@ -39,7 +46,7 @@ struct on_each_target : testing::TestWithParam<std::int64_t> {
   [[nodiscard]] testing::AssertionResult check(const layout& source, dtype to, std::int64_t skew,
                                                const copy_options& options = {}) const {
     const copy_case job{source, shifted({to, source.shape()}, skew), options};
-    auto streamed = check_copy(s, job, copy_as_if_large);
+    auto streamed = check_as_if_large(s, job);
     return streamed ? check_copy(s, job) : streamed;
   }
 
@@ -52,9 +59,8 @@ INSTANTIATE_TEST_SUITE_P(, on_each_target, testing::ValuesIn(simd_targets()),
 const std::array move_types{dtype::uint8, dtype::uint16, dtype::uint32, dtype::uint64};
 
 TEST_P(on_each_target, random_cases_match_the_reference_when_streamed) {
-  EXPECT_TRUE(for_all(200, [&](dice& roll) {
-    return check_copy(s, random_case(roll, {500, 60'000}), copy_as_if_large);
-  }));
+  EXPECT_TRUE(for_all(
+      200, [&](dice& roll) { return check_as_if_large(s, random_case(roll, {500, 60'000})); }));
 }
 
 TEST_P(on_each_target, permutations_of_many_tiles_stream_at_any_alignment) {
@@ -118,7 +124,7 @@ TEST_P(on_each_target, runs_of_any_length_leave_the_gaps_between_them_alone) {
     const copy_case job{
         roll.below(4) == 0 ? repeated : with_gaps(dtype::uint8, roll.below(2) * roll.below(50)),
         with_gaps(roll.below(4) == 0 ? dtype::float32 : dtype::uint8, roll.below(4))};
-    auto prefetched = check_copy(s, job, copy_as_if_large);
+    auto prefetched = check_as_if_large(s, job);
     return prefetched ? check_copy(s, job) : prefetched;
   }));
 }
@@ -148,8 +154,7 @@ TEST_P(on_each_target, rows_of_whole_lines_stream_from_any_start) {
       // Long rows cut into many tiles, and many short rows.
       for (const dims& shape : {dims{2112 / type.size(), 131}, dims{576 / type.size(), 523}}) {
         const layout source = layout{type, shape}.permute({1, 0});
-        EXPECT_TRUE(
-            check_copy(s, {source, shifted({type, source.shape()}, skew)}, copy_as_if_large));
+        EXPECT_TRUE(check_as_if_large(s, {source, shifted({type, source.shape()}, skew)}));
       }
     }
   }
@@ -161,8 +166,7 @@ TEST_P(on_each_target, lines_held_back_across_bands_are_finished) {
       cpu::plan_cpu_copy(detail::simplify(source, {dtype::uint64, source.shape()}, {}), {});
   ASSERT_GT(plan.band_tiles, 1);
   ASSERT_LT(plan.band_tiles * plan.tile_rows, plan.row_count);
-  EXPECT_TRUE(
-      check_copy(s, {source, shifted({dtype::uint64, source.shape()}, 5)}, copy_as_if_large));
+  EXPECT_TRUE(check_as_if_large(s, {source, shifted({dtype::uint64, source.shape()}, 5)}));
 }
 
 copy_options scaling_each_channel(int axis, std::int64_t channels) {
@@ -212,8 +216,7 @@ TEST_P(on_each_target, scale_and_bias_follow_any_axis_across_tiles) {
     for (int axis = 0; axis < 3; ++axis) {
       const layout permuted = source.flip(axis == 1 ? 2 : 0).permute(axes);
       const copy_options options = scaling_each_channel(axis, permuted.extent(axis));
-      EXPECT_TRUE(
-          check_copy(s, {permuted, {dtype::float32, permuted.shape()}, options}, copy_as_if_large));
+      EXPECT_TRUE(check_as_if_large(s, {permuted, {dtype::float32, permuted.shape()}, options}));
     }
   }
 }
@@ -240,10 +243,12 @@ TEST_P(on_each_target, nothing_beyond_the_source_is_read) {
       for (const std::int64_t start : {std::int64_t{0}, page - source.footprint().end}) {
         const auto from = host_view(readable + start, source);
         bytes expected(dense.footprint().end);
-        bytes actual(expected.size());
         reference_copy(from, host_view(expected.data(), dense));
-        copy_as_if_large(s, from, host_view(actual.data(), dense), {});
-        EXPECT_EQ(actual, expected);
+        for (const auto run : {copy_as_if_large<false>, copy_as_if_large<true>}) {
+          bytes actual(expected.size());
+          run(s, from, host_view(actual.data(), dense), {});
+          EXPECT_EQ(actual, expected);
+        }
       }
     }
   }

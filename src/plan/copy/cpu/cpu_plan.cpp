@@ -274,14 +274,15 @@ cpu_plan plan_cpu_copy(const copy_problem& problem, const cpu_traits& traits) {
       plan.dense_rows && dense_bytes >= long_row_bytes && count >= traits.streaming_bytes / size;
   const bool is_aligned = plan.streams && rows_keep_alignment(plan);
   plan.streams_from_registers = is_aligned && can_stream_from_registers(plan);
+  const bool source_is_cached = count < traits.prefetching_bytes / source_size;
   if (!plan.even_steps) {
-    size_matrix_tiles(plan);
+    size_matrix_tiles(plan, traits.prefers_narrow_tiles && plan.streams && !source_is_cached);
     choose_matrix_prefetch(plan);
   }
   plan.rows_share_alignment =
       is_aligned && plan.tile_steps * plan.cell_destination_bytes() % line_bytes == 0;
   // Calls to memcpy leave no gaps to prefetch in.
-  if (plan.moves_rows() || count < traits.prefetching_bytes / source_size) plan.prefetches = false;
+  if (plan.moves_rows() || source_is_cached) plan.prefetches = false;
   return plan;
 }
 

@@ -44,6 +44,9 @@ struct cpu_traits {
   std::int64_t streaming_bytes = std::int64_t{16} << 20;
   /// A source of this many bytes is not in a core's own cache.
   std::int64_t prefetching_bytes = std::int64_t{512} << 10;
+  /// Whether reading many runs of the source at once costs more than streaming short ones. It
+  /// halves a transpose's speed on Sapphire Rapids, and short streamed runs do that on Zen 3.
+  bool prefers_narrow_tiles = false;
 };
 
 /// How the source of a row is brought into the destination's order.

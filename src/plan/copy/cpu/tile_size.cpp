@@ -36,6 +36,11 @@ constexpr std::int64_t longest_row_period = 1024;
 // Longer rows pay for their own start.
 constexpr std::int64_t longest_joined_row_bytes = 1024;
 
+// Measured on Sapphire Rapids.
+constexpr std::int64_t narrow_destination_run_bytes = 64;
+// A row that is cut cannot share a line with the next row, which costs a short one the most.
+constexpr std::int64_t longest_uncut_row_bytes = 512;
+
 /// A multiple of `unit` near `size` that cuts `count` evenly, or `count` if that is near.
 std::int64_t even_cut(std::int64_t count, std::int64_t size, std::int64_t unit) {
   const std::int64_t pieces = std::max<std::int64_t>(1, (count + size / 2) / size);
@@ -124,13 +129,19 @@ struct tile_shape {
   std::int64_t rows;
 };
 
+std::int64_t fewest_tile_steps(const cpu_plan& plan, bool prefers_narrow) {
+  const std::int64_t cell = plan.cell_destination_bytes();
+  const std::int64_t row_bytes = plan.step_count * cell;
+  const bool is_narrow =
+      prefers_narrow && (row_bytes > longest_uncut_row_bytes || row_bytes % line_bytes == 0);
+  return divide_up(is_narrow ? narrow_destination_run_bytes : short_destination_run_bytes, cell);
+}
+
 /// Doubles a tile's sides until the source has long runs, then the destination, and it is not
 /// small.
-tile_shape grow_matrix_tile(const cpu_plan& plan) {
+tile_shape grow_matrix_tile(const cpu_plan& plan, std::int64_t fewest_steps) {
   using limit = source_reach::limit;
   const std::int64_t cell = plan.cell_source_bytes();
-  const std::int64_t fewest_steps =
-      divide_up(short_destination_run_bytes, plan.cell_destination_bytes());
   std::int64_t steps = std::min(plan.step_count, fewest_steps);
   std::int64_t rows = 1;
   const auto double_steps = [&] { steps = std::min(2 * steps, plan.step_count); };
@@ -187,8 +198,8 @@ std::int64_t row_unit(const cpu_plan& plan, std::int64_t rows) {
 
 }  // namespace
 
-void size_matrix_tiles(cpu_plan& plan) {
-  const tile_shape shape = grow_matrix_tile(plan);
+void size_matrix_tiles(cpu_plan& plan, bool prefers_narrow) {
+  const tile_shape shape = grow_matrix_tile(plan, fewest_tile_steps(plan, prefers_narrow));
   const source_reach reach = reach_of(plan, shape.steps, shape.rows);
   plan.tile_steps =
       even_cut(plan.step_count, shape.steps, step_unit(plan, shape, reach.step_group));

@@ -11,8 +11,8 @@ inline constexpr std::int64_t most_sharing_rows = 64;
 
 // Each sets the sizes of the tiles and strips of a plan whose axes have been dealt.
 
-/// For a source that runs along the rows.
-void size_matrix_tiles(cpu_plan& plan);
+/// For a source that runs along the rows. A narrow tile has few steps.
+void size_matrix_tiles(cpu_plan& plan, bool prefers_narrow);
 
 /// For a source that runs along the steps. `sharing_rows` rows at a time read the same lines.
 void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows);
