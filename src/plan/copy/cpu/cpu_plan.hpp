@@ -44,8 +44,8 @@ struct cpu_traits {
   std::int64_t streaming_bytes = std::int64_t{16} << 20;
   /// A source of this many bytes is not in a core's own cache.
   std::int64_t prefetching_bytes = std::int64_t{512} << 10;
-  /// Whether reading many runs of the source at once costs more than streaming short ones. It
-  /// halves a transpose's speed on Sapphire Rapids, and short streamed runs do that on Zen 3.
+  /// Whether reading many runs of the source at once costs more than streaming short ones. A
+  /// transpose loses up to half its speed by the first on Sapphire Rapids, and the second on Zen 3.
   bool prefers_narrow_tiles = false;
 };
 
