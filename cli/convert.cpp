@@ -65,35 +65,42 @@ void convert_block(const stream& s, const any_const_view& source, const any_view
   s.synchronize();
 }
 
-/// A file that changed its format would be lost to whatever reads it, and an archive's other
-/// members to everyone.
-void refuse_to_change_format(const convert_request& request, file_format input,
-                             file_format output) {
+/// A file that changed its format would be lost to whatever reads it, and what the reader leaves out
+/// of it to everyone.
+void refuse_to_lose_input(const convert_request& request, const array_reader& input,
+                          file_format output) {
   std::error_code absent;
-  if (input == output ||
-      !std::filesystem::equivalent(request.input_path, request.output_path, absent))
-    return;
+  if (!std::filesystem::equivalent(request.input_path, request.output_path, absent)) return;
   constexpr std::array names{"a .npy file", "an archive", "text", "raw data"};
+  if (input.format() != output) {
+    throw argument_error{fmt::format(
+        "convert: '{}' is {}, and the output, {}, would replace it. Name another file",
+        request.output_path, names.at(static_cast<int>(input.format())), names.at(static_cast<int>(output)))};
+  }
+  if (!input.leaves_out_content()) return;
   throw argument_error{fmt::format(
-      "convert: '{}' is {}, and the output, {}, would replace it. Name another file",
-      request.output_path, names.at(static_cast<int>(input)), names.at(static_cast<int>(output)))};
+      "convert: '{}' holds more than its array, and replacing it would lose what was left out. Name another file",
+      request.output_path)};
 }
 
 /// Integers in text keep every digit, unless the request asks for floats.
-read_options reading_for(const convert_request& request) {
+read_options reading_for(const convert_request& request, file_format output) {
+  const std::optional<dtype> type = request.output_type;
   const bool is_scaled = !request.options.scale.empty() || !request.options.bias.empty();
   read_options format = request.input.format;
-  format.text.exact_integers = request.output_type ? request.output_type->is_integer() : !is_scaled;
+  format.text.exact_integers = type ? type->is_integer() : !is_scaled;
+  format.text.keep_integers = !type && !is_scaled && output == file_format::text;
+  format.text.refuse_missing = type && (type->is_integer() || type == dtype::boolean);
   return format;
 }
 
 dtype output_type_for(const convert_request& request, dtype input) {
-  if (request.output_type || !loses_fractions(input, request.options))
+  if (request.output_type || !needs_result_type(input, request.options))
     return request.output_type.value_or(input);
-  throw type_error{
-      fmt::format("convert: the scale or bias gives fractions, which {0} would round away. Name "
-                  "the output's type: --to float32 keeps them, and --to {0} rounds",
-                  input.name())};
+  throw type_error{fmt::format(
+      "convert: {0} would round and saturate the results of the scale or bias. Name the output's "
+      "type: --to float32 keeps them, and --to {0} rounds and saturates",
+      input.name())};
 }
 
 copy_options options_for_parts(const rearrangement& how, const copy_options& options,
@@ -110,8 +117,8 @@ void convert(const convert_request& request, std::ostream& err) {
   const stream s = stream_for_files(request.input);
   const write_options format =
       request.format ? *request.format : write_options::for_name(request.output_path);
-  const array_reader input = open_input(request.input_path, reading_for(request), err);
-  refuse_to_change_format(request, input.format(), format.format);
+  const array_reader input = open_input(request.input_path, reading_for(request, format.format), err);
+  refuse_to_lose_input(request, input, format.format);
   layout source = apply_slices(input.layout(), request.input.slices);
   if (request.axes) source = source.permute(*request.axes);
   dims written_shape = source.shape();

@@ -28,14 +28,20 @@ struct text_options {
   std::vector<std::int64_t> columns{};
   /// Reads an empty row as NaN. Otherwise it is left out.
   bool keep_empty_rows = false;
-  /// With no type given, a table of integers that float64 would round is read as int64 or uint64,
-  /// and one that mixes them with other values is refused.
+  /// With no type given, a table with integers from 2^53 on is read as int64 or uint64. If neither
+  /// holds it all, and float64 would round one, it is refused.
   bool exact_integers = false;
+  /// Likewise for a table whose every cell is written as an integer, however small.
+  bool keep_integers = false;
+  /// More words that stand for a missing value, such as "***" or "-999".
+  std::vector<std::string> missing{};
+  /// Refuses a missing value or a NaN, for a table that is on its way to a type without NaN.
+  bool refuse_missing = false;
 };
 
 enum class file_format : std::uint8_t { npy, npz, text, raw };
 
-/// Something that a reader left out of a table, or chose for it.
+/// Something that a reader left out of a file, or chose for it.
 struct reading_note {
   std::string text;
   std::string advice;  ///< Which option changes it, if any, written as in `error::advice`.
@@ -53,6 +59,7 @@ class optional_dims : public std::optional<dims> {
 /// What a file cannot say about itself.
 struct read_options {
   /// With this, the file is raw: row-major elements from `offset` to its end. One extent may be -1.
+  /// With an offset and no -1, other bytes may follow the elements, and a note says so.
   optional_dims shape{};
   /// Raw data needs it. Text is float64 without it. For a NumPy file, see `npy_options`.
   std::optional<restride::dtype> dtype{};
@@ -85,8 +92,10 @@ class array_reader {
   [[nodiscard]] restride::layout layout() const&& noexcept { return layout(); }
 
   [[nodiscard]] file_format format() const noexcept;
-  /// The headers, comments, empty rows and row numbers that were left out of a table.
+  /// The headers, comments, empty rows, row numbers and trailing bytes that were left out.
   [[nodiscard]] const std::vector<reading_note>& notes() const noexcept;
+  /// Whether a table or a raw file holds more than the array, which the options may have left out.
+  [[nodiscard]] bool leaves_out_content() const noexcept;
 
   /// Reads `part`, which is `layout()` sliced, flipped or permuted, and returns a view of it in
   /// `buffer`. The elements have the host's byte order, and keep the file's order of axes. The

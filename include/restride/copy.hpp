@@ -35,9 +35,9 @@ struct copy_options {
 [[nodiscard]] copy_options normalized(copy_options options, const std::vector<double>& mean,
                                       const std::vector<double>& deviation);
 
-/// Whether `options` turn integers into fractions, which a result of `type` would round away. The
-/// command and Python then ask for the result's type, where they would otherwise keep the source's.
-[[nodiscard]] bool loses_fractions(dtype type, const copy_options& options);
+/// Whether `options` do arithmetic on integers, whose results `source`'s own type might round or
+/// saturate. The command and Python then ask for the result's type, where they would keep that one.
+[[nodiscard]] bool needs_result_type(dtype source, const copy_options& options);
 
 /// Copies each element of `source` to the same index of `destination`, casting it on the way.
 ///

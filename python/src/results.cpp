@@ -21,11 +21,11 @@ dtype result_type(const result_request& request, const operand& source) {
   const std::string_view operation = request.operation;
   if (!request.type.is_none()) return to_dtype({operation, request.type_name}, request.type);
   const dtype kept = source.view.dtype();
-  if (!loses_fractions(kept, request.options)) return kept;
+  if (!needs_result_type(kept, request.options)) return kept;
   throw type_error{
-      std::string{operation} + ": the scale or bias gives fractions, which " + kept.name() +
-      " would round away. Name the result's type: dtype='float32' keeps them, and dtype='" +
-      kept.name() + "' rounds"};
+      std::string{operation} + ": " + kept.name() +
+      " would round and saturate the results of scale, bias, mean or std. Name the result's type: "
+      "dtype='float32' keeps them, and dtype='" + kept.name() + "' rounds and saturates"};
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ def test_a_mean_or_std_that_does_not_suit_is_refused():
     for options, words in ({"std": 0}, "0 or NaN"), ({"mean": [1, 2], "std": [1, 2, 3]}, "differ"):
         with pytest.raises(ValueError, match=words):
             rs.copy(IMAGE, dtype="float32", channel_axis=-1, **options)
-    with pytest.raises(TypeError, match="fractions"):
+    with pytest.raises(TypeError, match="Name the result's type"):
         rs.copy(IMAGE, std=2)
 
 

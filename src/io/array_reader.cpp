@@ -20,7 +20,8 @@ io::stored_array open_text(const io::byte_source& file, const read_options& opti
   return {.bytes = numbers,
           .elements = layout{table.type, table.shape},
           .format = file_format::text,
-          .notes = std::move(table.notes)};
+          .notes = std::move(table.notes),
+          .leaves_out_content = table.leaves_out_content};
 }
 
 io::stored_array open_by_content(const std::filesystem::path& path, const read_options& options) {
@@ -34,8 +35,9 @@ io::stored_array open_by_content(const std::filesystem::path& path, const read_o
   refuse_if(options.member && !is_archive, "read as an archive (.npz), so it has no members");
   refuse_if(!options.shape && (options.offset != 0 || options.big_endian),
             "raw data, which has a shape given, so it takes no offset or byte order");
-  refuse_if(!is_text && (text.delimiter || text.decimal || text.skip_rows || !text.columns.empty()),
-            "text, so it takes no delimiter, decimal mark, rows to skip or columns");
+  refuse_if(!is_text && (text.delimiter || text.decimal || text.skip_rows || !text.columns.empty() || !text.missing.empty()),
+            "text, so it takes no delimiter, decimal mark, rows to skip, columns or missing values");
+  if (is_text) io::refuse_other_formats(*file);
 
   if (options.shape) return io::open_raw(file, options);
   if (is_archive) return io::open_npz(file, options.member, options.dtype);
@@ -57,6 +59,10 @@ file_format array_reader::format() const noexcept {
 
 const std::vector<reading_note>& array_reader::notes() const noexcept {
   return stored_->notes;
+}
+
+bool array_reader::leaves_out_content() const noexcept {
+  return stored_->leaves_out_content;
 }
 
 any_const_view array_reader::read(const restride::layout& part, std::span<std::byte> buffer) const {

@@ -25,4 +25,7 @@ stored_array open_npz(const std::shared_ptr<const input_file>& file,
 
 stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_options& options);
 
+/// Throws `io_error`, with what to do instead, if the file is of a known format that is not read.
+void refuse_other_formats(const byte_source& file);
+
 }  // namespace restride::detail::io

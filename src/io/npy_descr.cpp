@@ -19,6 +19,7 @@ std::optional<dtype> find_type(std::string_view code) {
            (code == row.numpy_code || code == row.numpy_letter || code == row.name);
   });
   if (known) return known;
+  if (code == "f1") return dtype::float8_e5m2;  // ml_dtypes gives no other type this code.
   if (!code.starts_with('V')) return std::nullopt;
   std::int64_t size = 0;
   const char* end = code.data() + code.size();

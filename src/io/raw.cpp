@@ -9,7 +9,8 @@
 namespace restride::detail::io {
 namespace {
 
-/// The shape with any -1 worked out, once its elements are known to fill the rest of the file.
+/// The shape with any -1 worked out, once its elements are known to fill the rest of the file. What
+/// has a header may have a trailer too.
 dims fit_shape(const byte_source& file, dtype type, const dims& shape, std::int64_t offset) {
   const auto array = fmt::format("{} of shape {}", type.name(), shape.to_string());
   dims fitted = shape;
@@ -30,7 +31,7 @@ dims fit_shape(const byte_source& file, dtype type, const dims& shape, std::int6
   }
 
   const std::int64_t present = file.size() - offset;
-  if (has_unknown ? present % *bytes != 0 : present != *bytes) {
+  if (has_unknown ? present % *bytes != 0 : offset > 0 ? present < *bytes : present != *bytes) {
     throw io_error{fmt::format("{} has {} bytes from offset {}, but {} needs {}{}", file.subject(),
                                present, offset, array, has_unknown ? "a multiple of " : "",
                                *bytes)};
@@ -53,7 +54,19 @@ stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_optio
     throw type_error{fmt::format("{}: {} has no byte order", file.subject(), type.name())};
   }
   const layout elements{type, fit_shape(file, type, *options.shape, options.offset)};
-  return {std::move(bytes), elements, options.offset, options.big_endian, file_format::raw};
+  const std::int64_t end = options.offset + elements.footprint().end;
+  std::vector<reading_note> notes;
+  if (end < file.size()) {
+    notes.push_back({fmt::format("{}: left out the {} bytes after the array, from byte {} on",
+                                 file.subject(), file.size() - end, end), ""});
+  }
+  return {.bytes = std::move(bytes),
+          .elements = elements,
+          .offset = options.offset,
+          .big_endian = options.big_endian,
+          .format = file_format::raw,
+          .notes = std::move(notes),
+          .leaves_out_content = options.offset > 0};
 }
 
 }  // namespace restride::detail::io

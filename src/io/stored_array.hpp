@@ -19,6 +19,7 @@ struct stored_array {
   bool big_endian = false;
   file_format format = file_format::npy;
   std::vector<reading_note> notes{};
+  bool leaves_out_content = false;
 };
 
 /// The bytes of a dense array, or nothing if its strides would not fit 64 bits.

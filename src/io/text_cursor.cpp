@@ -35,6 +35,7 @@ bool table_cursor::is_on_comment() const {
 // A spreadsheet saves an empty row as delimiters alone. An empty cell in quotes is a value.
 bool table_cursor::split_row() {
   split_cells(line_, format_.delimiter, cells_);
+  for (const std::string& word : options_.missing) std::ranges::replace(cells_, word, "NA");
   return filled_width(cells_) != 0 || line_.find('"') != std::string_view::npos;
 }
 
@@ -61,7 +62,7 @@ void table_cursor::refuse_cell(std::size_t column, dtype type) const {
     refuse(fmt::format("{} is not a number with the decimal mark '{}'", named, format_.decimal));
   }
   if (is_complex(cell)) refuse(named + " is complex, and only real numbers are read from text");
-  refuse(named + " is not a number", "correct it, or choose what to read with `columns`");
+  refuse(named + " is not a number", "correct it, name it with `missing`, or choose what to read with `columns`");
 }
 
 }  // namespace restride::detail::io

@@ -58,8 +58,8 @@ class table_cursor {
     return format_.has_row_numbers ? 1 : format_.begin;
   }
   [[nodiscard]] bool is_on_comment() const;
-  /// Splits the line into cells, and says whether any is filled.
-  [[nodiscard]] bool split_row();
+  /// Splits the line into cells, and says whether any is filled. Words for missing values are NA.
+  bool split_row();
 
   void check_chosen_columns() const;
   [[noreturn]] void refuse(std::string_view cause, const std::string& advice = {}) const;

@@ -41,6 +41,7 @@ class format_finder : table_cursor {
     if (!options_.skip_rows) find_row_numbers();
     check_titles();
     if (!options_.skip_rows) check_numbered_header();
+    if (!options_.skip_rows && options_.columns.empty()) check_row_names();
     if (!options_.delimiter && !delimiter_is_stated_) check_lone_commas();
     format_.decimal = options_.decimal ? *options_.decimal : find_decimal();
     return format_;
@@ -91,6 +92,8 @@ class format_finder : table_cursor {
         }
         header_begin = empty_at_start(cells_);
         header_width_ = filled_width(cells_);
+        if (header_begin == 0) widest_naming_header_ = std::max(widest_naming_header_, header_width_);
+        header_ = line_;
         format_.header_line = line_number_;
         return true;
       }
@@ -165,7 +168,7 @@ class format_finder : table_cursor {
   void check_titles() {
     each_line([&] {
       if (line_number_ >= format_.first_line || line_number_ == numbered_header_) return false;
-      split_cells(line_, format_.delimiter, cells_);
+      split_row();
       if (!looks_like_data()) return true;
       const auto culprit = std::ranges::find_if_not(cells_, is_value);
       refuse(fmt::format("'{}' is not a number, so '{}' is either a mistake or a header",
@@ -178,6 +181,7 @@ class format_finder : table_cursor {
   /// pandas and R write a first column that has an empty header and counts the rows. The rest of
   /// that header may be numbers, and so may have been taken for the first row.
   void find_row_numbers() {
+    if (widest_naming_header_ == format_.end) return;
     const std::int64_t first_line = format_.first_line;
     const std::int64_t header = header_width_ == format_.end ? format_.header_line : first_line;
     format_.first_line = header;
@@ -237,13 +241,43 @@ class format_finder : table_cursor {
                        line_number_ - 1, line_number_));
   }
 
+  /// R and pandas may write a header that has no cell above the rows' names. So may a title.
+  void check_row_names() {
+    if (header_width_ == 0 || header_width_ + 1 != format_.end || format_.begin != 0) return;
+    std::int64_t next = 0;
+    bool are_names = true;
+    each_row([&] {
+      if (line_number_ == format_.first_line && cells_[0] == "1") next = 1;
+      const std::string_view row = trim_blanks(line_);
+      const bool is_counted = cells_[0] == std::to_string(next++);
+      are_names = is_counted || (row.starts_with('"') && !row.ends_with('"'));
+      return are_names && next < sample_lines;
+    });
+    if (!are_names) return;
+    line_number_ = format_.header_line;
+    refuse(fmt::format("'{}' is one name short, so the first column may name the rows or be data",
+                       printable(header_)),
+           fmt::format("`columns` {}{} leaves it out, and `skip_rows` {} keeps it",
+                       format_.end > 3 ? "1,2,...," : format_.end == 3 ? "1," : "", format_.end - 1,
+                       format_.header_line));
+  }
+
+  /// Whether rows may be as wide as commas make them, and also be one number each. A header whose
+  /// names have commas between them settles that only if the rows agree with it.
+  [[nodiscard]] bool are_commas_in_doubt() {
+    if (format_.delimiter == ',') return header_width_ <= 1 || header_width_ != format_.end;
+    split_cells(header_, ',', cells_);
+    return format_.end == 1 && !options_.decimal && filled_width(cells_) > 1;
+  }
+
   /// "1,5" is one number or two. Only a header, or a row that cannot be one number, tells which.
   void check_lone_commas() {
-    if (format_.delimiter != ',' || (header_width_ > 1 && header_width_ == format_.end)) return;
+    if (!are_commas_in_doubt()) return;
     std::string example;
     bool has_two_readings = true;
     each_row([&] {
       const std::string_view whole = trim_blanks(line_);
+      split_cells(whole, ',', cells_);
       if (example.empty() && cells_.size() > 1) example = whole;
       has_two_readings = is_any_number(whole);
       return has_two_readings;
@@ -283,7 +317,9 @@ class format_finder : table_cursor {
   bool delimiter_is_stated_ = false;  ///< By Excel's line "sep=;".
   std::size_t first_width_ = 0;  ///< The cells of the first row of numbers, the empty ones too.
   std::int64_t numbered_header_ = 0;  ///< The line of a header that has row numbers under it.
-  std::size_t header_width_ = 0;      ///< Of the last row before it.
+  std::string header_;                ///< The last row before the numbers.
+  std::size_t header_width_ = 0;
+  std::size_t widest_naming_header_ = 0;  ///< Of those that have a name for the first column.
 };
 
 }  // namespace

@@ -16,12 +16,6 @@ constexpr char dos_end_of_file = '\x1a';
 using namespace std::string_view_literals;
 using named_mark = std::pair<std::string_view, const char*>;
 
-constexpr std::array<named_mark, 5> compressors{{{"\x1f\x8b", "gzip"},
-                                                 {"\xfd\x37zXZ", "xz"},
-                                                 {"BZh", "bzip2"},
-                                                 {"\x28\xb5\x2f\xfd", "zstd"},
-                                                 {"\x04\x22\x4d\x18", "lz4"}}};
-
 /// The longer marks come first, since one starts with a shorter one.
 constexpr std::array<named_mark, 4> byte_order_marks{{{"\xff\xfe\0\0"sv, "UTF-32LE"},
                                                       {"\0\0\xfe\xff"sv, "UTF-32BE"},
@@ -44,11 +38,7 @@ std::size_t closing_quote(std::string_view line, std::size_t begin) {
 }  // namespace
 
 line_reader::line_reader(const byte_source& file) : file_{file} {
-  const std::string start = file.read_up_to(0, 5);
-  for (const auto& [bytes, name] : compressors) {
-    if (!start.starts_with(bytes)) continue;
-    throw io_error{fmt::format("{} is compressed with {}; unpack it first", file.subject(), name)};
-  }
+  const std::string start = file.read_up_to(0, 4);
   if (start.starts_with("\xef\xbb\xbf")) offset_ = 3;
   for (const auto& [bytes, name] : byte_order_marks) {
     if (!start.starts_with(bytes)) continue;

@@ -158,17 +158,30 @@ bool is_number(std::string_view cell, char decimal) {
   return parse(plain_spelling(cell, decimal), value) != std::errc::invalid_argument;
 }
 
-bool is_integer_beyond_float64(std::string_view cell, char decimal) {
-  if (cell.size() <= std::numeric_limits<double>::digits10) return false;
+bool is_no_number(std::string_view cell, char decimal) {
+  double value = 0;
+  return parse(plain_spelling(cell, decimal), value) == std::errc{} ? std::isnan(value) : is_missing(cell);
+}
+
+bool is_written_as_integer(std::string_view cell, char decimal) {
+  const std::string plain = plain_spelling(cell, decimal);
+  std::string_view rest = plain;
+  skip(rest, "-");
+  return !take_digits(rest).empty() && rest.empty();
+}
+
+integer_size integer_size_of(std::string_view cell, char decimal) {
+  if (cell.size() <= std::numeric_limits<double>::digits10) return integer_size::small;
   const std::string plain = plain_spelling(cell, decimal);
   double value = 0;
   // With an exponent, it is a float as people write them.
   if (plain.find_first_of("eE") != std::string::npos || parse(plain, value) != std::errc{} ||
       std::abs(value) < 0x1p53) {
-    return false;
+    return integer_size::small;
   }
   const std::string digits = whole_digits(plain);
-  return !digits.empty() && digits != fmt::format("{:.0f}", value);
+  if (digits.empty()) return integer_size::small;
+  return digits == fmt::format("{:.0f}", value) ? integer_size::large : integer_size::rounded;
 }
 
 bool append_number(std::string_view cell, char decimal, dtype type, std::string& bytes) {

@@ -3,6 +3,7 @@
 #include "text_table.hpp"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -37,13 +38,15 @@ class table_reader : table_cursor {
  public:
   using table_cursor::table_cursor;
 
-  /// float64, unless that would round an integer.
+  /// float64, unless the options keep the table's integers.
   dtype exact_type() {
-    bool is_rounded = false;
+    auto largest = integer_size::small;
+    bool keeps_all = options_.keep_integers && !options_.keep_empty_rows;
     each_cell([&](std::size_t column) {
-      is_rounded = is_rounded || is_integer_beyond_float64(cells_[column], format_.decimal);
+      largest = std::max(largest, integer_size_of(cells_[column], format_.decimal));
+      keeps_all = keeps_all && is_written_as_integer(cells_[column], format_.decimal);
     });
-    if (!is_rounded) return dtype::float64;
+    if (largest == integer_size::small) return keeps_all ? dtype::int64 : dtype::float64;
     for (const dtype type : {dtype::int64, dtype::uint64}) {
       bool fits = true;
       each_cell([&](std::size_t column) {
@@ -51,11 +54,12 @@ class table_reader : table_cursor {
         fits = fits && append_number(cells_[column], format_.decimal, type, unused);
       });
       if (!fits) continue;
-      note(fmt::format("read as {}, since float64 would round its integers", type.name()));
+      if (!keeps_all)
+        note(fmt::format("read as {}, since its integers are too large for float64", type.name()));
       return type;
     }
     each_cell([&](std::size_t column) {
-      if (!is_integer_beyond_float64(cells_[column], format_.decimal)) return;
+      if (integer_size_of(cells_[column], format_.decimal) != integer_size::rounded) return;
       refuse(fmt::format("float64 would round '{}', and no integer type holds the whole table",
                          printable(cells_[column])),
              "`dtype` float64 rounds it, and `columns` reads integers on their own");
@@ -81,8 +85,12 @@ class table_reader : table_cursor {
       }
       return true;
     });
+    const std::size_t choices = notes_.size();
     note_omissions();
-    return {type, width() == 1 ? dims{rows_} : dims{rows_, width()}, std::move(notes_)};
+    const std::set chosen(options_.columns.begin(), options_.columns.end());
+    const bool leaves_out = notes_.size() > choices || options_.skip_rows.value_or(0) > 0 ||
+                            (!chosen.empty() && chosen.size() < widest_);
+    return {type, width() == 1 ? dims{rows_} : dims{rows_, width()}, std::move(notes_), leaves_out};
   }
 
  private:
@@ -106,8 +114,11 @@ class table_reader : table_cursor {
     check_width();
     narrowest_ = std::min(narrowest_, cells_.size());
     bytes_.clear();
+    widest_ = std::max(widest_, filled_width(cells_));
     each_column([&](std::size_t column) {
       if (!append_number(cells_[column], format_.decimal, type, bytes_)) refuse_cell(column, type);
+      if (options_.refuse_missing && is_no_number(cells_[column], format_.decimal))
+        refuse_missing(fmt::format("column {} (counting from 0) has no number", column));
     });
     take(bytes_);
     ++rows_;
@@ -115,14 +126,19 @@ class table_reader : table_cursor {
 
   void add_empty_row(std::int64_t line, dtype type, const row_sink& take) {
     if (!options_.keep_empty_rows) return empty_rows_.add(line, "");
-    bytes_.clear();
-    for (std::size_t i = 0; i < width(); ++i) {
-      if (append_number("", format_.decimal, type, bytes_)) continue;
+    if (options_.refuse_missing || !type.is_float()) {
       line_number_ = line;
-      refuse(fmt::format("the row is empty, and {} has no NaN", type.name()));
+      refuse_missing("the row is empty");
     }
+    bytes_.clear();
+    for (std::size_t i = 0; i < width(); ++i)
+      static_cast<void>(append_number("", format_.decimal, type, bytes_));
     take(bytes_);
     ++rows_;
+  }
+
+  [[noreturn]] void refuse_missing(const std::string& cause) const {
+    refuse(cause + ", and integers have no NaN", "fill it in, or keep a floating type");
   }
 
   void check_width() const {
@@ -166,6 +182,7 @@ class table_reader : table_cursor {
 
   std::int64_t rows_ = 0;
   std::size_t narrowest_ = SIZE_MAX;  ///< Of the rows, in cells.
+  std::size_t widest_ = 0;  ///< Without the empty cells at their ends.
   std::string bytes_;
   omitted_lines titles_;
   omitted_lines comments_;
@@ -195,7 +212,7 @@ table_summary read_text_table(const byte_source& file, const text_options& optio
   const default_float_mode mode;
   check_request(file.subject(), options, type.value_or(dtype::float64));
   table_reader reader{file, options, find_table_format(file, options)};
-  if (!type) type = options.exact_integers ? reader.exact_type() : dtype::float64;
+  if (!type) type = options.exact_integers || options.keep_integers ? reader.exact_type() : dtype::float64;
   return reader.convert(*type, take);
 }
 

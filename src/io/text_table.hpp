@@ -15,6 +15,7 @@ struct table_summary {
   dtype type;
   dims shape;  ///< (rows, columns), or (rows,) for one column.
   std::vector<reading_note> notes;
+  bool leaves_out_content;
 };
 
 /// Reads numbers in columns, and gives `take` each row's elements.

@@ -6,15 +6,13 @@
 #include <restride/copy.hpp>
 #include <restride/error.hpp>
 
+#include "plan/common/simplify.hpp"
 #include "platform/float_mode.hpp"
 
 namespace restride {
 
-bool loses_fractions(dtype type, const copy_options& options) {
-  const auto is_fraction = [](double value) { return value != std::trunc(value); };
-  return (type.is_integer() || type == dtype::boolean) &&
-         (std::ranges::any_of(options.scale, is_fraction) ||
-          std::ranges::any_of(options.bias, is_fraction));
+bool needs_result_type(dtype source, const copy_options& options) {
+  return (source.is_integer() || source == dtype::boolean) && detail::is_affine(options);
 }
 
 copy_options normalized(copy_options options, const std::vector<double>& mean,

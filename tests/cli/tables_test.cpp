@@ -47,9 +47,9 @@ TEST_F(Tables, LoseTheirHeaderAndRowNumbersAndSaySo) {
     EXPECT_EQ(outcome.out, "1.5,10.0\n2.5,20.0\n") << text;
     EXPECT_TRUE(says(outcome, 0, {"1 header line, at line 1", "column 0", "row numbers"})) << text;
   }
-  EXPECT_EQ(convert(",0\n0,7\n1,8\n").out, "7.0\n8.0\n");
+  EXPECT_EQ(convert(",0\n0,7\n1,8\n").out, "7\n8\n");
   EXPECT_EQ(convert(",0,1\n0,1.5,10\n1,2.5,20\n", {"--columns", "0,2"}).out,
-            "0.0,10.0\n1.0,20.0\n");
+            "0,10\n1,20\n");
   EXPECT_EQ(convert(",a\n0,1.5\n1,2.5\n", {"--skip-rows", "1"}).out, "0.0,1.5\n1.0,2.5\n");
 }
 
@@ -65,7 +65,7 @@ TEST_F(Tables, WhoseFirstRowCountsTheColumnsAreAmbiguous) {
     EXPECT_TRUE(says(convert(text), 1, {"ambiguous", "--skip-rows 0", "--skip-rows 1"})) << text;
   }
   EXPECT_EQ(convert("0,1\n1.5,10.0\n", {"--skip-rows", "0"}).out, "0.0,1.0\n1.5,10.0\n");
-  EXPECT_EQ(convert("0 1\n2 3\n").out, "0.0,1.0\n2.0,3.0\n");
+  EXPECT_EQ(convert("0 1\n2 3\n").out, "0,1\n2,3\n");
   EXPECT_EQ(convert("a,b\n0,1\n2.5,3\n").out, "0.0,1.0\n2.5,3.0\n");
 }
 
@@ -74,7 +74,7 @@ TEST_F(Tables, NeverTakeMissingValuesForATitle) {
   for (const char* text : {"-,-\n1.5,2\n", "a,b\n?,\n1.5,2\n", "v\nmissing\n3\n"}) {
     EXPECT_TRUE(says(convert(text), 1, {"--skip-rows"})) << text;
   }
-  EXPECT_EQ(convert("|a|b|\n|-|--|\n|1|2|\n").out, "1.0,2.0\n");
+  EXPECT_EQ(convert("|a|b|\n|-|--|\n|1|2|\n").out, "1,2\n");
 }
 
 TEST_F(Tables, CountTheirEmptyRowsOrKeepThem) {
@@ -166,6 +166,96 @@ TEST_F(Tables, ThatCannotBeReadGiveTheCause) {
     EXPECT_EQ(outcome.err.find_first_of("\033\x9b"), std::string::npos);
     EXPECT_NE(outcome.err.find("\\x1b[2"), std::string::npos) << outcome.err;
   }
+}
+
+TEST_F(Tables, AreNotReplacedIfAnythingWasLeftOut) {
+  for (const auto& [text, options] :
+       {std::pair{"# run 7\nZeit;Spannung\n0,5;1,25\n", words{}},
+        {"0.5,1.25\n# end\n", {}},
+        {",0\n0,7.5\n1,8.5\n", {}},
+        {"a,b\n0.5,1.25\n", {"--skip-rows", "1"}},
+        {"0.5,left\n1.5,right\n", {"--columns", "0"}},
+        {"head1234", {"--offset", "4", "--shape", "-1", "--dtype", "uint8", "--format", "raw", "--to", "uint8"}}}) {
+    const std::string table = folder.write("t.csv", text);
+    words line{"convert", table, table, "--scale", "2"};
+    line.insert(line.end(), options.begin(), options.end());
+    EXPECT_TRUE(says(run_tool(line), 1, {"would lose", "another file"})) << text;
+    EXPECT_EQ(read_file(table), text);
+  }
+}
+
+TEST_F(Tables, WhoseHeaderAndRowsDisagreeAreAmbiguous) {
+  for (const char* text : {"x,y\n1,2\n3\n", "x,y\n3\n4\n1,200\n"})
+    EXPECT_TRUE(says(convert(text), 1, {"ambiguous", "--delimiter", "--decimal"})) << text;
+  EXPECT_EQ(convert("U, in V\n1,2\n3\n", {"--decimal", ","}).out, "1.2\n3.0\n");
+  EXPECT_EQ(convert("U, in V\n1.5\n3\n").out, "1.5\n3.0\n");
+
+  for (const char* text : {"\"a\" \"b\"\n\"1\" 0.5 7\n\"2\" 1.5 8\n", "a,b\n1,0.5,7\n2,1.5,8\n",
+                           "\"a\"\t\"b\"\n\"4\"\t0.5\t7\n\"9\"\t1.5\t8\n", "     a  b\n0  0.5  7\n1  1.5  8\n"}) {
+    EXPECT_TRUE(says(convert(text), 1, {"one name short", "--columns 1,2 ", "--skip-rows 1"})) << text;
+    EXPECT_EQ(convert(text, {"--columns", "1,2"}).out, "0.5,7.0\n1.5,8.0\n") << text;
+  }
+}
+
+TEST_F(Tables, KeepACountingColumnThatAnyHeaderNames) {
+  EXPECT_EQ(convert("trial,volts\n,V\n1,0.5\n2,0.75\n").out, "1.0,0.5\n2.0,0.75\n");
+  EXPECT_EQ(convert("Run\n,volts\n,V\n1,0.5\n2,0.75\n").out, "0.5\n0.75\n");
+}
+
+TEST_F(Tables, OfIntegersStayIntegers) {
+  EXPECT_EQ(convert("id,n\n1001,10000000000000000\n").out, "1001,10000000000000000\n");
+  EXPECT_EQ(convert("id,n\n1001,-5\n").out, "1001,-5\n");
+  EXPECT_EQ(convert("id,n\n1001,\n").out, "1001.0,nan\n");
+}
+
+TEST_F(Tables, NeverTurnAMissingValueIntoAnInteger) {
+  for (const char* text : {"a,b\n1,\n", "a,b\n1,NA\n", "a,b\n1,nan\n"}) {
+    for (const char* type : {"int32", "bool"})
+      EXPECT_TRUE(says(convert(text, {"--to", type}), 1, {"line 2", "column 1", "no NaN"})) << text;
+  }
+  EXPECT_TRUE(says(convert("1\n\n2\n", {"--to", "uint8", "--keep-empty-rows"}), 1, {"line 2", "no NaN"}));
+  EXPECT_EQ(convert("a,b\n1,\n", {"--to", "int32", "--columns", "0"}).out, "1\n");
+}
+
+TEST_F(Tables, TakeOtherWordsForMissingValues) {
+  const std::string text = "year,mean\n1989,***\n1990,.5\n1991,***\n1992,-999\n";
+  EXPECT_TRUE(says(convert("year,mean\n1990,.5\n1991,***\n"), 1, {"'***'", "--missing"}));
+  EXPECT_EQ(convert(text, {"--missing", "***", "--missing", "-999"}).out,
+            "1989.0,nan\n1990.0,0.5\n1991.0,nan\n1992.0,nan\n");
+  EXPECT_EQ(convert("1 ***\n2 .5\n", {"--missing", "***"}).out, "1.0,nan\n2.0,0.5\n");
+}
+
+TEST_F(Tables, MayBeRawDataBetweenAHeaderAndATrailer) {
+  const std::string file = "head\1\2\3\4\5\6title";
+  const tool_outcome outcome = convert(file, {"--offset", "4", "--shape", "3,2", "--dtype", "uint8"});
+  EXPECT_EQ(outcome.out, "1,2\n3,4\n5,6\n");
+  EXPECT_TRUE(says(outcome, 0, {"5 bytes after the array"}));
+  EXPECT_TRUE(says(convert(file, {"--shape", "3,2", "--dtype", "uint8"}), 1, {"needs 6"}));
+  EXPECT_TRUE(says(convert(file, {"--offset", "4", "--shape", "6,2", "--dtype", "uint8"}), 1, {"needs 12"}));
+}
+
+TEST_F(Tables, MayBeFloat8AsNumPySavesIt) {
+  const std::string header = "{'descr': '<f1', 'fortran_order': False, 'shape': (3,), }\n";
+  const std::string file = std::string{"\x93NUMPY\1"} + '\0' + static_cast<char>(header.size()) + '\0' + header + "\x3c\x40\xc2";
+  EXPECT_EQ(convert(file, {"--dtype", "float8_e5m2"}).out, "1.0\n2.0\n-3.0\n");
+}
+
+TEST_F(Tables, OfOtherFormatsSayWhatToDo) {
+  for (const auto& [offset, signature, format, advice] :
+       {std::tuple{0, "\x89HDF\r\n\x1a\n", "HDF5", "h5py"},
+        {0, "II*", "TIFF", "tifffile"},
+        {8, "WAVEfmt ", "WAV", "--offset"},
+        {344, "n+1", "NIfTI", "nibabel"}}) {
+    const std::string file = std::string(offset, '\0') + signature + std::string(40, '\0');
+    EXPECT_TRUE(says(convert(file), 1, {format, advice}));
+  }
+  EXPECT_EQ(convert("PERIODS,WAVES\n0.5,1.5\n").out, "0.5,1.5\n");
+}
+
+TEST_F(Tables, OfIntegersAreScaledOnlyIntoANamedType) {
+  const words bytes{"--dtype", "uint8", "--bias", "-104"};
+  EXPECT_TRUE(says(convert("100\n", bytes), 1, {"saturate", "--to float32"}));
+  EXPECT_EQ(convert("100\n", {"--dtype", "uint8", "--bias", "-104", "--to", "int8"}).out, "-4\n");
 }
 
 }  // namespace
