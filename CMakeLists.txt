@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(restride VERSION 0.2.0 LANGUAGES C CXX
+project(restride VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Any array layout to any layout at memcpy speed")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

@@ -11,7 +11,8 @@
 namespace restride::cli {
 namespace {
 
-void print_table(const std::vector<device>& devices, device best, std::ostream& out) {
+void print_table(const std::vector<device>& devices, const absent_kinds& absent, device best,
+                 std::ostream& out) {
   std::size_t name_width = 0;
   for (const auto where : devices) name_width = std::max(name_width, where.info().name.size());
 
@@ -27,6 +28,7 @@ void print_table(const std::vector<device>& devices, device best, std::ostream& 
     const std::string& why = where.info().why_unusable;
     if (!why.empty()) out << fmt::format("\n{} cannot be used: {}", where.to_string(), why);
   }
+  for (const auto& [name, why] : absent) out << fmt::format("\nno {} device: {}", name, why);
   out << fmt::format("\nauto is {}\n", best.to_string());
 }
 
@@ -34,10 +36,15 @@ void print_table(const std::vector<device>& devices, device best, std::ostream& 
 
 void list_devices(const devices_request& request, std::ostream& out) {
   const auto devices = request.only ? std::vector{*request.only} : device::all();
+  absent_kinds absent;
+  for (const auto& [name, kind] :
+       {std::pair{"cuda", device_kind::cuda}, {"opencl", device_kind::opencl}}) {
+    if (!request.only && !device::why_absent(kind).empty()) absent[name] = device::why_absent(kind);
+  }
   if (request.json) {
-    print_json(devices, device::best(), out);
+    print_json(devices, absent, device::best(), out);
   } else {
-    print_table(devices, device::best(), out);
+    print_table(devices, absent, device::best(), out);
   }
 }
 

@@ -24,7 +24,8 @@ void print(const json& object, std::ostream& out) {
 
 }  // namespace
 
-void print_json(const std::vector<device>& devices, device best, std::ostream& out) {
+void print_json(const std::vector<device>& devices, const absent_kinds& absent, device best,
+                std::ostream& out) {
   json entries = json::array();
   for (const auto where : devices) {
     const device_info& info = where.info();
@@ -39,7 +40,7 @@ void print_json(const std::vector<device>& devices, device best, std::ostream& o
                        {"has_float64", info.has_float64},
                        {"why_unusable", info.why_unusable}});
   }
-  print({{"auto", best.to_string()}, {"devices", entries}}, out);
+  print({{"auto", best.to_string()}, {"devices", entries}, {"absent", absent}}, out);
 }
 
 void print_json(const bench::run_result& run, std::ostream& out) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <iosfwd>
+#include <map>
+#include <string>
 #include <vector>
 
 #include <restride/device.hpp>
@@ -11,7 +13,11 @@
 
 namespace restride::cli {
 
-void print_json(const std::vector<device>& devices, device best, std::ostream& out);
+/// For each kind that has no device, why.
+using absent_kinds = std::map<std::string, std::string>;
+
+void print_json(const std::vector<device>& devices, const absent_kinds& absent, device best,
+                std::ostream& out);
 void print_json(const bench::run_result& run, std::ostream& out);
 
 }  // namespace restride::cli

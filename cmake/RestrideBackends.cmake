@@ -11,14 +11,10 @@ if(RESTRIDE_CUDA)
 endif()
 
 if(RESTRIDE_WITH_CUDA)
-  # Machine code for every family since Turing, so that no driver has to compile at run time, and
-  # PTX for those to come. Code for one minor version runs on the later ones.
+  include(RestrideCudaArchitectures)
+  restride_default_architectures(architectures ${CUDAToolkit_VERSION} ${CMAKE_SYSTEM_PROCESSOR})
   if(CMAKE_CUDA_ARCHITECTURES)
     set(architectures ${CMAKE_CUDA_ARCHITECTURES})
-  elseif(CUDAToolkit_VERSION VERSION_LESS 12.8)
-    set(architectures 75-real 80-real 90)
-  else()
-    set(architectures 75-real 80-real 90 100-real 120-real)
   endif()
   set(RESTRIDE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile for")
   if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(restride_examples LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(restride 0.2 REQUIRED)
+  find_package(restride 0.3 REQUIRED)
   find_package(CUDAToolkit 12.0 QUIET)
   if(CUDAToolkit_FOUND)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "")

@@ -16,6 +16,7 @@ nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_S
   src/copies.cpp
   src/exit_gate.cpp
   src/frames.cpp
+  src/gathers.cpp
   src/joins.cpp
   src/libraries.cpp
   src/module.cpp
@@ -26,12 +27,14 @@ nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_S
   src/quantize.cpp
   src/queues.cpp
   src/recipes.cpp
+  src/request.cpp
   src/results.cpp
   src/retention.cpp
   src/statistics.cpp
   src/tensors.cpp
   src/torch_abi.cpp
   src/torch_kernels.cpp
+  src/tracing.cpp
   src/views.cpp)
 restride_configure_target(restride_python)
 target_link_libraries(restride_python PRIVATE restride::restride ${CMAKE_DL_LIBS})

@@ -5,6 +5,10 @@ find_package(Threads REQUIRED)
 include(RestrideLibrary)
 
 restride_add_library(restride_core core)
+# `cxx_std_20` does not reach nvcc, and CMake knows CUDA's C++20 only from 3.25.2 on.
+set(names_no_standard $<NOT:$<BOOL:$<TARGET_PROPERTY:CUDA_STANDARD>>>)
+target_compile_options(restride_core INTERFACE
+  $<$<AND:$<COMPILE_LANGUAGE:CUDA>,${names_no_standard}>:-std=c++20>)
 set(objects restride_core_objects)
 file(GLOB backend_interface CONFIGURE_DEPENDS backend/*.cpp)
 target_sources(${objects} PRIVATE ${backend_interface})

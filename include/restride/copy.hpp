@@ -18,6 +18,10 @@ enum class rounding : std::uint8_t {
   zero,     ///< Truncates, as NumPy's `astype` does.
 };
 
+namespace detail {
+struct late_values;
+}
+
 /// What happens to each element on its way.
 struct copy_options {
   /// With either of these, each element becomes `fma(x, scale, bias)` before the cast. Each holds
@@ -27,6 +31,7 @@ struct copy_options {
   /// An axis of the destination. A negative one counts from the last.
   std::optional<int> channel_axis{};
   restride::rounding rounding = restride::rounding::nearest;
+  std::shared_ptr<const detail::late_values> late{};  ///< Internal; leave it null.
 };
 
 /// Options that give `(x * scale + bias - mean) / deviation`, folded into one scale and bias in

@@ -45,6 +45,8 @@ class device {
   static device best();
   /// Every device present, the CPU first.
   static std::vector<device> all();
+  /// Why there is no device of this kind, such as a driver that is too old. Empty if there is one.
+  static std::string why_absent(device_kind kind);
 
   [[nodiscard]] constexpr device_kind kind() const noexcept { return kind_; }
   [[nodiscard]] constexpr int index() const noexcept { return index_; }

@@ -29,9 +29,10 @@ class fill_value {
   std::vector<std::byte> bytes_;
 };
 
-/// Sets every element to `value`, cast as `copy` casts. Opaque elements take an opaque value of
+/// Sets every element to `value`, which a float may round. Opaque elements take an opaque value of
 /// their size, or 0 for all bits clear. The destination is on the stream's device. Throws
-/// `type_error` for a value that cannot be cast, `overlap_error` if the destination overlaps
+/// `type_error` for a value that cannot be cast, `argument_error` for one that the type cannot
+/// hold, such as -1 or 0.5 for uint8, `overlap_error` if the destination overlaps
 /// itself, and `device_error` for another device.
 void fill(const stream& s, const any_view& destination, const fill_value& value);
 

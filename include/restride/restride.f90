@@ -119,6 +119,13 @@ module restride
     integer(c_int32_t) :: mode = 0
   end type
 
+  type, bind(c) :: restride_index_options
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: ignore_index = c_null_ptr
+    integer(c_int32_t) :: assume_unique = 0
+    integer(c_int32_t) :: asserts = 0
+  end type
+
   type, bind(c) :: restride_stats_options
     integer(c_size_t) :: size = 0
     type(c_ptr) :: axes = c_null_ptr
@@ -447,6 +454,26 @@ module restride
       type(c_ptr), value :: stream
       type(restride_view), intent(in) :: source, destination, indices
       integer(c_int32_t), value :: axis
+      type(restride_copy_options), intent(in), optional :: options
+    end function
+
+    function restride_gather_with(stream, source, destination, indices, axis, how, options) bind(c)
+      import
+      integer(c_int32_t) :: restride_gather_with
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: source, destination, indices
+      integer(c_int32_t), value :: axis
+      type(restride_index_options), intent(in), optional :: how
+      type(restride_copy_options), intent(in), optional :: options
+    end function
+
+    function restride_scatter_with(stream, source, destination, indices, axis, how, options) bind(c)
+      import
+      integer(c_int32_t) :: restride_scatter_with
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: source, destination, indices
+      integer(c_int32_t), value :: axis
+      type(restride_index_options), intent(in), optional :: how
       type(restride_copy_options), intent(in), optional :: options
     end function
 

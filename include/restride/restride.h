@@ -286,6 +286,27 @@ restride_status restride_scatter(const restride_stream* stream, const restride_v
                                  const restride_view* destination, const restride_view* indices,
                                  int32_t axis, const restride_copy_options* options);
 
+/// What a list's entries may be.
+typedef struct restride_index_options {
+  size_t size;
+  /// Null for none. A gather gives zeros for an entry with this value, and a scatter skips it.
+  const int64_t* ignore_index;
+  int32_t assume_unique;  ///< Unless 0, a scatter's indices are not checked for repeats.
+  int32_t asserts;        ///< Unless 0, a bad index on a CUDA device fails an assertion there.
+} restride_index_options;
+
+/// `restride_gather`, with options for its list.
+restride_status restride_gather_with(const restride_stream* stream, const restride_view* source,
+                                     const restride_view* destination, const restride_view* indices,
+                                     int32_t axis, const restride_index_options* how,
+                                     const restride_copy_options* options);
+/// `restride_scatter`, with options for its list.
+restride_status restride_scatter_with(const restride_stream* stream, const restride_view* source,
+                                      const restride_view* destination,
+                                      const restride_view* indices, int32_t axis,
+                                      const restride_index_options* how,
+                                      const restride_copy_options* options);
+
 /// @}
 /// @name Statistics
 /// @{

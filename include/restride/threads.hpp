@@ -10,7 +10,8 @@ namespace RESTRIDE_EXPORT restride {
 ///
 /// By default it is the value of the environment variable `RESTRIDE_NUM_THREADS`, or else the
 /// number of cores that the process may run on, which it never exceeds. It is 1 in a child that
-/// was forked after threads had been used.
+/// was forked after threads had been used. In a program whose OpenMP binds its threads to cores,
+/// the work runs on those threads, and the default is their number.
 [[nodiscard]] int cpu_threads();
 
 /// Sets that number for the whole process, from any thread. 0 restores the default. Throws
@@ -35,4 +36,20 @@ class interruption_check {
   std::chrono::steady_clock::time_point last_{};
 };
 
+namespace detail {
+
+/// While this lives, the thread's calls on the CPU use `count` of the program's OpenMP threads, as
+/// the library that is calling would. With no OpenMP they use up to so many of restride's own.
+class openmp_team {
+ public:
+  explicit openmp_team(int count) noexcept;
+  openmp_team(const openmp_team&) = delete;
+  openmp_team& operator=(const openmp_team&) = delete;
+  ~openmp_team();
+
+ private:
+  int outer_count_;
+};
+
+}  // namespace detail
 }  // namespace RESTRIDE_EXPORT restride

@@ -135,9 +135,9 @@ def rearrange(
     non_blocking: bool = False,
     **lengths: SupportsIndex,
 ) -> Any: ...
-def read_pattern(
-    pattern: str, rank: int, lengths: dict[str, int], name: str | None
-) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]], tuple[int, ...], int | None]: ...
+def call_in_compiled_graph(
+    function: Callable[..., _Out], /, *arguments: Any, **keywords: Any
+) -> _Out: ...
 def scratch_of(dtype: str, shape: _Dims, strides: _Dims, device: str) -> View: ...
 
 class CopyPlan:
@@ -259,6 +259,7 @@ def gather(
     indices: Any,
     axis: int = 0,
     *,
+    ignore_index: int | None = None,
     out: Any = None,
     dtype: Any = None,
     device: Any = None,
@@ -277,6 +278,8 @@ def scatter(
     axis: int = 0,
     *,
     out: _Out,
+    ignore_index: int | None = None,
+    assume_unique: bool = False,
     scale: Any = None,
     bias: Any = None,
     mean: Any = None,

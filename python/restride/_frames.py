@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from . import _core
-from ._libraries import library_of
 
 Matrix = Literal["bt601", "bt709", "bt2020"]
 Range = Literal["limited", "full"]
@@ -28,35 +26,44 @@ class Placement(NamedTuple):
     offset: tuple[int, int]
     size: tuple[int, int]  # Of the resized image, before it is cropped or padded.
 
-    def to_source(self, boxes: Iterable[Sequence[float]]) -> list[tuple[float, ...]]:
+    def to_source(self, boxes: Iterable[Sequence[float]]) -> Any:
         """Boxes of the result, each (left, top, right, bottom), in the source's pixels.
 
-        Raises `ValueError` for any other shape than (N, 4).
+        They are a NumPy array of shape (N, 4). Boxes of any other shape raise `ValueError`.
         """
+        import numpy as np
+
         try:
-            rows = [(left, top, right, bottom) for left, top, right, bottom in boxes]
+            rows = [[*map(float, (left, top, right, bottom))] for left, top, right, bottom in boxes]
         except (TypeError, ValueError):
             raise ValueError(
                 "to_source: boxes must be a sequence of (left, top, right, bottom)"
             ) from None
-        return [
-            tuple(
-                (float(edge) - self.offset[axis]) / self.scale[axis]
-                for edge, axis in zip(box, (1, 0, 1, 0), strict=True)
-            )
-            for box in rows
-        ]
+        return (np.reshape(rows, (-1, 4)) - self.offset[::-1] * 2) / (self.scale[::-1] * 2)
+
+
+def require_plain_channels(image: Any, is_nearest: bool, subject: str) -> None:
+    """Refuses a Pillow image unless Pillow would resize each of its channels as it stands."""
+    if is_nearest:
+        return
+    if image.mode in ("P", "PA"):
+        raise TypeError(
+            f"{subject}holds indices of a palette, which cannot be blended; pass filter='nearest' "
+            "to keep labels, or image.convert('RGB') for colours"
+        )
+    if image.mode == "LAB":
+        raise TypeError(f"{subject}has signed channels; pass image.convert('RGB')")
+    if image.mode in ("RGBA", "LA") and image.getchannel("A").getextrema()[0] < 255:
+        raise TypeError(
+            f"{subject}is partly transparent, and Pillow would weigh its colours by their alpha; "
+            f"pass image.convert({image.mode[:-1] + 'a'!r}) for that, or "
+            f"image.convert({image.mode[:-1]!r}) to drop the alpha"
+        )
 
 
 def check(frame: Yuv) -> None:
-    try:
-        _core.check_yuv(frame)
-    except Exception:
-        # Tensors that a tracer is following are checked when the operator runs.
-        torch = sys.modules.get("torch")
-        adapter: Any = torch and library_of(torch.Tensor)
-        if not (adapter and adapter.needs_operator(frame.planes, None)):
-            raise
+    """A function of Python's own, so that torch.compile can be given another in its place."""
+    _core.check_yuv(frame)
 
 
 def yuv(y: Any, u: Any, v: Any = None, /, *, matrix: Matrix, range: Range) -> Yuv:

@@ -7,18 +7,18 @@ from __future__ import annotations
 
 import enum
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ._dtypes import hides_fields, name_of, to_numpy_type
-from ._errors import GradientError
 
 Shape = tuple[int, ...]
 
 LEGACY_STREAM = 1
+PER_THREAD_STREAM = 2
+LOWEST_ADDRESS = 1 << 16
 DLPACK_VERSION = (1, 3)
 DLPACK_CUDA_TYPES = (2, 13)
-UNSEEN = "which cannot follow this use; use a function that returns a new tensor"
 
 
 class Kind(enum.IntEnum):
@@ -40,6 +40,20 @@ class Description(NamedTuple):
     device: str | None  # None is whichever CUDA device holds the address.
     stream: int | None = None
     hides_fields: bool = False
+
+
+def leaves_of(given: Any) -> Iterator[Any]:
+    if isinstance(given, (list, tuple)):
+        for item in given:
+            yield from leaves_of(item)
+    else:
+        yield given
+
+
+def nested_ones(shape: Shape, is_complex: bool) -> Any:
+    if not shape:
+        return 1j if is_complex else 1
+    return [nested_ones(shape[1:], is_complex)] * shape[0]
 
 
 class Library:
@@ -71,7 +85,7 @@ class Library:
             buffer = memoryview(array)
         except (TypeError, ValueError, BufferError):
             raise TypeError(
-                f"{subject}is a {type(array).__name__}, which has neither DLPack, a buffer, "
+                f"{subject}is of type {type(array).__name__}, which has neither DLPack, a buffer, "
                 "__cuda_array_interface__ nor __array__"
             ) from None
         raise TypeError(
@@ -114,117 +128,6 @@ class NumPy(Library):
         return self._numpy.empty(shape, to_numpy_type(dtype))
 
 
-class Torch(Library):
-    kind = Kind.TORCH
-
-    def __init__(self) -> None:
-        self._torch = sys.modules["torch"]
-        self.mark_written = self._version_marker()
-        self.current_stream = self._torch.cuda.current_stream
-        # While these say no, nothing records the operations on tensors.
-        self.is_grad_enabled = self._torch.is_grad_enabled
-        self.forward_ad = self._torch.autograd.forward_ad
-        core = self._torch._C
-        self.mode_tests = (
-            core._len_torch_dispatch_stack,
-            core._is_torch_function_mode_enabled,
-            core._is_tracing,
-        )
-
-    def allocators(self) -> tuple[Any, ...]:
-        """The type that they make, one for the CPU, one for CUDA, and what names its device."""
-        core = self._torch._C
-        guards, current = core._dynamo.guards, getattr(core, "_cuda_getDevice", None)
-        return self._torch.Tensor, guards._empty_strided_cpu, guards._empty_strided_cuda, current
-
-    def _has_tangent(self, tensor: Any) -> bool:
-        is_forward = self.forward_ad._current_level >= 0 and self._torch._C._is_fwd_grad_enabled()
-        return is_forward and self.forward_ad.unpack_dual(tensor).tangent is not None
-
-    def is_differentiated(self, tensor: Any) -> bool:
-        return bool(tensor.requires_grad and self.is_grad_enabled()) or self._has_tangent(tensor)
-
-    def is_traced(self) -> bool:
-        core = self._torch._C
-        keys = core._TorchDispatchModeKey
-        return bool(
-            core._is_tracing()
-            or any(core._get_dispatch_mode(key) for key in (keys.PROXY, keys.FAKE, keys.FUNCTIONAL))
-            or self._torch._ops._len_torch_dispatch_stack_pre_dispatch()
-        )
-
-    def _is_stand_in(self, tensor: Any) -> bool:
-        """Whether it is a tracer's or a transform's, and holds no memory of its own."""
-        subclasses = self._torch._subclasses
-        return bool(
-            isinstance(
-                tensor, (subclasses.FakeTensor, subclasses.functional_tensor.FunctionalTensor)
-            )
-            or tensor.is_meta
-            or self._torch._C._functorch.is_functorch_wrapped_tensor(tensor)
-        )
-
-    def needs_operator(self, arrays: Any, out: Any) -> bool:
-        """Whether a call that restride's own code has refused is one for restride.torch."""
-        given = [*(arrays if isinstance(arrays, tuple) else [arrays]), out]
-        tensors = [array for array in given if isinstance(array, self._torch.Tensor)]
-        if not isinstance(given[0], self._torch.Tensor):
-            return False
-        return self.is_traced() or any(
-            self._is_stand_in(tensor) or self.is_differentiated(tensor) for tensor in tensors
-        )
-
-    def refuse_if_differentiated(self, tensor: Any, subject: str) -> None:
-        if self._has_tangent(tensor):
-            raise GradientError(f"{subject}has a tangent for forward-mode autograd, {UNSEEN}")
-        if self.is_differentiated(tensor):
-            raise GradientError(
-                f"{subject}requires a gradient from autograd, {UNSEEN}, or call restride under "
-                "torch.no_grad() if no gradient is wanted"
-            )
-
-    def refuse_if_traced(self, operation: str) -> None:
-        if self.is_traced():
-            raise ValueError(f"{operation}: tensors are used under a tracer, {UNSEEN}")
-
-    def _version_marker(self) -> Callable[[tuple[Any, ...]], None]:
-        """What lies behind `increment_version`, which is quicker, where it takes a tuple."""
-        try:
-            quick: Callable[[tuple[Any, ...]], None] = self._torch._C._increment_version
-            quick(())
-        except (AttributeError, TypeError):
-            return lambda tensors: self._torch.autograd.graph.increment_version(*tensors)
-        return quick
-
-    def empty_on(self, device: str, like: Any, shape: Shape, dtype: Any) -> Any:
-        return None if device.startswith("opencl") else self.empty(like, shape, dtype, device)
-
-    def empty(self, like: Any, shape: Shape, dtype: Any, device: str | None = None) -> Any:
-        if isinstance(dtype, str):
-            if dtype.startswith("opaque"):
-                raise TypeError(f"copy: PyTorch has no type {dtype}; give `out`")
-            dtype = getattr(self._torch, dtype)
-        try:
-            return like.new_empty(shape, dtype=dtype, device=device)
-        except RuntimeError as problem:
-            if "out of memory" in str(problem) or "can't allocate memory" in str(problem):
-                raise MemoryError(f"copy: {problem}") from problem
-            raise
-
-    def can_record_streams(self) -> bool:
-        """The other allocators cannot be told of every tensor."""
-        return bool(self._torch.cuda.get_allocator_backend() == "native")
-
-    def current_handle(self, index: int) -> int:
-        if not self._torch.cuda.is_initialized():
-            return 0
-        return int(self._torch._C._cuda_getCurrentRawStream(index))
-
-    def capsule(self, tensor: Any) -> Any:
-        """For releases that lack DLPack's C exchange interface."""
-        return self._torch.utils.dlpack.to_dlpack(tensor)
-
-
 class CuPy(Library):
     kind = Kind.CUPY
 
@@ -234,6 +137,24 @@ class CuPy(Library):
 
     def current_handle(self, index: int) -> int:
         return int(self.current_stream(index).ptr)
+
+    def has_captured_numbers(self, given: Any) -> bool:
+        has_arrays = any(isinstance(leaf, self._cupy.ndarray) for leaf in leaves_of(given))
+        return has_arrays and bool(self.current_stream().is_capturing())
+
+    def has_late_numbers(self, given: Any, is_in_compiled_graph: bool) -> bool:
+        return self.has_captured_numbers(given)
+
+    def ones_like(self, given: Any) -> Any:
+        if isinstance(given, (list, tuple)):
+            return [self.ones_like(item) for item in given]
+        is_array = isinstance(given, self._cupy.ndarray)
+        return nested_ones(given.shape, given.dtype.kind == "c") if is_array else given
+
+    def as_array(self, given: Any) -> Any:
+        if isinstance(given, self._cupy.ndarray):
+            return given
+        return self._cupy.stack([self._cupy.full((), 1.0) * item for item in given])
 
     def describe(self, array: Any, subject: str) -> Description:
         data, dtype = array.data, name_of(array.dtype, subject)
@@ -297,6 +218,8 @@ def library_of(kind: type) -> Library:
                 f"a {kind.__name__} defines its own operations, so its memory, if it has any, need "
                 "not hold its values; pass restride a plain tensor"
             )
+        from ._torch.adapter import Torch
+
         return Torch()
     if derives_from("cupy", "ndarray"):
         return CuPy()
@@ -334,6 +257,8 @@ def stream_handle(stream: Any, index: int, subject: str) -> int:
             return int(getattr(stream, name))
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1])
-    if isinstance(stream, int) and not isinstance(stream, bool) and stream >= 0:
-        return stream
+    # But for CUDA's three default streams, a handle is an address.
+    is_number = isinstance(stream, int) and not isinstance(stream, bool)
+    if is_number and (0 <= stream <= PER_THREAD_STREAM or stream >= LOWEST_ADDRESS):
+        return int(stream)
     raise TypeError(f"{subject}must be a stream or a CUDA stream's handle, not {stream!r}")

@@ -85,15 +85,15 @@ def stats(
     )
 
 
-def _relay(chunk: Any, axes: tuple[int, ...], to: Any, options: dict[str, Any]) -> Any:
-    return copy(view(chunk).transpose(axes), dtype=to, **options)
+_VALUES = "scale", "bias", "mean", "std"
 
 
-def _relay_channels(chunk: Any, scale: Any, bias: Any, **rest: Any) -> Any:
-    options = rest.pop("options")
-    if chunk.size > 0:
-        options = {**options, "scale": scale, "bias": bias}
-    return _relay(chunk, options=options, **rest)
+def _relay(
+    chunk: Any, *values: Any, axes: tuple[int, ...], to: Any, options: dict[str, Any]
+) -> Any:
+    # A chunk with no channels has no values either.
+    given = {name: each for name, each in zip(_VALUES, values, strict=True) if np.size(each) > 0}
+    return copy(chunk.transpose(axes), dtype=to, **given, **options)
 
 
 def transpose(
@@ -101,8 +101,11 @@ def transpose(
     axes: Sequence[int] | None = None,
     *,
     dtype: Any = None,
+    device: Any = None,
     scale: Any = None,
     bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
     channel_axis: int | None = None,
     rounding: str = "nearest",
 ) -> da.Array:
@@ -110,42 +113,37 @@ def transpose(
     _require_dask_array("transpose", source)
     rank = source.ndim
     order = tuple(reversed(range(rank))) if axes is None else tuple(map(operator.index, axes))
-    sample = view(np.zeros((1,) * rank, source.dtype)).transpose(order)
+    view(np.zeros((1,) * rank)).transpose(order)  # It refuses bad axes.
     order = tuple(i % rank for i in order)
 
     # Bad arguments are refused now, and not later on a worker.
     options: dict[str, Any] = {"channel_axis": channel_axis, "rounding": rounding}
-    shape = [1] * rank
-    by_channel = any(np.size(values) > 1 for values in (scale, bias))
+    given = dict(zip(_VALUES, (scale, bias, mean, std), strict=True))
+    shape, along = [1] * rank, None
+    by_channel = any(np.size(values) > 1 for values in given.values())
     if by_channel and channel_axis is not None and -rank <= channel_axis < rank:
-        channels = source.shape[order[channel_axis]]
-        if np.isnan(channels):
+        along = order[channel_axis]
+        if np.isnan(source.shape[along]):
             raise ValueError("transpose: the chunks of channel_axis have unknown sizes")
-        shape[channel_axis] = channels
-    result_type = copy(
-        sample.broadcast_to(shape), dtype=dtype, scale=scale, bias=bias, **options
-    ).dtype
+        shape[channel_axis] = source.shape[along]
+    sample = np.broadcast_to(np.zeros((), source.dtype), shape)
+    result_type = copy(sample, dtype=dtype, **given, **options).dtype
 
     inputs: list[Any] = [source, tuple(range(rank))]
-    if by_channel and channel_axis is not None:
-        along = order[channel_axis]
-        for values in (scale, bias):
-            if np.size(values) > 1:
-                split = da.from_array(np.asarray(values, float), (source.chunks[along],))
-                inputs += [split, (along,)]
-            else:
-                inputs += [values, None]
-    else:
-        options.update(scale=scale, bias=bias)
+    for values in given.values():
+        if np.size(values) > 1:
+            inputs += [da.from_array(np.asarray(values, float), (source.chunks[along],)), (along,)]
+        else:
+            inputs += [values, None]
     result: da.Array = da.blockwise(
-        _relay_channels if by_channel else _relay,
+        _relay,
         order,
         *inputs,
         token="restride-transpose",
         align_arrays=False,
         meta=da.utils.meta_from_array(source, dtype=result_type),
         axes=order,
-        to=dtype,
-        options=options,
+        to=result_type,
+        options=options | {"device": device},
     )
     return result

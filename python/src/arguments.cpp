@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "libraries.hpp"
+#include "tracing.hpp"
 
 namespace restride::python {
 namespace {
@@ -20,6 +21,7 @@ nb::object unwrapped(nb::handle value) {
     return nb::borrow(value);
   }
   if (PyRange_Check(value.ptr())) return nb::list(value);
+  if (is_tensor(value)) return imported_library(library_kind::torch)->adapter.attr("listed")(value);
   return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
 }
 
@@ -33,9 +35,9 @@ bool is_complex(nb::handle value) {
 
 /// A number is a constant to restride's operators, so its gradient would be lost.
 void refuse_gradient(const argument& role, nb::handle value) {
-  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr()) || is_sequence(value)) return;
-  if (nb::getattr(value, "requires_grad", nb::none()).ptr() == Py_True)
-    library_of(value.type()).adapter.attr("refuse_if_differentiated")(value, role.says("").c_str());
+  if (!is_tensor(value)) return;
+  imported_library(library_kind::torch)
+      ->adapter.attr("refuse_if_differentiated")(value, role.says("").c_str());
 }
 
 }  // namespace
@@ -45,12 +47,17 @@ std::vector<double> to_numbers(const argument& role, nb::handle given) {
   const auto to_number = [&](nb::handle value) {
     constexpr const char* wanted = "a real number or a flat sequence of them";
     refuse_gradient(role, value);
-    if (is_complex(unwrapped(value))) throw type_error{is_not(role, value, wanted)};
+    const nb::object plain = unwrapped(value);
+    if (is_sequence(plain))
+      throw type_error{
+          role.says(std::string{"must be "} + wanted + ", but has more than one axis")};
+    if (is_complex(plain)) throw type_error{is_not(role, plain, wanted)};
     const double number = PyFloat_AsDouble(value.ptr());
     if (number == -1 && PyErr_Occurred() != nullptr) throw type_error{is_not(role, value, wanted)};
     return number;
   };
   refuse_gradient(role, given);
+  refuse_in_capture(role, given);
   const nb::object values = unwrapped(given);
   if (!is_sequence(values)) return {to_number(values)};
   std::vector<double> numbers;
@@ -108,6 +115,7 @@ std::int64_t to_integer(const argument& role, nb::handle value) {
 
 nb::object to_scalar(const argument& role, nb::handle value) {
   refuse_gradient(role, value);
+  refuse_in_capture(role, value);
   nb::object item = nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
   PyObject* const held = item.ptr();
   if (PyLong_Check(held) || PyFloat_Check(held) || PyComplex_Check(held) ||
@@ -139,6 +147,31 @@ dims to_dims(const argument& role, nb::handle values) {
   dims result;
   for (const nb::handle value : listed) result.push_back(to_integer(role, value));
   return result;
+}
+
+std::int64_t to_hinted_integer(const argument& role, nb::handle value) {
+  const std::optional<std::int64_t> hint = hint_of_symbol(value);
+  return hint ? *hint : to_integer(role, value);
+}
+
+symbolic_dims::symbolic_dims(const argument& role, nb::handle given) {
+  const nb::object all = unwrapped(given);
+  if (!is_sequence(all)) {
+    push_back(role, all);
+    return;
+  }
+  for (const nb::handle value : all) push_back(role, value);
+}
+
+void symbolic_dims::push_back(const argument& role, nb::handle value) {
+  if (hint_of_symbol(value)) symbols.emplace_back(values.size(), nb::borrow(value));
+  values.push_back(to_hinted_integer(role, value));
+}
+
+nb::list symbolic_dims::listed() const {
+  const nb::list all{to_tuple(values)};
+  for (const auto& [place, symbol] : symbols) all[place] = symbol;
+  return all;
 }
 
 dtype to_dtype(const argument& role, nb::handle type) {
@@ -183,14 +216,9 @@ copy_options to_options(std::string_view operation, RESTRIDE_OPTION_PARAMETERS) 
 }
 
 nb::dict to_keywords(const copy_options& options) {
-  const auto listed = [](const std::vector<double>& values) -> nb::object {
-    nb::list all;
-    for (const double value : values) all.append(value);
-    return values.empty() ? nb::none() : nb::object{all};
-  };
   nb::dict keywords;
-  keywords["scale"] = listed(options.scale);
-  keywords["bias"] = listed(options.bias);
+  keywords["scale"] = to_list(options.scale);
+  keywords["bias"] = to_list(options.bias);
   keywords["channel_axis"] =
       options.channel_axis ? nb::object{nb::int_(*options.channel_axis)} : nb::none();
   keywords["rounding"] = options.rounding == rounding::zero ? "zero" : "nearest";
@@ -209,6 +237,12 @@ nb::tuple to_tuple(const dims& values) {
     PyTuple_SetItem(result.ptr(), i, nb::int_(values[i]).release().ptr());
   }
   return result;
+}
+
+nb::object to_list(const std::vector<double>& values) {
+  nb::list all;
+  for (const double value : values) all.append(value);
+  return values.empty() ? nb::none() : nb::object{all};
 }
 
 nb::str to_str(std::string_view text) {

@@ -29,6 +29,18 @@ nb::object to_scalar(const argument& role, nb::handle value);
 int to_axis(const argument& role, nb::handle value);
 /// An integer, or a sequence of them.
 dims to_dims(const argument& role, nb::handle values);
+/// Extents, shifts and the like, which a tracer may hold as symbols. Those give their hints.
+std::int64_t to_hinted_integer(const argument& role, nb::handle value);
+struct symbolic_dims {
+  symbolic_dims() = default;
+  symbolic_dims(const argument& role, nb::handle given);
+  void push_back(const argument& role, nb::handle value);
+  /// For an operator, with the symbols in their places.
+  [[nodiscard]] nb::list listed() const;
+
+  dims values;
+  std::vector<std::pair<int, nb::object>> symbols;
+};
 /// A name, or a type of NumPy, PyTorch, CuPy or JAX.
 dtype to_dtype(const argument& role, nb::handle type);
 /// The library's own type, for elements that `to_dtype` found opaque. A name gives nothing.
@@ -52,6 +64,8 @@ nb::dict to_keywords(const copy_options& options);
 std::string_view to_text(const argument& role, nb::handle text);
 
 nb::tuple to_tuple(const dims& values);
+/// None if there are none.
+nb::object to_list(const std::vector<double>& values);
 nb::str to_str(std::string_view text);
 
 }  // namespace restride::python

@@ -1,9 +1,6 @@
-// Batches, gathers and scatters.
-
-#include <array>
+// Batches.
 
 #include <restride/batch.hpp>
-#include <restride/gather.hpp>
 
 #include "arguments.hpp"
 #include "bindings.hpp"
@@ -92,58 +89,6 @@ class batch_object {
   batch_plan plan_;
 };
 
-operand take_indices(std::string_view operation, nb::handle indices) {
-  const argument role{operation, "indices"};
-  PyObject* given = indices.ptr();
-  if (!PyList_Check(given) && !PyTuple_Check(given) && !PyRange_Check(given)) {
-    return take(role, indices);
-  }
-  operand listed =
-      allocate(default_queue(device::cpu()), dtype::int64, {nb::len(indices)}, uninitialized);
-  auto* next = static_cast<std::int64_t*>(listed.view.data());
-  for (std::int64_t i = 0; i < listed.view.size(); ++i) {
-    next[i] = to_integer({operation, "an index"}, indices[i]);
-  }
-  return listed;
-}
-
-nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis,
-                      RESTRIDE_RESULT_PARAMETERS) {
-  const auto request = RESTRIDE_RESULT_REQUEST("gather");
-  const int along = to_axis({"gather", "axis"}, axis);
-  const auto direct = [&] {
-    const operand from = take({"gather", "the source"}, source);
-    const operand list = take_indices("gather", indices);
-    dims shape = from.view.shape();
-    // Any other axis is refused below.
-    if (along >= -shape.size() && along < shape.size()) {
-      shape[along < 0 ? along + shape.size() : along] = list.view.size();
-    }
-    const destination to{request, from, shape, reach::one_device};
-    std::array uses{use{}, use{&from, access::read}, use{&list, access::read_indices}};
-    return to.write(uses, [&](const restride::stream& s) {
-      gather(s, from.view, to.view(), any_const_view{list.view}, along, request.options);
-    });
-  };
-  return request.or_by_operator(direct, nb::make_tuple(source, indices), along);
-}
-
-nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, nb::handle out,
-                       RESTRIDE_OPTION_PARAMETERS, nb::handle stream, bool non_blocking) {
-  const copy_options options = RESTRIDE_OPTIONS("scatter");
-  const operand from = take({"scatter", "the source"}, source);
-  const operand list = take_indices("scatter", indices);
-  const operand to = take_writable({"scatter", "out"}, out);
-  const int along = to_axis({"scatter", "axis"}, axis);
-  require_same_opaque_type("scatter", from, to);
-  const std::array uses{use{&to, access::write}, use{&from, access::read},
-                        use{&list, access::read_indices}};
-  submission{"scatter", uses, {stream, non_blocking}}.run([&](const restride::stream& s) {
-    scatter(s, from.view, to.view, any_const_view{list.view}, along, options);
-  });
-  return nb::borrow(out);
-}
-
 }  // namespace
 
 void bind_batches(nb::module_& module) {
@@ -171,18 +116,6 @@ void bind_batches(nb::module_& module) {
       .def(
           "describe", [](const batch_object& self) { return to_str(self.plan().describe()); },
           "What was chosen and why, for people to read. The wording may change.");
-
-  module.def(
-      "gather", gather_any, nb::arg("source").none(), nb::arg("indices").none(),
-      nb::arg("axis") = 0, nb::kw_only(), nb::arg("out") = nb::none(), RESTRIDE_RESULT_KEYWORDS,
-      gated{},
-      "As `copy`, but index `i` of the result's `axis` gets the source's `indices[i]`.\n\n"
-      "`indices` is a list or a flat array of integers. A negative one counts from the end.");
-  module.def("scatter", scatter_any, nb::arg("source").none(), nb::arg("indices").none(),
-             nb::arg("axis") = 0, nb::kw_only(), nb::arg("out"), RESTRIDE_OPTION_KEYWORDS,
-             RESTRIDE_QUEUEING_KEYWORDS, gated{},
-             "As `copy`, but index `i` of the source's `axis` goes to `indices[i]` of `out`.\n\n"
-             "No index may repeat or be negative. The rest of `out` is left alone.");
 }
 
 }  // namespace restride::python

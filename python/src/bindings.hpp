@@ -8,6 +8,7 @@ namespace restride::python {
 void bind_views(nb::module_& module);
 void bind_copies(nb::module_& module);
 void bind_batches(nb::module_& module);
+void bind_gathers(nb::module_& module);
 void bind_joins(nb::module_& module);
 void bind_quantize(nb::module_& module);
 void bind_frames(nb::module_& module);

@@ -2,6 +2,7 @@
 // path.
 
 #include <array>
+#include <cctype>
 
 #include <restride/rearrange.hpp>
 
@@ -20,7 +21,7 @@ Args:
         `__cuda_array_interface__` or `__array__`. A tensor's gradient flows through the copy.
     out: A writable array of the same shape, of any library and on any device. It may overlap the
         source. Without it, the result is a new dense array of the source's library and device.
-    dtype: The type of that new array. Integers with a fractional scale or bias need it.
+    dtype: The type of that new array. Integers with a scale, bias, mean or std need it.
     device: Where to make that new array. If its library has none there, it is an `Array`.
     scale, bias, mean, std: Each element becomes `(x * scale + bias - mean) / std`. One value, or one
         for each index of `channel_axis`, an axis of the result.
@@ -51,36 +52,80 @@ Other keywords give the lengths of axes. `channel_axis` may also be a name in th
 is always a new dense array, or `out`. It raises as `copy` does, and `ValueError` for a bad pattern.)help";
 
 nb::object copy_any(nb::handle source, RESTRIDE_RESULT_PARAMETERS) {
-  const auto request = RESTRIDE_RESULT_REQUEST("copy");
+  auto request = RESTRIDE_RESULT_REQUEST("copy");
   const auto direct = [&] {
-    const operand from = take({"copy", "the source"}, source);
+    const operand from = request.take("the source", source);
     const destination to{request, from, from.view.shape(), reach::any_device};
     std::array uses{use{}, use{&from, access::read}};
     return to.write(
         uses, [&](const restride::stream& s) { copy(s, from.view, to.view(), request.options); });
   };
-  return request.or_by_operator(direct, source);
+  return request.run(direct, source, [] { return nb::tuple{}; });
 }
 
-axis_lengths to_lengths(const nb::dict& given) {
-  axis_lengths lengths;
-  for (const auto [key, length] : given) {
-    const std::string_view name = to_text({"rearrange", "a name"}, key);
-    lengths.emplace_back(name, to_integer({"rearrange", name}, length));
+/// A keyword that is also a name of the pattern could be meant as either.
+void refuse_keywords_in(std::string_view pattern,
+                        std::initializer_list<std::pair<std::string_view, bool>> keywords) {
+  const auto is_letter = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || (c & 0x80) != 0;
+  };
+  for (const auto& [name, is_given] : keywords) {
+    for (auto at = is_given ? pattern.find(name) : std::string_view::npos;
+         at != std::string_view::npos; at = pattern.find(name, at + 1)) {
+      const std::size_t end = at + name.size();
+      if ((at != 0 && is_letter(pattern[at - 1])) ||
+          (end < pattern.size() && is_letter(pattern[end])))
+        continue;
+      throw argument_error{
+          "rearrange: '" + std::string{name} +
+          "' is an axis of the pattern and also a keyword of the call; rename the axis"};
+    }
   }
-  return lengths;
+}
+
+/// For an operator: each side's parts, each part's length or None, and the part of `channel_name`.
+nb::tuple list_parts(const rearrangement& how, const nb::dict& named, nb::handle channel_name) {
+  const auto listed = [](const std::vector<rearrangement::part_list>& axes) {
+    nb::list all;
+    for (const rearrangement::part_list& parts : axes) all.append(to_tuple(parts));
+    return all;
+  };
+  nb::list lengths;
+  for (const std::int64_t length : how.lengths())
+    lengths.append(length < 0 ? nb::none() : nb::object{nb::int_(length)});
+  for (const auto [name, length] : named) {
+    if (hint_of_symbol(length)) lengths[how.part_named(to_text({}, name))] = length;
+  }
+  return nb::make_tuple(listed(how.source_axes()), listed(how.result_axes()), lengths,
+                        channel_name.is_none()
+                            ? nb::none()
+                            : nb::object{nb::int_(how.part_named(to_text({}, channel_name)))});
 }
 
 nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_PARAMETERS,
                          const nb::kwargs& named) {
   const std::string_view text = to_text({"rearrange", "the pattern"}, pattern);
+  refuse_keywords_in(text, {{"out", !out.is_none()},
+                            {"dtype", !type.is_none()},
+                            {"device", !where.is_none()},
+                            {"scale", !scale.is_none()},
+                            {"bias", !bias.is_none()},
+                            {"mean", !mean.is_none()},
+                            {"std", !deviation.is_none()},
+                            {"channel_axis", !channel_axis.is_none()},
+                            {"rounding", !PyUnicode_Check(rounding.ptr())},
+                            {"stream", !stream.is_none()}});
   const nb::handle channel_name = PyUnicode_Check(channel_axis.ptr())
                                       ? std::exchange(channel_axis, Py_None)
                                       : nb::handle{Py_None};
-  const auto request = RESTRIDE_RESULT_REQUEST("rearrange");
+  auto request = RESTRIDE_RESULT_REQUEST("rearrange");
+  axis_lengths lengths;
+  for (const auto [key, length] : named) {
+    const std::string_view name = to_text({"rearrange", "a name"}, key);
+    lengths.emplace_back(name, to_hinted_integer({"rearrange", name}, length));
+  }
   const auto direct = [&] {
-    const operand from = take({"rearrange", "the source"}, source);
-    const axis_lengths lengths = to_lengths(named);
+    const operand from = request.take("the source", source);
     const rearrangement how{text, from.view.rank(), lengths};
     const any_view parts = from.view.as_strided(how.arrange(from.view.layout()));
     const dims shape = how.merge(parts.shape());
@@ -95,20 +140,9 @@ nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_
                    : rearrange(s, from.view, to.view(), text, lengths, request.options);
     });
   };
-  return request.or_by_operator(direct, source, pattern, nb::handle{named}, channel_name);
-}
-
-/// For shapes that are symbols: each side's parts, their lengths, and the part of a name.
-nb::tuple read_pattern(nb::handle pattern, int rank, const nb::dict& named, nb::handle name) {
-  const rearrangement how{to_text({}, pattern), rank, to_lengths(named)};
-  const auto listed = [](const std::vector<rearrangement::part_list>& axes) {
-    nb::list all;
-    for (const rearrangement::part_list& parts : axes) all.append(to_tuple(parts));
-    return all;
-  };
-  return nb::make_tuple(
-      listed(how.source_axes()), listed(how.result_axes()), to_tuple(how.lengths()),
-      name.is_none() ? nb::none() : nb::object{nb::int_(how.part_named(to_text({}, name)))});
+  return request.run(direct, source, [&] {
+    return list_parts({text, nb::cast<int>(source.attr("ndim")), lengths}, named, channel_name);
+  });
 }
 
 struct plan_object {
@@ -154,8 +188,6 @@ void bind_copies(nb::module_& module) {
   module.def("rearrange", rearrange_any, nb::arg("source").none(), nb::arg("pattern").none(),
              nb::kw_only(), nb::arg("out") = nb::none(), RESTRIDE_RESULT_KEYWORDS,
              nb::arg("lengths"), gated{}, rearrange_help);
-  module.def("read_pattern", read_pattern, nb::arg("pattern"), nb::arg("rank"), nb::arg("lengths"),
-             nb::arg("name").none(), gated{});
 
   nb::class_<plan_object>(module, "CopyPlan",
                           "A copy planned once and run many times, in a CUDA graph too.")

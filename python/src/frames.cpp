@@ -46,7 +46,7 @@ raises as `copy` does: `ValueError` for a bad size, box or option, and `TypeErro
 is uint8.)";
 
 image_size to_size(const argument& role, nb::handle size) {
-  const dims sides = to_dims(role, size);
+  const dims sides = symbolic_dims{role, size}.values;
   if (sides.size() != 2) throw shape_error{role.says("must be (height, width)")};
   return {sides[0], sides[1]};
 }
@@ -63,6 +63,7 @@ std::vector<std::uint8_t> to_pixel(const argument& role, nb::handle given) {
 }
 
 std::vector<image_box> to_boxes(const argument& role, nb::handle given) {
+  refuse_in_capture(role, given);
   const nb::object rows = nb::hasattr(given, "tolist") ? given.attr("tolist")() : nb::borrow(given);
   const auto refusal = [&] {
     return shape_error{role.says("must be a sequence of (left, top, right, bottom)")};
@@ -81,7 +82,7 @@ resize_options to_fit(std::string_view operation, nb::handle fit, nb::handle sho
   resize_options how{
       .fit = to_choice<resize_fit>({operation, "fit"}, fit, {"stretch", "crop", "pad"})};
   if (!shorter_side.is_none())
-    how.shorter_side = to_integer({operation, "shorter_side"}, shorter_side);
+    how.shorter_side = to_hinted_integer({operation, "shorter_side"}, shorter_side);
   return how;
 }
 
@@ -119,7 +120,9 @@ nb::tuple arrays_of(const nb::tuple& items) {
 /// The frames of one call. It is never copied, since its uses point into it.
 class frame_sources {
  public:
-  frame_sources(std::string_view operation, nb::handle source) : is_list_{is_list(source)} {
+  frame_sources(const result_request& request, nb::handle source, resize_filter filter)
+      : request_{request}, filter_{filter}, is_list_{is_list(source)} {
+    const std::string_view operation = request.operation;
     const nb::tuple items = items_of(source);
     if (items.size() == 0)
       throw argument_error{argument{operation, "the list"}.says("has no images")};
@@ -149,16 +152,16 @@ class frame_sources {
 
  private:
   const any_view& keep(const argument& role, nb::handle array) {
-    uses_.push_back({&arrays_.emplace_back(take(role, array)), access::read});
-    const any_view& pixels = arrays_.back().view;
-    // Only Pillow's images of one or two bands can have a palette, so most arrays are not asked.
-    if (pixels.device().is_cpu() && pixels.rank() > 0 &&
-        (pixels.rank() == 2 || pixels.extent(-1) == 2) && nb::hasattr(array, "getpalette") &&
-        !array.attr("palette").is_none()) {
-      throw type_error{
-          role.says("holds indices of a palette, not colours; pass image.convert('RGB')")};
+    const bool stands_in = request_.rehearsal != nullptr && is_tensor(array);
+    const operand& taken = arrays_.emplace_back(
+        stands_in ? request_.rehearsal->of_tensor(role, array) : take(role, array));
+    uses_.push_back({&taken, access::read});
+    // Pillow's images are converted, so most arrays are not asked.
+    if (!taken.origin.is(array) && nb::hasattr(array, "getbands")) {
+      static constinit package_function check{"_frames", "require_plain_channels"};
+      check(array, filter_ == resize_filter::nearest, role.says("").c_str());
     }
-    return pixels;
+    return taken.view;
   }
 
   frame take_yuv(nb::handle item) {
@@ -172,6 +175,8 @@ class frame_sources {
     return yuv(y, u, keep({"yuv", "v"}, planes[2]), matrix, range);
   }
 
+  const result_request& request_;
+  resize_filter filter_;
   bool is_list_;
   std::vector<operand> arrays_;
   std::vector<use> uses_{use{}};
@@ -196,27 +201,75 @@ void require_shape(std::string_view operation, const any_view& out, const dims& 
                                                     ", but the result has " + shape.to_string())};
 }
 
+nb::list list_boxes(const std::vector<image_box>& boxes) {
+  nb::list edges;
+  for (const image_box& box : boxes)
+    edges.append(nb::make_tuple(box.left, box.top, box.right, box.bottom));
+  return edges;
+}
+
+/// The kernels' table of levels is made on the host, so late values take a second pass.
+nb::object resize_then_scale(const result_request& request, frame_sources& from,
+                             const destination& to, const resize_options& how) {
+  const result_request unscaled{.operation = request.operation, .out = Py_None, .how = request.how};
+  const destination bytes{unscaled, from.first(), to.view().shape(), reach::one_device};
+  const nb::object resized = bytes.write(from.uses(), [&](const stream& s) {
+    from.visit([&](const auto& frames) {
+      resize(s, frames, bytes.view(), how);
+      const detail::rehearsal only_checks;
+      resize(s, frames, to.view(), how, request.options);
+    });
+  });
+  copy_options options = request.options;
+  options.channel_axis.reset();
+  if (options.scale.size() > 1) options.channel_axis = how.layout == image_layout::chw ? -3 : -1;
+  const operand pixels = take({request.operation, "the source"}, resized);
+  std::array uses{use{}, use{&pixels, access::read}};
+  return to.write(uses, [&](const stream& s) { copy(s, pixels.view, to.view(), options); });
+}
+
 nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAMETERS,
                       RESTRIDE_RESULT_PARAMETERS) {
-  const auto request = RESTRIDE_RESULT_REQUEST("resize");
+  auto request = RESTRIDE_RESULT_REQUEST("resize");
+  const nb::tuple arrays = arrays_of(items_of(source));
+  // The plan depends on these two, so only an operator can put off reading them.
+  const bool may_be_late = !(margin.is_none() && boxes.is_none()) && is_followed(arrays, out);
+  const late_numbers late_fill = may_be_late ? late_numbers{margin} : late_numbers{};
+  const late_numbers late_boxes = may_be_late ? late_numbers{boxes} : late_numbers{};
+  margin = late_fill.or_else(margin);
+  boxes = late_boxes.or_else(boxes);
+  resize_options how = RESTRIDE_RESIZE_OPTIONS("resize");
+  if (late_boxes) how.boxes = std::vector(how.boxes.value().size(), image_box{0, 0, 1, 1});
+  const image_size sides = to_size({"resize", "size"}, size);
   const auto direct = [&] {
-    frame_sources from{"resize", source};
-    const resize_options how = RESTRIDE_RESIZE_OPTIONS("resize");
-    const dims shape = from.shape(to_size({"resize", "size"}, size), how);
+    frame_sources from{request, source, how.filter};
+    const dims shape = from.shape(sides, how);
     const destination to{request, from.first(), shape, reach::one_device};
     require_shape("resize", to.view(), shape);
+    if (request.options.late) return resize_then_scale(request, from, to, how);
     return to.write(from.uses(), [&](const restride::stream& s) {
       from.visit([&](const auto& frames) { resize(s, frames, to.view(), how, request.options); });
     });
   };
-  const nb::tuple arrays = arrays_of(items_of(source));
-  if (arrays.size() == 0) return direct();
-  return request.or_by_operator(direct, arrays, source, size, filter, antialias, fit, shorter_side,
-                                margin, boxes, order);
+  return request.run(direct, arrays, [&] {
+    const nb::object side =
+        shorter_side.is_none() ? nb::none() : symbolic_dims{{}, shorter_side}.listed()[0];
+    const nb::object edges = late_boxes  ? nb::borrow(late_boxes.given())
+                             : how.boxes ? nb::object{list_boxes(*how.boxes)}
+                                         : nb::none();
+    return nb::make_tuple(source, symbolic_dims{{}, size}.listed(), filter, antialias, fit, side,
+                          late_fill ? nb::tuple{} : to_tuple(how.fill),
+                          late_fill ? late_fill.given() : nb::handle{Py_None}, edges,
+                          static_cast<bool>(late_boxes), order);
+  });
 }
 
 void check_yuv(nb::handle frame) {
-  const frame_sources checked{"yuv", frame};
+  stand_ins without_memory;
+  const bool is_rehearsed = is_followed(nb::tuple{frame[0]}, Py_None);
+  const result_request request{
+      .operation = "yuv", .out = Py_None, .rehearsal = is_rehearsed ? &without_memory : nullptr};
+  const frame_sources checked{request, frame, resize_filter::nearest};
 }
 
 nb::tuple place(nb::handle source, nb::handle size, nb::handle fit, nb::handle shorter_side) {
@@ -232,6 +285,7 @@ struct resize_object {
   resize_plan plan;
   nb::str result_type;
   dims shape;
+  resize_filter filter;
   nb::tuple recipe;
 };
 
@@ -254,8 +308,8 @@ void plan_resize(resize_object* self, nb::handle source, nb::handle size,
                  RESTRIDE_RESIZE_PARAMETERS, nb::handle out, nb::handle type,
                  RESTRIDE_OPTION_PARAMETERS) {
   const result_request request{"ResizePlan", out, type, Py_None, RESTRIDE_OPTIONS("ResizePlan")};
-  const frame_sources from{"ResizePlan", source};
   const resize_options how = RESTRIDE_RESIZE_OPTIONS("ResizePlan");
+  const frame_sources from{request, source, how.filter};
   const dims shape = from.shape(to_size({"ResizePlan", "size"}, size), how);
   const destination to{request, from.first(), shape, reach::one_device};
   require_shape("ResizePlan", to.view(), shape);
@@ -271,22 +325,17 @@ void plan_resize(resize_object* self, nb::handle source, nb::handle size,
   keywords["layout"] = order;
   if (how.shorter_side) keywords["shorter_side"] = *how.shorter_side;
   if (!how.fill.empty()) keywords["fill"] = to_tuple(how.fill);
-  if (how.boxes) {
-    nb::list edges;
-    for (const image_box& box : *how.boxes)
-      edges.append(nb::make_tuple(box.left, box.top, box.right, box.bottom));
-    keywords["boxes"] = edges;
-  }
-  new (self) resize_object{plan, to_str(to.view().dtype().name()), to.view().shape(),
+  if (how.boxes) keywords["boxes"] = list_boxes(*how.boxes);
+  new (self) resize_object{plan, to_str(to.view().dtype().name()), to.view().shape(), how.filter,
                            recipe_for(source, from, to.view(), keywords)};
 }
 
 nb::object run_resize(const resize_object& self, nb::handle source, nb::handle out,
                       nb::handle stream, bool non_blocking) {
-  frame_sources from{"ResizePlan", source};
   const nb::handle type = out.is_none() ? nb::handle{self.result_type} : nb::handle{Py_None};
   const result_request request{
       .operation = "ResizePlan", .out = out, .type = type, .how = {stream, non_blocking}};
+  frame_sources from{request, source, self.filter};
   const destination to{request, from.first(), self.shape, reach::one_device};
   return to.write(from.uses(), [&](const restride::stream& s) {
     from.visit([&](const auto& frames) { self.plan(s, frames, to.view()); });

@@ -1,8 +1,10 @@
 // Joins, rolls, fills and pads.
 
+#include <algorithm>
 #include <array>
 #include <complex>
 
+#include <restride/batch.hpp>
 #include <restride/fill.hpp>
 #include <restride/join.hpp>
 
@@ -16,7 +18,7 @@ namespace {
 template <bool Stacks>
 nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETERS) {
   constexpr std::string_view operation = Stacks ? "stack" : "concatenate";
-  const auto request = RESTRIDE_RESULT_REQUEST(operation);
+  auto request = RESTRIDE_RESULT_REQUEST(operation);
   const int along = to_axis({operation, "axis"}, axis);
   if (!nb::isinstance<nb::iterable>(arrays))
     throw type_error{argument{operation, "arrays"}.says("must be a sequence of arrays")};
@@ -29,7 +31,7 @@ nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETE
     views.reserve(listed.size());
     for (const nb::handle array : listed) {
       const std::string name = "input " + std::to_string(inputs.size());
-      const operand& input = inputs.emplace_back(take({operation, name}, array));
+      const operand& input = inputs.emplace_back(request.take(name, array));
       if (input.view.dtype().is_opaque())
         require_same_opaque_type(std::string{operation} + ": " + name, input, inputs[0]);
       views.emplace_back(input.view);
@@ -41,28 +43,29 @@ nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETE
       (Stacks ? stack : concatenate)(s, views, to.view(), along, request.options);
     });
   };
-  return request.or_by_operator(direct, listed, along);
+  return request.run(direct, listed, [&] { return nb::make_tuple(along); });
 }
 
 nb::object roll_any(nb::handle source, nb::handle shift, nb::handle axis,
                     RESTRIDE_RESULT_PARAMETERS) {
-  const auto request = RESTRIDE_RESULT_REQUEST("roll");
+  auto request = RESTRIDE_RESULT_REQUEST("roll");
+  symbolic_dims shifts{{"roll", "shift"}, shift};
+  const dims axes = axis.is_none() ? dims{} : to_dims({"roll", "axis"}, axis);
+  if (!axis.is_none() && axes.empty()) shifts = {};  // Nothing moves along no axis.
   const auto direct = [&] {
-    const operand from = take({"roll", "the source"}, source);
-    dims shifts = to_dims({"roll", "shift"}, shift);
-    const dims axes = axis.is_none() ? dims{} : to_dims({"roll", "axis"}, axis);
-    if (!axis.is_none() && axes.empty()) shifts = {};  // Nothing moves along no axis.
+    const operand from = request.take("the source", source);
     const destination to{request, from, from.view.shape(), reach::one_device};
     std::array uses{use{}, use{&from, access::read}};
     return to.write(uses, [&](const restride::stream& s) {
-      roll(s, from.view, to.view(), shifts, axes, request.options);
+      roll(s, from.view, to.view(), shifts.values, axes, request.options);
     });
   };
-  return request.or_by_operator(direct, source, shift, axis);
+  return request.run(direct, source,
+                     [&] { return nb::make_tuple(shifts.listed(), to_tuple(axes)); });
 }
 
-fill_value to_element(std::string_view operation, nb::handle value, dtype type) {
-  const nb::object number = to_scalar({operation, "value"}, value);
+/// From what `to_scalar` gave.
+fill_value to_element(std::string_view operation, nb::handle number, dtype type) {
   std::int64_t whole = 0;
   std::uint64_t large = 0;
   double real = 0;
@@ -83,48 +86,96 @@ fill_value to_element(std::string_view operation, nb::handle value, dtype type) 
   throw type_error{argument{operation, "value"}.says("must be a number")};
 }
 
-std::vector<fill_value> to_elements(nb::handle given, dtype type) {
+/// One number, or one for each channel.
+nb::list to_margin_numbers(nb::handle given) {
+  const argument role{"pad", "value"};
   const bool is_array = nb::hasattr(given, "tolist") && nb::hasattr(given, "ndim") &&
                         !given.attr("ndim").equal(nb::int_(0));
-  if (!is_array && !is_sequence(given)) return {to_element("pad", given, type)};
-  std::vector<fill_value> elements;
-  for (const nb::handle value : given) elements.push_back(to_element("pad", value, type));
-  return elements;
+  nb::list numbers;
+  for (const nb::handle value :
+       is_array || is_sequence(given) ? nb::borrow(given) : nb::make_tuple(given)) {
+    if (is_sequence(value) || (is_array && !given.attr("ndim").equal(nb::int_(1))))
+      throw type_error{
+          role.says("must be a number or a flat sequence of them, but has more than one axis")};
+    numbers.append(to_scalar(role, value));
+  }
+  if (numbers.size() == 0) throw argument_error{role.says("is empty")};
+  return numbers;
 }
 
 nb::object fill_any(nb::handle out, nb::handle value, nb::handle stream, bool non_blocking) {
+  const argument role{"fill", "value"};
   const operand to = take_writable({"fill", "out"}, out);
-  const fill_value element = to_element("fill", value, to.view.dtype());
-  const std::array uses{use{&to, access::write}};
-  submission{"fill", uses, {stream, non_blocking}}.run(
-      [&](const restride::stream& s) { fill(s, to.view, element); });
+  const late_numbers late{value};
+  const fill_value element =
+      to_element("fill", to_scalar(role, late.or_else(value)), to.view.dtype());
+  const operand array = late ? late.take(role) : to;
+  const std::array uses{use{&to, access::write}, use{&array, access::read}};
+  submission{"fill", std::span{uses}.first(late ? 2 : 1), {stream, non_blocking}}.run(
+      [&](const restride::stream& s) {
+        late ? copy(s, array.view.select(0, 0).broadcast(to.view.shape()), to.view)
+             : fill(s, to.view, element);
+      });
   return nb::borrow(out);
+}
+
+/// For values that are on the device: one, or one for each index of `channel_axis`.
+void copy_to_margins(const stream& s, const any_view& values, std::optional<int> channel_axis,
+                     any_view inside, const dims& before, const dims& inner) {
+  dims spread = inside.shape();
+  std::ranges::fill(spread, 1);
+  if (values.size() > 1)
+    spread[(channel_axis.value_or(0) + inside.rank()) % inside.rank()] = values.size();
+  any_view repeated = values.reshape(spread).broadcast(inside.shape());
+  std::vector<copy_pair> margins;
+  for (int axis = 0; axis < inside.rank(); ++axis) {
+    const std::int64_t begin = before.empty() ? 0 : before[axis];
+    const std::int64_t end = begin + inner[axis];
+    for (const auto& [from, to] : {std::pair{std::int64_t{0}, begin}, {end, inside.extent(axis)}})
+      margins.push_back({repeated.slice(axis, from, to), inside.slice(axis, from, to)});
+    repeated = repeated.slice(axis, begin, end);
+    inside = inside.slice(axis, begin, end);
+  }
+  copy_batch(s, margins);
 }
 
 nb::object pad_any(nb::handle source, nb::handle out, nb::handle shape, nb::handle before,
                    nb::handle mode_name, nb::handle value, nb::handle type, nb::handle where,
                    RESTRIDE_OPTION_PARAMETERS, nb::handle stream, bool non_blocking) {
+  if (PyLong_Check(out.ptr()) || is_sequence(out))
+    throw type_error{
+        "pad: the second argument is out, an array; give the margins by shape= and before="};
   if (out.is_none() == shape.is_none()) throw argument_error{"pad: give either out or shape"};
   const pad_mode mode = to_pad_mode({"pad", "mode"}, mode_name);
   if (mode != pad_mode::constant && !value.is_none())
     throw argument_error{"pad: a value needs mode='constant'"};
-  const auto request = RESTRIDE_RESULT_REQUEST("pad");
+  auto request = RESTRIDE_RESULT_REQUEST("pad");
+  const auto first = before.is_none() ? symbolic_dims{} : symbolic_dims{{"pad", "before"}, before};
+  const auto extents = shape.is_none() ? symbolic_dims{} : symbolic_dims{{"pad", "shape"}, shape};
+  const late_numbers late{value};
+  const nb::list numbers = value.is_none() ? nb::list{} : to_margin_numbers(late.or_else(value));
   const auto direct = [&] {
-    const operand from = take({"pad", "the source"}, source);
-    const dims first = before.is_none() ? dims{} : to_dims({"pad", "before"}, before);
-    const dims extents = shape.is_none() ? dims{} : to_dims({"pad", "shape"}, shape);
-    const destination to{request, from, layout{dtype::uint8, extents}.shape(),
+    const operand from = request.take("the source", source);
+    const destination to{request, from, layout{dtype::uint8, extents.values}.shape(),
                          from.view.device().is_cpu() ? reach::any_device : reach::one_device};
-    const bool has_values = !value.is_none();
-    const auto values =
-        has_values ? to_elements(value, to.view().dtype()) : std::vector<fill_value>{};
-    std::array uses{use{}, use{&from, access::read}};
-    return to.write(uses, [&](const restride::stream& s) {
-      has_values ? pad(s, from.view, to.view(), first, values, request.options)
-                 : pad(s, from.view, to.view(), first, mode, request.options);
+    std::vector<fill_value> values;
+    for (const nb::handle number : numbers)
+      values.push_back(to_element("pad", number, to.view().dtype()));
+    const bool reads_late = late && request.rehearsal == nullptr;
+    const operand array = reads_late ? late.take({"pad", "value"}) : from;
+    std::array uses{use{}, use{&from, access::read}, use{&array, access::read}};
+    return to.write(std::span{uses}.first(reads_late ? 3 : 2), [&](const restride::stream& s) {
+      values.empty() ? pad(s, from.view, to.view(), first.values, mode, request.options)
+                     : pad(s, from.view, to.view(), first.values, values, request.options);
+      if (reads_late)
+        copy_to_margins(s, array.view, request.options.channel_axis, to.view(), first.values,
+                        from.view.shape());
     });
   };
-  return request.or_by_operator(direct, source, shape, before, mode_name, value);
+  return request.run(direct, source, [&] {
+    return nb::make_tuple(extents.listed(), first.listed(), mode_name, late ? nb::list{} : numbers,
+                          late ? late.given() : nb::handle{Py_None});
+  });
 }
 
 template <bool Stacks>
@@ -147,8 +198,8 @@ void bind_joins(nb::module_& module) {
              "Both may be sequences. With no `axis`, the array rolls as if it were flat.");
   module.def("fill", fill_any, nb::arg("out").none(), nb::arg("value").none(), nb::kw_only(),
              RESTRIDE_QUEUEING_KEYWORDS, gated{},
-             "Sets every element to `value`, cast as `copy` casts, and returns `out`.\n\n"
-             "It raises as `copy` does.");
+             "Sets every element to `value`, and returns `out`.\n\n"
+             "It raises as `copy` does, and `ValueError` for a value that the type cannot hold.");
   module.def(
       "pad", pad_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
       nb::arg("shape") = nb::none(), nb::arg("before") = nb::none(), nb::arg("mode") = "constant",

@@ -13,6 +13,7 @@
 #include "queues.hpp"
 #include "recipes.hpp"
 #include "retention.hpp"
+#include "tracing.hpp"
 
 namespace restride::python {
 namespace {
@@ -94,12 +95,14 @@ void bind_module(nb::module_& module) {
   bind_views(module);
   bind_copies(module);
   bind_batches(module);
+  bind_gathers(module);
   bind_joins(module);
   bind_frames(module);
   bind_recipes(module);
   bind_quantize(module);
   bind_statistics(module);
   bind_torch_kernels(module);
+  bind_tracing(module);
   bind_probe(module);
 
   make_traceable<traceable.size() - 1>(module);

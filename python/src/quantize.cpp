@@ -51,8 +51,8 @@ nb::handle type_or_float32(nb::handle type, nb::handle out) {
 template <class Work>
 nb::object write_with_given(const result_request& request, nb::handle source, nb::handle scales,
                             const Work& work) {
-  const operand from = take({request.operation, "the source"}, source);
-  const operand by = take({request.operation, "scales"}, scales);
+  const operand from = request.take("the source", source);
+  const operand by = request.take("scales", scales);
   const destination to{request, from, from.view.shape(), reach::one_device};
   std::array uses{use{}, use{&from, access::read}, use{&by, access::read}};
   return to.write(uses, [&](const restride::stream& s) { work(s, from.view, to.view(), by.view); });
@@ -62,7 +62,7 @@ nb::object write_with_given(const result_request& request, nb::handle source, nb
 template <class Work>
 nb::object write_both(const result_request& request, const result_request& for_scales,
                       nb::handle source, const dims& block, const Work& work) {
-  const operand from = take({request.operation, "the source"}, source);
+  const operand from = request.take("the source", source);
   const dims counts = block_counts(from.view.shape(), block);
   const destination to{request, from, from.view.shape(), reach::one_device};
   const destination by{for_scales, from, counts, reach::one_device};
@@ -78,15 +78,17 @@ result_request request_for_scales(const result_request& request, nb::handle out,
           .type = type_or_float32(type, out),
           .how = request.how,
           .out_name = "scales_out",
-          .type_name = "scale_dtype"};
+          .type_name = "scale_dtype",
+          .rehearsal = request.rehearsal};
 }
 
 nb::object quantize_any(nb::handle source, nb::handle type, nb::handle block, nb::handle rule,
                         nb::handle scale_type, nb::handle scales, nb::handle out,
                         nb::handle scales_out, nb::handle stream, bool non_blocking) {
-  const result_request request{
+  result_request request{
       .operation = "quantize", .out = out, .type = type, .how = {stream, non_blocking}};
-  const dims extents = to_dims({"quantize", "block"}, block);
+  const symbolic_dims blocks{{"quantize", "block"}, block};
+  const dims& extents = blocks.values;
   const scale_rule chosen = to_rule("quantize", rule);
   if (type.is_none() && out.is_none())
     throw type_error{"quantize: name the result's type: 'float8_e4m3fn', 'float8_e5m2' or 'int8'"};
@@ -102,25 +104,27 @@ nb::object quantize_any(nb::handle source, nb::handle type, nb::handle block, nb
   };
   const nb::handle other = scales.is_none() ? scales_out : scales;
   const nb::tuple arrays = other.is_none() ? nb::make_tuple(source) : nb::make_tuple(source, other);
-  const nb::object scale_name =
-      scale_type.is_none()
-          ? nb::none()
-          : nb::object{to_str(to_dtype({"quantize", "scale_dtype"}, scale_type).name())};
-  return request.or_by_operator(direct, arrays, block, rule, scale_name, !scales.is_none());
+  return request.run(direct, arrays, [&] {
+    return nb::make_tuple(
+        blocks.listed(), rule,
+        scales.is_none() ? to_operator_type({"quantize", "scale_dtype"}, scale_type) : nb::none(),
+        !scales.is_none());
+  });
 }
 
 nb::object dequantize_any(nb::handle source, nb::handle scales, nb::handle block, nb::handle type,
                           nb::handle out, nb::handle stream, bool non_blocking) {
-  const result_request request{.operation = "dequantize",
-                               .out = out,
-                               .type = type_or_float32(type, out),
-                               .how = {stream, non_blocking}};
-  const dims extents = to_dims({"dequantize", "block"}, block);
+  result_request request{.operation = "dequantize",
+                         .out = out,
+                         .type = type_or_float32(type, out),
+                         .how = {stream, non_blocking}};
+  const symbolic_dims blocks{{"dequantize", "block"}, block};
   const auto direct = [&] {
     return write_with_given(request, source, scales,
-                            [&](const auto&... parts) { dequantize(parts..., extents); });
+                            [&](const auto&... parts) { dequantize(parts..., blocks.values); });
   };
-  return request.or_by_operator(direct, nb::make_tuple(source, scales), block);
+  return request.run(direct, nb::make_tuple(source, scales),
+                     [&] { return nb::make_tuple(blocks.listed()); });
 }
 
 template <bool Widens>

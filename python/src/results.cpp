@@ -1,5 +1,6 @@
 #include "results.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "arguments.hpp"
@@ -25,7 +26,8 @@ dtype result_type(const result_request& request, const operand& source) {
   throw type_error{
       std::string{operation} + ": " + kept.name() +
       " would round and saturate the results of scale, bias, mean or std. Name the result's type: "
-      "dtype='float32' keeps them, and dtype='" + kept.name() + "' rounds and saturates"};
+      "dtype='float32' keeps them, and dtype='" +
+      kept.name() + "' rounds and saturates"};
 }
 
 }  // namespace
@@ -49,28 +51,13 @@ operand duplicate(const operand& source, device where) {
   return result;
 }
 
-nb::object result_request::by_operator(nb::handle arrays, const nb::tuple& own) const {
-  const library* torch = imported_library(library_kind::torch);
-  if (torch == nullptr || !how.stream.is_none() ||
-      !nb::cast<bool>(torch->adapter.attr("needs_operator")(arrays, out)))
-    return nb::none();
-  nb::dict keywords = to_keywords(options);
-  const bool is_named = PyUnicode_Check(type.ptr()) ||
-                        (!type.is_none() && !to_dtype({operation, "dtype"}, type).is_opaque());
-  keywords["dtype"] =
-      is_named ? nb::object{to_str(to_dtype({operation, "dtype"}, type).name())} : nb::borrow(type);
-  return package_attribute("_torch.functions", "call")(to_str(operation), arrays, own, out, where,
-                                                       how.non_blocking, **keywords);
-}
-
 destination::destination(const result_request& request, const operand& source, const dims& shape,
                          reach able)
     : request_{request},
       is_new_{request.out.is_none()},
       object_{nb::borrow(request.out)},
       like_{source.origin},
-      array_{is_new_ ? create(source, shape, result_type(request, source))
-                     : take_writable({request.operation, request.out_name}, request.out)} {
+      array_{is_new_ ? create(source, shape, result_type(request, source)) : request.take_out()} {
   const std::string_view operation = request.operation;
   const nb::handle type = request.type;
   if (!is_new_) require_same_opaque_type(operation, source, array_);
@@ -82,7 +69,9 @@ destination::destination(const result_request& request, const operand& source, c
     }
     if (is_new_ && able == reach::one_device && wanted != source.view.device()) {
       temporary_ =
-          allocate(default_queue(source.view.device()), view().dtype(), shape, uninitialized);
+          request.rehearsal != nullptr
+              ? request.rehearsal->make(source.view.device(), view().dtype(), shape)
+              : allocate(default_queue(source.view.device()), view().dtype(), shape, uninitialized);
     }
   }
   if (type.is_none()) return;
@@ -106,6 +95,12 @@ operand destination::create(const operand& source, const dims& shape, dtype type
   const std::string_view operation = request_.operation;
   const nb::handle stream = request_.how.stream;
   const device where = request_.where.is_none() ? source.view.device() : to_device(request_.where);
+  const bool keeps_opaque_type = type == source.view.dtype() && source.opaque_type.is_valid();
+  if (request_.rehearsal != nullptr) {
+    operand array = request_.rehearsal->make(where, type, shape);
+    if (keeps_opaque_type) array.opaque_type = source.opaque_type;
+    return array;
+  }
   const bool moves = where != source.view.device();
   if (auto tensor =
           type == source.view.dtype() && !moves ? new_tensor_like(source, shape) : std::nullopt) {
@@ -113,9 +108,12 @@ operand destination::create(const operand& source, const dims& shape, dtype type
     return *std::move(tensor);
   }
   const library& from = *source.from;
-  const bool keeps_opaque_type = type == source.view.dtype() && source.opaque_type.is_valid();
   const auto type_name = [&] {
-    return keeps_opaque_type ? source.opaque_type : nb::object{to_str(type.name())};
+    if (keeps_opaque_type) return source.opaque_type;
+    // A type that restride cannot make is refused by the work, which says why.
+    const bool is_libraries_own = type.is_opaque() && from.kind == library_kind::torch &&
+                                  !PyUnicode_Check(request_.type.ptr());
+    return is_libraries_own ? nb::borrow(request_.type) : nb::object{to_str(type.name())};
   };
   if (from.kind != library_kind::own && moves) {
     object_ = from.adapter.attr("empty_on")(to_str(where.to_string()), source.origin,
@@ -140,7 +138,28 @@ operand destination::create(const operand& source, const dims& shape, dtype type
   return array;
 }
 
+stream destination::rehearsal_stream(std::span<const use> uses) {
+  const auto on_gpu = std::ranges::find_if(
+      uses, [](const use& used) { return !used.array->view.device().is_cpu(); });
+  return default_queue(on_gpu == uses.end() ? device::cpu() : on_gpu->array->view.device())->stream;
+}
+
+std::vector<use> destination::with_late_arrays(std::span<const use> uses) const {
+  if (!request_.late) return {};
+  std::vector<use> all(uses.begin(), uses.end());
+  for (const operand& array : request_.late->arrays) {
+    all.push_back({&array, access::read});
+    if (array.view.device() == view().device()) continue;
+    throw unsupported_error{std::string{request_.operation} +
+                            ": in a graph, a scale, bias, mean or std on " +
+                            array.view.device().to_string() + " cannot be read for work on " +
+                            view().device().to_string()};
+  }
+  return all;
+}
+
 nb::object destination::result() const {
+  if (request_.rehearsal != nullptr) return nb::none();
   if (temporary_) {
     const std::array uses{use{&array_, access::create}, use{&*temporary_, access::read}};
     submission{request_.operation, uses}.run(

@@ -2,25 +2,13 @@
 
 // New arrays: restride's own, and those of the caller's library.
 
+#include <span>
+#include <vector>
+
 #include <restride/array.hpp>
-#include <restride/copy.hpp>
+#include <restride/detail/rehearsal.hpp>
 
-#include "arguments.hpp"
-#include "ordering.hpp"
-
-/// The keywords that make a `result_request` after `out`, their parameters, and the request.
-#define RESTRIDE_RESULT_KEYWORDS                                                           \
-  nb::arg("dtype") = nb::none(), nb::arg("device") = nb::none(), RESTRIDE_OPTION_KEYWORDS, \
-  RESTRIDE_QUEUEING_KEYWORDS
-#define RESTRIDE_RESULT_PARAMETERS                                               \
-  nb::handle out, nb::handle type, nb::handle where, RESTRIDE_OPTION_PARAMETERS, \
-      nb::handle stream, bool non_blocking
-#define RESTRIDE_RESULT_REQUEST(operation)                      \
-  result_request {                                              \
-    operation, out, type, where, RESTRIDE_OPTIONS(operation), { \
-      stream, non_blocking                                      \
-    }                                                           \
-  }
+#include "request.hpp"
 
 namespace restride::python {
 
@@ -29,35 +17,6 @@ owned_operand allocate(const queue_ptr& home, dtype type, const dims& shape, all
 
 /// A dense copy on `where`, in an array of restride's own.
 operand duplicate(const operand& source, device where);
-
-/// The arguments that `copy` and its relatives share.
-struct result_request {
-  std::string_view operation;
-  nb::handle out;
-  nb::handle type = Py_None;
-  nb::handle where = Py_None;
-  copy_options options{};
-  queueing how{};
-  /// The keywords of `out` and `type`.
-  std::string_view out_name = "out";
-  std::string_view type_name = "dtype";
-
-  /// What `direct` returns. It refuses tensors that autograd or a tracer is following, before it
-  /// writes anything, and those go to restride.torch with the operation's `own` arguments.
-  template <class Direct, class... Own>
-  nb::object or_by_operator(const Direct& direct, nb::handle arrays, Own... own) const {
-    try {
-      return direct();
-    } catch (const std::exception&) {
-      nb::object result = by_operator(arrays, nb::make_tuple(own...));
-      if (result.is_none()) throw;
-      return result;
-    }
-  }
-
- private:
-  [[nodiscard]] nb::object by_operator(nb::handle arrays, const nb::tuple& own) const;
-};
 
 enum class reach : bool { one_device, any_device };
 
@@ -73,7 +32,16 @@ class destination {
   template <class Work>
   nb::object write(std::span<use> uses, const Work& work) const {
     uses[0] = used();
-    submission{request_.operation, uses, request_.how}.run(work);
+    if (request_.rehearsal != nullptr) {
+      const stream s = rehearsal_stream(uses);
+      const detail::rehearsal only_checks;
+      work(s);
+      return nb::none();
+    }
+    const std::vector<use> all = with_late_arrays(uses);
+    submission{request_.operation, all.empty() ? std::span<const use>{uses} : std::span{all},
+               request_.how}
+        .run(work);
     return result();
   }
 
@@ -88,6 +56,9 @@ class destination {
 
  private:
   operand create(const operand& source, const dims& shape, dtype type);
+  static stream rehearsal_stream(std::span<const use> uses);
+  /// Empty if there are none.
+  [[nodiscard]] std::vector<use> with_late_arrays(std::span<const use> uses) const;
 
   const result_request& request_;
   bool is_new_;

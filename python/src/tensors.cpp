@@ -1,5 +1,6 @@
 #include "tensors.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -26,11 +27,8 @@ bool says_yes(nb::handle question) {
 /// Autograd cannot see restride's work, so it would lose the gradient or the tangent.
 void refuse_if_differentiated(const argument& role, nb::handle tensor, const library& from) {
   static const nb::handle requires_grad = interned("requires_grad");
-  static const nb::handle current_level = interned("_current_level");
-  static const nb::handle is_grad_enabled = nb::getattr(from.adapter, "is_grad_enabled").release();
-  static const nb::handle forward_ad = nb::getattr(from.adapter, "forward_ad").release();
-  if ((nb::getattr(tensor, requires_grad).ptr() == Py_True && says_yes(is_grad_enabled)) ||
-      PyLong_AsLong(nb::getattr(forward_ad, current_level).ptr()) >= 0) {
+  if ((nb::getattr(tensor, requires_grad).ptr() == Py_True && is_grad_enabled(from)) ||
+      may_have_tangents(from)) {
     from.adapter.attr("refuse_if_differentiated")(tensor, role.says("").c_str());
   }
 }
@@ -105,21 +103,41 @@ recorded_use& entry_for(const void* data) {
 
 }  // namespace
 
-operand take_tensor(const argument& role, nb::handle tensor, const library& from) {
+bool is_grad_enabled(const library& torch) {
+  static const nb::handle question = nb::getattr(torch.adapter, "is_grad_enabled").release();
+  return says_yes(question);
+}
+
+bool may_have_tangents(const library& torch) {
+  static const nb::handle current_level = interned("_current_level");
+  static const nb::handle forward_ad = nb::getattr(torch.adapter, "forward_ad").release();
+  return PyLong_AsLong(nb::getattr(forward_ad, current_level).ptr()) >= 0;
+}
+
+bool may_record_operations(const library& torch) {
+  static const nb::handle mode_tests = nb::getattr(torch.adapter, "mode_tests").release();
+  const auto tests = nb::borrow<nb::tuple>(mode_tests);
+  return std::any_of(tests.begin(), tests.end(), says_yes);
+}
+
+void refuse_if_lazy(const argument& role, nb::handle tensor, dtype type) {
   static const nb::handle is_conj = interned("is_conj");
   static const nb::handle is_neg = interned("is_neg");
+  if (((type.is_complex() || type.is_opaque()) && call_method(tensor, is_conj).ptr() == Py_True) ||
+      call_method(tensor, is_neg).ptr() == Py_True) {
+    throw argument_error{role.says(
+        "is conjugated or negated lazily; as a source, pass its .resolve_conj().resolve_neg()")};
+  }
+}
+
+operand take_tensor(const argument& role, nb::handle tensor, const library& from) {
   refuse_if_differentiated(role, tensor, from);
   operand result = describe_tensor(role, tensor, from);
   if (!lies_in_storage(result)) {
     throw argument_error{
         role.says("has elements outside its storage, which has no memory or was cut short")};
   }
-  const dtype type = result.view.dtype();
-  if (((type.is_complex() || type.is_opaque()) && call_method(tensor, is_conj).ptr() == Py_True) ||
-      call_method(tensor, is_neg).ptr() == Py_True) {
-    throw argument_error{role.says(
-        "is conjugated or negated lazily; as a source, pass its .resolve_conj().resolve_neg()")};
-  }
+  refuse_if_lazy(role, tensor, result.view.dtype());
   return result;
 }
 
@@ -140,10 +158,7 @@ std::optional<operand> new_tensor_like(const operand& like, const dims& shape) {
 }
 
 void refuse_if_traced(std::string_view operation, const library& torch) {
-  static const nb::handle mode_tests = nb::getattr(torch.adapter, "mode_tests").release();
-  for (const nb::handle test : nb::borrow<nb::tuple>(mode_tests)) {
-    if (says_yes(test)) torch.adapter.attr("refuse_if_traced")(to_str(operation));
-  }
+  if (may_record_operations(torch)) torch.adapter.attr("refuse_if_traced")(to_str(operation));
 }
 
 void require_same_storage(const argument& role, const operand& tensor) {

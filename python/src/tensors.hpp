@@ -11,6 +11,13 @@ operand take_tensor(const argument& role, nb::handle tensor, const library& from
 /// A new dense tensor of `like`'s type and device, by the shortest way. Empty if that fails.
 std::optional<operand> new_tensor_like(const operand& like, const dims& shape);
 
+// Quick questions about this thread. While they say no, nothing follows the operations on tensors.
+bool is_grad_enabled(const library& torch);
+bool may_have_tangents(const library& torch);
+bool may_record_operations(const library& torch);
+
+/// The memory of a tensor that is conjugated or negated lazily does not hold its values.
+void refuse_if_lazy(const argument& role, nb::handle tensor, dtype type);
 /// A tracer cannot see restride's work, so its replays would lack it.
 void refuse_if_traced(std::string_view operation, const library& torch);
 /// Refuses a kept tensor whose storage no longer holds its elements where they were.

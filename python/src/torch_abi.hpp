@@ -20,8 +20,8 @@ struct tensor {
 
 struct list;
 struct registrations;
-using value = std::uint64_t;  ///< A number, or an owning pointer to a tensor or a list.
-using boxed_kernel = void (*)(value* stack, std::uint64_t arguments, std::uint64_t results);
+using boxed_value = std::uint64_t;  ///< A number, or an owning pointer to a tensor or a list.
+using boxed_kernel = void (*)(boxed_value* stack, std::uint64_t arguments, std::uint64_t results);
 using status = std::int32_t;
 
 /// The release whose conventions are used here: 2.10.
@@ -39,6 +39,13 @@ struct tensor_list_ref {
   int tag = 0;
 };
 
+/// A `std::optional<c10::Device>`.
+struct optional_device {
+  std::int8_t type;
+  std::int8_t index;
+  bool is_given = true;
+};
+
 /// The stable C interface.
 struct stable_functions {
   status (*library_init_impl)(const char*, const char*, const char*, std::uint32_t,
@@ -46,11 +53,9 @@ struct stable_functions {
   status (*library_impl)(registrations*, const char*, boxed_kernel, std::uint64_t);
   status (*delete_library)(registrations*);
   status (*list_size)(list*, std::size_t*);
-  status (*list_item)(list*, std::size_t, value*);
+  status (*list_item)(list*, std::size_t, boxed_value*);
   status (*delete_list)(list*);
   status (*new_undefined_tensor)(tensor**);
-  status (*empty_strided)(std::int64_t, const std::int64_t*, const std::int64_t*, std::int32_t,
-                          std::int32_t, std::int32_t, tensor**);
   status (*delete_tensor)(tensor*);
   status (*rank)(tensor*, std::int64_t*);
   status (*sizes)(tensor*, std::int64_t**);
@@ -63,7 +68,8 @@ struct stable_functions {
   status (*readable_data)(tensor*, const void**);
   status (*writable_data)(tensor*, void**);
   std::size_t (*size_of)(std::int32_t);
-  std::int32_t cpu, cuda, float16, bfloat16, float32, complex32, complex64, complex128;
+  void (*warn)(const char* function, const char* file, std::uint32_t line, const char* message);
+  std::int32_t cpu, cuda, float16, bfloat16, float32;
 };
 
 /// That interface can neither reach a kernel that was replaced, nor see a tensor's flags. These
@@ -74,11 +80,18 @@ struct original_functions {
   bool (*is_zeros)(const tensor*);
   bool (*has_names)(const void*);  ///< Null in releases without named tensors.
   tensor (*cpu_cat)(const tensor_list_ref&, std::int64_t);
+  /// Unlike the C interface's, it throws PyTorch's own error when memory runs out.
+  tensor (*cpu_empty)(array_ref<std::int64_t> sizes, array_ref<std::int64_t> strides,
+                      std::int8_t type, bool pinned);
+  int (*thread_count)();
+  bool (*is_in_parallel_region)();
 };
 
 struct cuda_functions {
   status (*current_stream)(std::int32_t, void**);
   tensor (*cat)(const tensor_list_ref&, std::int64_t);
+  tensor (*empty)(array_ref<std::int64_t> sizes, array_ref<std::int64_t> strides, std::int8_t type,
+                  optional_device);
   tensor (*roll)(const tensor*, array_ref<std::int64_t>, array_ref<std::int64_t>);
 };
 
@@ -86,5 +99,14 @@ struct cuda_functions {
 const stable_functions& stable();
 const original_functions& original();
 const cuda_functions& on_cuda();
+
+/// What PyTorch may do to a type's elements besides moving their bits.
+enum class type_class {
+  unknown,   ///< Anything. That includes bool, whose bytes it makes 0 or 1.
+  ordinary,  ///< Nothing.
+  limited,   ///< Nothing in a copy, though its other operations may refuse the type.
+  complex    ///< It conjugates them lazily, which only a copy gets to see.
+};
+type_class class_of(std::int32_t type);
 
 }  // namespace restride::python::torch_abi

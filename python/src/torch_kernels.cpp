@@ -2,13 +2,16 @@
 // not plainly theirs, or that restride refuses, goes to PyTorch's own kernel, which has the errors.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <vector>
 
 #include <restride/cuda/interop.hpp>
 #include <restride/join.hpp>
+#include <restride/threads.hpp>
 
 #include "bindings.hpp"
 #include "torch_abi.hpp"
@@ -16,11 +19,20 @@
 namespace restride::python {
 namespace {
 
+using torch_abi::boxed_value;
+using torch_abi::class_of;
 using torch_abi::stable;
-using torch_abi::value;
+using torch_abi::type_class;
 
 // A smaller copy takes as long in either library, and its shape is likelier to be new.
 constexpr std::int64_t smallest_replaced_copy_bytes = 16 << 10;
+// Below these, planning takes longer than restride gains in one call.
+constexpr std::int64_t bytes_that_repay_cpu_plan = 128 << 10;
+constexpr std::int64_t bytes_that_repay_gpu_plan = 32 << 20;
+// PyTorch spends less on each input of a join, so many have to be this large on average.
+constexpr std::int64_t few_inputs = 8;
+constexpr std::int64_t bytes_that_repay_cpu_input = 16 << 10;
+constexpr std::int64_t bytes_that_repay_gpu_input = 256 << 10;
 
 std::atomic<std::int64_t> replaced_calls{0};
 
@@ -29,28 +41,28 @@ struct tensor_deleter {
 };
 using tensor_handle = std::unique_ptr<torch_abi::tensor, tensor_deleter>;
 
-tensor_handle take_handle(value boxed) {
+tensor_handle take_handle(boxed_value boxed) {
   return tensor_handle{reinterpret_cast<torch_abi::tensor*>(boxed)};
 }
 
 template <class Visit>
-void take_items(value boxed, const Visit& visit) {
+void take_items(boxed_value boxed, const Visit& visit) {
   auto* const items = reinterpret_cast<torch_abi::list*>(boxed);
   std::size_t count = 0;
   stable().list_size(items, &count);
   for (std::size_t i = 0; i < count; ++i) {
-    value item = 0;
+    boxed_value item = 0;
     stable().list_item(items, i, &item);
     visit(item);
   }
   stable().delete_list(items);
 }
 
-value box(const torch_abi::tensor& result) {
+boxed_value box(const torch_abi::tensor& result) {
   torch_abi::tensor* handle = nullptr;
   stable().new_undefined_tensor(&handle);
   handle->implementation = result.implementation;
-  return reinterpret_cast<value>(handle);
+  return reinterpret_cast<boxed_value>(handle);
 }
 
 template <class T>
@@ -66,6 +78,16 @@ dtype type_of(std::int32_t code) {
   if (code == stable().bfloat16) return dtype::bfloat16;
   if (code == stable().float32) return dtype::float32;
   return dtype::opaque(static_cast<std::int64_t>(stable().size_of(code)));
+}
+
+/// Asked only once PyTorch uses a GPU, since starting the driver sooner would break a fork.
+bool has_cuda() {
+  static const std::string why_absent = device::why_absent(device_kind::cuda);
+  static std::atomic_flag has_warned;
+  if (!why_absent.empty() && !has_warned.test_and_set())
+    stable().warn("accelerate", "restride", 0,
+                  ("accelerate: the GPU is left to PyTorch: " + why_absent).c_str());
+  return why_absent.empty();
 }
 
 /// What is known of a tensor without touching its data.
@@ -85,11 +107,16 @@ struct tensor_facts {
   }
   [[nodiscard]] bool is_plain() const {
     const torch_abi::original_functions& torch = torch_abi::original();
-    return sizes.size() <= max_rank && !torch.is_negated(handle) && !torch.is_zeros(handle) &&
+    return (is_on_cpu() || has_cuda()) && sizes.size() <= max_rank && !torch.is_negated(handle) &&
+           !torch.is_zeros(handle) &&
            (torch.has_names == nullptr || !torch.has_names(handle->implementation));
   }
+  [[nodiscard]] bool is_on_cpu() const { return device_type == stable().cpu; }
+  [[nodiscard]] std::int64_t bytes() const {
+    return std::reduce(sizes.begin(), sizes.end(), type_of(type).size(), std::multiplies{});
+  }
   [[nodiscard]] device where() const {
-    return device_type == stable().cpu ? device::cpu() : device{device_kind::cuda, device_index};
+    return is_on_cpu() ? device::cpu() : device{device_kind::cuda, device_index};
   }
 
   [[nodiscard]] any_view view(bool is_written) const {
@@ -119,6 +146,37 @@ struct tensor_facts {
   std::span<const std::int64_t> strides;
 };
 
+/// A digest of what a call's plan depends on. A collision costs only time.
+class call_shape {
+ public:
+  void add(std::span<const std::int64_t> numbers) {
+    for (const std::int64_t number : numbers)
+      digest_ = (digest_ ^ static_cast<std::uint64_t>(number)) * 0x9E3779B97F4A7C15U;
+  }
+  void add(const tensor_facts& tensor) {
+    add(tensor.sizes);
+    add(tensor.strides);
+    add(std::array<std::int64_t, 2>{tensor.type, tensor.device_type});
+  }
+
+  /// Whether the call is large, or is of a shape that has come before and so will come again.
+  [[nodiscard]] bool repays_plan(const tensor_facts& like, std::int64_t bytes) const {
+    if (bytes >= (like.is_on_cpu() ? bytes_that_repay_cpu_plan : bytes_that_repay_gpu_plan))
+      return true;
+    constexpr int slot_bits = 12;
+    static std::array<std::array<std::atomic<std::uint64_t>, 2>, 1 << slot_bits> recent;
+    auto& [newer, older] = recent[digest_ >> (64 - slot_bits)];
+    if (newer.load(std::memory_order_relaxed) == digest_ ||
+        older.load(std::memory_order_relaxed) == digest_)
+      return true;
+    older.store(newer.exchange(digest_, std::memory_order_relaxed), std::memory_order_relaxed);
+    return false;
+  }
+
+ private:
+  std::uint64_t digest_ = 1;
+};
+
 /// Any stream but the default one may be destroyed, so its loan ends with the call.
 stream current_stream(device where) {
   void* handle = nullptr;
@@ -128,7 +186,7 @@ stream current_stream(device where) {
                         : cuda::borrow_stream(static_cast<CUstream_st*>(handle), where);
 }
 
-/// Dense, with the second axis innermost if `channels_last`. Null if memory has run out.
+/// Dense, with the second axis innermost if `channels_last`.
 tensor_handle new_like(const tensor_facts& like, const dims& shape, bool channels_last) {
   dims strides = shape;
   std::int64_t next = channels_last ? shape[1] : 1;
@@ -136,10 +194,20 @@ tensor_handle new_like(const tensor_facts& like, const dims& shape, bool channel
     const bool is_innermost = channels_last && axis == 1;
     strides[axis] = is_innermost ? 1 : std::exchange(next, next * shape[axis]);
   }
-  torch_abi::tensor* made = nullptr;
-  stable().empty_strided(shape.size(), shape.begin(), strides.begin(), like.type, like.device_type,
-                         like.device_index, &made);
-  return tensor_handle{made};
+  const auto rank = static_cast<std::size_t>(shape.size());
+  const auto type = static_cast<std::int8_t>(like.type);
+  return take_handle(
+      box(like.is_on_cpu()
+              ? torch_abi::original().cpu_empty({shape.begin(), rank}, {strides.begin(), rank},
+                                                type, false)
+              : torch_abi::on_cuda().empty({shape.begin(), rank}, {strides.begin(), rank}, type,
+                                           {static_cast<std::int8_t>(like.device_type),
+                                            static_cast<std::int8_t>(like.device_index)})));
+}
+
+detail::openmp_team torch_threads() {
+  const torch_abi::original_functions& torch = torch_abi::original();
+  return detail::openmp_team{torch.is_in_parallel_region() ? 1 : torch.thread_count()};
 }
 
 /// What `attempt` gives, or else nothing. A refusal has written nothing.
@@ -161,35 +229,36 @@ bool ranges_meet(const any_view& a, const any_view& b) {
 }
 
 bool copy_if_strided(const tensor_facts& to, const tensor_facts& from) {
-  const auto is_complex = [](std::int32_t type) {  // Either may be conjugated lazily.
-    return type == stable().complex32 || type == stable().complex64 || type == stable().complex128;
-  };
-  if (!to.is_beside(from) || !std::ranges::equal(to.sizes, from.sizes) || is_complex(to.type))
+  const type_class kind = class_of(to.type);
+  if (!to.is_beside(from) || !std::ranges::equal(to.sizes, from.sizes) ||
+      (kind != type_class::ordinary && kind != type_class::limited))
     return false;
-  const dtype type = type_of(to.type);
-  std::int64_t bytes = type.size();
   bool are_alike = true;
-  for (std::size_t i = 0; i < to.sizes.size(); ++i) {
-    bytes *= to.sizes[i];
+  for (std::size_t i = 0; i < to.sizes.size(); ++i)
     are_alike = are_alike && (to.sizes[i] == 1 || to.strides[i] == from.strides[i]);
-  }
-  if (are_alike || bytes < smallest_replaced_copy_bytes || !to.is_plain() || !from.is_plain() ||
-      (to.type != from.type && (type.is_opaque() || type_of(from.type).is_opaque())))
+  if (are_alike || to.bytes() < smallest_replaced_copy_bytes || !to.is_plain() ||
+      !from.is_plain() ||
+      (to.type != from.type && (type_of(to.type).is_opaque() || type_of(from.type).is_opaque())))
     return false;
+  call_shape call;
+  call.add(to);
+  call.add(from);
+  if (!call.repays_plan(to, to.bytes())) return false;
   const any_view destination = to.view(true);
   const any_view source = from.view(false);
   if (ranges_meet(source, destination)) return false;
+  const detail::openmp_team threads = torch_threads();
   copy(current_stream(to.where()), source, destination);
   return true;
 }
 
-void copy_kernel(value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+void copy_kernel(boxed_value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   tensor_handle to = take_handle(stack[0]);
   const tensor_handle from = take_handle(stack[1]);
   if (!unless_refused(
           [&] { return copy_if_strided(tensor_facts{to.get()}, tensor_facts{from.get()}); }))
     torch_abi::original().copy(to.get(), from.get(), (stack[2] & 1) != 0);
-  stack[0] = reinterpret_cast<value>(to.release());
+  stack[0] = reinterpret_cast<boxed_value>(to.release());
 }
 
 /// PyTorch's result has its channels last if all the inputs look so. Nothing where that is in
@@ -210,33 +279,59 @@ std::optional<bool> joins_channels_last(const std::vector<tensor_facts>& inputs)
   return true;
 }
 
+bool can_join(const tensor_facts& x) {
+  const type_class kind = class_of(x.type);
+  return (kind == type_class::ordinary || kind == type_class::complex) && x.is_plain();
+}
+
+/// Judged by a few, since even looking at each of many small inputs would show.
+bool are_many_and_small(const std::vector<tensor_handle>& handles) {
+  if (std::ssize(handles) <= few_inputs) return false;
+  std::int64_t bytes = 0;
+  for (std::int64_t i = 0; i < few_inputs; ++i)
+    bytes +=
+        tensor_facts{handles[static_cast<std::size_t>(i * std::ssize(handles) / few_inputs)].get()}
+            .bytes();
+  return bytes / few_inputs < (tensor_facts{handles[0].get()}.is_on_cpu()
+                                   ? bytes_that_repay_cpu_input
+                                   : bytes_that_repay_gpu_input);
+}
+
 tensor_handle join(const std::vector<tensor_handle>& handles, std::int64_t axis) {
+  if (handles.empty() || axis < -max_rank || axis > max_rank || are_many_and_small(handles))
+    return {};
   std::vector<tensor_facts> inputs;
-  std::vector<any_const_view> views;
-  views.reserve(handles.size());
+  inputs.reserve(handles.size());
+  call_shape call;
+  call.add({&axis, 1});
+  std::int64_t bytes = 0;
   for (const tensor_handle& handle : handles) {
     const tensor_facts& next = inputs.emplace_back(handle.get());
-    if (next.type != inputs[0].type || !next.is_beside(inputs[0]) || !next.is_plain()) return {};
-    views.emplace_back(next.view(false));
+    if (next.type != inputs[0].type || !next.is_beside(inputs[0]) || !can_join(next)) return {};
+    call.add(next);
+    bytes += next.bytes();
   }
-  if (std::abs(axis) > max_rank) return {};
+  if (!call.repays_plan(inputs[0], bytes)) return {};
+  std::vector<any_const_view> views;
+  views.reserve(inputs.size());
+  for (const tensor_facts& input : inputs) views.emplace_back(input.view(false));
   const dims shape = concatenated_shape(views, static_cast<int>(axis));
   const std::optional<bool> channels_last = joins_channels_last(inputs);
   if (!channels_last || std::ranges::count(shape, 0) != 0) return {};
   tensor_handle result = new_like(inputs[0], shape, *channels_last);
-  if (!result) return {};
+  const detail::openmp_team threads = torch_threads();
   concatenate(current_stream(inputs[0].where()), views, tensor_facts{result.get()}.view(true),
               static_cast<int>(axis));
   return result;
 }
 
 template <bool OnCuda>
-void cat_kernel(value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+void cat_kernel(boxed_value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   std::vector<tensor_handle> inputs;
-  take_items(stack[0], [&](value item) { inputs.push_back(take_handle(item)); });
+  take_items(stack[0], [&](boxed_value item) { inputs.push_back(take_handle(item)); });
   const auto axis = static_cast<std::int64_t>(stack[1]);
   if (tensor_handle result = unless_refused([&] { return join(inputs, axis); })) {
-    stack[0] = reinterpret_cast<value>(result.release());
+    stack[0] = reinterpret_cast<boxed_value>(result.release());
     return;
   }
   std::vector<void*> listed(inputs.size());
@@ -247,23 +342,29 @@ void cat_kernel(value* stack, std::uint64_t /*arguments*/, std::uint64_t /*resul
 
 tensor_handle rolled(const tensor_facts& from, const std::vector<std::int64_t>& shifts,
                      const std::vector<std::int64_t>& axes) {
-  if (axes.empty() || shifts.size() != axes.size() || !from.is_plain()) return {};
+  if (axes.empty() || shifts.size() != axes.size() || !can_join(from) || from.bytes() == 0)
+    return {};
+  call_shape call;
+  call.add(from);
+  call.add(shifts);
+  call.add(axes);
+  if (!call.repays_plan(from, from.bytes())) return {};
   const any_view source = from.view(false);
-  tensor_handle result = source.size() == 0 ? nullptr : new_like(from, source.shape(), false);
-  if (result)
-    roll(current_stream(from.where()), source, tensor_facts{result.get()}.view(true), shifts, axes);
+  tensor_handle result = new_like(from, source.shape(), false);
+  roll(current_stream(from.where()), source, tensor_facts{result.get()}.view(true), shifts, axes);
   return result;
 }
 
-void cuda_roll_kernel(value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+void cuda_roll_kernel(boxed_value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   const tensor_handle from = take_handle(stack[0]);
   std::vector<std::int64_t> shifts;
   std::vector<std::int64_t> axes;
-  take_items(stack[1], [&](value item) { shifts.push_back(static_cast<std::int64_t>(item)); });
-  take_items(stack[2], [&](value item) { axes.push_back(static_cast<std::int64_t>(item)); });
+  take_items(stack[1],
+             [&](boxed_value item) { shifts.push_back(static_cast<std::int64_t>(item)); });
+  take_items(stack[2], [&](boxed_value item) { axes.push_back(static_cast<std::int64_t>(item)); });
   tensor_handle result =
       unless_refused([&] { return rolled(tensor_facts{from.get()}, shifts, axes); });
-  stack[0] = result ? reinterpret_cast<value>(result.release())
+  stack[0] = result ? reinterpret_cast<boxed_value>(result.release())
                     : box(torch_abi::on_cuda().roll(from.get(), {shifts.data(), shifts.size()},
                                                     {axes.data(), axes.size()}));
 }
@@ -290,12 +391,13 @@ void replace(const char* key, const char* name, torch_abi::boxed_kernel kernel) 
 }
 
 // On the CPU, PyTorch's roll is a join.
-void replace_kernels(bool has_cuda) {
+void replace_kernels(bool with_cuda) {
   torch_abi::original();
-  if (has_cuda) torch_abi::on_cuda();
+  class_of(0);
+  if (with_cuda) torch_abi::on_cuda();
   replace("CPU", "copy_", copy_kernel);
   replace("CPU", "cat", cat_kernel<false>);
-  if (!has_cuda) return;
+  if (!with_cuda) return;
   replace("CUDA", "copy_", copy_kernel);
   replace("CUDA", "cat", cat_kernel<true>);
   replace("CUDA", "roll", cuda_roll_kernel);

@@ -46,6 +46,9 @@ class trail : public interface {
   [[nodiscard]] virtual bool has_ended() const noexcept = 0;
 };
 
+/// The numbers are those that kernels write.
+enum class index_fault : std::uint8_t { none, out_of_range, repeated };
+
 class pinned_bus;
 class stream_backend;
 
@@ -88,8 +91,8 @@ class stream_backend : public interface {
   /// Whether a borrowed stream's owner may have destroyed it. Only `deallocate` is then safe.
   [[nodiscard]] virtual bool may_be_gone() const noexcept { return false; }
 
-  /// Whether the finished work has met an index out of range since this was last asked.
-  virtual bool take_index_fault() { return false; }
+  /// What the finished work has met since this was last asked.
+  virtual index_fault take_index_fault() { return index_fault::none; }
 
   /// At least one byte, aligned to `row_alignment`, and usable in this stream's order.
   virtual void* allocate(std::int64_t bytes) = 0;

@@ -12,6 +12,7 @@ class gpu_work final : public prepared_work {
       : gpu_{gpu}, plan_{std::move(plan)} {
     values = plan_->values;
     holds_device_memory = !plan_->tables.empty();
+    table_bytes_ = gpu.table_bytes(plan_->tables.capacity());
     if (holds_device_memory) tables_ = gpu.upload_table(std::exchange(plan_->tables, {}));
   }
 
@@ -29,8 +30,13 @@ class gpu_work final : public prepared_work {
     }
     const void* const table =
         values == tabulated::nothing ? nullptr : value_table(call, *call.values);
-    static_cast<gpu_stream*>(call.queue)
-        ->launch(launches, {call.operands, tables_.get(), table}, call);
+    launch_memory memory{call.operands, tables_.get(), table};
+    if (const late_values* late = call.late()) {
+      std::ranges::transform(late->on_device, memory.late.begin(), [](const auto& array) {
+        return array ? first_element(*array) : address{};
+      });
+    }
+    static_cast<gpu_stream*>(call.queue)->launch(launches, memory, call);
   }
 
   void load_values(const bindings& run, value_tables& tables) const override {
@@ -38,12 +44,15 @@ class gpu_work final : public prepared_work {
   }
 
   [[nodiscard]] std::string describe() const override { return plan_->describe(); }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + heap_bytes(plan_) + table_bytes_;
+  }
 
  private:
   const void* value_table(const bindings& run, value_tables& tables) const {
     return tables.find(id, [&] {
       std::vector<std::byte> table = plan_->tabulate(run);
-      const std::size_t size = table.size();
+      const std::size_t size = gpu_.table_bytes(table.capacity());
       return std::pair{gpu_.upload_table(std::move(table)), size};
     });
   }
@@ -51,6 +60,7 @@ class gpu_work final : public prepared_work {
   gpu_device& gpu_;
   std::unique_ptr<gpu::launch_plan> plan_;
   resource tables_;
+  std::size_t table_bytes_;
 };
 
 }  // namespace

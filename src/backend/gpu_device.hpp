@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include <restride/detail/late_values.hpp>
+
 #include "backend/prepared_work.hpp"
 #include "plan/common/launch.hpp"
 
@@ -16,6 +18,8 @@ class gpu_device : public device_backend {
   virtual int load_kernel(gpu::kernel_id kernel) = 0;
   /// A table that `gpu_stream::launch` can use once this returns, even during a capture.
   virtual resource upload_table(std::vector<std::byte> bytes) = 0;
+  /// The memory that such a table takes, on the device and the host.
+  [[nodiscard]] virtual std::size_t table_bytes(std::size_t size) const { return size; }
 
   /// The device's traits, less what the plan's kernels turn out not to allow.
   gpu::device_traits traits_for(const gpu::launch_plan& plan);
@@ -30,6 +34,7 @@ struct launch_memory {
   const void* values = nullptr;
   const void* scratch = nullptr;
   const void* index_fault = nullptr;
+  std::array<address, late_values::count> late{};
 
   [[nodiscard]] const void* operator[](std::int32_t role) const {
     switch (role) {
@@ -38,13 +43,14 @@ struct launch_memory {
       case gpu::plan_tables:
         return tables;
       case gpu::value_table:
+      case gpu::scale_table:
         return values;
       case gpu::scratch_memory:
         return scratch;
       case gpu::index_fault_word:
         return index_fault;
       default:
-        return operands[role].base;
+        return role < 0 ? late[gpu::first_late_value - role].base : operands[role].base;
     }
   }
 };

@@ -10,6 +10,7 @@
 
 #include "backend/backend.hpp"
 #include "plan/common/bindings.hpp"
+#include "platform/heap_bytes.hpp"
 
 namespace restride::detail {
 
@@ -59,6 +60,8 @@ class prepared_work : public interface {
   /// Makes its tables of these values ahead of time, so that no run allocates.
   virtual void load_values(const bindings& /*run*/, value_tables& /*tables*/) const {}
   [[nodiscard]] virtual std::string describe() const = 0;
+  /// All of its memory, on the host and the device, itself included.
+  [[nodiscard]] virtual std::size_t held_bytes() const = 0;
 
   const std::uint64_t id = next_id_++;
   tabulated values = tabulated::nothing;

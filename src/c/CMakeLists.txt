@@ -6,7 +6,7 @@ target_link_libraries(restride_c_objects PRIVATE restride::core)
 set_source_files_properties(call.cpp PROPERTIES
   COMPILE_DEFINITIONS RESTRIDE_VERSION="${PROJECT_VERSION}")
 set_target_properties(restride_c PROPERTIES
-  SOVERSION 1 VERSION 1.0.0 INTERFACE_COMPILE_FEATURES c_std_99
+  SOVERSION 1 VERSION 1.1.0 INTERFACE_COMPILE_FEATURES c_std_99
   RESTRIDE_EXPORTS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # A cross linker does not follow a library's own search path.
 target_link_options(restride_c INTERFACE

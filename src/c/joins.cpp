@@ -20,6 +20,27 @@ std::vector<rs::fill_value> margin_values(const restride_pad_options& how) {
   return values;
 }
 
+rs::index_options index_options_of(const restride_index_options* given) {
+  const restride_index_options how = options_of(given, "how");
+  return {how.ignore_index == nullptr ? std::nullopt : std::optional{*how.ignore_index},
+          how.assume_unique != 0, how.asserts != 0};
+}
+
+template <bool Scatters>
+restride_status copy_by_list(const char* function, const restride_stream* stream,
+                             const restride_view* source, const restride_view* destination,
+                             const restride_view* indices, int32_t axis,
+                             const restride_index_options* how,
+                             const restride_copy_options* options) {
+  return on_stream(function, stream, [&](const rs::stream& s, call_views& view) {
+    const rs::any_const_view from = view(source, "source");
+    const rs::any_view to = view(destination, "destination");
+    const rs::any_const_view list = view(indices, "indices");
+    Scatters ? rs::scatter(s, from, to, list, axis, copy_options_of(options), index_options_of(how))
+             : rs::gather(s, from, to, list, axis, copy_options_of(options), index_options_of(how));
+  });
+}
+
 }  // namespace
 
 restride_status restride_fill(const restride_stream* stream, const restride_view* destination,
@@ -84,17 +105,27 @@ restride_status restride_roll(const restride_stream* stream, const restride_view
 restride_status restride_gather(const restride_stream* stream, const restride_view* source,
                                 const restride_view* destination, const restride_view* indices,
                                 int32_t axis, const restride_copy_options* options) {
-  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
-    rs::gather(s, view(source, "source"), view(destination, "destination"),
-               view(indices, "indices"), axis, copy_options_of(options));
-  });
+  return copy_by_list<false>(__func__, stream, source, destination, indices, axis, nullptr,
+                             options);
+}
+
+restride_status restride_gather_with(const restride_stream* stream, const restride_view* source,
+                                     const restride_view* destination, const restride_view* indices,
+                                     int32_t axis, const restride_index_options* how,
+                                     const restride_copy_options* options) {
+  return copy_by_list<false>(__func__, stream, source, destination, indices, axis, how, options);
 }
 
 restride_status restride_scatter(const restride_stream* stream, const restride_view* source,
                                  const restride_view* destination, const restride_view* indices,
                                  int32_t axis, const restride_copy_options* options) {
-  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
-    rs::scatter(s, view(source, "source"), view(destination, "destination"),
-                view(indices, "indices"), axis, copy_options_of(options));
-  });
+  return copy_by_list<true>(__func__, stream, source, destination, indices, axis, nullptr, options);
+}
+
+restride_status restride_scatter_with(const restride_stream* stream, const restride_view* source,
+                                      const restride_view* destination,
+                                      const restride_view* indices, int32_t axis,
+                                      const restride_index_options* how,
+                                      const restride_copy_options* options) {
+  return copy_by_list<true>(__func__, stream, source, destination, indices, axis, how, options);
 }

@@ -111,12 +111,15 @@ layout rearrangement::arrange(const layout& source) const {
       overflows =
           (shape[part] >= 0 && __builtin_mul_overflow(known, shape[part], &known)) || overflows;
     const bool fits = unknown == parts.end() ? known == extent : known != 0 && extent % known == 0;
-    if (overflows || !fits) {
+    if (overflows) {
+      throw shape_error{point_at(pattern_, source_places_[axis],
+                                 "the product of these lengths overflows 64 bits")};
+    }
+    if (!fits) {
       throw shape_error{
           point_at(pattern_, source_places_[axis],
                    fmt::format("axis {} of shape {} is not {}{}", axis, source.shape().to_string(),
-                               unknown == parts.end() ? "" : "a multiple of ",
-                               overflows ? "such long axes" : std::to_string(known)))};
+                               unknown == parts.end() ? "" : "a multiple of ", known))};
     }
     if (unknown != parts.end()) shape[*unknown] = extent / known;
     i64 inner = 1;
@@ -147,7 +150,8 @@ std::optional<copy_options> rearrangement::split(const copy_options& options,
                                   values == &options.scale ? "scale" : "bias", values->size(), axis,
                                   inner)};
   }
-  if (inner <= 1) return copy_options{options.scale, options.bias, {}, options.rounding};
+  if (inner <= 1)
+    return copy_options{options.scale, options.bias, {}, options.rounding, options.late};
   for (const int part : result_axes_[axis]) {
     copy_options along = options;
     along.channel_axis = part;

@@ -73,6 +73,10 @@ void check_copy(std::string_view operation, device where, const any_const_view& 
   }
   check_conversion(operation, source.dtype(), destination.dtype(), destination.shape(), options);
   check_devices(operation, where, source.device(), destination.device());
+  if (!options.late || source.device() == destination.device()) return;
+  throw unsupported_error{
+      fmt::format("{}: in a graph, a copy between devices cannot read its scale or bias from a GPU",
+                  operation)};
 }
 
 void require_on(std::string_view operation, std::string_view role, const any_const_view& elements,

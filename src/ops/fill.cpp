@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <complex>
+#include <cstring>
 #include <span>
 
 #include <fmt/core.h>
+#include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/fill.hpp>
 
@@ -19,22 +23,61 @@ namespace {
 using namespace detail;
 using raw_element = std::vector<std::byte>;
 
+/// Converts one element on the host.
+void convert(dtype from, const void* source, dtype to, void* destination) {
+  const rehearsal real{false};
+  copy(internal_stream(device::cpu()), host_view(source, {from, {}}),
+       host_view(destination, {to, {}}));
+}
+
+/// A float may round the value. No type may saturate it, overflow, or lose a NaN, and an integer
+/// must give it back exactly.
+void require_to_hold(std::string_view operation, const fill_value& value, dtype type,
+                     const raw_element& element) {
+  std::complex<double> given;
+  std::complex<double> held;
+  convert(value.dtype(), value.data(), dtype::complex128, &given);
+  convert(type, element.data(), dtype::complex128, &held);
+  const bool is_whole = type.is_integer() || type == dtype::boolean;
+  const auto is_kept = [&](double wanted, double got) {
+    if (!std::isfinite(wanted)) return std::isnan(wanted) ? std::isnan(got) : got == wanted;
+    // From 464 on, e4m3 would round to a number that it lacks.
+    return is_whole                       ? got == wanted
+           : type == dtype::float8_e4m3fn ? std::abs(wanted) <= 464
+                                          : std::isfinite(got);
+  };
+  bool holds = is_kept(given.real(), held.real()) && is_kept(given.imag(), held.imag());
+  if (holds && is_whole) {  // float64 cannot tell the largest integers apart.
+    const bool is_past_end =
+        type.size() == 8 && given.real() == (type.is_signed_integer() ? 0x1p63 : 0x1p64);
+    raw_element back(value.dtype().size());
+    convert(type, element.data(), value.dtype(), back.data());
+    holds = value.dtype().is_integer() ? std::memcmp(back.data(), value.data(), back.size()) == 0
+                                       : !is_past_end;
+  }
+  if (holds) return;
+  throw argument_error{
+      fmt::format("{}: {} cannot hold the value {}", operation, type.name(), given.real())};
+}
+
 /// The value as one element of `type`.
 raw_element element_from(std::string_view operation, const fill_value& value, dtype type) {
   const std::span given{static_cast<const std::byte*>(value.data()),
                         static_cast<std::size_t>(value.dtype().size())};
   if (value.dtype() == type) return {given.begin(), given.end()};
   raw_element element(type.size());
+  const auto is_clear = [](std::byte next) { return next == std::byte{}; };
+  const auto has_zero = [](dtype some) { return some != dtype::float8_e8m0fnu; };
+  if (!value.dtype().is_opaque() && !value.dtype().is_complex() && has_zero(value.dtype()) &&
+      has_zero(type) && std::ranges::all_of(given, is_clear))
+    return element;
   if (type.is_opaque()) {
-    const auto is_clear = [](std::byte next) { return next == std::byte{}; };
-    if (!value.dtype().is_opaque() && std::ranges::all_of(given, is_clear)) return element;
     throw type_error{fmt::format("{}: the value is {}, but {} takes only its own type, or 0",
                                  operation, value.dtype().name(), type.name())};
   }
-  const any_const_view from = host_view(value.data(), {value.dtype(), {}});
-  const any_view to = host_view(static_cast<void*>(element.data()), {type, {}});
-  check_copy(operation, device::cpu(), from, to, {});
-  copy(internal_stream(device::cpu()), from, to);
+  check_conversion(operation, value.dtype(), type, {}, {});
+  convert(value.dtype(), value.data(), type, element.data());
+  require_to_hold(operation, value, type, element);
   return element;
 }
 
@@ -52,7 +95,7 @@ struct constant_values {
       const raw_element element = element_from(operation, value, type);
       elements.insert(elements.end(), element.begin(), element.end());
     }
-    layout = {type.size(), values.size() > 1};
+    layout = {values.empty() ? 0 : type.size(), values.size() > 1};
     // Only these can be long, and they are never converted.
     if (type.is_opaque() && values.size() == 1) elements.resize(layout.bytes = period_of(elements));
   }
@@ -77,7 +120,7 @@ void check_padding(const dims& inner, const dims& outer, const dims& before) {
 }
 
 void check_values(std::size_t count, const dims& shape, const copy_options& options) {
-  if (count == 1) return;
+  if (count <= 1) return;
   if (!options.channel_axis)
     throw argument_error{fmt::format("pad: there are {} values, but no channel_axis", count)};
   const std::int64_t extent = shape[modulo(*options.channel_axis, shape.size())];
@@ -214,8 +257,12 @@ void pad(const stream& s, const any_const_view& source, const any_view& destinat
   constexpr std::array rules{index_rule::constant, index_rule::edge, index_rule::reflect,
                              index_rule::wrap};
   const fill_value zero = 0;
-  check_and_pad(
-      s, {source, destination, before, rules.at(static_cast<int>(mode)), {&zero, 1}, options});
+  check_and_pad(s, {source,
+                    destination,
+                    before,
+                    rules.at(static_cast<int>(mode)),
+                    {&zero, mode == pad_mode::constant ? 1U : 0U},
+                    options});
 }
 
 }  // namespace restride

@@ -88,6 +88,14 @@ frame frame_access::from_yuv(const any_const_view& y, std::initializer_list<any_
   format.matrix = matrix;
   format.range = range;
 
+  for (const int axis : {y.rank() - 2, y.rank() - 1}) {
+    if (y.stride(axis) >= 0 || y.extent(axis) % 2 == 0 || y.extent(axis) == 1) continue;
+    throw shape_error{fmt::format(
+        "yuv: y runs backwards along an odd side of {}, so its pixels would get their neighbours' "
+        "chroma; mirror the result's view instead",
+        y.extent(axis))};
+  }
+
   dims wanted = y.shape();
   for (const int axis : {y.rank() - 2, y.rank() - 1}) wanted[axis] = divide_up(wanted[axis], 2);
   if (chroma.size() == 1) wanted.push_back(2);

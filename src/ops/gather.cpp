@@ -1,6 +1,8 @@
 #include <array>
 
 #include <fmt/core.h>
+#include <restride/array.hpp>
+#include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/gather.hpp>
 
@@ -62,18 +64,13 @@ void check_call(const indexed_call& call, device where) {
   }
 }
 
-void run_indexed(const stream& s, indexed_call call) {
-  call.axis = resolve_axis(call.operation, call.axis,
-                           call.scatters ? call.destination.rank() : call.source.rank());
-  check_call(call, s.device());
-  const indexed_axis into{
-      call.operation, call.scatters, call.axis,
-      call.scatters ? call.destination.extent(call.axis) : call.source.extent(call.axis)};
-  const host_indices checked = call.indices.device().is_cpu()
-                                   ? host_indices{into, call.indices, call.destination}
-                                   : host_indices{};
-  if ((call.scatters ? call.source.size() : call.destination.size()) == 0) return;
+any_const_view view_of_list(std::span<const i64> indices) {
+  return host_view(static_cast<const void*>(indices.data()), {dtype::int64, {indices.size()}});
+}
 
+void submit_indexed(const stream& s, const indexed_call& call, std::span<const i64> on_host,
+                    const list_checks& checks = {}) {
+  if ((call.scatters ? call.source.size() : call.destination.size()) == 0) return;
   std::array<index_map, max_rank> maps;
   maps[call.axis].rule = call.scatters ? index_rule::scattered : index_rule::gathered;
   submit_mapped(s, {.operation = call.operation,
@@ -81,34 +78,86 @@ void run_indexed(const stream& s, indexed_call call) {
                     .destination = call.destination,
                     .maps = std::span{maps}.first(call.source.rank()),
                     .options = call.options,
-                    .host_bytes = std::as_bytes(checked.values()),
-                    .indices = &call.indices});
+                    .host_bytes = std::as_bytes(on_host),
+                    .indices = &call.indices,
+                    .checks = checks});
 }
 
-any_const_view view_of_list(const std::vector<i64>& indices) {
-  return host_view(static_cast<const void*>(indices.data()), {dtype::int64, {indices.size()}});
+/// The CPU's loops follow every entry of a list, so they get only those that lead somewhere.
+void submit_without_ignored(const stream& s, const indexed_call& call, std::span<const i64> list) {
+  std::vector<i64> kept_positions;
+  std::vector<i64> kept_indices;
+  std::vector<i64> ignored_positions;
+  for (i64 position = 0; position < std::ssize(list); ++position) {
+    const bool is_kept = list[position] != host_indices::nowhere;
+    (is_kept ? kept_positions : ignored_positions).push_back(position);
+    if (is_kept) kept_indices.push_back(list[position]);
+  }
+  dims shape = call.source.shape();
+  shape[call.axis] = std::ssize(kept_indices);
+  any_array kept{s, call.source.dtype(), shape, uninitialized};
+  submit_indexed(s, {call.operation, false, call.source, kept, call.axis, call.indices, {}},
+                 call.scatters ? kept_positions : kept_indices);
+  submit_indexed(
+      s, {call.operation, true, kept, call.destination, call.axis, call.indices, call.options},
+      call.scatters ? kept_indices : kept_positions);
+  if (call.scatters) return;
+  shape[call.axis] = std::ssize(ignored_positions);
+  const any_array zero{s, call.destination.dtype(), {}};
+  submit_indexed(s,
+                 {call.operation,
+                  true,
+                  zero.view().broadcast(shape),
+                  call.destination,
+                  call.axis,
+                  call.indices,
+                  {}},
+                 ignored_positions);
+}
+
+void run_indexed(const stream& s, indexed_call call, const index_options& how) {
+  call.axis = resolve_axis(call.operation, call.axis,
+                           call.scatters ? call.destination.rank() : call.source.rank());
+  check_call(call, s.device());
+  if (rehearsal::is_on()) return;
+  if (!call.indices.device().is_cpu()) {
+    const bool finds_repeats = call.scatters && !how.assume_unique && call.indices.size() > 1;
+    const bool asserts = how.asserts && s.device().kind() == device_kind::cuda;
+    return submit_indexed(s, call, {}, {how.ignore_index, finds_repeats, asserts});
+  }
+  const indexed_axis into{
+      call.operation, call.scatters, call.axis,
+      call.scatters ? call.destination.extent(call.axis) : call.source.extent(call.axis), how};
+  const host_indices checked{into, call.indices, call.destination};
+  if (!checked.has_ignored()) return submit_indexed(s, call, checked.values());
+  if (s.device().is_cpu()) return submit_without_ignored(s, call, checked.values());
+  submit_indexed(s, call, checked.values(), {host_indices::nowhere});
 }
 
 }  // namespace
 
 void gather(const stream& s, const any_const_view& source, const any_view& destination,
-            const any_const_view& indices, int axis, const copy_options& options) {
-  run_indexed(s, {"gather", false, source, destination, axis, indices, options});
+            const any_const_view& indices, int axis, const copy_options& options,
+            const index_options& how) {
+  run_indexed(s, {"gather", false, source, destination, axis, indices, options}, how);
 }
 
 void gather(const stream& s, const any_const_view& source, const any_view& destination,
-            const std::vector<i64>& indices, int axis, const copy_options& options) {
-  gather(s, source, destination, view_of_list(indices), axis, options);
+            const std::vector<i64>& indices, int axis, const copy_options& options,
+            const index_options& how) {
+  gather(s, source, destination, view_of_list(indices), axis, options, how);
 }
 
 void scatter(const stream& s, const any_const_view& source, const any_view& destination,
-             const any_const_view& indices, int axis, const copy_options& options) {
-  run_indexed(s, {"scatter", true, source, destination, axis, indices, options});
+             const any_const_view& indices, int axis, const copy_options& options,
+             const index_options& how) {
+  run_indexed(s, {"scatter", true, source, destination, axis, indices, options}, how);
 }
 
 void scatter(const stream& s, const any_const_view& source, const any_view& destination,
-             const std::vector<i64>& indices, int axis, const copy_options& options) {
-  scatter(s, source, destination, view_of_list(indices), axis, options);
+             const std::vector<i64>& indices, int axis, const copy_options& options,
+             const index_options& how) {
+  scatter(s, source, destination, view_of_list(indices), axis, options, how);
 }
 
 }  // namespace restride

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -44,8 +45,9 @@ bool are_all_below(i64 extent, i64 count, const Read& read) {
   return all;
 }
 
+/// Says whether any entry is ignored.
 template <class Index>
-void read_as(const indexed_axis& call, const any_const_view& list, i64* indices) {
+bool read_as(const indexed_axis& call, const any_const_view& list, i64* indices) {
   const auto given = [first = static_cast<const std::byte*>(list.data()),
                       stride = list.stride(0)](i64 position) {
     Index index;
@@ -57,12 +59,20 @@ void read_as(const indexed_axis& call, const any_const_view& list, i64* indices)
     const auto index = static_cast<i64>(given(position));
     return indices[position] = index + (index < 0 ? turn : 0);
   };
-  if (are_all_below(call.extent, list.size(), read)) return;
-  i64 position = 0;
-  while (indices[position] >= 0 && indices[position] < call.extent) ++position;
-  throw range_error{
-      fmt::format("{}: index {}, at position {}, is out of range for axis {}, whose extent is {}",
-                  call.operation, +given(position), position, call.axis, call.extent)};
+  const std::optional<i64> ignored = call.how.ignore_index;
+  if (are_all_below(call.extent, list.size(), read) && !ignored) return false;
+  bool has_ignored = false;
+  for (i64 position = 0; position < list.size(); ++position) {
+    if (ignored && std::cmp_equal(+given(position), *ignored)) {
+      indices[position] = host_indices::nowhere;
+      has_ignored = true;
+    } else if (indices[position] < 0 || indices[position] >= call.extent) {
+      throw range_error{fmt::format(
+          "{}: index {}, at position {}, is out of range for axis {}, whose extent is {}",
+          call.operation, +given(position), position, call.axis, call.extent)};
+    }
+  }
+  return has_ignored;
 }
 
 template <class Signed>
@@ -74,6 +84,7 @@ auto reader(dtype type) {
 u64 mark(std::span<const i64> indices, std::vector<u64>& seen) {
   u64 repeats = 0;
   for (const u64 index : indices) {
+    if (index == static_cast<u64>(host_indices::nowhere)) continue;
     const u64 bit = u64{1} << index % word_bits;
     repeats |= seen[index / word_bits] & bit;
     seen[index / word_bits] |= bit;
@@ -107,6 +118,7 @@ bool may_repeat(std::span<const i64> indices, i64 extent) {
 void refuse_repeats(const indexed_axis& call, std::span<const i64> indices) {
   if (!may_repeat(indices, call.extent)) return;
   std::vector<i64> sorted(indices.begin(), indices.end());
+  std::erase(sorted, host_indices::nowhere);
   std::ranges::sort(sorted);
   const auto repeated = std::ranges::adjacent_find(sorted);
   if (repeated == sorted.end()) return;
@@ -132,18 +144,19 @@ host_indices::host_indices(const indexed_axis& into, const any_const_view& list,
                            const any_const_view& destination) {
   const auto count = static_cast<std::size_t>(list.size());
   if (count == 0) return;
-  if (serves_as_it_is(list, into.extent, destination)) {
+  const bool may_ignore_one_in_range = into.how.ignore_index.value_or(-1) >= 0;
+  if (!may_ignore_one_in_range && serves_as_it_is(list, into.extent, destination)) {
     values_ = {static_cast<const i64*>(list.data()), count};
   } else {
     read_ = std::make_unique_for_overwrite<i64[]>(count);
     const dtype type = list.dtype();
-    (type.size() == 1   ? reader<std::int8_t>(type)
-     : type.size() == 2 ? reader<std::int16_t>(type)
-     : type.size() == 4 ? reader<std::int32_t>(type)
-                        : reader<i64>(type))(into, list, read_.get());
+    has_ignored_ = (type.size() == 1   ? reader<std::int8_t>(type)
+                    : type.size() == 2 ? reader<std::int16_t>(type)
+                    : type.size() == 4 ? reader<std::int32_t>(type)
+                                       : reader<i64>(type))(into, list, read_.get());
     values_ = {read_.get(), count};
   }
-  if (into.scatters) refuse_repeats(into, values_);
+  if (into.scatters && !into.how.assume_unique) refuse_repeats(into, values_);
 }
 
 }  // namespace restride::detail

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include <restride/any_view.hpp>
+#include <restride/gather.hpp>
 
 namespace restride::detail {
 
@@ -15,11 +15,15 @@ struct indexed_axis {
   bool scatters;
   int axis;
   std::int64_t extent;
+  index_options how{};
 };
 
-/// A list in host memory, checked, as int64 with none negative.
+/// A list in host memory, checked, as int64. An entry that is ignored becomes `nowhere`, and no
+/// other is negative.
 class host_indices {
  public:
+  static constexpr std::int64_t nowhere = -1;
+
   host_indices() = default;
   /// Throws `range_error` for an index out of range, and `overlap_error` for one that a scatter
   /// repeats. The list may lie in `destination`.
@@ -27,10 +31,12 @@ class host_indices {
                const any_const_view& destination);
 
   [[nodiscard]] std::span<const std::int64_t> values() const { return values_; }
+  [[nodiscard]] bool has_ignored() const { return has_ignored_; }
 
  private:
   std::unique_ptr<std::int64_t[]> read_;  ///< Null where the caller's list serves as it is.
   std::span<const std::int64_t> values_;
+  bool has_ignored_ = false;
 };
 
 }  // namespace restride::detail

@@ -32,9 +32,14 @@ void submit_mapped(const stream& s, const mapped_call& call) {
     operands.push_back(operand(*call.indices));
     key.add(*call.indices);
   }
+  if (const list_checks& checks = call.checks; call.indices != nullptr)
+    key.add(checks.ignored.has_value(), checks.ignored.value_or(0), checks.finds_repeats,
+            checks.asserts);
   const auto prepare_work = [&] {
-    return prepare(backend_of(s.device()), map_copy(call.sources, destination, call.maps,
-                                                    call.options, call.constants, call.indices));
+    mapped_copy copy =
+        map_copy(call.sources, destination, call.maps, call.options, call.constants, call.indices);
+    copy.list.checks = call.checks;
+    return prepare(backend_of(s.device()), copy);
   };
   submit(s, {call.operation, operands, std::array{&call.options}, call.host_bytes}, key,
          std::ref(prepare_work));

@@ -20,6 +20,7 @@ struct mapped_call {
   std::span<const std::byte> host_bytes{};
   constant_layout constants{};
   const any_const_view* indices = nullptr;
+  list_checks checks{};
 };
 
 void submit_mapped(const stream& s, const mapped_call& call);

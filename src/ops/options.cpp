@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 #include <restride/copy.hpp>
+#include <restride/detail/late_values.hpp>
 #include <restride/error.hpp>
 
 #include "plan/common/simplify.hpp"
@@ -40,6 +42,14 @@ copy_options normalized(copy_options options, const std::vector<double>& mean,
     bias[i] = (at(options.bias, i, -0.0) - at(mean, i, 0)) / at(deviation, i, 1);
   options.scale = std::move(scale);
   options.bias = std::move(bias);
+  return options;
+}
+
+copy_options detail::with_late_values(copy_options options, late_values values) {
+  options.scale.resize(std::ranges::max(values.on_host, {}, &std::vector<double>::size).size());
+  std::iota(options.scale.begin(), options.scale.end(), 0.0);
+  options.bias = {1};  // It is lost on imaginary parts, which tells them apart.
+  options.late = std::make_shared<const late_values>(std::move(values));
   return options;
 }
 

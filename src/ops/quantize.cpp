@@ -55,7 +55,8 @@ void check_block_types(const block_call& call) {
   const auto require = [&](bool holds, std::string_view role, dtype type, std::string_view wanted) {
     if (holds) return;
     throw type_error{
-        fmt::format("{}: the {} must be {}, not {}", call.operation(), role, wanted, type.name())};
+        fmt::format("{}: the {} must be {}, not {}", call.operation(), role, wanted,
+                    type.is_opaque() ? "a type that restride can only move" : type.name())};
   };
   const dtype wide = (call.widens ? call.destination : call.source).dtype();
   const dtype narrow = (call.widens ? call.source : call.destination).dtype();

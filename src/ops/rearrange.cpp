@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <restride/array.hpp>
+#include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/rearrange.hpp>
 
@@ -24,6 +25,7 @@ void rearrange(const stream& s, const any_const_view& source, const any_view& de
     return copy(s, parts, destination.reshape(parts.shape()), *by_part);
   // A copy's scales go by one axis.
   require_distinct_elements("rearrange", destination);
+  if (rehearsal::is_on()) return;
   any_array merged{s, source.dtype(), shape, uninitialized};
   copy(s, parts, merged.view().reshape(parts.shape()));
   copy(s, merged, destination, options);

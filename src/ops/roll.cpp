@@ -3,7 +3,9 @@
 #include <optional>
 
 #include <fmt/core.h>
+#include <restride/array.hpp>
 #include <restride/batch.hpp>
+#include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/join.hpp>
 
@@ -54,16 +56,40 @@ void list_rolled_boxes(const copy_pair& box, int axis, i64 shift, std::vector<co
   }
 }
 
+/// Each axis that the shift moves may double them.
+bool has_few_boxes(const dims& shape, i64 shift) {
+  constexpr int most_doublings = 8;
+  int doublings = 0;
+  bool may_borrow = false;
+  for (int axis = shape.size() - 1; axis >= 0; shift /= shape[axis--]) {
+    may_borrow = may_borrow || shift % shape[axis] != 0;
+    doublings += may_borrow && shape[axis] > 1 ? 1 : 0;
+  }
+  return doublings <= most_doublings;
+}
+
 void roll_flat(const stream& s, const any_const_view& source, const any_view& destination,
                i64 shift, copy_options options) {
-  if (source.layout().is_dense() && destination.layout().is_dense() && options.scale.size() <= 1 &&
-      options.bias.size() <= 1) {
+  const bool is_destination_flat =
+      destination.layout().is_dense() && options.scale.size() <= 1 && options.bias.size() <= 1;
+  if (source.layout().is_dense() && is_destination_flat) {
     options.channel_axis.reset();
     return roll_axes(s, source.reshape({-1}), destination.reshape({-1}), {shift}, options);
   }
-  std::vector<copy_pair> boxes;
-  list_rolled_boxes({source, destination, options}, source.rank() - 1, shift, boxes);
-  copy_batch(s, boxes);
+  if (has_few_boxes(source.shape(), shift) && !options.late) {
+    std::vector<copy_pair> boxes;
+    list_rolled_boxes({source, destination, options}, source.rank() - 1, shift, boxes);
+    return copy_batch(s, boxes);
+  }
+  if (rehearsal::is_on()) return;
+  any_array dense{s, source.dtype(), source.shape(), uninitialized};
+  if (source.layout().is_dense()) {
+    roll_flat(s, source, dense, shift, {});
+    copy(s, dense, destination, options);
+  } else {
+    copy(s, source, dense);
+    roll_flat(s, dense, destination, shift, options);
+  }
 }
 
 /// Modulo `extent`, with no overflow.

@@ -74,6 +74,11 @@ std::vector<device> device::all() {
   return present;
 }
 
+std::string device::why_absent(device_kind kind) {
+  const detail::device_list& list = detail::devices_of(kind);
+  return list.devices.empty() ? list.why_none : "";
+}
+
 std::string device::to_string() const {
   return is_cpu() ? "cpu" : fmt::format("{}:{}", name_of(kind_), index_);
 }

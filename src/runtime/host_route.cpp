@@ -82,6 +82,10 @@ class host_route final : public prepared_work {
     return fmt::format("a copy engine on the pinned memory itself: {} x {} rows of {} bytes",
                        rows_->slices, rows_->rows, rows_->row_bytes);
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    const std::lock_guard lock{mutex_};
+    return sizeof *this + heap_bytes(copy_, staged_, kernels_);
+  }
 
  private:
   [[nodiscard]] device gpu() const { return from_.is_cpu() ? to_ : from_; }

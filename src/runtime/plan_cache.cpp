@@ -53,9 +53,8 @@ void plan_key::add_part(const copy_options& options) {
     return std::min<std::size_t>(values.size(), 2);
   };
   const int axis = channels > 1 ? options.channel_axis.value_or(0) + max_rank : 0;
-  add(pack(options.rounding, none_one_or_many(options.scale), none_one_or_many(options.bias),
-           axis));
-  channels_ += channels;
+  add(pack(static_cast<int>(options.rounding) << 1 | (options.late ? 1 : 0),
+           none_one_or_many(options.scale), none_one_or_many(options.bias), axis));
 }
 
 void plan_key::add_bytes(std::span<const std::byte> bytes) {
@@ -102,7 +101,9 @@ std::shared_ptr<const lifetime> find(lru_cache& cache, const plan_key& key) {
 
 void insert(lru_cache& cache, const plan_key& key, std::shared_ptr<const lifetime> value,
             std::size_t bytes) {
+  bytes += key.words().size_bytes();
   if (bytes > most_bytes) return;
+  lru_cache& other = &cache == &cache_of_work() ? cache_of_values() : cache_of_work();
   // Whatever is left in this list is destroyed after the lock is released.
   std::list<lru_cache::entry> outside;
   outside.push_back(
@@ -113,12 +114,15 @@ void insert(lru_cache& cache, const plan_key& key, std::shared_ptr<const lifetim
   if (!is_new) return;  // Another thread made the same.
   cache.newest_first.splice(cache.newest_first.begin(), outside);
   cache.bytes += bytes;
-  while (cache.newest_first.size() > most_entries || cache.bytes > most_bytes) {
-    const auto oldest = std::prev(cache.newest_first.end());
-    cache.bytes -= oldest->bytes;
-    cache.index.erase({oldest->words, oldest->hash});
-    outside.splice(outside.begin(), cache.newest_first, oldest);
-  }
+  const auto evict_from = [&](lru_cache& full) {
+    const auto oldest = std::prev(full.newest_first.end());
+    full.bytes -= oldest->bytes;
+    full.index.erase({oldest->words, oldest->hash});
+    outside.splice(outside.begin(), full.newest_first, oldest);
+  };
+  if (cache.newest_first.size() > most_entries) evict_from(cache);
+  while (cache.bytes + other.bytes > most_bytes)
+    evict_from(cache.bytes - bytes > other.bytes ? cache : other);
 }
 
 }  // namespace restride::detail

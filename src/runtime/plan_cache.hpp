@@ -34,10 +34,6 @@ class plan_key {
 
   [[nodiscard]] std::span<const std::uint64_t> words() const noexcept { return words_; }
   [[nodiscard]] std::uint64_t hash() const noexcept { return hash_; }
-  /// A generous guess at the size of a plan with this key.
-  [[nodiscard]] std::size_t plan_bytes() const noexcept {
-    return 64 * words_.size() + 32 * channels_;
-  }
 
  private:
   void add_part(std::uint64_t word) {
@@ -55,7 +51,6 @@ class plan_key {
   std::pmr::monotonic_buffer_resource arena_{room_.data(), sizeof room_};
   std::pmr::vector<std::uint64_t> words_{&arena_};
   std::uint64_t hash_ = 0;
-  std::size_t channels_ = 0;
 };
 
 /// Holds what was used most recently. Any thread may use it, and finding does not allocate.
@@ -65,6 +60,7 @@ lru_cache& cache_of_values();
 
 /// Null if it is not there.
 std::shared_ptr<const lifetime> find(lru_cache& cache, const plan_key& key);
+/// `bytes` are those that the value holds. The two caches share one limit.
 void insert(lru_cache& cache, const plan_key& key, std::shared_ptr<const lifetime> value,
             std::size_t bytes);
 

@@ -27,6 +27,7 @@ class route : public prepared_work {
     holds_device_memory = holds_device_memory || step.holds_device_memory;
     return step;
   }
+  [[nodiscard]] std::size_t step_bytes() const { return heap_bytes(steps_); }
 
  private:
   std::vector<std::unique_ptr<prepared_work>> steps_;

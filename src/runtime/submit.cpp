@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <restride/detail/late_values.hpp>
+#include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 
 #include "backend/access.hpp"
@@ -117,22 +119,28 @@ std::shared_ptr<const lifetime> tables_for(const prepared_work& work, const bind
     key.add_bytes(std::as_bytes(std::span{options->bias}));
   }
   key.add_bytes(run.host_bytes);
+  if (const late_values* late = run.late()) {
+    for (const std::vector<double>& values : late->on_host)
+      key.add_bytes(std::as_bytes(std::span{values}));
+  }
   if (work.values == tabulated::values_and_addresses) key.add_bytes(std::as_bytes(run.operands));
   if (auto found = find(cache_of_values(), key)) return found;
   const auto made = std::make_shared<const kept<value_tables>>(std::make_shared<value_tables>());
   work.load_values(run, **made);
-  insert(cache_of_values(), key, made, key.words().size_bytes() + (*made)->bytes());
+  insert(cache_of_values(), key, made, (*made)->bytes());
   return made;
 }
 
 }  // namespace
 
 void submit(const stream& s, const request& call, const plan_key& key, const preparation& prepare) {
+  if (rehearsal::is_on()) return;
   submission submitted{s, call};
   std::shared_ptr<const lifetime> found = find(cache_of_work(), key);
   if (!found) {
-    found = std::make_shared<const kept<const prepared_work>>(make_work(prepare));
-    insert(cache_of_work(), key, found, key.plan_bytes());
+    const std::shared_ptr<const prepared_work> made = make_work(prepare);
+    found = std::make_shared<const kept<const prepared_work>>(made);
+    insert(cache_of_work(), key, found, made->held_bytes());
   }
   const auto& work = static_cast<const kept<const prepared_work>&>(*found);
   const auto tables =
@@ -163,7 +171,12 @@ void refuse_capture(const work_call& call, std::string_view what) {
 }
 
 void report_index_fault(std::string_view operation, const stream& s) {
-  if (!access::backend(s).take_index_fault()) return;
+  const index_fault fault = access::backend(s).take_index_fault();
+  if (fault == index_fault::none) return;
+  if (fault == index_fault::repeated) {
+    throw overlap_error{fmt::format("{}: a scatter on {} met an index that was repeated", operation,
+                                    s.device().to_string())};
+  }
   throw range_error{
       fmt::format("{}: a gather or a scatter on {} met an index that was out of range", operation,
                   s.device().to_string())};

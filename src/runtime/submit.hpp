@@ -56,9 +56,9 @@ RESTRIDE_EXPORT void submit_command(const stream& s, const request& call,
 /// Throws `unsupported_error` if the call is being recorded into a graph. `what` cannot be.
 void refuse_capture(const work_call& call, std::string_view what);
 
-/// Throws `range_error` if the stream's finished work has skipped an index since this was last
-/// asked. Whatever waits for a stream and then hands results to the caller asks, so that they are
-/// not taken for right.
+/// Throws `range_error` or `overlap_error` if the stream's finished work has met a bad index since
+/// this was last asked. Whatever waits for a stream and then hands results to the caller asks, so
+/// that they are not taken for right.
 void report_index_fault(std::string_view operation, const stream& s);
 
 }  // namespace restride::detail

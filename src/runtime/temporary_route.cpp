@@ -36,6 +36,7 @@ class temporary_route final : public route {
     return fmt::format("through a temporary of {} bytes, as the views overlap\nin: {}\nout: {}",
                        bytes_, pack_.describe(), unpack_.describe());
   }
+  [[nodiscard]] std::size_t held_bytes() const override { return sizeof *this + step_bytes(); }
 
  private:
   std::int64_t source_shift_;

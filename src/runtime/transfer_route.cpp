@@ -147,6 +147,9 @@ class transfer_route final : public route {
         box_count_, steps.bytes, from_.to_string(), describe_step(steps.pack), to_.to_string(),
         describe_step(steps.unpack));
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + step_bytes() + heap_bytes(problem_, steps_);
+  }
 
  private:
   /// Whether the stream's earlier work may touch an end that the stream does not handle itself.

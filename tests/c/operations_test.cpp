@@ -149,6 +149,13 @@ TEST_P(c_operations, joins_rolls_and_gathers_follow_numpy) {
   EXPECT_EQ(download(parts[0]), (values{6, 1, 3}));
   EXPECT_OK(restride_scatter(s, &parts[1], &flat, &list, 0, nullptr));
   EXPECT_EQ(download(flat), (values{5, 2, 6, 4, 5, 4}));
+
+  const std::int64_t ignored = 0;
+  const restride_index_options how{sizeof how, &ignored, 0, 0};
+  EXPECT_OK(restride_gather_with(s, &flat, &parts[0], &list, 0, &how, nullptr));
+  EXPECT_EQ(download(parts[0]), (values{4, 0, 6}));
+  EXPECT_OK(restride_scatter_with(s, &parts[0], &flat, &list, 0, &how, nullptr));
+  EXPECT_EQ(download(flat), (values{5, 2, 6, 4, 5, 4}));
 }
 
 TEST_P(c_operations, statistics_merge_and_travel) {

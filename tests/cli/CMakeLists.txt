@@ -31,6 +31,7 @@ if(NOT RESTRIDE_SANITIZE)
       "-Dconfig=$<CONFIG>"
       "-Dgenerator=${CMAKE_GENERATOR}"
       "-Dcompiler=${CMAKE_CXX_COMPILER}"
+      "-Dcuda_compiler=${CMAKE_CUDA_COMPILER}"
       "-Dlib_dir=${CMAKE_INSTALL_LIBDIR}"
       "-Dbin_dir=${CMAKE_INSTALL_BINDIR}"
       -P "${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake")

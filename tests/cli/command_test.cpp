@@ -96,6 +96,14 @@ TEST(Devices, ListsEveryDevicePresent) {
   EXPECT_TRUE(ends_with(run_tool({"devices"}), 0, names));
 }
 
+TEST(Devices, SaysWhyThereIsNoCuda) {
+  const words hidden{"CUDA_VISIBLE_DEVICES="};
+  const std::string reason =
+      json::parse(run_tool({"devices", "--json"}, hidden).out).at("absent").at("cuda");
+  EXPECT_FALSE(reason.empty());
+  EXPECT_TRUE(ends_with(run_tool({"devices"}, hidden), 0, {"cuda", reason}));
+}
+
 TEST(Devices, AnAbsentOneIsAFailureThatListsThosePresent) {
   EXPECT_TRUE(ends_with(run_tool({"devices", "--device", "cuda:99"}), 1, {"cuda:99", "cpu"}));
   EXPECT_TRUE(ends_with(run_tool({"devices", "--device", "bogus"}), 2, {"bogus", "cpu"}));

@@ -33,7 +33,7 @@ file(GLOB_RECURSE example "${scratch}/examples/bin/restride_camera_frame")
 run("${example}")
 run("${CMAKE_COMMAND}" -S "${source_dir}/tests/packaging/consumer" -B "${scratch}/consumer"
     -G "${generator}" "-DCMAKE_CXX_COMPILER=${compiler}" "-DCMAKE_PREFIX_PATH=${prefix}"
-    -DMETHOD=find_package)
+    "-DCMAKE_CUDA_COMPILER=${cuda_compiler}" -DMETHOD=find_package)
 run("${CMAKE_COMMAND}" --build "${scratch}/consumer")
 run("${scratch}/consumer/consumer")
 

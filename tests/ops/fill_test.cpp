@@ -38,10 +38,13 @@ TEST_P(fills, large_rows_have_right_ends_at_any_alignment) {
 TEST_P(fills, the_value_is_cast_as_a_copy_casts) {
   for (const dtype type : {dtype::uint8, dtype::float16, dtype::boolean, dtype::complex128}) {
     mirror to{s, {type, {5}}, 1, guard};
-    fill(s, to.view(), 300.5);
-    reference_fill(to.twin(), 300.5);
+    fill(s, to.view(), 1.0);
+    reference_fill(to.twin(), 1.0);
     EXPECT_TRUE(to.agrees());
   }
+  mirror bytes{s, {dtype::uint8, {5}}, 1, guard};
+  EXPECT_REFUSED(fill(s, bytes.view(), 300.5), argument_error, "uint8", "300.5");
+  EXPECT_TRUE(bytes.agrees());
 }
 
 TEST_P(fills, padding_surrounds_the_copy_at_any_place) {

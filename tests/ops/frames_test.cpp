@@ -57,8 +57,11 @@ struct frame_set {
   /// The CPU converts the colours. A test of its own holds that against the formula.
   void add_yuv(const stream& s, dice& roll, i64 height, i64 width) {
     const auto plane = [&](i64 rows, i64 columns, i64 channels) -> mirror& {
-      return arrays.emplace_back(s, random_image(roll, dtype::uint8, {rows, columns, channels}),
-                                 arrays.size());
+      layout image = random_image(roll, dtype::uint8, {rows, columns, channels});
+      for (const int axis : {0, 1}) {  // An odd side cannot be mirrored.
+        if (image.shape()[axis] % 2 == 1 && image.strides()[axis] < 0) image = image.flip(axis);
+      }
+      return arrays.emplace_back(s, image, arrays.size());
     };
     const bool has_pairs = roll.one_in(2);
     mirror& y = plane(height, width, 1);

@@ -69,7 +69,8 @@ void apply_scales(const numbers& from, const numbers& to, const numbers& scales,
   for_each_element(from.host.layout(), to.host.layout(), [&](const dims& index, i64 in, i64 out) {
     const float x = from.get(in);
     const float scale = scales.get(offset_of_block(scales.host.layout(), index, block));
-    const float y = widens ? x * scale : std::isnan(scale) ? 0 : x / scale;
+    const float divisor = x == 0 && scale == 0 ? std::copysign(1.0F, scale) : scale;
+    const float y = widens ? x * scale : std::isnan(scale) ? 0 : x / divisor;
     const bool saturates = !widens || (std::isfinite(x) && std::isfinite(scale));
     to.set(out, saturates ? std::clamp(y, -highest, highest) : y);
   });

@@ -19,3 +19,5 @@ endfunction()
 add_packaging_test(AddSubdirectoryCompilesAProgram -Dmethod=add_subdirectory)
 add_packaging_test(FetchContentCompilesAProgram -Dmethod=FetchContent)
 add_packaging_test(MissingPackagesAreNamed -Dmethod=add_subdirectory -Dhide_packages=ON)
+add_test(NAME Packaging.ArmBuildsHaveCodeForJetson
+  COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/architectures_test.cmake")

@@ -15,7 +15,8 @@ package = Path(rs.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
 assert metadata.version("restride") == rs.__version__
-assert metadata.metadata("restride")["License-Expression"] == "Apache-2.0"
+licenses = set(metadata.metadata("restride")["License-Expression"].split(" AND "))
+assert licenses >= {"Apache-2.0", "MIT", "BSD-3-Clause"}, licenses
 notices = {file.stem for file in metadata.files("restride") if "licenses" in file.parts}
 assert notices >= {"LICENSE", "fmt", "highway", "nanobind", "robin-map"}, notices
 
@@ -35,6 +36,7 @@ assert np.load("out.npy").tolist() == source.T.tolist()
 if "--self-contained" in sys.argv:
     assert rs._core.__file__.endswith(".abi3.so") == (sys.version_info >= (3, 12))
     assert any(name.startswith("libzip") for name in notices), notices
+    assert ("bzip2-1.0.6" in licenses) == any(name.startswith("libbz2") for name in notices)
     # What every manylinux system has.
     system = r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\."
     for binary in package / "restride", rs._core.__file__:

@@ -29,6 +29,12 @@ def _spend_override_warning() -> None:
     library._destroy()
 
 
+def _forget_kernels() -> None:
+    """Compiling makes PyTorch remember where an operator's kernel is, and that is now gone."""
+    for operator in torch.ops.aten.copy_, torch.ops.aten.cat, torch.ops.aten.roll:
+        operator.default._dispatch_cache.clear()
+
+
 class Acceleration:
     """What `accelerate` returns."""
 
@@ -41,6 +47,7 @@ class Acceleration:
             _active.discard(self)
             if not _active:
                 _core.restore_torch_kernels()
+                _forget_kernels()
 
     @property
     def calls(self) -> int:
@@ -72,5 +79,6 @@ def accelerate() -> Acceleration:
         if not _active:
             _spend_override_warning()
             _core.replace_torch_kernels(torch.version.cuda is not None)
+            _forget_kernels()
         _active.add(acceleration)
     return acceleration

@@ -29,11 +29,6 @@ class _InBlocks(Call):
 
     def blocks_of(self, shape: Shape) -> list[tuple[int, int]]:
         """For each axis, the block's extent and the number of blocks."""
-        if len(shape) != len(self.block) or any(b < 1 and b != -1 for b in self.block):
-            raise ValueError(
-                f"{self.NAME}: the block, {tuple(self.block)}, needs a positive extent, or -1, for "
-                f"each axis of shape {tuple(shape)}"
-            )
         extents = [
             b if b > 0 else torch.sym_max(n, 1) for n, b in zip(shape, self.block, strict=True)
         ]

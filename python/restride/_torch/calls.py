@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import abc
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+
+from .adapter import Torch
 
 Shape = Sequence[int]
 
+TORCH = Torch()
 _LIBRARY = torch.library.Library("restride", "DEF")
 
 
@@ -31,13 +36,22 @@ class Saved:
 
 @dataclasses.dataclass(frozen=True)
 class Call(abc.ABC):
-    """One call, without its tensors. A subclass has its other arguments as fields."""
+    """One call, without the tensors that it copies. Its fields are the schema's other arguments.
+
+    Users store exported programs, so a schema only grows: by `ADDED` arguments that have defaults.
+    """
 
     NAME: ClassVar[str]
     TENSORS: ClassVar[str] = "Tensor source"
     OPTIONS: ClassVar[str] = ""
     ARGUMENTS: ClassVar[str] = ""
+    ADDED: ClassVar[str] = ""
     RESULTS: ClassVar[str] = "Tensor"
+    TAGS: ClassVar[tuple[Any, ...]] = ()
+
+    # Set by `register`.
+    operator: ClassVar[Any]
+    field_names: ClassVar[list[str]]
 
     @abc.abstractmethod
     def run(self, *tensors: Tensor) -> Any: ...
@@ -58,6 +72,10 @@ class Call(abc.ABC):
     @abc.abstractmethod
     def for_batch(self, size: int) -> Call: ...
 
+    def constants(self) -> dict[str, Tensor]:
+        """The fields that are tensors, such as a scale. They have no gradient."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+
     def batched(self, size: int, axes: Sequence[int | None], *tensors: Tensor) -> Any:
         """The results for a whole batch, whose axis comes first."""
         whole = [
@@ -66,78 +84,116 @@ class Call(abc.ABC):
         ]
         return self.for_batch(size)(*whole)
 
+    def one_by_one(
+        self,
+        size: int,
+        axes: Sequence[int | None],
+        tensors: Sequence[Tensor],
+        field_axes: Mapping[str, int] | None = None,
+    ) -> Tensor:
+        """The same, by a call for each member. `field_axes` are those of batched constants."""
+
+        def member(i: int) -> Any:
+            own = {
+                name: getattr(self, name).select(axis, i)
+                for name, axis in (field_axes or {}).items()
+            }
+            parts = [
+                x if axis is None else x.select(axis, i)
+                for x, axis in zip(tensors, axes, strict=True)
+            ]
+            return dataclasses.replace(self, **own)(*parts)
+
+        return torch.stack([member(i) for i in range(size)])
+
     def __call__(self, *tensors: Tensor) -> Any:
-        # torch.func sees a gradient's formula only from outside the dispatcher.
-        if torch._C._are_functorch_transforms_active():
-            return _Differentiated.apply(self, *tensors)
-        return self.dispatch(*tensors)
-
-    def dispatch(self, *tensors: Tensor) -> Any:
         given = [list(tensors)] if "[]" in self.TENSORS else tensors
-        return getattr(torch.ops.restride, self.NAME).default(*given, *vars(self).values())
+        return self.operator(*given, *(getattr(self, name) for name in self.field_names))
 
 
-class _Differentiated(torch.autograd.Function):
+def _below_autograd(call: Call, tensors: Sequence[Tensor]) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return call(*tensors)
+
+
+class _Differentiated(torch.autograd.function._SingleLevelFunction):
+    """It sits in the dispatcher, as PyTorch's own formulas do, so each transform calls it."""
+
     @staticmethod
-    def forward(call: Call, *tensors: Tensor) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return call.dispatch(*tensors)
+    def forward(call: Call, modes: tuple[bool, bool], *tensors: Tensor) -> Any:
+        if not torch._C._are_functorch_transforms_active():
+            return _below_autograd(call, tensors)
+        # The transforms that are further out need the modes that a function's `forward` turns off.
+        with torch.set_grad_enabled(modes[0]), forward_ad._set_fwd_grad_enabled(modes[1]):
+            return _below_autograd(call, tensors)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        ctx.call, *tensors = inputs
+        ctx.call, _, *tensors = inputs
         ctx.inputs = Saved([x.shape for x in tensors], tensors[0].dtype)
         last = output if isinstance(output, Tensor) else output[-1]
         ctx.has_tangent = last.is_floating_point() or last.is_complex()
-        ctx.save_for_backward(*ctx.call.to_save(tensors))
-        ctx.save_for_forward(*ctx.call.to_save(tensors))
+        needed = [*ctx.call.constants().values(), *ctx.call.to_save(tensors)]
+        ctx.save_for_backward(*needed)
+        ctx.save_for_forward(*needed)
+
+    @staticmethod
+    def _restore(ctx: Any) -> tuple[Call, Saved]:
+        names, tensors = ctx.call.constants(), ctx.saved_tensors
+        call = dataclasses.replace(ctx.call, **dict(zip(names, tensors, strict=False)))
+        return call, dataclasses.replace(ctx.inputs, tensors=tensors[len(names) :])
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        saved = dataclasses.replace(ctx.inputs, tensors=ctx.saved_tensors)
-        return None, *ctx.call.gradients(grads[0], saved)
+        call, saved = _Differentiated._restore(ctx)
+        return None, None, *call.gradients(grads[0], saved)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor) -> Tensor | None:
-        saved = dataclasses.replace(ctx.inputs, tensors=ctx.saved_tensors)
-        return ctx.call.tangent(tangents[1:], saved) if ctx.has_tangent else None
-
-    @staticmethod
-    def vmap(info: Any, axes: Any, call: Call, *tensors: Tensor) -> tuple[Any, int]:
-        return call.batched(info.batch_size, axes[1:], *tensors), 0
+        call, saved = _Differentiated._restore(ctx)
+        return call.tangent(tangents[2:], saved) if ctx.has_tangent else None
 
 
 def register(kind: type[Call]) -> None:
     count = kind.TENSORS.count("Tensor")
 
-    def split(arguments: Sequence[Any]) -> tuple[Call, Sequence[Any]]:
-        return kind(*arguments[count:]), arguments[0] if "[]" in kind.TENSORS else arguments[:count]
+    def tensors_in(arguments: Sequence[Any]) -> Sequence[Any]:
+        return arguments[0] if "[]" in kind.TENSORS else arguments[:count]
+
+    def fields_in(arguments: Sequence[Any]) -> dict[str, Any]:
+        """The dispatcher drops the last ones where they have their defaults."""
+        return dict(zip(kind.field_names, arguments[count:], strict=False))
 
     def run(*arguments: Any) -> Any:
-        call, tensors = split(arguments)
-        return call.run(*tensors)
+        return kind(**fields_in(arguments)).run(*tensors_in(arguments))
 
     def run_fake(*arguments: Any) -> Any:
-        call, tensors = split(arguments)
-        return call.stand_in(*tensors)
+        return kind(**fields_in(arguments)).stand_in(*tensors_in(arguments))
 
     def run_under_autograd(*arguments: Any) -> Any:
-        call, tensors = split(arguments)
-        needs_gradient = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
-        if needs_gradient or torch.autograd.forward_ad._current_level >= 0:
-            return _Differentiated.apply(call, *tensors)
-        return _Differentiated.forward(call, *tensors)
+        call, tensors = kind(**fields_in(arguments)), tensors_in(arguments)
+        for name, constant in call.constants().items():
+            TORCH.refuse_if_differentiated(
+                constant, f"{kind.NAME}: {name.removesuffix('_values')} "
+            )
+        if not any(map(TORCH.is_differentiated, tensors)):
+            return _below_autograd(call, tensors)
+        modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+        with enable_single_level_autograd_function():
+            return _Differentiated.apply(call, modes, *tensors)
 
     def run_batched(info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Tensor, int]:
-        call, tensors = split(arguments)
-        return call.batched(
-            info.batch_size, axes[0] if "[]" in kind.TENSORS else axes[:count], *tensors
-        ), 0
+        call, tensors = kind(**fields_in(arguments)), tensors_in(arguments)
+        own = {name: axis for name, axis in fields_in(axes).items() if isinstance(axis, int)}
+        if own:
+            return call.one_by_one(info.batch_size, tensors_in(axes), tensors, own), 0
+        return call.batched(info.batch_size, tensors_in(axes), *tensors), 0
 
-    parameters = ", ".join(filter(None, [kind.TENSORS, kind.OPTIONS, kind.ARGUMENTS]))
-    _LIBRARY.define(
-        f"{kind.NAME}({parameters}) -> {kind.RESULTS}", tags=[torch.Tag.pt2_compliant_tag]
-    )
+    parameters = ", ".join(filter(None, [kind.TENSORS, kind.OPTIONS, kind.ARGUMENTS, kind.ADDED]))
+    tags = [torch.Tag.pt2_compliant_tag, *kind.TAGS]
+    _LIBRARY.define(f"{kind.NAME}({parameters}) -> {kind.RESULTS}", tags=tags)
+    kind.operator = getattr(torch.ops.restride, kind.NAME).default
+    kind.field_names = [argument.name for argument in kind.operator._schema.arguments[count:]]
     _LIBRARY.impl(kind.NAME, run, "CompositeExplicitAutograd")
     _LIBRARY.impl(kind.NAME, run_under_autograd, "Autograd")
     torch.library.register_fake(f"restride::{kind.NAME}", run_fake, lib=_LIBRARY)

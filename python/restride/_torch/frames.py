@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .. import _core, _frames
-from .calls import Saved, Shape, register
+from .calls import TORCH, Saved, Shape, register
 from .linear import Operator
 
 PIXELS = "pixels"
@@ -29,6 +28,7 @@ class Resize(Operator):
         "str formats, bool is_list, bool has_boxes, SymInt[] size, str filter, bool antialias, "
         "str fit, SymInt? shorter_side, float[] fill, str layout"
     )
+    ADDED = Operator.ADDED + ", Tensor? fill_values=None"
 
     formats: str
     is_list: bool
@@ -40,6 +40,7 @@ class Resize(Operator):
     shorter_side: int | None
     fill: Sequence[float]
     layout: Any
+    fill_values: Tensor | None = None
 
     def _frames(self, tensors: Sequence[Tensor]) -> list[Any]:
         rest = iter(tensors)
@@ -54,17 +55,17 @@ class Resize(Operator):
 
     def run(self, *tensors: Tensor) -> Any:
         frames = self._frames(tensors)
-        return _core.resize(
+        return self.call_plain(
+            _core.resize,
             frames if self.is_list else frames[0],
             self.size,
             filter=self.filter,
             antialias=self.antialias,
             fit=self.fit,
             shorter_side=self.shorter_side,
-            fill=self.fill or None,
+            fill=self.fill or None if self.fill_values is None else self.fill_values,
             boxes=tensors[-1] if self.has_boxes else None,
             layout=self.layout,
-            **self.options(),
         )
 
     def result_shape(self, *tensors: Tensor) -> Shape:
@@ -84,11 +85,14 @@ class Resize(Operator):
         is_one_image = tensors[0].dim() == (4 if self.formats == PIXELS else 3)
         if is_one_image and None not in axes and not (self.is_list or self.has_boxes):
             return super().batched(size, axes, *tensors)
-        parts = [
-            [x] * size if axis is None else x.unbind(axis)
-            for x, axis in zip(tensors, axes, strict=True)
-        ]
-        return torch.stack([self(*each) for each in zip(*parts, strict=True)])
+        return self.one_by_one(size, axes, tensors)
+
+
+@dataclass(frozen=True)
+class ResizeByValues(Resize):
+    """For boxes or a fill that change between runs. The host plans by them, outside any graph."""
+
+    NAME, TAGS = "resize_by_values", (torch.Tag.cudagraph_unsafe,)
 
 
 def _format_of(frame: Any) -> str:
@@ -96,22 +100,28 @@ def _format_of(frame: Any) -> str:
     return f"{len(frame.planes)}/{frame.matrix}/{frame.range}" if is_yuv else PIXELS
 
 
-def resize(cast: tuple[Any, ...], planes: Sequence[Tensor], *own: Any) -> Tensor:
-    """`own` is the source and the other arguments of the plain function, in their order."""
-    source, size, filter, antialias, fit, shorter_side, fill, boxes, layout = own
+def resize(cast: dict[str, Any], planes: Sequence[Tensor], *own: Any) -> Tensor:
+    source, size, filter, antialias, fit, side, fill, late_fill, boxes, are_boxes_late, layout = own
     is_list = isinstance(source, (list, tuple)) and not isinstance(source, _frames.Yuv)
-    formats = " ".join(map(_format_of, source if is_list else [source]))
-    for plane in planes:
-        if plane.dtype != torch.uint8:
-            raise TypeError(f"resize: the source is {plane.dtype}, but must be uint8")
-    if boxes is not None and not isinstance(boxes, Tensor):
-        boxes = planes[0].new_tensor(boxes, dtype=torch.float64, device="cpu")
-    sides = [x if isinstance(x, torch.SymInt) else operator.index(x) for x in size]
-    pixel = [] if fill is None else fill if hasattr(fill, "__len__") else [fill]
-    frames = formats, is_list, boxes is not None
-    how = sides, filter, antialias, fit, shorter_side, [float(level) for level in pixel], layout
-    arguments: tuple[Any, ...] = (*cast, *frames, *how)
-    return Resize(*arguments)(*planes, *([] if boxes is None else [boxes.detach()]))
+    if are_boxes_late:
+        planes = [*planes, TORCH.as_array(boxes).detach()]
+    elif boxes is not None:
+        planes = [*planes, torch.tensor(boxes, dtype=torch.float64, device="cpu").reshape(-1, 4)]
+    kind = ResizeByValues if are_boxes_late or late_fill is not None else Resize
+    return kind(
+        **cast,
+        formats=" ".join(map(_format_of, source if is_list else [source])),
+        is_list=is_list,
+        has_boxes=boxes is not None,
+        size=size,
+        filter=filter,
+        antialias=antialias,
+        fit=fit,
+        shorter_side=side,
+        fill=[float(level) for level in fill],
+        fill_values=None if late_fill is None else TORCH.as_array(late_fill),
+        layout=layout,
+    )(*planes)
 
 
 def _unchecked(frame: _frames.Yuv) -> None:
@@ -119,4 +129,5 @@ def _unchecked(frame: _frames.Yuv) -> None:
 
 
 register(Resize)
+register(ResizeByValues)
 torch.compiler.substitute_in_graph(_frames.check)(_unchecked)

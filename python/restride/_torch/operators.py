@@ -18,9 +18,14 @@ def _uncast(call: Operator, grad: Tensor, dtype: torch.dtype) -> Tensor:
     """The gradient before the scale and the cast."""
     if grad.is_complex() and not dtype.is_complex:
         grad = grad.real
-    if grad.dtype == dtype and not call.scale:
-        return grad
-    return Copy(dtype, call.scale, [], call.channel_axis, "nearest")(grad)
+    back = Copy(**call.without_constants().cast() | dict(dtype=dtype, rounding="nearest"))
+    is_scaled = back.scale or back.std or back.constants()
+    return back(grad) if is_scaled or grad.dtype != dtype else grad
+
+
+def _type_of_sums(dtype: torch.dtype) -> torch.dtype:
+    """Narrow floats would drop the terms of a long sum."""
+    return dtype if dtype.itemsize >= 4 else torch.float32
 
 
 def _with_extent(shape: Shape, axis: int, extent: int) -> list[int]:
@@ -38,7 +43,7 @@ class Copy(Operator):
     NAME = "copy"
 
     def run(self, *tensors: Tensor) -> Any:
-        return _core.copy(tensors[0], **self.options())
+        return self.call_plain(_core.copy, tensors[0])
 
     def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor]:
         return [_uncast(self, grad, saved.dtype)]
@@ -51,7 +56,7 @@ class Concatenate(Operator):
     axis: int
 
     def run(self, *tensors: Tensor) -> Any:
-        return _core.concatenate(tensors, self.axis, **self.options())
+        return self.call_plain(_core.concatenate, tensors, self.axis)
 
     def result_shape(self, *tensors: Tensor) -> Shape:
         return _with_extent(tensors[0].shape, self.axis, sum(x.shape[self.axis] for x in tensors))
@@ -74,7 +79,7 @@ class Roll(Operator):
     axes: Sequence[int]
 
     def run(self, *tensors: Tensor) -> Any:
-        return _core.roll(tensors[0], self.shifts, self.axes, **self.options())
+        return self.call_plain(_core.roll, tensors[0], self.shifts, self.axes)
 
     def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor]:
         back = Roll(None, [], [], None, "nearest", [-shift for shift in self.shifts], self.axes)
@@ -87,15 +92,18 @@ class Roll(Operator):
 @dataclass(frozen=True)
 class Pad(Operator):
     NAME, ARGUMENTS = "pad", "SymInt[] shape, SymInt[] before, str mode, Scalar[]? value"
+    ADDED = Operator.ADDED + ", Tensor? value_values=None"
 
     shape: Shape
     before: Shape
     mode: Any
     value: Sequence[complex] | None
+    value_values: Tensor | None = None
 
     def run(self, *tensors: Tensor) -> Any:
         place: dict[str, Any] = dict(shape=self.shape, before=self.before, mode=self.mode)
-        return _core.pad(tensors[0], **place, value=self.value or None, **self.options())
+        value = self.value or None if self.value_values is None else self.value_values
+        return self.call_plain(_core.pad, tensors[0], **place, value=value)
 
     def result_shape(self, *tensors: Tensor) -> Shape:
         return self.shape
@@ -109,6 +117,10 @@ class Pad(Operator):
         return extent - 1 - (indices % (2 * extent - 2) - (extent - 1)).abs()
 
     def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor]:
+        if self.mode != "constant":
+            grad = grad.to(
+                torch.promote_types(_type_of_sums(grad.dtype), _type_of_sums(saved.dtype))
+            )
         for axis, extent in enumerate(saved.shapes[0]):
             if self.mode == "constant":
                 grad = grad.narrow(axis, self.before[axis], extent)
@@ -117,7 +129,7 @@ class Pad(Operator):
         return [_uncast(self, grad, saved.dtype)]
 
     def without_constants(self) -> Operator:
-        return replace(self, bias=[], value=None)
+        return replace(super().without_constants(), value=None, value_values=None)  # type: ignore[call-arg]
 
     def for_batch(self, size: int) -> Operator:
         return replace(super().for_batch(size), shape=[size, *self.shape], before=[0, *self.before])  # type: ignore[call-arg]
@@ -127,15 +139,19 @@ class Pad(Operator):
 class Gather(Operator):
     NAME, TENSORS = "gather", "Tensor source, Tensor indices"
     ARGUMENTS = "int axis, bool non_blocking"
+    ADDED = Operator.ADDED + ", int? ignore_index=None, bool is_eager=False"
 
     axis: int
     non_blocking: bool
+    ignore_index: int | None = None
+    is_eager: bool = False
+
+    def is_in_graph(self) -> bool:
+        return (self.non_blocking and not self.is_eager) or super().is_in_graph()
 
     def run(self, *tensors: Tensor) -> Any:
-        source, indices = tensors
-        return _core.gather(
-            source, indices, self.axis, non_blocking=self.non_blocking, **self.options()
-        )
+        how: dict[str, Any] = dict(ignore_index=self.ignore_index, non_blocking=self.non_blocking)
+        return self.call_plain(_core.gather, *tensors, self.axis, **how)
 
     def result_shape(self, *tensors: Tensor) -> Shape:
         return _with_extent(tensors[0].shape, self.axis, tensors[1].shape[0])
@@ -143,11 +159,14 @@ class Gather(Operator):
     def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor | None]:
         extent = saved.shapes[0][self.axis]
         indices = saved.tensors[0].to(grad.device, torch.int64)
-        # A bad index gave zeros, so its gradient goes to a slice that is then dropped.
+        # An index that led nowhere gave zeros, so its gradient goes to a slice that is dropped.
         is_bad = (indices < -extent) | (indices >= extent)
+        if self.ignore_index is not None:
+            is_bad = is_bad | (indices == self.ignore_index)
         indices = torch.where(is_bad, extent, torch.where(indices < 0, indices + extent, indices))
-        sums = _sum_into(_uncast(self, grad, saved.dtype), self.axis, indices, extent + 1)
-        return [sums.narrow(self.axis, 0, extent), None]
+        terms = _uncast(self, grad, _type_of_sums(saved.dtype))
+        sums = _sum_into(terms, self.axis, indices, extent + 1)
+        return [sums.narrow(self.axis, 0, extent).to(saved.dtype), None]
 
     def for_batch(self, size: int) -> Operator:
         return replace(super().for_batch(size), axis=after_batch(self.axis))  # type: ignore[call-arg]
@@ -156,9 +175,7 @@ class Gather(Operator):
         (source, indices), (source_axis, list_axis) = tensors, axes
         if list_axis is None:
             return self.for_batch(size)(source.movedim(source_axis or 0, 0), indices)
-        sources = [source] * size if source_axis is None else source.unbind(source_axis)
-        pairs = zip(sources, indices.unbind(list_axis), strict=True)
-        return torch.stack([self(*pair) for pair in pairs])
+        return self.one_by_one(size, axes, tensors)
 
 
 for _kind in Copy, Concatenate, Roll, Pad, Gather:

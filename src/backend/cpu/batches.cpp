@@ -35,6 +35,9 @@ class cpu_batch final : public cpu_work {
   [[nodiscard]] std::string describe() const override {
     return "ordinary copies, which the threads share\n";
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + heap_bytes(copies_, jobs_);
+  }
 
  private:
   std::vector<std::shared_ptr<const tiled_copy>> copies_;

@@ -16,6 +16,7 @@
 #include <restride/error.hpp>
 #include <restride/threads.hpp>
 
+#include "backend/cpu/openmp.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/float_mode.hpp"
 #include "platform/fork.hpp"
@@ -25,6 +26,7 @@ namespace {
 
 std::atomic<int> chosen_count{0};
 thread_local interruption_check* latest_check = nullptr;
+thread_local int team_count = 0;  // Of the latest `openmp_team`, if there is one.
 
 // A child has none of the workers, and one of them may have held a lock of oneTBB's.
 using workers = detail::fork_watch<tbb::task_arena>;
@@ -34,10 +36,11 @@ int core_count() {
   return count;
 }
 
-int read_default_count() {
+/// 0 for no limit.
+int read_limit() {
   const char* const variable = std::getenv("RESTRIDE_NUM_THREADS");
   const std::string text = variable != nullptr ? variable : "";
-  if (text.empty()) return core_count();
+  if (text.empty()) return 0;
   int count = 0;
   const char* const end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data(), end, count);
@@ -45,7 +48,14 @@ int read_default_count() {
     throw argument_error{
         fmt::format("cpu_threads: RESTRIDE_NUM_THREADS is '{}', not a number of threads", text)};
   }
-  return count == 0 ? core_count() : count;
+  return count;
+}
+
+/// 0 if the work is for oneTBB's threads.
+int openmp_threads() {
+  namespace openmp = detail::cpu::openmp;
+  const int count = team_count != 0 ? team_count : openmp::bound_threads();
+  return count != 0 && openmp::is_present() ? count : 0;
 }
 
 /// Arenas of our own leave the rest of the program's use of oneTBB alone. Each starts on first use,
@@ -64,10 +74,22 @@ tbb::task_arena& arena_of(int threads) {
 }  // namespace
 
 int cpu_threads() {
-  if (workers::is_inherited()) return 1;
-  if (const int count = chosen_count; count != 0) return std::min(count, core_count());
-  static const int default_count = read_default_count();
-  return std::min(default_count, core_count());
+  if (team_count == 1 || workers::is_inherited()) return 1;
+  int limit = chosen_count;
+  if (limit == 0) {
+    static const int default_limit = read_limit();
+    limit = default_limit;
+  }
+  int count = openmp_threads();
+  if (count == 0) count = team_count == 0 ? core_count() : std::min(team_count, core_count());
+  return limit == 0 ? count : std::min(limit, count);
+}
+
+detail::openmp_team::openmp_team(int count) noexcept
+    : outer_count_{std::exchange(team_count, count)} {}
+
+detail::openmp_team::~openmp_team() {
+  team_count = outer_count_;
 }
 
 void set_cpu_threads(int count) {
@@ -110,11 +132,13 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
     for (std::int64_t i = 0; i < count; ++i) checked(i);
     return;
   }
+  const std::int64_t grain = divide_up(count, threads * tasks_per_thread);
+  if (openmp_threads() != 0) return openmp::parallel_for(threads, count, grain, std::ref(checked));
   // An arena gives its threads the floating-point mode of its first caller, for good.
   const default_float_mode mode;
   // oneTBB's default splits a range only between calls, so a long call would hold back the rest.
   using range = tbb::blocked_range<std::int64_t>;
-  const range all(0, count, divide_up(count, threads * tasks_per_thread));
+  const range all(0, count, grain);
   const auto run = [&](const range& some) {
     for (std::int64_t i = some.begin(); i < some.end(); ++i) checked(i);
   };

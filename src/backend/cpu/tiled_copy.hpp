@@ -25,6 +25,8 @@ class tiled_copy final : public cpu_work {
   void run(const std::byte* source, std::byte* destination, const coefficient* channels) const;
 
   [[nodiscard]] std::string describe() const override;
+  [[nodiscard]] auto owners() const { return std::tie(problem_, plan_); }
+  [[nodiscard]] std::size_t held_bytes() const override { return sizeof *this + heap_bytes(*this); }
 
  private:
   copy_problem problem_;

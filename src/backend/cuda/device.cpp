@@ -1,5 +1,7 @@
 #include "backend/cuda/device.hpp"
 
+#include <cstdlib>
+
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
@@ -17,26 +19,26 @@ constexpr std::int64_t row_alignment = 128;  // A cache line.
 constexpr std::int64_t kept_memory_divisor = 16;
 constexpr std::int64_t kept_table_bytes = std::int64_t{64} << 20;
 
-// The driver would otherwise load each on its first launch, which takes far longer than planning,
-// and may not be possible during a capture.
-std::unordered_map<std::uint64_t, loaded_kernel> load_all_kernels(
-    const gpu::device_traits& traits) {
-  std::unordered_map<std::uint64_t, loaded_kernel> loaded;
-  for (const auto list : kernel_lists) {
-    for (const compiled_kernel& kernel : list()) {
-      cudaFuncAttributes attributes{};
-      cudaFunction_t function = nullptr;
-      check(cudaFuncGetAttributes(&attributes, kernel.function), "device");
-      if (kernel.takes_most_shared_bytes) {
-        check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   static_cast<int>(traits.most_shared_bytes)),
-              "device");
-      }
-      check(cudaGetFuncBySymbol(&function, kernel.function), "device");
-      loaded[kernel.id.key()] = {function, kernel.pointer_count, attributes.ptxVersion >= 90};
+void load_once(loaded_kernel& kernel, CUcontext context, const gpu::device_traits& traits) {
+  std::call_once(kernel.loading, [&] {
+    const context_scope scope{context};
+    const relaxed_capture_scope relaxed;
+    const void* const symbol = kernel.compiled.function;
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, symbol), "device");
+    if (kernel.compiled.takes_most_shared_bytes) {
+      check(cudaFuncSetAttribute(symbol, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int>(traits.most_shared_bytes)),
+            "device");
     }
-  }
-  return loaded;
+    check(cudaGetFuncBySymbol(&kernel.function, symbol), "device");
+    kernel.can_start_early = attributes.ptxVersion >= 90;
+  });
+}
+
+bool is_ptx_forced() {
+  const char* const setting = std::getenv("CUDA_FORCE_PTX_JIT");
+  return setting != nullptr && std::string_view{setting} == "1";
 }
 
 int attribute(cudaDeviceAttr name, int ordinal) {
@@ -75,7 +77,8 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
   info_.compute_units = properties.multiProcessorCount;
   info_.is_gpu = true;
   const int capability = 10 * properties.major + properties.minor;
-  if (!has_code_for(RESTRIDE_CUDA_ARCHITECTURES, capability)) {
+  code_ = code_for(RESTRIDE_CUDA_ARCHITECTURES, capability);
+  if (code_ == code_form::none) {
     info_.why_unusable = fmt::format("it is sm_{}, and this build's CUDA architectures are {}",
                                      capability, RESTRIDE_CUDA_ARCHITECTURES);
   }
@@ -111,8 +114,16 @@ device_state& cuda_device::state() {
     state_ = new device_state{context,
                               {where_.index(), info_.memory_bytes / kept_memory_divisor},
                               {where_.index(), kept_table_bytes},
-                              stream,
-                              load_all_kernels(traits_)};
+                              stream};
+    // Machine code loads quickly, but far more slowly than a call is planned, and loading may wait
+    // for the device. PTX takes seconds for each file, so only the files that are used get that.
+    const bool loads_all = code_ == code_form::machine && !is_ptx_forced();
+    for (const auto list : kernel_lists) {
+      for (const compiled_kernel& built : list()) {
+        loaded_kernel& added = state_->kernels.try_emplace(built.id.key(), built).first->second;
+        if (loads_all) load_once(added, context, traits_);
+      }
+    }
     // A pool's first allocation maps memory, which no copy should wait for.
     if (void* first = state_->tables.allocate(1, stream)) state_->tables.deallocate(first, stream);
   });
@@ -135,10 +146,19 @@ bool cuda_device::wait_for_all_work() noexcept {
   return false;
 }
 
+const loaded_kernel& cuda_device::kernel(gpu::kernel_id id) {
+  device_state& shared = state();
+  const auto found = shared.kernels.find(id.key());
+  if (found == shared.kernels.end())
+    throw unsupported_error{fmt::format("device: this build lacks CUDA kernel {:#x}", id.key())};
+  load_once(found->second, shared.context, traits_);
+  return found->second;
+}
+
 // Each kernel is compiled for as many threads as its planner gives it.
-int cuda_device::load_kernel(gpu::kernel_id kernel) {
-  if (state().kernels.contains(kernel.key())) return traits_.max_block_threads;
-  throw unsupported_error{fmt::format("device: this build lacks CUDA kernel {:#x}", kernel.key())};
+int cuda_device::load_kernel(gpu::kernel_id id) {
+  kernel(id);
+  return traits_.max_block_threads;
 }
 
 std::shared_ptr<void> cuda_device::allocate_table(std::int64_t bytes) {

@@ -54,11 +54,12 @@ std::uint32_t* index_fault_word(cuda_device& gpu, cudaStream_t stream) {
   return words.by_stream[key] = word;
 }
 
-bool cuda_stream::take_index_fault() {
+index_fault cuda_stream::take_index_fault() {
   fault_words& words = all_words();
   const std::lock_guard lock{words.mutex};
   const auto found = words.by_stream.find(key_of(device_, handle_));
-  return found != words.by_stream.end() && std::atomic_ref{*found->second}.exchange(0) != 0;
+  if (found == words.by_stream.end()) return index_fault::none;
+  return static_cast<index_fault>(std::atomic_ref{*found->second}.exchange(0));
 }
 
 void forget_index_fault(const cuda_device& gpu, cudaStream_t stream) noexcept {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The words that kernels set on meeting an index out of range. They are in pinned host memory, so
+// The words that kernels set on meeting a bad index. They are in pinned host memory, so
 // looking costs no transfer. They go by a stream's handle, which outlasts any one loan of it.
 
 #include <cuda_runtime_api.h>

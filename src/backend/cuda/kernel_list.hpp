@@ -30,13 +30,14 @@ kernel_list narrow_conversion_kernels();
 kernel_list wide_conversion_kernels();
 kernel_list batch_kernels();
 kernel_list mapped_kernels();
+kernel_list preparing_kernels();
 kernel_list quantize_kernels();
 kernel_list stats_kernels();
 kernel_list frame_kernels();
 
 inline constexpr kernel_list (*kernel_lists[])() = {
-    tableless_kernels,       move_kernels,  narrow_conversion_kernels,
-    wide_conversion_kernels, batch_kernels, mapped_kernels,
-    quantize_kernels,        frame_kernels, stats_kernels};
+    tableless_kernels, move_kernels,     narrow_conversion_kernels, wide_conversion_kernels,
+    batch_kernels,     mapped_kernels,   quantize_kernels,          frame_kernels,
+    stats_kernels,     preparing_kernels};
 
 }  // namespace restride::detail::cuda

@@ -219,23 +219,23 @@ resource cuda_stream::allocate_for_graph(std::int64_t bytes) {
 void cuda_stream::launch(const gpu::launch_list& launches, launch_memory memory,
                          const work_call& call) {
   const context_scope scope{context()};
-  const std::int64_t scratch_bytes = launches[0].scratch_bytes;
+  const std::int64_t scratch_bytes = gpu::scratch_bytes_of(launches);
   const device_buffer scratch{*this, call.is_captured ? 0 : scratch_bytes};
   memory.scratch = scratch.begin().base;
   if (call.is_captured && scratch_bytes != 0) {
     memory.scratch = call.for_graph->emplace_back(allocate_for_graph(scratch_bytes)).get();
   }
-  if (launches[0].uses(gpu::index_fault_word))
+  if (gpu::any_uses(launches, gpu::index_fault_word))
     memory.index_fault = index_fault_word(device_, handle_);
   for (const gpu::launch& next : launches) {
-    const loaded_kernel& kernel = state_.kernels.at(next.kernel.key());
+    const loaded_kernel& kernel = device_.kernel(next.kernel);
     std::array<const void*, gpu::most_pointers> pointers;
     std::array<void*, gpu::most_pointers + 1> arguments;
-    for (int i = 0; i < kernel.pointer_count; ++i) {
+    for (int i = 0; i < kernel.compiled.pointer_count; ++i) {
       pointers[i] = memory[next.pointers[i]];
       arguments[i] = static_cast<void*>(&pointers[i]);
     }
-    arguments[kernel.pointer_count] = const_cast<std::byte*>(next.arguments.data());
+    arguments[kernel.compiled.pointer_count] = const_cast<std::byte*>(next.arguments.data());
     launch_kernel(kernel.function, next.blocks, next.threads, next.shared_bytes, handle_,
                   arguments.data(), next.may_start_early && kernel.can_start_early);
   }

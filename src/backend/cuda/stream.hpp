@@ -20,7 +20,7 @@ class cuda_stream : public gpu_stream {
   void wait(const event_backend& done) override;
   [[nodiscard]] bool is_capturing() const override;
   std::shared_ptr<trail> follow(bool is_captured) override;
-  bool take_index_fault() override;
+  index_fault take_index_fault() override;
   void launch(const gpu::launch_list& launches, launch_memory memory,
               const work_call& call) override;
   void* allocate(std::int64_t bytes) override;

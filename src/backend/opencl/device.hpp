@@ -51,6 +51,8 @@ class opencl_device final : public gpu_device {
   std::shared_ptr<stream_backend> make_stream() override;
   int load_kernel(gpu::kernel_id kernel) override;
   resource upload_table(std::vector<std::byte> bytes) override;
+  /// The host keeps a copy for borrowed contexts.
+  [[nodiscard]] std::size_t table_bytes(std::size_t size) const override { return 2 * size; }
   std::shared_ptr<void> allocate_pinned(std::int64_t bytes) override;
 
   [[nodiscard]] cl_device_id handle() const noexcept { return handle_; }

@@ -39,6 +39,12 @@ constexpr char slot_copy[] = {
 constexpr char row_copy[] = {
 #include "row_copy.inc"
 };
+constexpr char find_repeats[] = {
+#include "find_repeats.inc"
+};
+constexpr char fold_scales[] = {
+#include "fold_scales.inc"
+};
 constexpr char quantize[] = {
 #include "quantize.inc"
 };
@@ -98,6 +104,10 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {slot_copy, fmt::format("{} -DROUNDS={}{}", copy(at(3)), slot_kernel_rounds, buffers)};
     case kernel_family::rows:
       return {row_copy, fmt::format("{} -DUNIT={}{}", lanes(row_kernel_lanes), at(1), buffers)};
+    case kernel_family::find_repeats:
+      return {find_repeats, ""};
+    case kernel_family::fold_scales:
+      return {fold_scales, "-DCONVERSION=CONVERSION_WIDE -DLANES=1"};
     case kernel_family::quantize:
       return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={}",
                                     at(0), at(1), at(2))};

@@ -17,10 +17,14 @@ add_program(piece_copy ${copy} ${batch} batch/find_job.h batch/piece_copy.h batc
 add_program(batch_transposing ${tableless} copy/transposing_copy.h batch/piece_args.h
   batch/find_job.h batch/batch_entry.cl)
 
-set(mapped common/compact_on_cpu.cl ${copy} mapped/mapped_args.h mapped/locate.h mapped/lane_values.h)
+set(mapped common/compact_on_cpu.cl ${copy} mapped/mapped_args.h mapped/index_list.h
+    mapped/locate.h mapped/lane_values.h)
 add_program(slot_copy ${mapped} copy/lanes.h mapped/slot_values.h mapped/slot_copy.h
   mapped/mapped_entry.cl)
 add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
+add_program(find_repeats common/copy_args.h common/elements.h mapped/mapped_args.h mapped/index_list.h
+  mapped/find_repeats.h mapped/repeats_entry.cl)
+add_program(fold_scales ${copy} scales/fold_args.h scales/fold_scales.h scales/fold_entry.cl)
 
 add_program(quantize common/copy_args.h common/divide.h common/elements.h common/vector_bytes.h
   common/compact_on_cpu.cl quantize/prelude.cl quantize/quantize_args.h quantize/tiles.h quantize/scales.h quantize/slots.h

@@ -128,11 +128,11 @@ void opencl_stream::launch(const gpu::launch_list& launches, launch_memory memor
   const table::buffer values = in_home(memory.values);
 
   const std::lock_guard lock{mutex_};
-  if (scratch_bytes_ < launches[0].scratch_bytes) {
-    scratch_.reset(static_cast<cl_mem>(allocate(launches[0].scratch_bytes)));
-    scratch_bytes_ = launches[0].scratch_bytes;
+  if (const std::int64_t wanted = gpu::scratch_bytes_of(launches); scratch_bytes_ < wanted) {
+    scratch_.reset(static_cast<cl_mem>(allocate(wanted)));
+    scratch_bytes_ = wanted;
   }
-  if (launches[0].uses(gpu::index_fault_word)) {
+  if (gpu::any_uses(launches, gpu::index_fault_word)) {
     if (!index_fault_) {
       owned<cl_mem> word{static_cast<cl_mem>(allocate(sizeof(cl_uint)))};
       zero({word.get()}, sizeof(cl_uint));
@@ -140,7 +140,8 @@ void opencl_stream::launch(const gpu::launch_list& launches, launch_memory memor
     }
     may_have_fault_ = true;
   }
-  memory = {memory.operands, tables.get(), values.get(), scratch_.get(), index_fault_.get()};
+  memory = {memory.operands, tables.get(),       values.get(),
+            scratch_.get(),  index_fault_.get(), memory.late};
   for (std::size_t i = 0; i < launches.size(); ++i) {
     const gpu::launch& next = launches[i];
     std::array<const void*, gpu::most_pointers> buffers;
@@ -160,16 +161,16 @@ void opencl_stream::launch(const gpu::launch_list& launches, launch_memory memor
   flush(CL_SUCCESS, "launch");
 }
 
-bool opencl_stream::take_index_fault() {
+index_fault opencl_stream::take_index_fault() {
   const std::lock_guard lock{mutex_};
-  if (!may_have_fault_ || is_exiting()) return false;
+  if (!may_have_fault_ || is_exiting()) return index_fault::none;
   cl_uint value = 0;
   check(cl().clEnqueueReadBuffer(handle(), index_fault_.get(), CL_TRUE, 0, sizeof value, &value, 0,
                                  nullptr, nullptr),
         "synchronize");
   may_have_fault_ = false;
   if (value != 0) index_fault_.reset();
-  return value != 0;
+  return static_cast<index_fault>(value);
 }
 
 void* opencl_stream::allocate(std::int64_t bytes) {

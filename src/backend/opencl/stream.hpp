@@ -16,7 +16,7 @@ class opencl_stream final : public gpu_stream {
   void synchronize() override;
   std::shared_ptr<event_backend> record() override;
   void wait(const event_backend& done) override;
-  bool take_index_fault() override;
+  index_fault take_index_fault() override;
   void launch(const gpu::launch_list& launches, launch_memory memory,
               const work_call& call) override;
   void* allocate(std::int64_t bytes) override;

@@ -18,10 +18,12 @@ enum class kernel_family : std::uint8_t {
   batch,              ///< CONVERSION.
   slots,              ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, IN_MANY_BUFFERS.
   rows,               ///< CONVERSION, UNIT, 0, 0, IN_MANY_BUFFERS.
-  quantize,           ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE.
-  reduce_integers,    ///< SIZE, COLUMNS.
-  reduce_floats,      ///< SIZE, COLUMNS, BFLOAT.
-  reduce_wide,        ///< SIZE, COLUMNS, INTEGER.
+  find_repeats,
+  fold_scales,
+  quantize,         ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE.
+  reduce_integers,  ///< SIZE, COLUMNS.
+  reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
+  reduce_wide,      ///< SIZE, COLUMNS, INTEGER.
   merge,
   read,
   resize_strips,  ///< CHANNELS.

@@ -33,7 +33,10 @@ RS_FUNCTION u32 thread_index(void) { return (u32)get_local_id(0); }
 RS_FUNCTION u32 block_index(void) { return (u32)get_group_id(0); }
 RS_FUNCTION u32 block_size(void) { return (u32)get_local_size(0); }
 RS_FUNCTION void block_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+RS_FUNCTION void global_block_barrier(void) { barrier(CLK_GLOBAL_MEM_FENCE); }
 RS_FUNCTION u32 add_atomically(__local u32* word, u32 value) { return atomic_add(word, value); }
+RS_FUNCTION u32 set_bits_atomically(__global u32* word, u32 bits) { return atomic_or(word, bits); }
+RS_FUNCTION u32 claim_if_zero(__global u32* word, u32 value) { return atomic_cmpxchg(word, 0, value); }
 
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return mul_hi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return (i32)clz(x); }
@@ -61,6 +64,8 @@ RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8*
 RS_FUNCTION void prefetch_sector(__global const u8* byte) {}
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
+RS_FUNCTION void let_next_kernel_start(void) {}
+#define RS_FAIL_ASSERTION(message)  // OpenCL has no graphs, so the host always gives a fault word.
 #define summed_once(pointer) (pointer)
 #define computed_now(value) (value)
 RS_FUNCTION u32 first_cell(__local const u8* staging) { return 0; }

@@ -37,7 +37,10 @@ RS_FUNCTION u32 thread_index() { return threadIdx.x; }
 RS_FUNCTION u32 block_index() { return blockIdx.x; }
 RS_FUNCTION u32 block_size() { return blockDim.x; }
 RS_FUNCTION void block_barrier() { __syncthreads(); }
+RS_FUNCTION void global_block_barrier() { __syncthreads(); }
 RS_FUNCTION u32 add_atomically(u32* word, u32 value) { return atomicAdd(word, value); }
+RS_FUNCTION u32 set_bits_atomically(u32* word, u32 bits) { return atomicOr(word, bits); }
+RS_FUNCTION u32 claim_if_zero(u32* word, u32 value) { return atomicCAS(word, 0, value); }
 
 RS_FUNCTION u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 RS_FUNCTION i32 leading_zeros(u64 x) { return __clzll(x); }
@@ -133,9 +136,22 @@ RS_FUNCTION void prefetch_sector(const u8* byte) {
 RS_FUNCTION void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Only for a kernel that another of the same call follows. Other libraries have had kernels that
+// start early and read before their own wait.
+RS_FUNCTION void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
+
+// Stops the device, and with it all later work of the process, as a bad index does in PyTorch.
+extern "C" [[noreturn]] __device__ void __assertfail(const char* message, const char* file,
+                                                     unsigned line, const char* function,
+                                                     std::size_t character_size);
+#define RS_FAIL_ASSERTION(message) __assertfail(message, "restride", 0, "index list", 1)
 
 RS_FUNCTION u32 low_bits_of(const u8* byte) {
   return static_cast<u32>(__cvta_generic_to_global(byte));

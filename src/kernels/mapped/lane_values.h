@@ -24,7 +24,7 @@ RS_FUNCTION void convert_numbered(const mapped_arrays* all, bool may_vary, u32 n
                                   u32 source_size, u32 destination_size, u64* bits) {
   element_args op = all->args->element;
   channel_lookup lookup;
-  lookup.table = all->values;
+  lookup.table = all->scales;
   EACH_LANE lookup.channel[i] = 0;
   if (op.affine > AFFINE_UNIFORM) {
     list_entries(all, true, may_vary, number, spacing, lookup.channel);
@@ -41,6 +41,6 @@ RS_FUNCTION void read_constants(const mapped_arrays* all, bool may_vary, u32 num
   if (!channels->has_constant_table) return;
   u32 entries[LANES];
   list_entries(all, false, may_vary, number, spacing, entries);
-  RS_GLOBAL const u8* table = all->values + channels->constant_table + 8 * word;
+  RS_GLOBAL const u8* table = all->list_or_constants + channels->constant_table + 8 * word;
   EACH_LANE bits[i] = load_element(table + (u64)entries[i] * size, min(size, (u32)8), false);
 }

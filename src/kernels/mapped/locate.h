@@ -2,8 +2,8 @@
 
 typedef struct {
   RS_GLOBAL u8* destination;
-  RS_GLOBAL const u8* values;
-  RS_GLOBAL const u8* indices;
+  RS_GLOBAL const u8* scales;
+  RS_GLOBAL const u8* list_or_constants;
   RS_GLOBAL u32* fault;
 #ifdef IN_MANY_BUFFERS
   RS_GLOBAL const u8* RS_LOCAL* sources;
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
   i64 at;
-  bool is_skipped;  // By a scatter, for a bad index.
+  bool is_skipped;  // By a scatter, for an index that leads nowhere.
 } destination_place;
 
 RS_FUNCTION RS_GLOBAL const u8* base_of(const mapped_arrays* all, u32 source) {
@@ -60,16 +60,14 @@ RS_FUNCTION u32 take_index(RS_GLOBAL const axis_args* axis, u32* number) {
   return index;
 }
 
-// An index that is out of range is reported, and becomes 0.
-RS_FUNCTION i64 read_index(const mapped_arrays* all, u32 entry, bool* is_bad) {
-  RS_GLOBAL const list_args* list = &all->args->list;
-  const u64 bits = load_element(all->indices + (list->origin + (i64)entry * list->stride),
-                                list->index_size, list->unaligned);
-  const i64 extended = (i64)(bits << list->sign_shift) >> list->sign_shift;
-  const u64 index = (u64)extended + (extended < 0 ? list->wrap : 0);
-  *is_bad = !list->is_checked && index >= list->limit;
-  if (*is_bad) *all->fault = 1;
-  return *is_bad ? 0 : (i64)index;
+RS_FUNCTION i64 read_index(const mapped_arrays* all, u32 entry, bool* leads_nowhere) {
+  return read_list(all->args->list, all->list_or_constants, entry, all->fault, leads_nowhere);
+}
+
+// The check for repeats starts only when all earlier kernels are done, and writes nothing that a
+// scatter reads. So a scatter runs beside it, and waits only in its last block, to end after it.
+RS_FUNCTION void wait_for_inputs(RS_GLOBAL const mapped_args* args) {
+  if (block_index() >= args->first_waiting_block) wait_for_earlier_kernels();
 }
 
 // Turns an index of the destination into the source's, and shortens `run` to suit.

@@ -43,11 +43,29 @@ typedef struct {
   i64 source_step;  // Of a gather.
   u64 limit;        // Indices are compared as unsigned, so this also rules out the negative ones.
   u64 wrap;         // Added to a negative index first.
-  u32 index_size;   // 0 if there is no list.
+  i64 ignored;      // An entry that leads nowhere, and is no fault.
+  u32 has_ignored;
+  u32 index_size;  // 0 if there is no list.
   u32 unaligned;
   u32 sign_shift;  // The bits above a signed index, which take its sign.
   u32 is_checked;  // If so, every index is good, whatever its sign.
 } list_args;
+
+// As `index_fault`.
+enum { FAULT_OUT_OF_RANGE = 1, FAULT_REPEATED };
+
+enum { REPEATS_CLEAR = 1, REPEATS_FIND = 2 };
+
+// For the kernel that finds repeated indices.
+typedef struct {
+  list_args list;
+  u64 entries;
+  u64 table;  // In scratch memory.
+  u64 table_words;
+  u32 hash_shift;  // 0 if the table is a bitmap.
+  u32 phases;
+  u32 blocks;
+} repeats_args;
 
 // Tables of scales and of constants have an entry for each part of each channel.
 typedef struct {
@@ -59,7 +77,7 @@ typedef struct {
   u32 scale_step;    // From one channel to the next: `parts`, or 0.
   u32 constant_step;
   u32 has_constant_table;
-  u64 constant_table;  // In the table of values, after the scales.
+  u64 constant_table;  // In the table of values, after the scales. A copy with one has no list.
   u32 pattern[4];      // Otherwise this, repeated to fill a vector.
 } channel_args;
 
@@ -131,7 +149,8 @@ typedef struct {
   u32 source_unaligned;
   u32 destination_unaligned;
   u32 sources;
-  u32 search_step;  // Half the power of two that holds them.
+  u32 search_step;          // Half the power of two that holds them.
+  u32 first_waiting_block;  // See `wait_for_inputs`.
   axis_args axes[MAPPED_AXES];
 
   i64 origins[MOST_SOURCES];

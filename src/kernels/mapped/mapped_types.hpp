@@ -11,6 +11,7 @@ namespace restride::detail::kernels {
 static_assert(sizeof(mapped_args) + 5 * sizeof(void*) <= 4096, "CUDA allows no more");
 
 inline constexpr int slot_kernel_threads = 128;
+inline constexpr int repeats_kernel_threads = 512;
 
 /// The slots of one thread of the slot kernel.
 inline constexpr int slot_kernel_rounds = 4;

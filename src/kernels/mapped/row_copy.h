@@ -205,7 +205,7 @@ RS_FUNCTION void copy_rows(const mapped_arrays* all, RS_LOCAL u8* shared) {
   RS_NO_UNROLL
   for (u32 word = thread_index(); word <= args->rows.mark_words; word += block_size())
     marks_of(args, shared)[word] = 0;
-  wait_for_earlier_kernels();
+  wait_for_inputs(args);
   const u32 team = 1u << args->rows.team_shift;
   const u32 teams = block_size() >> args->rows.team_shift;
   RS_NO_UNROLL

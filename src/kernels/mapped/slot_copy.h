@@ -140,9 +140,9 @@ RS_FUNCTION void copy_slots(const mapped_arrays* all, RS_LOCAL uint4* shared) {
   }
   const u32 thread = block_index() * block_size() + thread_index();
   const u32 first_slot = thread + (thread & tiling->team_mask) * (ROUNDS - 1);
-  if (args->list.index_size != 0) wait_for_earlier_kernels();
+  if (args->list.index_size != 0) wait_for_inputs(args);
   slot_place slot = find_slot(all, first_slot, true);
-  wait_for_earlier_kernels();
+  wait_for_inputs(args);
 
   u32 kinds[ROUNDS];
   u32 numbers[ROUNDS];

@@ -67,7 +67,8 @@ RS_FUNCTION void divide_item(arguments args, RS_LOCAL u8* table, bool with_care,
     find_scales(args, table, item, s, &by);
     if (with_care) {
       EACH_LANE {
-        const float quotient = divide_exactly(x[i], by.scales[i]);
+        const float quotient =
+            divide_exactly(x[i], x[i] == 0 && by.scales[i] == 0 ? 1.0f : by.scales[i]);
         x[i] = by.scales[i] == by.scales[i] ? limited(quotient, quotient, highest) : 0.0f;
       }
     } else if (args->pass == PASS_GIVEN) {

@@ -96,6 +96,9 @@ class job_plan final : public pairs_plan {
     return describe_launches(launches_.size(),
                              std::string{kernel} + ", whose blocks find their pair in a table");
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return bytes_of(*this, buffers_, groups_, copies_, launches_, directories_);
+  }
 
  private:
   struct job_launch {
@@ -108,6 +111,8 @@ class job_plan final : public pairs_plan {
     i64 shared_bytes = 0;
     bool converts = false;  ///< Whether any piece does.
     batch_args args{};
+
+    [[nodiscard]] auto owners() const { return std::tie(jobs, buffers); }
   };
 
   void add_pair(std::size_t pair, double share) {

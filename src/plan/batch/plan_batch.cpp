@@ -76,10 +76,13 @@ class shared_tile_plan final : public pairs_plan {
     return describe_launches(groups_.size(), "the pairs are alike, so they share a kernel") +
            one_pair_.describe("the cheapest candidate");
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return bytes_of(*this, buffers_, groups_, first_, one_pair_);
+  }
 
  private:
   [[nodiscard]] u64 origin_table() const {
-    return round_up(std::ssize(first_.problem.channels) * i64{sizeof(coefficient)}, line_bytes);
+    return scale_table_bytes(std::ssize(first_.problem.channels));
   }
 
   placed_copy first_;

@@ -18,6 +18,11 @@ struct bindings {
   std::span<const copy_options* const> options{};
   /// A fill's value, or a list of indices that was in host memory.
   std::span<const std::byte> host_bytes{};
+
+  /// Null unless there is one copy, which has them.
+  [[nodiscard]] const late_values* late() const {
+    return options.size() == 1 ? options[0]->late.get() : nullptr;
+  }
 };
 
 /// What goes into the table of values that a plan makes of its bindings, if it makes one.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <restride/copy.hpp>
@@ -45,6 +46,7 @@ struct element_operation {
   restride::rounding rounding = restride::rounding::nearest;
   bool affine = false;
   bool affine_in_float64 = false;  ///< The working type of scale and bias; otherwise float32.
+  bool has_late_values = false;    ///< Even one scale is then in a table. See `late_values`.
 
   [[nodiscard]] bool is_move() const { return source.is_opaque(); }
   friend bool operator==(const element_operation&, const element_operation&) = default;
@@ -74,6 +76,8 @@ struct copy_problem {
   /// Whether it moves bytes that are consecutive on both sides.
   [[nodiscard]] bool is_one_run() const;
   friend bool operator==(const copy_problem&, const copy_problem&) = default;
+
+  [[nodiscard]] auto owners() const { return std::tie(axes, channels); }
 };
 
 /// A copy within one device, and the alignments of its views' first elements.
@@ -81,6 +85,8 @@ struct placed_copy {
   copy_problem problem;
   std::int64_t source_alignment = 0;
   std::int64_t destination_alignment = 0;
+
+  [[nodiscard]] auto owners() const { return std::tie(problem); }
 };
 
 /// Reduces a valid, non-empty request to its simplest form.

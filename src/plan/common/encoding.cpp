@@ -123,6 +123,10 @@ u64 append_bytes(std::vector<std::byte>& tables, std::span<const std::byte> tabl
   return offset;
 }
 
+i64 scale_table_bytes(i64 channels) {
+  return round_up(channels * i64{sizeof(coefficient)}, line_bytes);
+}
+
 u64 append_channels(std::vector<std::byte>& tables, const copy_problem& problem,
                     const copy_options& options) {
   const std::vector<coefficient> channels = problem.coefficients(options);

@@ -40,6 +40,9 @@ void require_support(const element_operation& operation, const device_traits& tr
 /// Sets the one scale and bias of `element`.
 void bind_uniform(kernels::element_args& element, const coefficient& uniform);
 
+/// Room for so many channels' scales and biases, of either working type, up to a whole line.
+std::int64_t scale_table_bytes(std::int64_t channels);
+
 /// Each of these returns where in `tables` its own table starts.
 std::uint64_t append_bytes(std::vector<std::byte>& tables, std::span<const std::byte> table);
 std::uint64_t append_channels(std::vector<std::byte>& tables, const copy_problem& problem,

@@ -16,6 +16,7 @@
 #include "kernels/common/kernel_id.hpp"
 #include "plan/common/bindings.hpp"
 #include "plan/common/traits.hpp"
+#include "platform/heap_bytes.hpp"
 
 namespace restride::detail::gpu {
 
@@ -24,8 +25,10 @@ enum pointer_role : std::int32_t {
   no_pointer = -1,
   plan_tables = -2,
   value_table = -3,
-  scratch_memory = -4,    ///< A run's launches share what its first asks for.
-  index_fault_word = -5,  ///< Set on meeting an index out of range, from the first launch on.
+  scale_table = -4,       ///< The start of the value table, unless the scales are late.
+  scratch_memory = -5,    ///< A run's launches share the most that any asks for.
+  index_fault_word = -6,  ///< Gets an `index_fault`.
+  first_late_value = -7,  ///< Each of `late_values::on_device`, counting down.
 };
 
 /// The arguments of `kernel_family::memcpy`.
@@ -99,6 +102,14 @@ struct launch {
 
 using launch_list = std::pmr::vector<launch>;
 
+[[nodiscard]] inline std::int64_t scratch_bytes_of(const launch_list& launches) {
+  return std::ranges::max_element(launches, {}, &launch::scratch_bytes)->scratch_bytes;
+}
+
+[[nodiscard]] inline bool any_uses(const launch_list& launches, pointer_role role) {
+  return std::ranges::any_of(launches, [&](const launch& next) { return next.uses(role); });
+}
+
 /// An operation on arrays of some layouts, for one kind of GPU. It holds no addresses and no
 /// scales, and knows no driver. Any thread may use it.
 class launch_plan {
@@ -115,10 +126,19 @@ class launch_plan {
     return {};
   }
   [[nodiscard]] virtual std::string describe() const = 0;
+  /// All of its host memory, itself included.
+  [[nodiscard]] virtual std::size_t held_bytes() const = 0;
 
   std::vector<kernel_id> kernels;  ///< Those that run at the planned alignment.
   std::vector<std::byte> tables;   ///< Behind `plan_tables`. The back end takes them to the device.
   tabulated values = tabulated::nothing;
+
+ protected:
+  /// What a plan holds, given its members that own memory.
+  template <class Plan, class... Members>
+  static std::size_t bytes_of(const Plan& plan, const Members&... members) {
+    return sizeof plan + heap_bytes(plan.kernels, plan.tables, members...);
+  }
 };
 
 }  // namespace restride::detail::gpu

@@ -90,6 +90,7 @@ element_operation operation_for(dtype source, dtype destination, const copy_opti
       .rounding = destination.is_integer() ? options.rounding : rounding::nearest,
       .affine = affine,
       .affine_in_float64 = affine && (needs_float64(source) || needs_float64(destination)),
+      .has_late_values = options.late != nullptr,
   };
 }
 
@@ -114,7 +115,8 @@ copy_problem simplify_axes(const element_operation& operation, std::vector<copy_
   turn_backward_axes(problem, first_channel);
   std::ranges::sort(problem.axes, {}, &copy_axis::destination_stride);
   if (!channels.empty()) problem.channels = gather_channels(problem.axes, channels, first_channel);
-  if (problem.channels.size() == 1) problem.only_channel = std::exchange(problem.channels, {})[0];
+  if (problem.channels.size() == 1 && !operation.has_late_values)
+    problem.only_channel = std::exchange(problem.channels, {})[0];
   problem.axes = merge_neighbours(problem.axes);
   if (operation.is_move()) widen_unit(problem);
   return problem;

@@ -14,7 +14,7 @@ namespace restride::detail {
 
 /// Whether `simplify` may fill `copy_problem::channels`.
 [[nodiscard]] inline bool needs_channel_table(dtype source, const copy_options& options) {
-  return options.scale.size() > 1 || options.bias.size() > 1 ||
+  return options.scale.size() > 1 || options.bias.size() > 1 || options.late != nullptr ||
          (source.is_complex() && !options.bias.empty());
 }
 

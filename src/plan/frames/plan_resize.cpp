@@ -111,6 +111,7 @@ class frames_plan final : public launch_plan {
     }
     return text;
   }
+  [[nodiscard]] std::size_t held_bytes() const override { return bytes_of(*this, problem_.jobs); }
 
  private:
   /// Puts them first.

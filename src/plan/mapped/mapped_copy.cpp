@@ -125,7 +125,8 @@ mapped_copy map_copy(std::span<const any_const_view> sources, const any_const_vi
                  indices->dtype(),
                  indices->stride(0)};
   }
-  if (needs_channel_table(from, options)) copy.channels = channel_table(from, options);
+  if (needs_channel_table(from, options))
+    copy.shared_channels = std::make_shared<std::vector<i64>>(channel_table(from, options));
   copy.in_pairs = from.is_complex() && !copy.operation.is_move();
   if (copy.in_pairs) add_pair_axis(copy);
 
@@ -166,7 +167,7 @@ std::optional<mapped_copy> as_mapped(const placed_copy& copy) {
   mapped_copy mapped{.operation = problem.operation,
                      .sources = {{{0, copy.source_alignment, problem.source_shift}}},
                      .destination = {1, copy.destination_alignment, problem.destination_shift},
-                     .channels = problem.channels,
+                     .shared_channels = std::make_shared<std::vector<i64>>(problem.channels),
                      .scales_vary = !problem.channels.empty()};
   for (const copy_axis& axis : problem.axes) {
     const bool has_channels = axis.channel_stride != 0;

@@ -57,12 +57,21 @@ struct mapped_operand {
 struct mapped_source : mapped_operand {
   std::vector<std::int64_t> strides{};  ///< For each axis; any sign.
   std::int64_t joined_extent = 0;       ///< Not 0, if an axis is joined.
+
+  [[nodiscard]] auto owners() const { return std::tie(strides); }
 };
 
 enum class list_place : std::uint8_t {
-  host,      ///< Checked indices, none negative, as int64 in `bindings::host_bytes`.
+  host,      ///< Checked indices, negative only if ignored, as int64 in `bindings::host_bytes`.
   device,    ///< Unchecked ones, in an operand.
   operands,  ///< The operands are pairs, and an index is how far a destination is from the first.
+};
+
+/// What a GPU does about a list's entries.
+struct list_checks {
+  std::optional<std::int64_t> ignored{};  ///< An entry that leads nowhere, and is no fault.
+  bool finds_repeats = false;             ///< In a scatter's list on the device.
+  bool asserts = false;                   ///< A fault stops the device.
 };
 
 /// Its `shift` leads to the entry of index zero, wherever the list is.
@@ -70,6 +79,7 @@ struct index_list : mapped_operand {
   list_place place = list_place::host;
   dtype type = dtype::int64;
   std::int64_t stride = sizeof(std::int64_t);
+  list_checks checks{};
 };
 
 /// What `bindings::host_bytes` holds, where there is no list.
@@ -91,12 +101,15 @@ struct mapped_copy {
   mapped_operand destination{};
   index_list list{};
   constant_layout constants{};
-  /// Empty if there is one scale and bias. Otherwise see `coefficient_at`: an entry for each part
-  /// of each channel, or of one channel unless `scales_vary`.
-  std::vector<std::int64_t> channels{};
+  std::shared_ptr<const std::vector<std::int64_t>> shared_channels{};  ///< With its slices.
   bool scales_vary = false;
   std::int64_t first_channel = 0;  ///< At index zero of the axis that has channels.
 
+  /// Empty if there is one scale and bias. Otherwise see `coefficient_at`: an entry for each part
+  /// of each channel, or of one channel unless `scales_vary`.
+  [[nodiscard]] std::span<const std::int64_t> channels() const {
+    return shared_channels ? std::span{*shared_channels} : std::span<const std::int64_t>{};
+  }
   [[nodiscard]] std::int64_t element_count() const;
   /// The axis with this rule, or -1.
   [[nodiscard]] int axis_with(index_rule rule) const;
@@ -105,6 +118,8 @@ struct mapped_copy {
   [[nodiscard]] byte_range footprint(const mapped_source& source) const;
   /// Unless the list is on the device.
   [[nodiscard]] std::int64_t index_at(const bindings& run, std::int64_t entry) const;
+
+  [[nodiscard]] auto owners() const { return std::tie(axes, sources, shared_channels); }
 };
 
 /// The destination is operand 0, the sources come next, and then a list on the device. Each source

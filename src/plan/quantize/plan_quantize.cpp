@@ -117,6 +117,9 @@ class block_launches final : public launch_plan {
                        design.takes_two_passes ? "two passes" : "one pass", design.tiles.describe(),
                        design.threads, design.shared_bytes);
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return bytes_of(*this, problem_.axes, designs_);
+  }
 
  private:
   [[nodiscard]] bool has_unaligned_elements(const bindings& run) const {

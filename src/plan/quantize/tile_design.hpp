@@ -16,6 +16,8 @@ struct tile_design {
   bool loads_aligned = false;  ///< If the source's first element is.
   /// With all that concerns one tile.
   kernels::quantize_args args{};
+
+  [[nodiscard]] auto owners() const { return std::tie(tiles); }
 };
 
 /// `is_aligned` says whether the destination's first element is, to 16 bytes.

@@ -47,6 +47,8 @@ struct tiling {
   }
   [[nodiscard]] std::int64_t tile_count() const;
   [[nodiscard]] std::string describe() const;
+
+  [[nodiscard]] auto owners() const { return std::tie(axes, order); }
 };
 
 tiling cut_into_tiles(const quantize_problem& problem, const tile_wish& wish);

@@ -71,6 +71,7 @@ class reduction_plan final : public launch_plan {
   }
 
   [[nodiscard]] std::string describe() const override { return aligned_.describe(); }
+  [[nodiscard]] std::size_t held_bytes() const override { return bytes_of(*this, problem_); }
 
  private:
   stats_problem problem_;
@@ -96,6 +97,7 @@ class read_plan final : public launch_plan {
   [[nodiscard]] std::string describe() const override {
     return describe_launches(1, "a plain read");
   }
+  [[nodiscard]] std::size_t held_bytes() const override { return bytes_of(*this); }
 
  private:
   i64 vectors_;

@@ -43,6 +43,8 @@ struct stats_problem {
   [[nodiscard]] std::int64_t results() const;
   /// The elements that are read for each result.
   [[nodiscard]] std::int64_t depth() const;
+
+  [[nodiscard]] auto owners() const { return std::tie(reduced, kept); }
 };
 
 /// A bit for each field to write. With none, the second operand takes whole moments.

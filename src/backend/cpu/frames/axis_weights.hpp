@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 #include "backend/cpu/frames/line_kernels.hpp"
@@ -24,6 +25,8 @@ class axis_weights {
   }
   /// Places past the end give the last.
   [[nodiscard]] std::int64_t source_at(std::int64_t place) const;
+
+  [[nodiscard]] auto owners() const { return std::tie(weights_, windows_, listed_); }
 
  private:
   std::int64_t extent_;

@@ -71,6 +71,9 @@ class cpu_resize final : public cpu_work {
                        strip_columns_, line_lanes,
                        shared_weights_ ? "a table" : "each task itself");
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + heap_bytes(problem_.jobs, shared_weights_);
+  }
 
  private:
   resize_problem problem_;

@@ -12,6 +12,8 @@ struct image_weights {
 
   axis_weights rows;
   axis_weights columns;
+
+  [[nodiscard]] auto owners() const { return std::tie(rows, columns); }
 };
 
 struct index_range {

@@ -39,6 +39,8 @@ struct box_part {
     };
     parallel_for(listed.extent, std::ref(run_entry));
   }
+
+  [[nodiscard]] auto owners() const { return std::tie(copy); }
 };
 
 class banded_part {
@@ -50,6 +52,8 @@ class banded_part {
   void run(const mapped_values& values, const copy_options& /*options*/) const {
     cell_ ? run({values, plan_, *cell_}) : run({values, plan_, plan_cell(plan_, values.list)});
   }
+
+  [[nodiscard]] auto owners() const { return std::tie(plan_, cell_); }
 
  private:
   void run(const band_job& job) const {
@@ -70,7 +74,7 @@ class banded_part {
 class mapped_work final : public cpu_work {
  public:
   mapped_work(const mapped_copy& copy, const cpu_traits& traits) : whole_{copy} {
-    whole_.sources = {};
+    whole_.sources = std::vector<mapped_source>{};
     std::optional<copy_problem> last_box;
     std::shared_ptr<const tiled_copy> last_copy;
     for (const mapped_copy& part : cut_into_parts(copy)) {
@@ -92,8 +96,9 @@ class mapped_work final : public cpu_work {
   void run(const work_call& call) const override {
     const copy_options& options = *call.options[0];
     std::vector<coefficient> channels;
-    channels.reserve(whole_.channels.size());
-    for (const i64 channel : whole_.channels) channels.push_back(coefficient_at(options, channel));
+    channels.reserve(whole_.channels().size());
+    for (const i64 channel : whole_.channels())
+      channels.push_back(coefficient_at(options, channel));
     const coefficient only = coefficient_at(options, 0);
     std::vector<i64> list;
     std::vector<std::byte> constant;
@@ -110,6 +115,9 @@ class mapped_work final : public cpu_work {
         parts_, [](const auto& part) { return std::holds_alternative<box_part>(part); });
     return fmt::format("{} ordinary copies and {} made in bands, which the threads share\n", boxes,
                        std::ssize(parts_) - boxes);
+  }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + heap_bytes(whole_, parts_, jobs_);
   }
 
  private:

@@ -29,6 +29,8 @@ class shared_jobs {
     });
   }
 
+  [[nodiscard]] auto owners() const { return std::tie(large_, tasks_); }
+
  private:
   // Less than this does not pay for waking a thread, and more would not stay in its cache.
   static constexpr std::int64_t task_bytes = std::int64_t{128} << 10;

@@ -107,6 +107,9 @@ class quantize_work final : public cpu_work {
   [[nodiscard]] std::string describe() const override {
     return (takes_two_passes_ ? "two passes: " : "one pass: ") + plan_.tiles.describe() + "\n";
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + heap_bytes(plan_.problem.axes, plan_.tiles, plan_.loads, plan_.stores);
+  }
 
  private:
   void run_pass(const scaling_job& job) const {

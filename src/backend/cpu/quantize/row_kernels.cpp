@@ -169,7 +169,11 @@ HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float 
 #pragma GCC unroll 4
     for (int v = 0; v < vectors_in_block; ++v) {
       const float_vector x = load_values<From>(d, source + v * lanes * sizeof(From));
-      const float_vector scale = hn::LoadU(d, scales_of(v));
+      float_vector scale = hn::LoadU(d, scales_of(v));
+      if constexpr (WithCare && sizeof(From) != 1) {
+        const auto are_both_zero = hn::And(hn::Eq(x, hn::Zero(d)), hn::Eq(scale, hn::Zero(d)));
+        scale = hn::IfThenElse(are_both_zero, hn::Set(d, 1), scale);
+      }
       values[v] = sizeof(From) == 1 ? hn::Mul(x, scale) : hn::Div(x, scale);
       if constexpr (WithCare && sizeof(From) == 1) {
         values[v] = hn::IfThenElse(hn::And(hn::IsFinite(x), hn::IsFinite(scale)),
@@ -193,7 +197,10 @@ HWY_INLINE void scale_chunk(const std::byte* source, const float* scales, float 
   std::memcpy(&stored, source, sizeof stored);
   const auto x = static_cast<float>(value_of(stored));
   constexpr bool widens = sizeof(From) == 1;
-  float value = widens ? x * *scales : std::isnan(*scales) ? 0 : x / *scales;
+  float value = widens                   ? x * *scales
+                : std::isnan(*scales)    ? 0
+                : x == 0 && *scales == 0 ? x
+                                         : x / *scales;
   if (!widens || (std::isfinite(x) && std::isfinite(*scales)))
     value = std::clamp(value, -limit, limit);
   const To converted = cast<To, rounding::nearest>(value);

@@ -76,6 +76,9 @@ class cpu_reduction final : public cpu_work {
     return fmt::format("{} tiles of {} results side by side, each in {} parts; {} tasks", tiles_,
                        tile_width_, parts_, tasks_);
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + heap_bytes(problem_, channels_.others);
+  }
 
  private:
   struct tile_place {
@@ -170,6 +173,7 @@ class cpu_read final : public cpu_work {
   }
 
   [[nodiscard]] std::string describe() const override { return "a plain read"; }
+  [[nodiscard]] std::size_t held_bytes() const override { return sizeof *this; }
 
  private:
   i64 bytes_;

@@ -10,6 +10,7 @@ namespace restride::detail::kernels {
 #include "kernels/common/divide.h"
 #include "kernels/common/elements.h"
 #include "kernels/common/vector_bytes.h"
+#include "kernels/mapped/index_list.h"
 #include "kernels/mapped/locate.h"
 // clang-format on
 

@@ -51,9 +51,7 @@ __global__ void __launch_bounds__(STATS_THREADS,
     reduce(const u8* __restrict__ source, moments* parts, u8* count, u8* mean, u8* var, u8* std,
            u8* low, u8* high, const __grid_constant__ stats_args args) {
   __shared__ typename Body::share shares[STATS_THREADS];
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
+  if (parts != nullptr) let_next_kernel_start();  // The merge.
   const destinations to{{count, mean, var, std, low, high}};
   Body::reduce_block(source, parts, &to, &args, args.axes, shares);
 }
@@ -61,10 +59,7 @@ __global__ void __launch_bounds__(STATS_THREADS,
 __global__ void merge(const moments* parts, u8* count, u8* mean, u8* var, u8* std, u8* low,
                       u8* high, const __grid_constant__ merge_args args) {
   __shared__ moments shares[STATS_THREADS];
-#if __CUDA_ARCH__ >= 900
-  // It may have been started before the parts are written.
-  cudaGridDependencySynchronize();
-#endif
+  wait_for_earlier_kernels();
   const destinations to{{count, mean, var, std, low, high}};
   merge_body::merge_block(parts, &to, &args, shares);
 }

@@ -147,6 +147,10 @@ struct cpu_plan {
   [[nodiscard]] std::int64_t tile_count() const {
     return divide_up(step_count, tile_steps) * divide_up(row_count, tile_rows) * count_of(outer);
   }
+
+  [[nodiscard]] auto owners() const {
+    return std::tie(cell, steps, rows, outer, cell_places, shuffle.windows, cell_ranges);
+  }
 };
 
 cpu_plan plan_cpu_copy(const copy_problem& problem, const cpu_traits& traits);

@@ -144,7 +144,7 @@ launch direct_design::encode(const tableless_copy& copy) const {
   return {direct_variant(copy.operation, lanes).id(),
           divide_up(shape.slots, args.slots_per_block),
           threads,
-          {0, 1, value_table},
+          {0, 1, scale_table},
           args};
 }
 

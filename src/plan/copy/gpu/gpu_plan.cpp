@@ -117,7 +117,7 @@ void gpu_plan::bind(const bindings& run, launch_list& launches) const {
     launches.push_back({kernel.variant.id(),
                         kernel.blocks,
                         kernel.threads,
-                        {0, 1, plan_tables, value_table},
+                        {0, 1, plan_tables, scale_table},
                         kernel.args});
     launches.back().shared_bytes = kernel.shared_bytes;
     launches.back().may_start_early = true;

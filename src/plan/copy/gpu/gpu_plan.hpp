@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "plan/common/late_plan.hpp"
 #include "plan/common/launch.hpp"
 #include "plan/copy/gpu/tableless_plan.hpp"
 #include "plan/copy/gpu/tile_plan.hpp"
@@ -39,6 +40,7 @@ class gpu_plan final : public launch_plan {
   void bind(const bindings& run, launch_list& launches) const override;
   [[nodiscard]] std::vector<std::byte> tabulate(const bindings& run) const override;
   [[nodiscard]] std::string describe() const override;
+  [[nodiscard]] std::size_t held_bytes() const override { return bytes_of(*this, problem_, way_); }
 
  private:
   struct in_boxes {};
@@ -50,6 +52,8 @@ class gpu_plan final : public launch_plan {
     std::unique_ptr<launch_plan> plan;
     std::int64_t source;  ///< The offsets that it suits.
     std::int64_t destination;
+
+    [[nodiscard]] auto owners() const { return std::tie(plan); }
   };
 
   void start();
@@ -69,8 +73,10 @@ namespace restride::detail {
 
 inline std::unique_ptr<gpu::launch_plan> plan_launches(const placed_copy& copy,
                                                        const gpu::device_traits& traits) {
-  return std::make_unique<gpu::gpu_plan>(copy.problem, traits, copy.source_alignment,
-                                         copy.destination_alignment);
+  return gpu::folding_late_values(
+      std::make_unique<gpu::gpu_plan>(copy.problem, traits, copy.source_alignment,
+                                      copy.destination_alignment),
+      copy.problem.operation, copy.problem.channels, traits);
 }
 
 }  // namespace restride::detail

@@ -44,6 +44,8 @@ class tableless_plan {
 
   [[nodiscard]] std::string describe() const;
 
+  [[nodiscard]] auto owners() const { return std::tie(copy_.axes); }
+
  private:
   [[nodiscard]] launch encode() const;
 

@@ -39,6 +39,8 @@ class tile_plan {
 
   [[nodiscard]] std::string describe(const char* why) const;
 
+  [[nodiscard]] auto owners() const { return std::tie(choice_.extents); }
+
  private:
   tile_plan(const tiling_problem& tiling, const tabulated_tile& tile, const tile_launch& planned);
 

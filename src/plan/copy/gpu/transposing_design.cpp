@@ -141,7 +141,7 @@ launch transposing_design::encode(const tableless_copy& copy) const {
   launch made{transposing_variant(copy.operation).id(),
               tile.blocks,
               static_cast<int>(tile.threads),
-              {0, 1, value_table},
+              {0, 1, scale_table},
               args};
   made.shared_bytes = tile.shared_bytes;
   return made;

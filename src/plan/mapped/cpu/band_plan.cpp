@@ -103,7 +103,7 @@ i64 entries_per_channel(const mapped_copy& copy) {
 }
 
 i64 channel_stride(const mapped_copy& copy, int axis) {
-  if (copy.channels.empty()) return 0;
+  if (copy.channels().empty()) return 0;
   if (copy.in_pairs && axis == 0) return 1;
   return copy.axes[axis].has_channels ? entries_per_channel(copy) : 0;
 }

@@ -30,6 +30,8 @@ struct band_axis : mapped_axis {
   std::vector<std::int64_t> source_strides{};  ///< For each source.
   std::int64_t channel_stride = 0;
   std::int64_t constant_stride = 0;  ///< Bytes, in a table with a whole element for each constant.
+
+  [[nodiscard]] auto owners() const { return std::tie(source_strides); }
 };
 
 /// Where one index of an axis leads.
@@ -75,6 +77,8 @@ struct band_plan {
   [[nodiscard]] bool has_list_in_cell() const {
     return std::ranges::any_of(cell, has_list, &band_axis::rule);
   }
+
+  [[nodiscard]] auto owners() const { return std::tie(sources, cell, steps, outer); }
 };
 
 /// For one of `cut_into_parts`.

@@ -36,6 +36,10 @@ struct cell_plan {
   std::vector<std::int64_t> channels;
   std::int64_t band_steps = 1;
   bool is_band_contiguous = false;  ///< In the destination.
+
+  [[nodiscard]] auto owners() const {
+    return std::tie(gather, gather_backwards, overlay, write, footprints, prefetched, channels);
+  }
 };
 
 /// `list` is read only if the plan `has_list_in_cell`.

@@ -126,7 +126,7 @@ std::optional<copy_problem> as_box(const mapped_copy& part) {
     axes.push_back({axis.extent, part.sources[0].strides[i], axis.destination_stride,
                     channel_stride(part, i)});
   }
-  return simplify_axes(part.operation, std::move(axes), part.channels,
+  return simplify_axes(part.operation, std::move(axes), part.channels(),
                        part.first_channel * entries_per_channel(part));
 }
 

@@ -47,6 +47,8 @@ struct recipe {
   [[nodiscard]] bool is_one_segment_of(std::int64_t bytes) const {
     return segments.size() == 1 && segments[0].bytes == bytes;
   }
+
+  [[nodiscard]] auto owners() const { return std::tie(segments, patches, windows, long_segments); }
 };
 
 struct recipe_input {

@@ -52,28 +52,6 @@ axis_args encode_axis(const mapped_axis& axis) {
           .destination_stride = axis.destination_stride};
 }
 
-list_args encode_list(const mapped_copy& copy) {
-  const int along = copy.list_axis();
-  if (along < 0) return {};
-  const index_list& given = copy.list;
-  const bool gathers = copy.axes[along].rule == index_rule::gathered;
-  const bool is_checked = given.place != list_place::device;
-  const i64 size = given.type.size();
-  list_args list{};
-  list.origin = given.shift + (is_checked ? host_table_offset(copy) : 0);
-  list.stride = given.stride;
-  list.source_step = copy.sources[0].strides[along];
-  list.limit = static_cast<u64>(copy.axes[along].reach);
-  list.index_size = static_cast<u32>(size);
-  list.unaligned = (given.alignment | given.stride) % size != 0 ? 1 : 0;
-  list.is_checked = is_checked ? 1 : 0;
-  if (!is_checked && given.type.is_signed_integer()) {
-    list.sign_shift = static_cast<u32>(64 - 8 * size);
-    list.wrap = gathers ? list.limit : 0;
-  }
-  return list;
-}
-
 channel_args encode_channels(const mapped_form& form) {
   const int axis = form.channel_axis();
   const auto parts = static_cast<u32>(form.parts);
@@ -102,7 +80,35 @@ whole_vectors whole_vectors_of(const mapped_copy& copy, const mapped_source& sou
 }  // namespace
 
 i64 host_table_offset(const mapped_copy& copy) {
-  return round_up(std::ssize(copy.channels) * i64{sizeof(coefficient)}, line_bytes);
+  return scale_table_bytes(std::ssize(copy.channels()));
+}
+
+list_args encode_list(const mapped_copy& copy) {
+  const int along = copy.list_axis();
+  if (along < 0) return {};
+  const index_list& given = copy.list;
+  const bool gathers = copy.axes[along].rule == index_rule::gathered;
+  const bool is_checked = given.place != list_place::device;
+  const i64 size = given.type.size();
+  list_args list{};
+  list.origin = given.shift + (is_checked ? host_table_offset(copy) : 0);
+  list.stride = given.stride;
+  list.source_step = copy.sources[0].strides[along];
+  list.limit = static_cast<u64>(copy.axes[along].reach);
+  list.index_size = static_cast<u32>(size);
+  list.unaligned = (given.alignment | given.stride) % size != 0 ? 1 : 0;
+  list.is_checked = is_checked ? 1 : 0;
+  if (!is_checked && given.type.is_signed_integer()) {
+    list.sign_shift = static_cast<u32>(64 - 8 * size);
+    list.wrap = gathers ? list.limit : 0;
+  }
+  // An unsigned index is never negative, whatever its bits.
+  if (const auto ignored = given.checks.ignored;
+      ignored && (*ignored >= 0 || given.type.is_signed_integer())) {
+    list.ignored = *ignored;
+    list.has_ignored = 1;
+  }
+  return list;
 }
 
 mapped_form::mapped_form(const mapped_copy& copy, i64 widest_unit) : mapped_copy{copy} {
@@ -248,7 +254,7 @@ mapped_args mapped_form::encode(int row_rank, int extra_words) const {
   mapped_args args{};
   args.destination_origin = destination.shift;
   args.element = gpu::encode(operation);
-  if (!channels.empty()) args.element.affine = parts > 1 ? AFFINE_PER_ELEMENT : AFFINE_PER_SLOT;
+  if (!channels().empty()) args.element.affine = parts > 1 ? AFFINE_PER_ELEMENT : AFFINE_PER_SLOT;
   args.list = encode_list(*this);
   args.channels = encode_channels(*this);
   args.elements = static_cast<u32>(element_count());

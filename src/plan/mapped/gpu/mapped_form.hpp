@@ -45,6 +45,18 @@ struct mapped_form : mapped_copy {
 /// Where the constants or the host's list start in the table of values, after the scales.
 [[nodiscard]] std::int64_t host_table_offset(const mapped_copy& copy);
 
+[[nodiscard]] kernels::list_args encode_list(const mapped_copy& copy);
+
+/// The launches that report a repeated index of a scatter's list. Their origin is still to be
+/// bound.
+std::vector<launch> design_repeat_check(const mapped_copy& copy, const device_traits& traits);
+
+/// Where kernels report a bad index of the copy's list.
+[[nodiscard]] inline pointer_role fault_word_of(const mapped_copy& copy) {
+  return copy.list.place == list_place::device && !copy.list.checks.asserts ? index_fault_word
+                                                                            : no_pointer;
+}
+
 /// One launch, and how many instructions it is thought to spend on each element.
 struct mapped_design {
   kernel_id kernel;

@@ -10,6 +10,7 @@
 #include <restride/error.hpp>
 
 #include "plan/common/encoding.hpp"
+#include "plan/common/late_plan.hpp"
 #include "plan/common/simplify.hpp"
 #include "plan/mapped/gpu/mapped_form.hpp"
 #include "plan/mapped/gpu/tuning.hpp"
@@ -104,13 +105,22 @@ class mapped_plan final : public launch_plan {
       : copy_{copy}, has_addresses_{traits.has_addresses} {
     require_support(copy.operation, traits);
     add(copy, traits);
+    if (copy.list.checks.finds_repeats) {
+      repeat_check_ = design_repeat_check(copy, traits);
+      kernels.push_back(repeat_check_[0].kernel);
+      launch& first = parts_[0].unbound;
+      first.arguments.as<mapped_args>().first_waiting_block = static_cast<u32>(first.blocks - 1);
+    }
     const bool has_list = copy.list_axis() >= 0;
-    if (!copy.channels.empty() || (has_list && copy.list.place == list_place::host))
+    if (!copy.channels().empty() || (has_list && copy.list.place == list_place::host))
       values = tabulated::values;
     if (copy.list.place == list_place::operands) values = tabulated::values_and_addresses;
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
+    for (const launch& next : repeat_check_)
+      launches.emplace_back(next).arguments.as<repeats_args>().list.origin +=
+          run.operands[copy_.list.operand].offset;
     for (const part& next : parts_) {
       launch& made = launches.emplace_back(next.unbound);
       auto& args = made.arguments.as<mapped_args>();
@@ -132,7 +142,9 @@ class mapped_plan final : public launch_plan {
 
   [[nodiscard]] std::vector<std::byte> tabulate(const bindings& run) const override {
     std::vector<std::byte> table;
-    append_channels(table, {.operation = copy_.operation, .channels = copy_.channels},
+    append_channels(table,
+                    {.operation = copy_.operation,
+                     .channels = {copy_.channels().begin(), copy_.channels().end()}},
                     *run.options[0]);
     table.resize(host_table_offset(copy_));
     if (copy_.list.place != list_place::operands) {
@@ -152,11 +164,16 @@ class mapped_plan final : public launch_plan {
                                  ? "row kernel, which stages tiles of short rows"
                                  : "slot kernel, which maps each vector to a source");
   }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return bytes_of(*this, copy_, repeat_check_, parts_);
+  }
 
  private:
   struct part {
     launch unbound;
     std::vector<int> sources;  ///< Their operands.
+
+    [[nodiscard]] auto owners() const { return std::tie(sources); }
   };
 
   void add(const mapped_copy& copy, const device_traits& traits) {
@@ -179,9 +196,8 @@ class mapped_plan final : public launch_plan {
     part next{{in_many_buffers ? design.kernel.with(many_buffers_variant, 1) : design.kernel,
                design.blocks,
                design.threads,
-               {copy_.destination.operand, value_table,
-                is_checked ? int{value_table} : copy_.list.operand,
-                is_checked ? no_pointer : index_fault_word},
+               {copy_.destination.operand, scale_table,
+                is_checked ? int{value_table} : copy_.list.operand, fault_word_of(copy_)},
                design.args},
               design.sources};
     launch& made = next.unbound;
@@ -195,13 +211,15 @@ class mapped_plan final : public launch_plan {
 
   mapped_copy copy_;
   bool has_addresses_;
+  std::vector<launch> repeat_check_;
   std::vector<part> parts_;
 };
 
 }  // namespace
 
 std::unique_ptr<launch_plan> plan_launches(const mapped_copy& copy, const device_traits& traits) {
-  return std::make_unique<mapped_plan>(with_short_elements(copy), traits);
+  return folding_late_values(std::make_unique<mapped_plan>(with_short_elements(copy), traits),
+                             copy.operation, copy.channels(), traits);
 }
 
 std::unique_ptr<launch_plan> plan_in_rows(const mapped_copy& copy, const device_traits& traits) {
@@ -211,7 +229,7 @@ std::unique_ptr<launch_plan> plan_in_rows(const mapped_copy& copy, const device_
   if (design.kernel.family() != kernel_family::rows ||
       design.instructions > tuning::direct_kernel_instructions)
     return nullptr;
-  return plan_launches(copy, traits);
+  return std::make_unique<mapped_plan>(copy, traits);
 }
 
 }  // namespace restride::detail

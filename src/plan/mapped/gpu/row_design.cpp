@@ -131,7 +131,8 @@ class row_layout {
     const crew chosen = choose_crew(height, traits);
     const i64 extent = form_.axes[rank_].extent;
     const i64 tiles = divide_up(extent, height);
-    const bool has_marks = composes_ && !is_in_order_ && form_.list.place == list_place::device;
+    const bool has_marks = composes_ && !is_in_order_ &&
+                           (form_.list.place == list_place::device || form_.list.checks.ignored);
     const i64 mark_words = has_marks ? divide_up(elements_, 32) : 0;
     const i64 team =
         std::bit_floor<u64>(std::max<i64>(chosen.threads / std::max<i64>(std::ssize(spans_), 1),

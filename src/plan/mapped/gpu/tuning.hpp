@@ -27,6 +27,9 @@ inline constexpr std::int64_t most_staged_per_used_byte = 4;
 inline constexpr std::int64_t furthest_rows = 1 << 17;  ///< A thread's step over them has 32 bits.
 inline constexpr std::int64_t spare_shared_bytes = 1024;  ///< For OpenCL's list of buffers.
 
+// The check for repeats.
+inline constexpr std::int64_t most_entries_checked_by_one_block = 4096;
+
 // Rough counts of a thread's instructions, which choose between the kernels.
 inline constexpr double axis_instructions = 40;        ///< To map a slot along one axis.
 inline constexpr double slot_instructions = 70;        ///< To move it.

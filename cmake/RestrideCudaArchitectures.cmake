@@ -1,0 +1,15 @@
+# Machine code for every family since Turing, so that no driver has to compile at run time, and PTX
+# for those to come. Code for one minor version runs on the later ones, except on Jetson's.
+function(restride_default_architectures result toolkit_version processor)
+  set(architectures 75-real 80-real 90)
+  if(toolkit_version VERSION_GREATER_EQUAL 12.8)
+    list(APPEND architectures 100-real 120-real)
+  endif()
+  if(processor MATCHES "aarch64|arm64")
+    list(APPEND architectures 87-real)
+    if(toolkit_version VERSION_GREATER_EQUAL 13.0)
+      list(APPEND architectures 110-real)
+    endif()
+  endif()
+  set(${result} ${architectures} PARENT_SCOPE)
+endfunction()

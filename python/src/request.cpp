@@ -1,0 +1,87 @@
+#include "request.hpp"
+
+#include <algorithm>
+
+#include "libraries.hpp"
+
+namespace restride::python {
+namespace {
+
+constexpr std::array late_names{"scale", "bias", "mean", "std"};
+
+}  // namespace
+
+result_request to_request(std::string_view operation, RESTRIDE_RESULT_PARAMETERS) {
+  result_request request{operation, out, type, where, {}, {stream, non_blocking}};
+  const std::array given{scale, bias, mean, deviation};
+  if (!std::ranges::all_of(given, &nb::handle::is_none)) {
+    const std::array numbers{late_numbers{scale}, late_numbers{bias}, late_numbers{mean},
+                             late_numbers{deviation}};
+    if (std::ranges::any_of(numbers, &late_numbers::operator bool)) {
+      request.late = std::make_shared<late_arguments>(numbers);
+      std::size_t i = 0;
+      for (nb::handle* value : {&scale, &bias, &mean, &deviation}) {
+        *value = request.late->numbers[i].or_else(*value);
+        request.late->values.on_host[i] = to_numbers({operation, late_names[i]}, *value);
+        ++i;
+      }
+    }
+  }
+  request.options = RESTRIDE_OPTIONS(operation);
+  return request;
+}
+
+nb::object to_operator_type(const argument& role, nb::handle type) {
+  if (type.is_none()) return nb::none();
+  const dtype parsed = to_dtype(role, type);
+  return parsed.is_opaque() && !PyUnicode_Check(type.ptr()) ? nb::borrow(type)
+                                                            : nb::object{to_str(parsed.name())};
+}
+
+operand result_request::take(std::string_view name, nb::handle array) const {
+  const argument role{operation, name};
+  return rehearsal != nullptr && is_tensor(array) ? rehearsal->of_tensor(role, array)
+                                                  : python::take(role, array);
+}
+
+operand result_request::take_out() const {
+  return rehearsal != nullptr && is_tensor(out) ? take(out_name, out)
+                                                : take_writable({operation, out_name}, out);
+}
+
+void result_request::take_late_arrays() {
+  for (std::size_t i = 0; i < late_names.size(); ++i) {
+    if (!late->numbers[i]) continue;
+    const argument role{operation, late_names[i]};
+    const any_view& array = late->arrays.emplace_back(late->numbers[i].take(role)).view;
+    if (array.dtype().is_opaque())
+      throw type_error{role.says("is of a type that restride can only move")};
+    late->values.on_device[i] = array;
+  }
+  options = detail::with_late_values(options, late->values);
+}
+
+nb::object result_request::by_operator(const std::function<nb::object()>& direct, nb::handle arrays,
+                                       const nb::tuple& own) {
+  nb::dict keywords = to_keywords(options);
+  for (std::size_t i = 0; late && i < late_names.size(); ++i) {
+    const late_numbers& numbers = late->numbers[i];
+    keywords[late_names[i]] = numbers ? nb::none() : to_list(late->values.on_host[i]);
+    if (numbers) keywords[(std::string{late_names[i]} + "_values").c_str()] = numbers.given();
+  }
+  const nb::handle adapter = imported_library(library_kind::torch)->adapter;
+  if (nb::cast<bool>(
+          adapter.attr("has_every_hint")(nb::make_tuple(arrays, out, own, keywords.values())))) {
+    stand_ins arrays_without_memory;
+    rehearsal = &arrays_without_memory;
+    direct();
+    rehearsal = nullptr;
+  }
+  keywords["dtype"] = to_operator_type({operation, type_name}, type);
+  static constinit package_function call{"_torch.functions", "call"};
+  return call(to_str(operation), arrays, own, out,
+              where.is_none() ? nb::none() : nb::object{to_str(to_device(where).to_string())},
+              keywords);
+}
+
+}  // namespace restride::python

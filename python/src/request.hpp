@@ -1,0 +1,80 @@
+#pragma once
+
+// What `copy` and its relatives share: their keywords, parsed once, and the choice between doing
+// the work and handing it to an operator of restride.torch.
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include <restride/copy.hpp>
+#include <restride/detail/late_values.hpp>
+
+#include "arguments.hpp"
+#include "ordering.hpp"
+#include "tracing.hpp"
+
+/// The keywords that make a `result_request` after `out`, their parameters, and the request.
+#define RESTRIDE_RESULT_KEYWORDS                                                           \
+  nb::arg("dtype") = nb::none(), nb::arg("device") = nb::none(), RESTRIDE_OPTION_KEYWORDS, \
+  RESTRIDE_QUEUEING_KEYWORDS
+#define RESTRIDE_RESULT_PARAMETERS                                               \
+  nb::handle out, nb::handle type, nb::handle where, RESTRIDE_OPTION_PARAMETERS, \
+      nb::handle stream, bool non_blocking
+#define RESTRIDE_RESULT_REQUEST(operation)                                                      \
+  to_request(operation, out, type, where, scale, bias, mean, deviation, channel_axis, rounding, \
+             stream, non_blocking)
+
+namespace restride::python {
+
+/// A scale, a bias, a mean and a deviation, of which some are late.
+struct late_arguments {
+  std::array<late_numbers, detail::late_values::count> numbers;
+  detail::late_values values{};
+  std::vector<operand> arrays{};  ///< Those that the work reads.
+};
+
+struct result_request {
+  std::string_view operation;
+  nb::handle out;
+  nb::handle type = Py_None;
+  nb::handle where = Py_None;
+  copy_options options{};
+  queueing how{};
+  /// The keywords of `out` and `type`.
+  std::string_view out_name = "out";
+  std::string_view type_name = "dtype";
+  std::shared_ptr<late_arguments> late{};  ///< Null if there are none.
+  stand_ins* rehearsal = nullptr;          ///< Null in a real call.
+
+  /// The caller's array, or in a rehearsal a tensor's stand-in.
+  [[nodiscard]] operand take(std::string_view name, nb::handle array) const;
+  [[nodiscard]] operand take_out() const;
+
+  /// What `direct` returns. If `arrays` are followed, `direct` is only rehearsed, which raises the
+  /// errors of a real call. An operator then gets them, with the parsed arguments that `own` lists.
+  template <class Direct, class Own>
+  nb::object run(const Direct& direct, nb::handle arrays, const Own& own) {
+    if (!how.stream.is_none() || !is_followed(arrays, out)) return run(direct);
+    return by_operator(std::ref(direct), arrays, own());
+  }
+  /// For a call that has no operator.
+  template <class Direct>
+  nb::object run(const Direct& direct) {
+    if (late) take_late_arrays();
+    return direct();
+  }
+
+ private:
+  void take_late_arrays();
+  nb::object by_operator(const std::function<nb::object()>& direct, nb::handle arrays,
+                         const nb::tuple& own);
+};
+
+result_request to_request(std::string_view operation, RESTRIDE_RESULT_PARAMETERS);
+
+/// A type as an operator takes it: by name, unless restride only moves its elements.
+nb::object to_operator_type(const argument& role, nb::handle type);
+
+}  // namespace restride::python

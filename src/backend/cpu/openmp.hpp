@@ -1,0 +1,20 @@
+#pragma once
+
+// The OpenMP runtime that the program has loaded, if any. restride links to none.
+
+#include <cstdint>
+#include <functional>
+
+namespace restride::detail::cpu::openmp {
+
+[[nodiscard]] bool is_present();
+
+/// The threads of the caller's team if they are bound to cores, and otherwise 0. Binding leaves the
+/// first thread a single core, which any thread that it starts would have to share.
+[[nodiscard]] int bound_threads();
+
+/// Calls `work(i)` for each `i` in [0, count) on the caller's team, and rethrows the first failure.
+void parallel_for(int threads, std::int64_t count, std::int64_t grain,
+                  const std::function<void(std::int64_t)>& work);
+
+}  // namespace restride::detail::cpu::openmp

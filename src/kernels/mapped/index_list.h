@@ -1,0 +1,25 @@
+// Reads a list of indices.
+
+// With no word to report it in, a fault is an assertion.
+RS_FUNCTION void report_fault(RS_GLOBAL u32* fault_word, u32 fault) {
+  if (fault_word != 0) {
+    *fault_word = fault;
+  } else {
+    RS_FAIL_ASSERTION(fault == FAULT_REPEATED ? "a scatter's index is repeated"
+                                              : "an index is out of range");
+  }
+}
+
+// An index that is ignored, or is out of range and so is reported, `leads_nowhere` and becomes 0.
+RS_FUNCTION i64 read_list(const list_args list, RS_GLOBAL const u8* indices, u64 entry,
+                          RS_GLOBAL u32* fault_word, bool* leads_nowhere) {
+  const u64 bits = load_element(indices + (list.origin + (i64)entry * list.stride), list.index_size,
+                                list.unaligned);
+  const i64 extended = (i64)(bits << list.sign_shift) >> list.sign_shift;
+  const u64 index = (u64)extended + (extended < 0 ? list.wrap : 0);
+  const bool is_ignored = list.has_ignored && extended == list.ignored;
+  const bool is_bad = !is_ignored && !list.is_checked && index >= list.limit;
+  if (is_bad) report_fault(fault_word, FAULT_OUT_OF_RANGE);
+  *leads_nowhere = is_ignored || is_bad;
+  return *leads_nowhere ? 0 : (i64)index;
+}
