@@ -10,6 +10,7 @@ import argparse
 import sys
 
 import numpy as np
+from photographs import open_upright_rgb
 from PIL import Image
 
 import restride as rs
@@ -21,7 +22,7 @@ MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 def by_pillow(photo: Image.Image) -> Image.Image:
     place = rs.placement(photo.size[::-1], (SIDE, SIDE), fit="crop", shorter_side=SHORTER_SIDE)
     top, left = (-offset for offset in place.offset)
-    resized = photo.resize(place.size[::-1], Image.Resampling.BICUBIC)
+    resized = photo.resize(place.size[::-1], Image.Resampling.BILINEAR)
     return resized.crop((left, top, left + SIDE, top + SIDE))
 
 
@@ -31,14 +32,14 @@ def main() -> int:
     parser.add_argument("result", help="the picture to save")
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
-    photo = Image.open(arguments.photograph).convert("RGB")
+    photo = open_upright_rgb(arguments.photograph)
 
     # The list may hold any number of photographs, of any sizes.
     photos = [rs.array(np.asarray(photo), device=arguments.device)]
     batch = rs.resize(
         photos,
         (SIDE, SIDE),
-        filter="bicubic",
+        filter="bilinear",
         fit="crop",
         shorter_side=SHORTER_SIDE,
         layout="chw",

@@ -12,6 +12,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from photographs import open_upright_rgb
 from PIL import Image, ImageDraw
 
 import restride as rs
@@ -58,7 +59,7 @@ def main() -> int:
     parser.add_argument("result", help="the picture to save")
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
-    photo = Image.open(arguments.photograph).convert("RGB")
+    photo = open_upright_rgb(arguments.photograph)
     frame = decode(photo, arguments.device)
 
     letterbox = rs.ResizePlan(
@@ -77,11 +78,11 @@ def main() -> int:
     boxes = place.to_source(found)
     crops = rs.resize(frame, (CROP, CROP), filter="bicubic", boxes=boxes)  # For a second model.
     for box in boxes:
-        print("Found", tuple(round(edge, 1) for edge in box))
+        print("Found", box.round(1).tolist())
 
     sheet = Image.new("RGB", (SIDE + max(photo.width, 2 * CROP), max(SIDE, photo.height + CROP)))
     sheet.paste(with_boxes(to_picture(planes.transpose(1, 2, 0), 255), found))
-    sheet.paste(with_boxes(photo, boxes), (SIDE, 0))
+    sheet.paste(with_boxes(photo, boxes.tolist()), (SIDE, 0))
     for index in range(len(boxes)):
         sheet.paste(to_picture(crops[index]), (SIDE + index * CROP, photo.height))
     sheet.save(arguments.result)
