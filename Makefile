@@ -37,7 +37,7 @@ build_preset = cmake --preset $(1) $(2) && cmake --build --preset $(1) --paralle
 # Each step uses every core itself.
 .NOTPARALLEL:
 .PHONY: build demo test check test-release test-sanitize test-threads test-python test-packaging \
-        test-oclgrind test-options test-arm fuzz lint lint-python format check-format wheel docs \
+        test-oldest-torch test-oclgrind test-options test-arm fuzz lint lint-python format check-format wheel docs \
         clean build-dev build-packages test-packages check-packages
 
 # The library, build/release/bin/restride and the examples.
@@ -51,7 +51,7 @@ demo:
 
 test: test-release test-python
 
-check: check-format lint-python test-oclgrind test-options test-sanitize test-threads fuzz lint docs
+check: check-format lint-python test-oldest-torch test-oclgrind test-options test-sanitize test-threads fuzz lint docs
 
 # With no OpenCL device, the GPU kernels would pass without having run.
 test-release: build-dev
@@ -65,6 +65,11 @@ test-python: build-dev $(VENV)/frameworks
 	RESTRIDE_TEST_REQUIRE=opencl:0,torch,jax,dask PYTHONPATH=$(CURDIR)/build/dev/python \
 	  RESTRIDE_TEST_BUILD=$(CURDIR)/build/dev $(VENV)/bin/python -m pytest -q \
 	  --numprocesses $(JOBS) --maxprocesses 4
+
+test-oldest-torch: build-dev build/oldest/ready
+	RESTRIDE_TEST_REQUIRE=torch PYTHONPATH=$(CURDIR)/build/dev/python \
+	  build/oldest/bin/python -m pytest -q --numprocesses $(JOBS) --maxprocesses 4 \
+	  python/tests/test_torch*.py
 
 test-options: build-dev
 	tests/packaging/options_test.sh build/options $(JOBS)
@@ -141,7 +146,7 @@ check-format: check-packages
 	@clang-format-19 --dry-run --Werror $(SOURCES) || { echo "Run 'make format'." >&2; exit 1; }
 
 clean:
-	rm -rf $(VENV) build/wheel build/unrepaired build/repaired build/release build/demo \
+	rm -rf $(VENV) build/oldest build/wheel build/unrepaired build/repaired build/release build/demo \
 	  build/dev build/options build/sanitize build/threads build/arm build/arm-root build/docs
 
 build-dev: test-packages $(VENV)/ready
@@ -155,6 +160,11 @@ $(VENV)/ready: python/requirements-dev.txt
 
 $(VENV)/frameworks $(VENV)/docs: $(VENV)/%: python/requirements-%.txt $(VENV)/ready
 	$(VENV)/bin/pip install --quiet --no-compile -r $<
+	@touch $@
+
+build/oldest/ready: python/requirements-oldest.txt $(VENV)/ready
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
 check-packages:

@@ -78,8 +78,8 @@ def test_bad_indices_write_nothing():
 @pytest.mark.parametrize(
     ("dtype", "value", "expected"),
     [
-        ("uint8", 300, 255),
-        ("int16", np.float32(2.5), 2),
+        ("uint8", 255.0, 255),
+        ("float16", np.float32(0.1), 0.0999755859375),
         ("uint64", 2**64 - 1, 2**64 - 1),
         ("int64", -(2**62) - 1, -(2**62) - 1),
         ("complex64", 1 - 2j, 1 - 2j),

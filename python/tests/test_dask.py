@@ -55,6 +55,13 @@ def test_bad_arguments_are_refused_before_any_task_runs():
     with pytest.raises(ValueError):
         rsd.transpose(CHUNKED, (0, 0, 1))
     with pytest.raises(ValueError):
-        rsd.transpose(CHUNKED, scale=[1, 2], channel_axis=0)
+        rsd.transpose(CHUNKED, dtype="float32", scale=[1, 2], channel_axis=0)
     with pytest.raises(TypeError):
         rsd.stats(VALUES)
+
+
+def test_transpose_takes_what_copy_takes():
+    x = np.arange(7 * 5 * 3).astype(">u2").reshape(7, 5, 3)
+    how = dict(dtype="float32", mean=[1, 2, 3], std=[2, 4, 8], channel_axis=0, device="cpu")
+    turned = rsd.transpose(da.from_array(x, (3, 2, 2)), (2, 0, 1), **how).compute()
+    np.testing.assert_array_equal(turned, ((x - [1, 2, 3]) / [2, 4, 8]).transpose(2, 0, 1))

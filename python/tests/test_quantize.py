@@ -38,6 +38,7 @@ def expected_scales(x, name, block, rule):
 def expected_narrow(x, name, scales, block):
     each = spread(scales, x.shape, block)
     quotients = np.where(np.isnan(each), 0, x.astype(np.float32) / each)
+    quotients = np.where((each == 0) & (x.astype(np.float32) == 0), x.astype(np.float32), quotients)
     quotients = np.clip(quotients, -HIGHEST[name], HIGHEST[name])
     if name == "int8":
         quotients = np.nan_to_num(np.rint(quotients))

@@ -15,7 +15,7 @@ import restride as rs
         (np.zeros((2, 3), "f4,O"), {}, TypeError, "Python objects"),
         (counting(2, 3, dtype="complex64"), {}, TypeError, "complex"),
         (np.ma.masked_less(counting(2, 3), 2), {}, TypeError, "mask"),
-        ([[1, 2, 3], [4, 5, 6]], {}, TypeError, "is a list"),
+        ([[1, 2, 3], [4, 5, 6]], {}, TypeError, "of type list"),
         (None, {}, TypeError, "NoneType"),
         (counting(2, 3), {"dtype": "int8"}, TypeError, "out is float32"),
         (counting(2, 3), {"dtype": "float31"}, TypeError, "float31"),

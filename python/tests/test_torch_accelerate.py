@@ -1,7 +1,6 @@
 """Under `accelerate`, PyTorch behaves as it does without."""
 
 import concurrent.futures
-import warnings
 
 import pytest
 from hypothesis import given
@@ -32,7 +31,7 @@ def outcome(call):
         result.shape,
         result.stride(),
         result._version,
-        result.names,
+        getattr(result, "names", None),
         result.tolist(),
     )
 
@@ -41,6 +40,7 @@ def taken_alike(call):
     """How many calls restride took, once it is known that the outcome is PyTorch's."""
     expected = outcome(call)
     with accelerate() as acceleration:
+        assert outcome(call) == expected  # A small call of a new shape is left to PyTorch.
         before = acceleration.calls
         assert outcome(call) == expected
         return acceleration.calls - before
@@ -85,16 +85,14 @@ def test_strided_copies_joins_and_rolls_are_taken(where):
 @DEVICES
 def test_the_rest_is_left_to_pytorch(where):
     x, z = random(where, (100, 100)), random(where, (100, 100), torch.complex64)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        named = x.refine_names("a", "b")
+    bools = torch.full((200, 200), 255, dtype=torch.uint8, device=where).view(torch.bool)
     for call in (
         lambda: x.clone(),
         lambda: torch.empty_like(x, dtype=torch.int32).copy_(x.T),
         lambda: torch.empty_like(x).copy_(torch._neg_view(x).T),
         lambda: torch.empty_like(z).copy_(z.conj().T),
         lambda: torch.empty_like(x).copy_(torch._efficientzerotensor(x.shape, device=where).T),
-        lambda: torch.empty_like(x).copy_(named.t()),
+        lambda: bools.T.contiguous().view(torch.uint8),
         lambda: torch.empty_like(x).copy_(x[0]),
         lambda: torch.empty_like(x).copy_(x[:3].T),
         lambda: torch.empty_like(x).copy_(torch.tensor(2.0, device=where)),
@@ -103,7 +101,8 @@ def test_the_rest_is_left_to_pytorch(where):
         lambda: torch.cat([x, z]),
         lambda: torch.cat([x, x[:, :2]]),
         lambda: torch.cat([x, x.new_empty(0)]),
-        lambda: torch.cat([named, named]),
+        lambda: torch.cat([x, x], -(2**63)),
+        lambda: torch.cat([*x[:, None]] * 3),
         lambda: x.roll((1, 2), 0),
         lambda: x.half() + 1.5,
     ):
@@ -128,8 +127,9 @@ def test_a_model_trains_alike_in_any_thread(where):
 def test_side_streams_and_graphs():
     x, graph = random("cuda:0", (300, 200)), torch.cuda.CUDAGraph()
     with accelerate() as acceleration, torch.cuda.graph(graph):
-        before = acceleration.calls
-        y = torch.cat([x.T.contiguous(), x.roll(1, 0).T])
+        for _ in range(2):
+            before = acceleration.calls
+            y = torch.cat([x.T.contiguous(), x.roll(1, 0).T])
         assert acceleration.calls == before + 3
     x += 1
     graph.replay()
@@ -137,7 +137,7 @@ def test_side_streams_and_graphs():
 
 
 def test_it_lasts_until_the_last_is_undone():
-    x = random("cpu", (100, 100))
+    x = random("cpu", (300, 300))
     outer = accelerate()
 
     def is_on():
@@ -167,3 +167,76 @@ def test_an_old_release_is_refused(monkeypatch):
     monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
     with pytest.raises(rs.UnsupportedError, match=r"2\.10 or later, not 2\.9\.1"):
         accelerate()
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "refine_names"), reason="PyTorch has dropped names")
+@pytest.mark.filterwarnings("ignore:Named tensors")
+def test_names_are_left_to_pytorch():
+    named = random("cpu", (300, 300)).refine_names("a", "b")
+    assert taken_alike(lambda: torch.empty(300, 300).copy_(named.t())) == 0
+    assert taken_alike(lambda: torch.cat([named, named])) == 0
+
+
+@pytest.mark.skipif(not hasattr(torch, "bcomplex32"), reason="this PyTorch has no bcomplex32")
+@pytest.mark.filterwarnings("ignore:.*experimental")
+def test_an_unknown_type_is_left_to_pytorch():
+    z = random("cpu", (300, 300, 2), torch.bfloat16).view(torch.bcomplex32)[..., 0]
+    assert taken_alike(lambda: torch.empty_like(z).copy_(z.conj().T).view(torch.int32)) == 0
+
+
+def test_a_small_join_of_a_new_shape_is_left_to_pytorch():
+    with accelerate() as acceleration:
+        before = acceleration.calls
+        for length in range(900, 920):
+            torch.cat([torch.ones(length, 3), torch.ones(1, 3)])
+        assert acceleration.calls == before
+
+
+@DEVICES
+def test_running_out_of_memory_is_pytorchs_error(where, capfd):
+    huge = torch.ones(1, device=where).expand(1 << 50)
+    with accelerate(), pytest.raises(RuntimeError, match=r"allocate"):
+        torch.cat([huge, huge])
+    assert capfd.readouterr().err == ""
+
+
+def test_compiling_inside_and_then_outside():
+    program = """
+        import torch, restride.torch
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                return torch.cat([torch.empty_like(x).copy_(x.T), x.roll(1, 0)])
+        x = torch.ones(4, 4)
+        def run():
+            torch.compiler.reset()
+            torch.export.export(Model(), (x,)).run_decompositions()
+            return torch.compile(Model(), backend="aot_eager")(x).sum().item()
+        with restride.torch.accelerate():
+            run()
+        print(run())
+    """
+    assert run_python(program) == "32.0"
+
+
+@pytest.mark.skipif(rs.cpu_threads() < 2, reason="there is one core")
+@pytest.mark.parametrize(
+    ("setting", "call", "is_shared"),
+    [
+        ({}, "torch.set_num_threads(1)", False),
+        ({"OMP_NUM_THREADS": "1"}, "", False),
+        ({"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}, "", True),
+    ],
+)
+def test_it_has_as_many_threads_as_pytorch(setting, call, is_shared):
+    program = f"""
+        import time, torch, restride.torch
+        {call}
+        x, y = torch.ones(2, 3000, 3000)
+        with restride.torch.accelerate() as acceleration:
+            own, everyones = time.thread_time(), time.process_time()
+            for _ in range(30):
+                y.copy_(x.T)
+            assert acceleration.calls == 30
+            print((time.thread_time() - own) / (time.process_time() - everyones))
+    """
+    assert (float(run_python(program, **setting)) < 0.85) == is_shared

@@ -60,9 +60,7 @@ def test_it_exports_with_the_shapes_that_it_gives():
     x = noise(20, 30, 3)
     program = torch.export.export(Model(), (x,))
     assert_all_equal(program.module()(x), every_case(x))
-    calls = [
-        node for node in program.graph.nodes if node.target is torch.ops.restride.resize.default
-    ]
+    calls = [node for node in program.graph.nodes if "restride.resize" in str(node.target)]
     promised = [(node.meta["val"].shape, node.meta["val"].dtype) for node in calls]
     assert promised == [(result.shape, result.dtype) for result in every_case(x)]
 
@@ -85,14 +83,32 @@ def test_a_graph_replays_on_new_pixels():
     assert_all_equal([result.cpu() for result in results], [case(x.cpu()) for case in cases])
 
 
-@pytest.mark.parametrize(("name", "side"), [("classifier_input", 224), ("detector_input", 640)])
-def test_the_examples_save_a_picture(name, side, tmp_path):
-    root = Path(__file__).parents[2]
-    arguments = [name, str(root / "docs/probe-h100.png"), str(tmp_path / "result.png")]
+def picture_saved_by(example, photograph):
+    examples, result = Path(__file__).parents[2] / "examples", photograph.with_name("result.png")
     run_python(f"""
         import runpy, sys
-        sys.argv = {arguments!r}
-        runpy.run_path({str(root / "examples" / f"{name}.py")!r}, run_name="__main__")
+        sys.argv, sys.path[0] = {[example, str(photograph), str(result)]!r}, {str(examples)!r}
+        runpy.run_path({str(examples / f"{example}.py")!r}, run_name="__main__")
     """)
-    picture = np.array(Image.open(tmp_path / "result.png"))
-    assert picture.shape[0] >= side and picture.std() > 1
+    return np.array(Image.open(result))
+
+
+@pytest.mark.parametrize("example", ["classifier_input", "detector_input"])
+def test_the_examples_see_a_photograph_as_a_viewer_does(example, tmp_path):
+    grey = noise(301, 403).numpy()
+    Image.fromarray(grey).save(tmp_path / "plain.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6  # To be turned clockwise.
+    sideways = Image.fromarray(np.rot90(grey).astype(np.uint16) * 257)
+    sideways.save(tmp_path / "sideways.png", exif=exif)
+    expected = picture_saved_by(example, tmp_path / "plain.png")
+    assert expected.std() > 1
+    assert np.array_equal(picture_saved_by(example, tmp_path / "sideways.png"), expected)
+
+
+def test_the_classifier_example_is_torchvisions_transform(tmp_path):
+    transforms = library("torchvision.transforms")
+    photo = Image.fromarray(noise(301, 403, 3).numpy())
+    photo.save(tmp_path / "photo.png")
+    expected = transforms.CenterCrop(224)(transforms.Resize(256)(photo))
+    assert np.array_equal(picture_saved_by("classifier_input", tmp_path / "photo.png"), expected)

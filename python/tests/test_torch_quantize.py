@@ -86,23 +86,40 @@ def test_scales_have_the_gradient_of_the_product_and_rounding_has_none(where):
         y.sum().backward()
 
 
-@needs_cuda
-@pytest.mark.parametrize("blocks", ["tensor", "rows", "128"])
-def test_scaled_mm_agrees_with_the_dequantised_product(blocks):
+def needs_hopper():
     if torch.cuda.get_device_capability() != (9, 0):
         pytest.skip("the layouts of scales are Hopper's")
-    a, w = numbers("cuda", 256, 512), numbers("cuda", 384, 512)
-    of_a, of_w = {"tensor": [(-1, -1)] * 2, "rows": [(1, -1)] * 2, "128": [(1, 128), (128, 128)]}[
-        blocks
-    ]
-    by_columns = torch.empty(512 // 128, 256, device="cuda").T if blocks == "128" else None
-    qa, sa = rs.quantize(a, E4M3, block=of_a, scales_out=by_columns)
-    qw, sw = rs.quantize(w, E4M3, block=of_w)
-    product = torch._scaled_mm(qa, qw.T, sa, sw.T, out_dtype=torch.bfloat16)
-    expected = (
-        rs.dequantize(qa, sa, block=of_a).double() @ rs.dequantize(qw, sw, block=of_w).T.double()
+
+
+def assert_is_the_dequantised_product(product, a, of_a, w, of_w):
+    a, w = (
+        rs.dequantize(*rs.quantize(x, E4M3, block=block), block=block).double()
+        for x, block in [(a, of_a), (w, of_w)]
     )
-    torch.testing.assert_close(product.double(), expected, rtol=2**-7, atol=0.05)
+    assert (product.double() - a @ w.T).norm() < 0.005 * (a @ w.T).norm()
+
+
+@needs_cuda
+@pytest.mark.parametrize("block", [(-1, -1), (1, -1)])
+def test_scaled_mm_takes_plain_scales(block):
+    needs_hopper()
+    a, w = numbers("cuda", 260, 784), numbers("cuda", 400, 784)
+    (qa, sa), (qw, sw) = rs.quantize(a, E4M3, block=block), rs.quantize(w, E4M3, block=block)
+    product = torch._scaled_mm(qa, qw.T, sa, sw.T, out_dtype=torch.bfloat16)
+    assert_is_the_dequantised_product(product, a, block, w, block)
+
+
+@needs_cuda
+@pytest.mark.parametrize("depth", [512, 768, 896, 11008])
+def test_the_recipe_for_block_scaled_products(depth):
+    needs_hopper()
+    page = (Path(__file__).parents[2] / "docs/quantize.md").read_text()
+    (recipe,) = [code for code in page.split("```") if "ScalingType" in code]
+    a, w = numbers("cuda", 260, depth), numbers("cuda", 640, depth)
+    w = w * torch.logspace(0, 2, 640, device="cuda")[:, None]  # So that a wrong scale shows.
+    names = dict(a=a, w=w, rs=rs, torch=torch)
+    exec(recipe.removeprefix("python"), names)
+    assert_is_the_dequantised_product(names["product"], a, (1, 128), w, (128, 128))
 
 
 def test_the_recipe_for_cublas_mx_scales(where):

@@ -98,7 +98,7 @@ def test_tracers_are_refused(use):
     for trace in (
         make_fx(traced),
         make_fx(traced, pre_dispatch=True),
-        lambda x: torch.jit.trace(traced, x),
+        *([lambda x: torch.jit.trace(traced, x)] if hasattr(torch.jit, "trace") else []),
     ):
         with warnings.catch_warnings(), pytest.raises(ValueError, match="tracer"):
             warnings.simplefilter("ignore")

@@ -53,8 +53,8 @@ def test_views_and_plans_notice_that_an_array_was_resized():
     assert not out.any()
 
 
-@pytest.mark.parametrize("options", [{"scale": 1 / 255}, {"bias": 0.5}])
-def test_a_fractional_scale_of_integers_needs_a_type(options):
+@pytest.mark.parametrize("options", [{"scale": 1 / 255}, {"bias": 0.5}, {"bias": 2}])
+def test_a_scale_of_integers_needs_a_type(options):
     source = np.uint8([0, 100, 200])
     for call in (
         lambda: rs.copy(source, **options),
@@ -66,7 +66,6 @@ def test_a_fractional_scale_of_integers_needs_a_type(options):
             call()
     assert rs.copy(source, dtype="uint8", scale=1 / 100).tolist() == [0, 1, 2]
     assert rs.copy(source, np.empty_like(source), scale=1 / 100).tolist() == [0, 1, 2]
-    assert rs.copy(source, bias=2).tolist() == [2, 102, 202]
 
 
 def test_an_array_with_the_c_exchange_interface_may_be_read_only():
