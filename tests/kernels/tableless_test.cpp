@@ -121,12 +121,12 @@ TEST_P(tableless_kernels, tiles_of_separate_columns_are_right) {
 }
 
 TEST_P(tableless_kernels, rows_of_several_axes_are_right) {
-  const auto folds = [](const transposing_design& design) {
+  const auto carries = [](const transposing_design& design) {
     return !design.wraps && design.row_axes > 1;
   };
   EXPECT_TRUE(for_all(400, [&](dice& roll) {
     return check_copy(s, vector_case(roll, !roll.one_in(3)),
-                      any_design<transposing_design>(roll, folds));
+                      any_design<transposing_design>(roll, carries));
   }));
   EXPECT_GT(16 * designs_run, cases_run);
 }

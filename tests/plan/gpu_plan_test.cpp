@@ -233,7 +233,7 @@ TEST(gpu_plan, multiplying_and_shifting_divides_exactly) {
 TEST(gpu_plan, every_launch_fits_its_device) {
   EXPECT_TRUE(test::for_all(400, [](dice& roll) -> AssertionResult {
     const test::copy_case c = test::random_case(roll, test::large_cases);
-    const device_traits traits{.compute_units = roll.pick({132, 1, 20}),
+    const device_traits traits{.sm_count = roll.pick({132, 1, 20}),
                                .max_block_threads = roll.pick({1024, 256, 100, 32, 8}),
                                .shared_bytes = roll.pick({49152, 31744, 15360, 4096, 0}),
                                .loads_to_shared = roll.one_in(2)};

@@ -83,7 +83,7 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
                                      capability, RESTRIDE_CUDA_ARCHITECTURES);
   }
   traits_.architecture = capability;
-  traits_.compute_units = properties.multiProcessorCount;
+  traits_.sm_count = properties.multiProcessorCount;
   traits_.resident_blocks = properties.maxBlocksPerMultiProcessor;
   traits_.resident_threads = properties.maxThreadsPerMultiProcessor;
   traits_.resident_registers = properties.regsPerMultiprocessor;
@@ -93,7 +93,7 @@ cuda_device::cuda_device(int ordinal) : where_{access::make_device(device_kind::
   const double bytes_per_clock = 2.0 * attribute(cudaDevAttrMemoryClockRate, ordinal) *
                                  properties.memoryBusWidth / 8 /
                                  attribute(cudaDevAttrClockRate, ordinal);
-  if (bytes_per_clock > 0) traits_.bytes_per_clock = bytes_per_clock / traits_.compute_units;
+  if (bytes_per_clock > 0) traits_.bytes_per_clock = bytes_per_clock / traits_.sm_count;
   traits_.max_block_threads = properties.maxThreadsPerBlock;
   traits_.loads_to_shared = properties.major >= 8;
   traits_.shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock);

@@ -91,11 +91,11 @@ capabilities capabilities::of(cl_device_id device) {
   info.has_float64 = extensions.find("cl_khr_fp64") != std::string::npos;
 
   gpu::device_traits& traits = offered.traits;
-  traits.compute_units = std::max(info.compute_units, 1);
+  traits.sm_count = std::max(info.compute_units, 1);
   // Drivers for CPUs compile a kernel again for each block size, so they get only the smallest.
   traits.max_block_threads = static_cast<int>(
       std::min<std::size_t>(ask<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-                            info.is_gpu ? gpu_block_threads : kernels::WARP_LANES));
+                            info.is_gpu ? gpu_block_threads : kernels::WARP_SIZE));
   traits.shared_bytes = static_cast<std::int64_t>(ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)) -
                         reserved_local_bytes;
   traits.most_shared_bytes = traits.shared_bytes;

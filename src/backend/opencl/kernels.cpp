@@ -89,7 +89,8 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
   };
   switch (kernel.family()) {
     case kernel_family::direct:
-      return {direct_copy, fmt::format("{} -DROUNDS={}", copy(at(3)), direct_rounds(at(3), at(1)))};
+      return {direct_copy,
+              fmt::format("{} -DITERATIONS={}", copy(at(3)), direct_iterations(at(3), at(1)))};
     case kernel_family::transposing:
       return {transposing_copy, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
     case kernel_family::batch_transposing:
@@ -101,7 +102,8 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     case kernel_family::batch:
       return {piece_copy, lanes(PIECE_LANES)};
     case kernel_family::slots:
-      return {slot_copy, fmt::format("{} -DROUNDS={}{}", copy(at(3)), slot_kernel_rounds, buffers)};
+      return {slot_copy,
+              fmt::format("{} -DITERATIONS={}{}", copy(at(3)), slot_kernel_iterations, buffers)};
     case kernel_family::rows:
       return {row_copy, fmt::format("{} -DUNIT={}{}", lanes(row_kernel_lanes), at(1), buffers)};
     case kernel_family::find_repeats:

@@ -33,9 +33,9 @@ add_program(quantize common/copy_args.h common/divide.h common/elements.h common
 set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)
 foreach(tally IN ITEMS integers floats wide)
   add_program(stats_${tally} ${stats}
-    common/divide.h stats/batch.h stats/tally_${tally}.h stats/team.h stats/reduce.h stats/reduce_entry.cl)
+    common/divide.h stats/batch.h stats/tally_${tally}.h stats/subgroup.h stats/reduce.h stats/reduce_entry.cl)
 endforeach()
-add_program(stats_merge ${stats} stats/merge_shares.h stats/team.h stats/merge.h stats/merge_entry.cl)
+add_program(stats_merge ${stats} stats/merge_shares.h stats/subgroup.h stats/merge.h stats/merge_entry.cl)
 add_program(stats_read stats/prelude.cl stats/args.h stats/read.h stats/read_entry.cl)
 
 set(frames frames/prelude.cl common/copy_args.h common/elements.h frames/frame_args.h frames/taps.h

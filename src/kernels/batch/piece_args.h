@@ -15,10 +15,10 @@ typedef struct {
   u32 rank;
   u32 source_unaligned;
   u32 destination_unaligned;
-  // The outermost axis may be cut into PIECE_LANES * rounds stripes. A thread then finds one place,
-  // and takes the same one in every stripe.
+  // The outermost axis may be cut into PIECE_LANES * iterations stripes. A thread then finds one
+  // place, and takes the same one in every stripe.
   u32 stripe_elements;  // 0 if there are no stripes.
-  u32 rounds;
+  u32 iterations;
   i64 stripe_source_step;
   i64 stripe_destination_step;
   walk_axis axes[MAX_PIECE_AXES];

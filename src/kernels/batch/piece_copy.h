@@ -1,5 +1,9 @@
-// The body of the batch kernel. A thread takes LANES elements, a block's or a stripe's
-// width apart, and loads them all before it stores any.
+// The batch kernel, for pairs of unlike layouts. A piece is a pair, or as much of one as 31 bits
+// can number. After its block has looked its piece up (find_job.h), a thread
+//
+// 1. finds the places of LANES elements, a block's or a stripe's width apart;
+// 2. loads them all;
+// 3. converts and stores them.
 //
 // The variant: CONVERSION, whether a piece may convert; and LANES, which is PIECE_LANES.
 
@@ -143,9 +147,9 @@ RS_FUNCTION void copy_piece(RS_GLOBAL const u8* source, RS_GLOBAL u8* destinatio
     FIRST_LANES(LANES - 1) next_stripe(piece, i, i + 1, &at);
   }
   RS_NO_UNROLL
-  for (u32 round = 1;; ++round) {
+  for (u32 iteration = 1;; ++iteration) {
     copy_places(source, destination, values, piece, &at);
-    if (round >= piece->rounds) break;
+    if (iteration >= piece->iterations) break;
     EACH_LANE next_stripe(piece, (i + LANES - 1) % LANES, i, &at);
   }
 }

@@ -4,7 +4,7 @@
 enum {
   VECTOR_BYTES = 16,
   SECTOR_BYTES = 32,
-  WARP_LANES = 32,
+  WARP_SIZE = 32,
   MAX_WALK_AXES = 24,
   MAX_TILE_THREADS = 256,
   MAX_LOADS_IN_FLIGHT = 4
@@ -34,15 +34,15 @@ enum { VIA_FLOAT32, VIA_INTEGER, VIA_FLOAT64 };
 enum { AFFINE_NONE, AFFINE_UNIFORM, AFFINE_PER_SLOT, AFFINE_PER_ELEMENT };
 
 // Each side of a tile is a number of runs of equal length, cut into slots of 16 bytes. A run's
-// 64-bit table entry holds, from the lowest bit: its cell in shared memory, one bit for each kind
+// 64-bit table entry holds, from the lowest bit: its offset in shared memory, one bit for each kind
 // of edge at which it is needed, and its signed byte offset from the tile's origin. A tile is cut
 // short along at most two axes, which makes four kinds of edge.
 enum { EDGE_KINDS = 4, RUN_EDGES_SHIFT = 16, RUN_OFFSET_SHIFT = 20 };
 
-// Lanes that gather the same byte of different vectors would use a quarter of the banks. So the
+// Threads that gather the same byte of different vectors would use a quarter of the banks. So the
 // tables may start a destination slot one word later for every so many slots of its run, if the two
 // element sizes add up to little enough for that to matter.
-enum { SLOTS_PER_TURN = 8, WIDEST_ROTATED_PAIR = 4 };
+enum { SLOTS_PER_SWIZZLE_STEP = 8, WIDEST_SWIZZLED_PAIR = 4 };
 
 // What is left of a tile at one kind of edge.
 typedef struct {
@@ -55,7 +55,7 @@ typedef struct {
 } edge_limits;
 
 typedef struct {
-  u32 table;  // Of runs. It ends with dead ones, enough for the last round of a block.
+  u32 table;  // Of runs. It ends with dead ones, enough for the last iteration of a block.
   u32 count;  // Of the source's slots, or of the destination's runs.
   u32 slots_per_run;
   u32 reciprocal;  // Of `slots_per_run`, for `divide_small`.
@@ -107,15 +107,16 @@ typedef struct {
   // A table is a byte offset in one buffer.
   side_args source;
   side_args destination;
-  u32 loads_directly;  // Whether cells lie in their vectors as the elements do in memory.
+  u32 loads_directly;  // Whether staged elements lie in their vectors as they do in memory.
   i32 run_origin;      // From the tile's origin to the start of its first source run.
   u32 fetches_ahead;   // Whether the next line of the source is worth caching too.
-  u32 rotates;         // See SLOTS_PER_TURN.
+  u32 swizzles;        // See SLOTS_PER_SWIZZLE_STEP.
   u32 source_run_bytes;
   u32 padding_reciprocal;  // Of the number of windows between paddings within a run; 0 for none.
   u32 edge_table;
-  u32 cell_table;     // For each element of a destination run, to add to the run's own cell.
-  u32 channel_table;  // Likewise, or for each slot.
+  u32 column_offset_table;  // For each element of a destination run, to add to the run's own
+                            // offset.
+  u32 channel_table;        // Likewise, or for each slot.
   u32 row_channel_table;
 
   walk_axis axes[MAX_WALK_AXES];

@@ -1,4 +1,4 @@
-// Loads and stores one element of up to 8 bytes, in memory or in an aligned cell of shared memory.
+// Loads and stores one element of up to 8 bytes, in memory or in aligned in shared memory.
 
 RS_FUNCTION u64 load_element(RS_GLOBAL const u8* from, u32 size, bool unaligned) {
   if (unaligned) {
@@ -28,21 +28,21 @@ RS_FUNCTION void store_element(RS_GLOBAL u8* to, u64 bits, u32 size, bool unalig
   }
 }
 
-RS_FUNCTION u64 load_cell(RS_LOCAL const u8* cell, u32 size) {
-  if (size == 1) return *cell;
-  if (size == 2) return *(RS_LOCAL const u16*)cell;
-  if (size == 4) return *(RS_LOCAL const u32*)cell;
-  return *(RS_LOCAL const u64*)cell;
+RS_FUNCTION u64 load_shared(RS_LOCAL const u8* smem, u32 size) {
+  if (size == 1) return *smem;
+  if (size == 2) return *(RS_LOCAL const u16*)smem;
+  if (size == 4) return *(RS_LOCAL const u32*)smem;
+  return *(RS_LOCAL const u64*)smem;
 }
 
-RS_FUNCTION void store_cell(RS_LOCAL u8* cell, u64 bits, u32 size) {
+RS_FUNCTION void store_shared(RS_LOCAL u8* smem, u64 bits, u32 size) {
   if (size == 1) {
-    *cell = (u8)bits;
+    *smem = (u8)bits;
   } else if (size == 2) {
-    *(RS_LOCAL u16*)cell = (u16)bits;
+    *(RS_LOCAL u16*)smem = (u16)bits;
   } else if (size == 4) {
-    *(RS_LOCAL u32*)cell = (u32)bits;
+    *(RS_LOCAL u32*)smem = (u32)bits;
   } else {
-    *(RS_LOCAL u64*)cell = bits;
+    *(RS_LOCAL u64*)smem = bits;
   }
 }

@@ -60,7 +60,7 @@ RS_FUNCTION u32 pick_bytes(u32 low, u32 high, u32 picks) {
 RS_FUNCTION uint4 make_vector(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w); }
 RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const uint4*)from; }
 RS_FUNCTION uint4 load_tile_vector(__global const u8* from, u32 fetches_ahead) { return load_vector(from); }
-RS_FUNCTION void start_staging(bool needed, __local u8* cell, __global const u8* from, u32 fetched_lines) { if (needed) *(__local uint4*)cell = load_vector(from); }
+RS_FUNCTION void start_staging(bool needed, __local u8* smem, __global const u8* from, u32 fetched_lines) { if (needed) *(__local uint4*)smem = load_vector(from); }
 RS_FUNCTION void prefetch_sector(__global const u8* byte) {}
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
@@ -68,8 +68,8 @@ RS_FUNCTION void let_next_kernel_start(void) {}
 #define RS_FAIL_ASSERTION(message)  // OpenCL has no graphs, so the host always gives a fault word.
 #define summed_once(pointer) (pointer)
 #define computed_now(value) (value)
-RS_FUNCTION u32 first_cell(__local const u8* staging) { return 0; }
-RS_FUNCTION __local const u8* cell_at(__local const u8* staging, u32 number) { return staging + number; }
+RS_FUNCTION u32 smem_base(__local const u8* staging) { return 0; }
+RS_FUNCTION __local const u8* smem_at(__local const u8* staging, u32 number) { return staging + number; }
 RS_FUNCTION u32 low_bits_of(__global const u8* byte) { return (u32)(uintptr_t)byte; }
 RS_FUNCTION __global const u8* vector_around(__global const u8* byte) { return byte - (low_bits_of(byte) & 15); }
 RS_FUNCTION __global u8* byte_of_vector(__global u8* vector, u32 byte) { return vector + byte; }
@@ -120,7 +120,7 @@ RS_FUNCTION u16 bfloat_from_float(float x) {
 // OpenCL 1.2 has no shuffles, but NVIDIA's compiler takes PTX.
 #ifdef cl_nv_pragma_unroll
 #define RS_HAS_SHUFFLES 1
-RS_FUNCTION u32 word_of_next_lane(u32 word) {
+RS_FUNCTION u32 word_of_next_thread(u32 word) {
   u32 next;
   __asm__ volatile("shfl.sync.down.b32 %0, %1, 1, 31, -1;" : "=r"(next) : "r"(word));
   return next;

@@ -104,7 +104,7 @@ RS_FUNCTION uint4 load_tile_vector(const u8* from, u32 fetches_ahead) {
 
 // Copies an aligned vector to shared memory if it is `needed`, at the latest in `finish_staging`.
 // Passing through the first-level cache gained up to 5 points on an H100.
-RS_FUNCTION void start_staging(bool needed, u8* cell, const u8* from, u32 fetched_lines) {
+RS_FUNCTION void start_staging(bool needed, u8* smem, const u8* from, u32 fetched_lines) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(
       "{ .reg .pred none, one, two;"
@@ -112,12 +112,12 @@ RS_FUNCTION void start_staging(bool needed, u8* cell, const u8* from, u32 fetche
       "@none cp.async.ca.shared.global [%0], [%1], 16;"
       "@one cp.async.ca.shared.global.L2::128B [%0], [%1], 16;"
       "@two cp.async.ca.shared.global.L2::256B [%0], [%1], 16; }" ::"r"(
-          static_cast<u32>(__cvta_generic_to_shared(cell))),
+          static_cast<u32>(__cvta_generic_to_shared(smem))),
       "l"(__cvta_generic_to_global(from)), "r"(static_cast<u32>(needed && fetched_lines == 0)),
       "r"(static_cast<u32>(needed && fetched_lines == 1)),
       "r"(static_cast<u32>(needed && fetched_lines == 2)));
 #else
-  if (needed) *reinterpret_cast<uint4*>(cell) = load_tile_vector(from, fetched_lines / 2);
+  if (needed) *reinterpret_cast<uint4*>(smem) = load_tile_vector(from, fetched_lines / 2);
 #endif
 }
 
@@ -161,7 +161,8 @@ RS_FUNCTION const u8* vector_around(const u8* byte) {
   return static_cast<u8*>(__cvta_global_to_generic(__cvta_generic_to_global(byte) & ~u64{15}));
 }
 
-// Keeps the compiler from taking the sum apart, and adding its terms again in each round of a loop.
+// Keeps the compiler from taking the sum apart, and adding its terms again in each iteration of a
+// loop.
 template <class Byte>
 RS_FUNCTION Byte* summed_once(Byte* pointer) {
   u64 address = __cvta_generic_to_global(pointer);
@@ -175,12 +176,12 @@ RS_FUNCTION u32 computed_now(u32 value) {
   return value;
 }
 
-// Cells numbered from `first_cell` are whole addresses, which saves an addition for each.
-RS_FUNCTION u32 first_cell(const u8* staging) {
+// Offsets that count from `smem_base` are whole addresses, which saves an addition for each.
+RS_FUNCTION u32 smem_base(const u8* staging) {
   return static_cast<u32>(__cvta_generic_to_shared(staging));
 }
 
-RS_FUNCTION const u8* cell_at(const u8* /*staging*/, u32 number) {
+RS_FUNCTION const u8* smem_at(const u8* /*staging*/, u32 number) {
   return static_cast<u8*>(__cvta_shared_to_generic(number));
 }
 
@@ -228,9 +229,9 @@ RS_FUNCTION u16 e5m2_pair(float low, float high) { u16 n; asm("cvt.rn.satfinite.
 
 #include "kernels/common/float8.h"
 
-// The whole warp calls it. Its last lane gets nothing useful.
+// The whole warp calls it. Its last thread gets nothing useful.
 #define RS_HAS_SHUFFLES 1
-RS_FUNCTION u32 word_of_next_lane(u32 word) {
+RS_FUNCTION u32 word_of_next_thread(u32 word) {
   return __shfl_down_sync(0xffffffff, word, 1);
 }
 

@@ -24,7 +24,7 @@ static_assert(sizeof(copy_args) + 5 * sizeof(void*) <= 1024, "OpenCL guarantees 
 static_assert(sizeof(transposing_args) + 4 * sizeof(void*) <= 1024, "Likewise");
 
 /// The slots that a thread of the direct kernel has room for: about 32 bytes, in at most 16 loads.
-constexpr int direct_rounds(int lanes, int source_size) {
+constexpr int direct_iterations(int lanes, int source_size) {
   return std::max(std::min({32 / (lanes * source_size), 16 / lanes, 4}), 1);
 }
 

@@ -1,9 +1,12 @@
-// The direct kernel. A thread owns up to ROUNDS slots of the destination, and loads their elements
-// straight from the source. It can do any copy, and is the fastest where both sides share their
-// inner run.
+// The direct kernel. It can do any copy, and is the fastest where both sides share their inner run.
+// Consecutive threads own consecutive slots of the destination, so stores are coalesced. A thread
 //
-// The variant: CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES and ROUNDS. CONVERSION_WIDE has one
-// lane, and takes its true sizes from the arguments.
+// 1. finds the sources of its ITERATIONS slots, which are a block's width apart;
+// 2. loads them all, straight from the source;
+// 3. converts and stores them.
+//
+// The variant: CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES and ITERATIONS. CONVERSION_WIDE has
+// one lane, and takes its true sizes from the arguments.
 
 enum {
   SLOT_BYTES = LANES * DESTINATION_SIZE,
@@ -85,7 +88,7 @@ RS_FUNCTION void load_words(RS_GLOBAL const u8* from, u32 size, bool unaligned, 
   if (count == 2) words[1] = (u32)(bits >> 32);
 }
 
-// Nothing here uses what it loads, so the loads of all rounds are in flight together.
+// Nothing here uses what it loads, so the loads of all iterations are in flight together.
 RS_FUNCTION void load_direct_slot(RS_GLOBAL const u8* source, const direct_args* args,
                                   direct_slot* slot) {
   if (CONVERSION == CONVERSION_WIDE) {
@@ -167,22 +170,22 @@ RS_FUNCTION void copy_directly(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
                                RS_GLOBAL const u8* values, const direct_args* args) {
   const u32 begin = block_index() * args->slots_per_block;
   const u32 end = min(begin + args->slots_per_block, args->slots);
-  direct_slot slots[ROUNDS];
+  direct_slot slots[ITERATIONS];
   RS_UNROLL
-  for (int round = 0; round < ROUNDS; ++round) {
-    const u32 number = begin + round * block_size() + thread_index();
-    slots[round].is_needed = number < end;
-    if (slots[round].is_needed) find_direct_slot(args, number, &slots[round]);
+  for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+    const u32 number = begin + iteration * block_size() + thread_index();
+    slots[iteration].is_needed = number < end;
+    if (slots[iteration].is_needed) find_direct_slot(args, number, &slots[iteration]);
   }
   source = summed_once(source + args->common.source_base);
   destination = summed_once(destination + args->common.destination_base);
   wait_for_earlier_kernels();
   RS_UNROLL
-  for (int round = 0; round < ROUNDS; ++round) {
-    if (slots[round].is_needed) load_direct_slot(source, args, &slots[round]);
+  for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+    if (slots[iteration].is_needed) load_direct_slot(source, args, &slots[iteration]);
   }
   RS_UNROLL
-  for (int round = 0; round < ROUNDS; ++round) {
-    if (slots[round].is_needed) store_direct_slot(destination, values, args, &slots[round]);
+  for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
+    if (slots[iteration].is_needed) store_direct_slot(destination, values, args, &slots[iteration]);
   }
 }

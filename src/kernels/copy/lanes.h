@@ -1,7 +1,7 @@
 // Makes the words of a destination slot of its LANES elements.
 
-RS_FUNCTION u64 read_cell(RS_LOCAL const u8* cell) {
-  return load_cell(cell, SOURCE_SIZE);
+RS_FUNCTION u64 read_staged(RS_LOCAL const u8* smem) {
+  return load_shared(smem, SOURCE_SIZE);
 }
 
 // Words past the last lane are zero.
@@ -24,8 +24,8 @@ RS_FUNCTION uint4 pack_lanes(const u64* bits) {
   return make_vector(words[0], words[1], words[2], words[3]);
 }
 
-// Undoes the rotation of a slot whose first lanes were those of word `turns`.
-RS_FUNCTION uint4 rotate_back(uint4 words, u32 turns) {
-  const uint4 once = (turns & 1) != 0 ? make_vector(words.w, words.x, words.y, words.z) : words;
-  return (turns & 2) != 0 ? make_vector(once.z, once.w, once.x, once.y) : once;
+// Undoes the swizzle of a slot whose first lanes were those of word `swizzle`.
+RS_FUNCTION uint4 unswizzle(uint4 words, u32 swizzle) {
+  const uint4 once = (swizzle & 1) != 0 ? make_vector(words.w, words.x, words.y, words.z) : words;
+  return (swizzle & 2) != 0 ? make_vector(once.z, once.w, once.x, once.y) : once;
 }

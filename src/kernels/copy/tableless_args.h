@@ -4,7 +4,7 @@
 enum { GROUP_AXES = 8 };
 
 enum { IN_SOURCE, IN_DESTINATION, IN_CHANNELS, KINDS_OF_OFFSET };
-// A matrix's rows are consecutive in the destination, so they use that offset for their cells.
+// A matrix's rows are consecutive in the destination, so they use that offset for shared memory.
 enum { IN_STAGING = IN_DESTINATION };
 
 // Bytes from a launch's two bases, and entries of its table of scales. Sums wrap around, so a
@@ -74,28 +74,28 @@ typedef struct {
   u32 whole_vector_bytes;
   u32 windows_per_row;     // 0 if a tile's rows are one run of the source.
   u32 windows_reciprocal;  // These are for `divide_small`.
-  u32 rows_per_round;
-  u32 margin;  // Cells before the first row, for lanes that lie outside the matrix.
+  u32 rows_per_iteration;
+  u32 margin;  // Bytes before the first row, for lanes that lie outside the matrix.
 
-  // A line is the slots of one column. In each round, threads take a few slots of some lines in
+  // A line is the slots of one column. In each iteration, threads take a few slots of some lines in
   // turn, which spreads them over the banks of shared memory.
   u32 storing_threads;
   u32 lines;
   u32 lines_reciprocal;
   u32 side_by_side;
   u32 side_by_side_reciprocal;
-  u32 rounds;
-  u32 lines_per_round;  // One of these two is 0.
-  u32 bytes_per_round;
+  u32 iterations;
+  u32 lines_per_iteration;  // One of these two is 0.
+  u32 bytes_per_iteration;
   // If not 0, the columns follow each other in the destination, and a slot may span several. Lines
   // are then parts of that one run, of so many slots.
   u32 wrapped_slots_per_line;
-  // If not 0, a slot's elements are evenly spaced only between folds, which are so many apart. A
-  // fold is the end of a column that wraps, or else of the rows' first axis.
-  u32 fold_extent;
-  u32 fold_reciprocal;
-  u32 fold_cells;  // What each adds to the even steps.
-  u32 fold_channels;
+  // If not 0, a slot's elements are evenly spaced only between carries, which are so many apart. A
+  // carry is the end of a column that wraps, or else of the rows' first axis.
+  u32 carry_period;
+  u32 carry_reciprocal;
+  u32 carry_smem_step;  // What each adds to the even steps.
+  u32 carry_channels;
 
   axis_group matrices;
   axis_group rows;  // Modulo 16, a row lies in shared memory as it does in the source.

@@ -1,5 +1,9 @@
-// The tile kernel. One block moves one box of the index space through shared memory, and tables
-// say where everything goes, so the kernel knows no shape.
+// The tile kernel. One block moves one box of the index space, over any number of axes. Tables say
+// where everything goes, so the kernel knows no shape.
+//
+// 1. Find the tile from the block's number (common/walk.h).
+// 2. Copy its runs of the source to shared memory, in coalesced vectors (tile_load.h).
+// 3. Gather, convert and store the slots of its runs of the destination (tile_store.h).
 //
 // The variant: SOURCE_SIZE and DESTINATION_SIZE in bytes; LANES, the elements in a destination
 // slot; CONVERSION; and SHIFTS_LOADS, whether the source may be unaligned. `values` starts with

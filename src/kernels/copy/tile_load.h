@@ -14,12 +14,12 @@ enum {
 
 typedef struct {
   i64 offset;  // From the tile's origin.
-  u32 cell;
+  u32 smem_offset;
   u32 last_byte;  // The last of its bytes that can hold an element.
   bool needed;
 } window;
 
-// What a direct load adds to every cell of this tile.
+// What a direct load adds to every shared-memory offset of this tile.
 RS_FUNCTION u32 skew_of(const copy_args* args, position tile) {
   return args->loads_directly ? ((u32)tile.source + args->run_origin) % VECTOR_BYTES : 0;
 }
@@ -27,12 +27,13 @@ RS_FUNCTION u32 skew_of(const copy_args* args, position tile) {
 RS_FUNCTION window find_window(RS_GLOBAL const u8* tables, const copy_args* args, position tile,
                                const edge_limits* limits, bool directly, u32 number) {
   const slot at = find_slot(tables, &args->source, number);
-  const u32 cell = run_cell(at.entry) + (directly ? skew_of(args, tile) : 0);
-  const i32 start = (i32)(at.index * VECTOR_BYTES - (directly ? cell % VECTOR_BYTES : 0));
+  const u32 smem_offset = run_smem(at.entry) + (directly ? skew_of(args, tile) : 0);
+  const i32 start = (i32)(at.index * VECTOR_BYTES - (directly ? smem_offset % VECTOR_BYTES : 0));
   window found;
   found.offset = run_offset(at.entry) + start;
-  found.cell = cell + start;
-  if (!directly) found.cell += divide_small(at.index, args->padding_reciprocal) * PADDING_BYTES;
+  found.smem_offset = smem_offset + start;
+  if (!directly)
+    found.smem_offset += divide_small(at.index, args->padding_reciprocal) * PADDING_BYTES;
   found.last_byte = min(args->source_run_bytes - 1 - start, (u32)VECTOR_BYTES - 1);
   found.needed =
       ((u32)at.entry & edge_flag(tile.edge)) != 0 &&
@@ -55,25 +56,25 @@ RS_FUNCTION void load_directly(RS_GLOBAL const u8* source, RS_GLOBAL const u8* t
     }
     RS_UNROLL
     for (int i = 0; i < MAX_LOADS_IN_FLIGHT; ++i) {
-      start_staging(windows[i].needed, staging + windows[i].cell, origin + windows[i].offset,
+      start_staging(windows[i].needed, staging + windows[i].smem_offset, origin + windows[i].offset,
                     args->fetches_ahead ? 2 : 1);
     }
   }
   finish_staging();
 }
 
-// Cells are padded against bank conflicts, so a window is aligned only as its elements need.
-RS_FUNCTION void stage_window(RS_LOCAL u8* cell, uint4 bytes) {
+// Shared memory is padded against bank conflicts, so a window is aligned only as its elements need.
+RS_FUNCTION void stage_window(RS_LOCAL u8* smem, uint4 bytes) {
   if (SOURCE_SIZE == 16) {
-    *(RS_LOCAL uint4*)cell = bytes;
+    *(RS_LOCAL uint4*)smem = bytes;
   } else if (SOURCE_SIZE == 8) {
-    ((RS_LOCAL u64*)cell)[0] = bytes.x | (u64)bytes.y << 32;
-    ((RS_LOCAL u64*)cell)[1] = bytes.z | (u64)bytes.w << 32;
+    ((RS_LOCAL u64*)smem)[0] = bytes.x | (u64)bytes.y << 32;
+    ((RS_LOCAL u64*)smem)[1] = bytes.z | (u64)bytes.w << 32;
   } else {
-    ((RS_LOCAL u32*)cell)[0] = bytes.x;
-    ((RS_LOCAL u32*)cell)[1] = bytes.y;
-    ((RS_LOCAL u32*)cell)[2] = bytes.z;
-    ((RS_LOCAL u32*)cell)[3] = bytes.w;
+    ((RS_LOCAL u32*)smem)[0] = bytes.x;
+    ((RS_LOCAL u32*)smem)[1] = bytes.y;
+    ((RS_LOCAL u32*)smem)[2] = bytes.z;
+    ((RS_LOCAL u32*)smem)[3] = bytes.w;
   }
 }
 
@@ -112,7 +113,7 @@ RS_FUNCTION void load_windows(RS_GLOBAL const u8* source, RS_GLOBAL const u8* ta
     RS_UNROLL
     for (int i = 0; i < count; ++i) {
       if (shifts) low[i] = shift_bytes(low[i], high[i], skip[i]);
-      if (windows[i].needed) stage_window(staging + windows[i].cell, low[i]);
+      if (windows[i].needed) stage_window(staging + windows[i].smem_offset, low[i]);
     }
   }
 }
@@ -125,11 +126,11 @@ RS_FUNCTION void load_windows_with_care(RS_GLOBAL const u8* source, RS_GLOBAL co
   for (u32 number = thread_index(); number < args->source.count; number += block_size()) {
     const window next = find_window(tables, args, tile, limits, args->loads_directly, number);
     if (!next.needed) continue;
-    RS_LOCAL u8* cell = staging + next.cell;
+    RS_LOCAL u8* smem = staging + next.smem;
     const i64 start = tile.source + next.offset;
     const i64 aligned = start & ~(i64)(VECTOR_BYTES - 1);
     if (aligned >= args->source_begin && aligned + 2 * VECTOR_BYTES <= args->source_end) {
-      stage_window(cell,
+      stage_window(smem,
                    shift_bytes(load_tile_vector(source + aligned, 0),
                                load_tile_vector(source + aligned + VECTOR_BYTES, 0), (u32)start));
       continue;
@@ -137,7 +138,7 @@ RS_FUNCTION void load_windows_with_care(RS_GLOBAL const u8* source, RS_GLOBAL co
     RS_NO_UNROLL
     for (int i = 0; i < VECTOR_BYTES; ++i) {
       const i64 offset = start + i;
-      if (offset >= args->source_begin && offset < args->source_end) cell[i] = source[offset];
+      if (offset >= args->source_begin && offset < args->source_end) smem[i] = source[offset];
     }
   }
 }

@@ -18,7 +18,7 @@ RS_FUNCTION i64 run_offset(u64 entry) {
   return (i64)entry >> RUN_OFFSET_SHIFT;
 }
 
-RS_FUNCTION u32 run_cell(u64 entry) {
+RS_FUNCTION u32 run_smem(u64 entry) {
   return (u32)entry & 0xffff;
 }
 

@@ -1,5 +1,5 @@
 // The second half of the tile kernel. Each 16-byte slot of a destination run gathers its elements
-// from their cells in shared memory, converts them and writes them. A thread takes the same slot of
+// from shared memory, converts them and writes them. A thread takes the same slot of
 // one run after another, so that it looks up its columns once.
 
 // A 16-bit number for each lane of a slot, two to a word.
@@ -59,36 +59,36 @@ RS_FUNCTION void find_channels(RS_GLOBAL const u8* tables, RS_GLOBAL const u8* v
 RS_FUNCTION uint4 gather_slot(RS_LOCAL const u8* staging, RS_GLOBAL const u8* tables,
                               RS_GLOBAL const u8* values, const copy_args* args, position tile,
                               slot at, u32 origin, const lane_numbers* columns) {
-  const u32 row = origin + run_cell(at.entry);
-  if (SOURCE_SIZE == 16) return *(RS_LOCAL const uint4*)cell_at(staging, add_lane(row, columns, 0));
+  const u32 row = origin + run_smem(at.entry);
+  if (SOURCE_SIZE == 16) return *(RS_LOCAL const uint4*)smem_at(staging, add_lane(row, columns, 0));
 
   u64 bits[LANES];
-  EACH_LANE bits[i] = read_cell(cell_at(staging, add_lane(row, columns, i)));
+  EACH_LANE bits[i] = read_staged(smem_at(staging, add_lane(row, columns, i)));
   if (CONVERSION != CONVERSION_NONE) {
     channel_lookup lookup;
     find_channels(tables, values, args, tile, at, &lookup);
     convert_lanes(bits, &args->element, SOURCE_SIZE, DESTINATION_SIZE, &lookup);
   }
   const uint4 words = pack_lanes(bits);
-  if (SOURCE_SIZE + DESTINATION_SIZE > WIDEST_ROTATED_PAIR || !args->rotates) return words;
-  return rotate_back(words, at.index / SLOTS_PER_TURN);
+  if (SOURCE_SIZE + DESTINATION_SIZE > WIDEST_SWIZZLED_PAIR || !args->swizzles) return words;
+  return unswizzle(words, at.index / SLOTS_PER_SWIZZLE_STEP);
 }
 
-// The value of the run's next slot, which the next lane holds. Without shuffles it is gathered
+// The value of the run's next slot, which the next thread holds. Without shuffles it is gathered
 // again: passing it through shared memory takes barriers in a loop, on which PoCL 5 crashes.
 RS_FUNCTION uint4 next_slot(uint4 value, RS_LOCAL const u8* staging, RS_GLOBAL const u8* tables,
                             RS_GLOBAL const u8* values, const copy_args* args, position tile,
                             slot at, u32 origin) {
 #if RS_HAS_SHUFFLES
-  value.x = word_of_next_lane(value.x);
-  value.y = word_of_next_lane(value.y);
-  value.z = word_of_next_lane(value.z);
-  value.w = word_of_next_lane(value.w);
+  value.x = word_of_next_thread(value.x);
+  value.y = word_of_next_thread(value.y);
+  value.z = word_of_next_thread(value.z);
+  value.w = word_of_next_thread(value.w);
   return value;
 #else
   const u32 slots = args->destination.slots_per_run;
   at.index = min(at.index + 1, slots - 1);
-  const lane_numbers columns = read_lane_table(tables + args->cell_table, at.index, slots);
+  const lane_numbers columns = read_lane_table(tables + args->column_offset_table, at.index, slots);
   return gather_slot(staging, tables, values, args, tile, at, origin, &columns);
 #endif
 }
@@ -117,27 +117,27 @@ RS_FUNCTION void store_slot(RS_GLOBAL u8* place, uint4 value, uint4 next, u64 en
 }
 
 // The threads cover as many whole runs at a time as they can, or else one run in several parts.
-// With shifts, a warp's last lane only supplies its neighbour, and the next warp takes that slot
+// With shifts, a warp's last thread only supplies its neighbour, and the next warp takes that slot
 // again.
 RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* tables,
                             RS_GLOBAL const u8* values, const copy_args* args, position tile,
                             const edge_limits* limits, RS_LOCAL u8* staging) {
   const side_args* const side = &args->destination;
   const bool shifts = args->destination_unaligned != 0;
-  const u32 lane = thread_index() % WARP_LANES;
-  const u32 number = thread_index() - (shifts ? thread_index() / WARP_LANES : 0);
-  const u32 slots = block_size() - (shifts ? block_size() / WARP_LANES : 0);
+  const u32 in_warp = thread_index() % WARP_SIZE;
+  const u32 number = thread_index() - (shifts ? thread_index() / WARP_SIZE : 0);
+  const u32 slots = block_size() - (shifts ? block_size() / WARP_SIZE : 0);
   const bool takes_parts = slots < side->slots_per_run;
   const u32 reciprocal = takes_parts ? 0 : side->reciprocal;
   const u32 runs = max(divide_small(slots, reciprocal), (u32)1);
   const u32 first_run = divide_small(number, reciprocal);
-  const bool writes = first_run < runs && !(shifts && lane == WARP_LANES - 1);
+  const bool writes = first_run < runs && !(shifts && in_warp == WARP_SIZE - 1);
 
-  // Lanes that exchange values must all go round as often, so they follow the first of them.
-  const u32 leader = number - lane;
+  // Threads that exchange values must all loop as often, so they follow the first of them.
+  const u32 leader = number - in_warp;
   const u32 leaders_run = divide_small(leader, reciprocal);
   if (leaders_run >= runs) return;
-  const u32 origin = first_cell(staging) + skew_of(args, tile);
+  const u32 origin = smem_base(staging) + skew_of(args, tile);
   const u32 head_mask = tile.overlapped != 0 ? SECTOR_BYTES - 1 : 0;
   RS_NO_UNROLL
   for (u32 part = 0; part + (takes_parts ? leader : 0) < side->slots_per_run; part += slots) {
@@ -145,7 +145,7 @@ RS_FUNCTION void store_tile(RS_GLOBAL u8* destination, RS_GLOBAL const u8* table
     slot at;
     at.index = min(index, side->slots_per_run - 1);
     const lane_numbers columns =
-        read_lane_table(tables + args->cell_table, at.index, side->slots_per_run);
+        read_lane_table(tables + args->column_offset_table, at.index, side->slots_per_run);
     const u32 edges = writes && index == at.index ? edge_flag(tile.edge) : 0;
     const i32 start = ((i32)index - (shifts ? 1 : 0)) * VECTOR_BYTES;
     RS_GLOBAL u8* const place = summed_once(destination + (tile.destination + start));

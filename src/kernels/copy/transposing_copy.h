@@ -1,33 +1,74 @@
-// The transposing kernel. One block moves one tile of a matrix through shared memory: aligned
-// vectors of its rows go in as they are, and aligned vectors of its columns are gathered from them.
-// So nothing is shifted, however the two sides are aligned.
+// The transposing kernel. The copy is many matrices, in which a row is contiguous in the source and
+// a column is contiguous in the destination. One block moves one tile of a matrix:
 //
-// The variant: CONVERSION, SOURCE_SIZE and DESTINATION_SIZE, and LANES, the elements in a slot.
+// 1. Find the tile from the block's number (`find_matrix_tile`).
+// 2. Copy aligned vectors of its rows to shared memory, coalesced (`stage_rows`). Each row keeps
+// its
+//    alignment there, so nothing is shifted.
+// 3. While those loads are in flight, find the slots that this thread stores (`prepare_to_store`).
+//    A slot is an aligned vector of the destination: LANES elements that lie down one column.
+// 4. Gather each slot from shared memory, convert it, and store it (`store_columns`).
+//
+// Take an aligned tile of 32 x 32 float32, with 256 threads and `side_by_side` = 8.
+//
+// Loads. A row is 8 vectors (`windows_per_row`), so thread t takes vector t % 8 of row t / 8.
+// Thread 37 loads bytes 80 to 95 of row 4. In shared memory the rows' pitch is an odd number of
+// vectors, here 144 bytes, so each row starts 4 banks after the one above.
+//
+//            bytes 0-15  16-31  ...  80-95  ...  112-127   padding
+//   row 0         t0      t1          t5          t7
+//   row 4         t32     t33         t37         t39
+//
+// Stores. `side_by_side` threads take consecutive slots of a column, and the next ones take the
+// next column. Thread 37 has slot 5 of column 4: rows 20 to 23, which are bytes 80 to 95 of that
+// column in the destination.
+//
+// Banks. Element (row, column) is in bank (4 * row + column) % 32. If every thread read its slot's
+// first row first, a warp would meet only two groups of banks. So each starts `swizzle` rows down
+// and wraps round, and `unswizzle` puts the words back in order. These are the first reads of
+// threads 32 to 39, in column 4. The warp's other threads have columns 5 to 7, and so fill the
+// gaps.
+//
+//   thread    32  33  34  35  36  37  38  39
+//   slot       0   1   2   3   4   5   6   7
+//   swizzle    0   0   1   1   2   2   3   3
+//   row        0   4   9  13  18  22  27  31
+//   bank       4  20   8  24  12  28  16   0
+//
+// Narrower elements are swizzled by whole words of the slot. Their banks may still conflict, which
+// the planner counts.
+//
+// Two kinds of matrix need more. Where short columns follow each other in the destination, a tile
+// `wraps`: it is one run there, and a slot may pass from one column into the next. And rows may be
+// numbered by two axes. In both cases the index of a slot's elements can carry, as a digit does,
+// and each carry adds a fixed step to their offsets.
+//
+// The variant: CONVERSION, SOURCE_SIZE, DESTINATION_SIZE and LANES.
 
-// Added to a slot's count of folds, so that no number to be divided is negative.
-enum { FOLDS_ABOVE = SECTOR_BYTES };
+// Added to a slot's count of carries, so that no number to be divided is negative.
+enum { CARRIES_ABOVE = SECTOR_BYTES };
 
 typedef struct {
   offsets origin;  // Of its matrix, but at its own first column in the source.
   u32 first_row;
   u32 first_column;
   u32 columns;
-  u32 top;  // The first row that it reads.
+  u32 top;  // The first row that it reads: a few above its own, if it writes from a sector's start.
   u32 top_source;
-  u32 top_cell;
-  u32 origin_cell;  // Where the matrix's first row would be.
+  u32 top_smem;
+  u32 origin_smem;  // Where the matrix's first row would be.
 } matrix_tile;
 
 // What a thread needs to store its slots.
 typedef struct {
   offsets corner;  // Of the tile's first row, in the matrix's first column.
-  u32 corner_cell;
-  u32 past_fold;  // That row's distance from the fold that lies FOLDS_ABOVE above.
-  i32 lowest;     // The bytes that exist, from that row.
+  u32 corner_smem;
+  u32 past_carry;  // That row's distance from the carry that lies CARRIES_ABOVE above.
+  i32 lowest;      // The bytes that exist, from that row.
   i32 highest;
-  u32 turns;
-  u32 column;  // These change from round to round.
-  u32 bytes;
+  u32 swizzle;  // The word of a slot that is read first, modulo 4.
+  u32 column;   // These change from iteration to iteration.
+  u32 bytes;    // Of the slot, from the sector in which the tile's part of the column starts.
   offsets at;
 } storing_thread;
 
@@ -39,8 +80,9 @@ RS_FUNCTION u32 row_pitch(const transposing_args* args) {
   return args->rows.axes[0].step.of[IN_STAGING];
 }
 
-RS_FUNCTION offsets locate_row(const transposing_args* args, u32 row, offsets origin, u32 cell) {
-  origin.of[IN_STAGING] = cell;
+RS_FUNCTION offsets locate_row(const transposing_args* args, u32 row, offsets origin,
+                               u32 smem_offset) {
+  origin.of[IN_STAGING] = smem_offset;
   return locate_in(&args->rows, row, origin);
 }
 
@@ -58,21 +100,21 @@ RS_FUNCTION matrix_tile find_matrix_tile(const transposing_args* args, u32 block
   tile.origin.of[IN_SOURCE] += tile.first_column * column_step(args);
   const offsets top = locate_row(args, tile.top, tile.origin, 0);
   tile.top_source = top.of[IN_SOURCE];
-  tile.top_cell = args->margin + tile.top_source % VECTOR_BYTES;
-  tile.origin_cell = tile.top_cell - top.of[IN_STAGING];
+  tile.top_smem = args->margin + tile.top_source % VECTOR_BYTES;
+  tile.origin_smem = tile.top_smem - top.of[IN_STAGING];
   return tile;
 }
 
 RS_FUNCTION void stage_vector(RS_GLOBAL const u8* source, const transposing_args* args, u32 offset,
-                              bool fetches_ahead, RS_LOCAL u8* cell) {
+                              bool fetches_ahead, RS_LOCAL u8* smem) {
   if (offset - args->first_whole_vector < args->whole_vector_bytes) {
-    start_staging(true, cell, source + offset, fetches_ahead ? 2 : 0);
+    start_staging(true, smem, source + offset, fetches_ahead ? 2 : 0);
     return;
   }
   const u32 end = min(offset + VECTOR_BYTES, args->source_end);
   RS_NO_UNROLL
   for (u32 byte = max(offset, args->source_begin); byte < end; ++byte) {
-    cell[byte - offset] = source[byte];
+    smem[byte - offset] = source[byte];
   }
 }
 
@@ -88,18 +130,18 @@ RS_FUNCTION void stage_rows(RS_GLOBAL const u8* source, const transposing_args* 
     for (u32 offset = start - start % VECTOR_BYTES + thread_index() * VECTOR_BYTES; offset < end;
          offset += block_size() * VECTOR_BYTES) {
       stage_vector(source, args, offset, fetches_ahead,
-                   staging + (tile->top_cell + offset - start));
+                   staging + (tile->top_smem + offset - start));
     }
     return;
   }
   const u32 own_row = divide_small(thread_index(), args->windows_reciprocal);
   const u32 window =
       computed_now((thread_index() - own_row * args->windows_per_row) * VECTOR_BYTES);
-  u32 row = computed_now(own_row < args->rows_per_round ? tile->top + own_row : bottom);
+  u32 row = computed_now(own_row < args->rows_per_iteration ? tile->top + own_row : bottom);
   wait_for_earlier_kernels();
   RS_NO_UNROLL
-  for (; row < bottom; row += args->rows_per_round) {
-    const offsets at = locate_row(args, row, tile->origin, tile->origin_cell);
+  for (; row < bottom; row += args->rows_per_iteration) {
+    const offsets at = locate_row(args, row, tile->origin, tile->origin_smem);
     const i32 ahead = (i32)(window - at.of[IN_SOURCE] % VECTOR_BYTES);
     if (ahead < (i32)row_bytes) {
       stage_vector(source, args, at.of[IN_SOURCE] + ahead, fetches_ahead,
@@ -108,54 +150,55 @@ RS_FUNCTION void stage_rows(RS_GLOBAL const u8* source, const transposing_args* 
   }
 }
 
-// This is done while the loads are in flight.
 RS_FUNCTION storing_thread prepare_to_store(const transposing_args* args, const matrix_tile* tile) {
   const bool wraps = args->wrapped_slots_per_line != 0;
   storing_thread own;
-  own.corner = locate_row(args, tile->first_row, tile->origin, tile->origin_cell);
-  own.corner_cell = computed_now(own.corner.of[IN_STAGING]);
+  own.corner = locate_row(args, tile->first_row, tile->origin, tile->origin_smem);
+  own.corner_smem = computed_now(own.corner.of[IN_STAGING]);
   own.corner.of[IN_DESTINATION] =
       tile->origin.of[IN_DESTINATION] + tile->first_row * DESTINATION_SIZE;
-  const u32 folds = divide_by(tile->first_row, args->rows.axes[1].by_earlier_axes);
-  own.past_fold = tile->first_row + (FOLDS_ABOVE - folds) * args->fold_extent;
+  const u32 carries = divide_by(tile->first_row, args->rows.axes[1].by_earlier_axes);
+  own.past_carry = tile->first_row + (CARRIES_ABOVE - carries) * args->carry_period;
 
   const i32 far = 1 << 20;  // Counts far past the tile are cut short.
   const u32 below = wraps ? tile->columns * args->row_count : args->row_count - tile->first_row;
   own.lowest = -min((i32)tile->first_row, far) * DESTINATION_SIZE;
   own.highest = (i32)computed_now((u32)(min((i32)below, far) * DESTINATION_SIZE));
 
-  const u32 few = divide_small(thread_index(), args->side_by_side_reciprocal);
-  const u32 pass = divide_small(few, args->lines_reciprocal);
-  const u32 line = few - pass * args->lines;
-  const u32 index =
-      thread_index() + (pass - few) * args->side_by_side + line * args->wrapped_slots_per_line;
-  own.turns = LANES == 4 ? index / 2 : index;
+  // Runs of `side_by_side` threads are dealt to the lines in turn.
+  const u32 run = divide_small(thread_index(), args->side_by_side_reciprocal);
+  const u32 in_run = thread_index() - run * args->side_by_side;
+  const u32 runs_above = divide_small(run, args->lines_reciprocal);
+  const u32 line = run - runs_above * args->lines;
+  const u32 slot = runs_above * args->side_by_side + in_run + line * args->wrapped_slots_per_line;
+  // With 4 slots side by side a warp has 8 columns, whose banks must be twice as far apart.
+  own.swizzle = LANES != 4 ? slot : args->side_by_side == 4 ? slot & 2 : slot / 2;
   own.column = thread_index() >= args->storing_threads ? tile->columns : (wraps ? 0 : line);
-  own.bytes = computed_now(index * VECTOR_BYTES);
+  own.bytes = computed_now(slot * VECTOR_BYTES);
   own.at = locate_in(&args->columns, tile->first_column + own.column, own.corner);
   own.at.of[IN_DESTINATION] = computed_now(own.at.of[IN_DESTINATION]);
   return own;
 }
 
-// The slot that starts `first` elements below the corner. Threads side by side would find their
-// lanes in the same banks, so each starts with another word, as `turns` says.
+// The slot that starts `first` elements below the corner.
 RS_FUNCTION uint4 gather_down(RS_LOCAL const u8* staging, RS_GLOBAL const u8* values,
-                              const transposing_args* args, const storing_thread* own, bool folds,
+                              const transposing_args* args, const storing_thread* own, bool carries,
                               u32 first) {
   const int per_word = LANES < 4 ? LANES : LANES / 4;
-  const u32 top = own->corner_cell + own->column * column_step(args) + first * row_pitch(args) -
-                  (folds ? FOLDS_ABOVE * args->fold_cells : 0);
+  const u32 top = own->corner_smem + own->column * column_step(args) + first * row_pitch(args) -
+                  (carries ? CARRIES_ABOVE * args->carry_smem_step : 0);
   u32 lanes[LANES];
   u32 passed[LANES];
-  u32 cells[LANES];
+  u32 smem_offsets[LANES];
   EACH_LANE {
-    lanes[i] = (LANES < 4 ? 0 : (i / per_word + own->turns) % 4 * per_word) + i % per_word;
-    passed[i] = folds ? multiply_high(own->past_fold + first + lanes[i], args->fold_reciprocal) : 0;
-    cells[i] = top + lanes[i] * row_pitch(args) + passed[i] * args->fold_cells;
+    lanes[i] = (LANES < 4 ? 0 : (i / per_word + own->swizzle) % 4 * per_word) + i % per_word;
+    passed[i] =
+        carries ? multiply_high(own->past_carry + first + lanes[i], args->carry_reciprocal) : 0;
+    smem_offsets[i] = top + lanes[i] * row_pitch(args) + passed[i] * args->carry_smem_step;
   }
-  if (SOURCE_SIZE == 16) return *(RS_LOCAL const uint4*)(staging + cells[0]);
+  if (SOURCE_SIZE == 16) return *(RS_LOCAL const uint4*)(staging + smem_offsets[0]);
   u64 bits[LANES];
-  EACH_LANE bits[i] = read_cell(staging + cells[i]);
+  EACH_LANE bits[i] = read_staged(staging + smem_offsets[i]);
   if (CONVERSION != CONVERSION_NONE) {
     const element_args* op = &args->common.element;
     channel_lookup lookup;
@@ -164,33 +207,33 @@ RS_FUNCTION uint4 gather_down(RS_LOCAL const u8* staging, RS_GLOBAL const u8* va
     if (op->affine == AFFINE_PER_ELEMENT) {
       const u32 down = args->rows.axes[0].step.of[IN_CHANNELS];
       const u32 channel =
-          lookup.channel[0] + first * down - (folds ? FOLDS_ABOVE * args->fold_channels : 0);
+          lookup.channel[0] + first * down - (carries ? CARRIES_ABOVE * args->carry_channels : 0);
       EACH_LANE {
         lookup.channel[i] =
-            min(channel + lanes[i] * down + passed[i] * args->fold_channels, op->last_channel);
+            min(channel + lanes[i] * down + passed[i] * args->carry_channels, op->last_channel);
       }
     }
     convert_lanes(bits, op, SOURCE_SIZE, DESTINATION_SIZE, &lookup);
   }
-  return LANES < 4 ? pack_lanes(bits) : rotate_back(pack_lanes(bits), own->turns);
+  return LANES < 4 ? pack_lanes(bits) : unswizzle(pack_lanes(bits), own->swizzle);
 }
 
 RS_FUNCTION void store_columns(RS_GLOBAL u8* destination, RS_GLOBAL const u8* values,
                                const transposing_args* args, const matrix_tile* tile,
-                               storing_thread own, bool folds, RS_LOCAL const u8* staging) {
+                               storing_thread own, bool carries, RS_LOCAL const u8* staging) {
   RS_NO_UNROLL
-  for (u32 round = 1; own.column < tile->columns; ++round) {
+  for (u32 iteration = 1; own.column < tile->columns; ++iteration) {
     const i32 start = (i32)(own.bytes - own.at.of[IN_DESTINATION] % SECTOR_BYTES);
     if (start + VECTOR_BYTES > own.lowest && start < own.highest) {
       const u32 first =
           (u32)(start + SECTOR_BYTES) / DESTINATION_SIZE - SECTOR_BYTES / DESTINATION_SIZE;
       store_bytes(destination + (own.at.of[IN_DESTINATION] + (u32)start),
-                  gather_down(staging, values, args, &own, folds, first), own.lowest - start,
+                  gather_down(staging, values, args, &own, carries, first), own.lowest - start,
                   own.highest - start);
     }
-    if (round == args->rounds) return;
-    own.column += args->lines_per_round;
-    own.bytes += args->bytes_per_round;
+    if (iteration == args->iterations) return;
+    own.column += args->lines_per_iteration;
+    own.bytes += args->bytes_per_iteration;
     own.at = locate_in(&args->columns, tile->first_column + own.column, own.corner);
   }
 }
@@ -209,7 +252,7 @@ RS_FUNCTION void copy_transposing(RS_GLOBAL const u8* source, RS_GLOBAL u8* dest
   const storing_thread own = prepare_to_store(args, &tile);
   finish_staging();
   block_barrier();
-  if (args->fold_extent != 0) {
+  if (args->carry_period != 0) {
     store_columns(destination, values, args, &tile, own, true, staging);
   } else {
     store_columns(destination, values, args, &tile, own, false, staging);

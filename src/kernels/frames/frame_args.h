@@ -8,7 +8,7 @@
 #define COLOUR_BITS 13  // After the point. The largest coefficient, 2.14, then fits 16 bits.
 #define MOST_CHANNELS 4
 #define LEVELS 256
-#define STAGING_TEAM 8  // The threads that stage one row: a line at a time.
+#define STAGING_SUBGROUP 8  // The threads that stage one row: a line at a time.
 #define STAGED_RUN_BYTES 48
 
 // How a source's bytes lie. All but the first are staged in shared memory, as they are.

@@ -3,8 +3,8 @@
 #define EACH_CHANNEL RS_UNROLL for (int c = 0; c < CHANNELS; ++c)
 #define EACH_OF_FOUR RS_UNROLL for (int i = 0; i < 4; ++i)
 
-// A cell has a vector for each channel. An odd size keeps neighbours in different banks.
-#define CELL_BYTES ((CHANNELS | 1) * VECTOR_BYTES)
+// A plane's word has a vector for each channel. An odd size keeps neighbours in different banks.
+#define PLANE_WORD_BYTES ((CHANNELS | 1) * VECTOR_BYTES)
 
 // What one block makes, and what it reads for that.
 typedef struct {
@@ -90,7 +90,7 @@ RS_FUNCTION void find_run(const frame_arrays* all, const strip* own, u32 index) 
 RS_FUNCTION void stage_with_care(RS_LOCAL u8* to, RS_GLOBAL const u8* from, i32 bytes, i32 begin,
                                  i32 end) {
   RS_NO_UNROLL
-  for (i32 at = 0; at < bytes; at += STAGING_TEAM * VECTOR_BYTES) {
+  for (i32 at = 0; at < bytes; at += STAGING_SUBGROUP * VECTOR_BYTES) {
     const bool is_inside = at >= begin && at + VECTOR_BYTES <= end;
     start_staging(is_inside, to + at, from + at, 1);
     if (is_inside) continue;
@@ -103,10 +103,10 @@ RS_FUNCTION void stage_with_care(RS_LOCAL u8* to, RS_GLOBAL const u8* from, i32 
 // Starts to copy this thread's share of the aligned vectors around a row. Returns where the row's
 // own bytes will start.
 RS_FUNCTION u32 stage_row(const strip* own, staged_run run, u32 row, u32 place) {
-  const i32 step = STAGING_TEAM * VECTOR_BYTES;
+  const i32 step = STAGING_SUBGROUP * VECTOR_BYTES;
   const i64 row_start = (row >> run.row_shift) * run.row_stride;
   const i32 lead = (i32)((low_bits_of(run.first) + (u32)row_start) % VECTOR_BYTES);
-  const i32 share = (i32)(thread_index() % STAGING_TEAM) * VECTOR_BYTES;
+  const i32 share = (i32)(thread_index() % STAGING_SUBGROUP) * VECTOR_BYTES;
   const i64 offset = row_start + (share - lead);
   const u32 start = run.staging + place * run.pitch;
   RS_LOCAL u8* to = own->shared + start + share;
@@ -127,10 +127,11 @@ RS_FUNCTION u32 stage_row(const strip* own, staged_run run, u32 row, u32 place) 
 RS_FUNCTION void stage_chunk(const frame_args* args, const strip* own, u32 first_quad) {
   RS_LOCAL u32* starts = (RS_LOCAL u32*)(own->shared + args->memory.row_starts);
   const u32 runs = own->job->staged_planes;
-  const bool is_leader = thread_index() % STAGING_TEAM == 0;
+  const bool is_leader = thread_index() % STAGING_SUBGROUP == 0;
   const u32 rows = 4 * min(own->quads - min(first_quad, own->quads), 1u << args->quad_bits);
   RS_NO_UNROLL
-  for (u32 slot = thread_index() / STAGING_TEAM; slot < rows; slot += block_size() / STAGING_TEAM) {
+  for (u32 slot = thread_index() / STAGING_SUBGROUP; slot < rows;
+       slot += block_size() / STAGING_SUBGROUP) {
     const u32 row = source_row(args, own, 4 * (own->first_quad + first_quad) + slot);
     if (runs == 0 && is_leader) starts[slot] = row;
     // Rows that a warp splits at one time are neighbours, which the pitch puts in different banks.

@@ -3,18 +3,18 @@
 // A block makes a band of rows of a strip of columns. It walks down the source a chunk at a time,
 // so that it filters no row twice. A chunk is a few quads, and a quad is four rows. Each chunk is
 //
-//   staged as it is, while the block works on the chunk before;
-//   split into planes, whose words hold four neighbours in a row;
-//   filtered along its rows into a ring, whose words hold the four rows of a quad;
-//   filtered down its columns, for each row of the result that then has all its taps.
+// 1. staged as it is, while the block works on the chunk before;
+// 2. split into planes, whose words hold four neighbours in a row;
+// 3. filtered along its rows into a ring, whose words hold the four rows of a quad;
+// 4. filtered down its columns, for each row of the result that then has all its taps.
 //
 // So both filters are dot products of words with weights. The ring holds 8 bits, as Pillow does
 // between its two passes.
 
-RS_FUNCTION void weigh_cell(RS_LOCAL const u8* cell, uint4 weights, i32 low[CHANNELS][4],
+RS_FUNCTION void weigh_word(RS_LOCAL const u8* smem, uint4 weights, i32 low[CHANNELS][4],
                             i32 high[CHANNELS][4]) {
   EACH_CHANNEL {
-    const uint4 vector = ((RS_LOCAL const uint4*)cell)[c];
+    const uint4 vector = ((RS_LOCAL const uint4*)smem)[c];
     const u32 words[4] = {vector.x, vector.y, vector.z, vector.w};
     EACH_OF_FOUR {
       low[c][i] = dot_high(weights.y, words[i], dot_low(weights.x, words[i], low[c][i]));
@@ -30,7 +30,7 @@ RS_FUNCTION void start_sums(i32 low[CHANNELS][4], i32 high[CHANNELS][4]) {
   }
 }
 
-// Leaves the levels in `low`, which may have wrapped round on the way.
+// Leaves the levels in `low`, which may have wrapped around on the way.
 RS_FUNCTION void finish_sums(i32 low[CHANNELS][4], i32 high[CHANNELS][4]) {
   EACH_CHANNEL EACH_OF_FOUR {
     low[c][i] = (i32)((u32)low[c][i] + ((u32)high[c][i] << 16)) >> WEIGHT_BITS;
@@ -42,7 +42,7 @@ RS_FUNCTION void filter_rows(const frame_args* args, const strip* own, u32 slot)
   slot += own_quad(args);
   if (slot >= args->ring_quads) slot -= args->ring_quads;
   RS_LOCAL u8* ring = own->shared + args->memory.ring + slot * args->ring_pitch;
-  const u32 step = CELL_BYTES << args->quad_bits;
+  const u32 step = PLANE_WORD_BYTES << args->quad_bits;
   RS_NO_UNROLL
   for (u32 column = thread_index() >> args->quad_bits; column < own->columns;
        column += block_size() >> args->quad_bits) {
@@ -50,7 +50,7 @@ RS_FUNCTION void filter_rows(const frame_args* args, const strip* own, u32 slot)
     const u32 head = weights->w;
     const u32 first = first_tap(head) / 4 - own->first_word;
     const u32 last = word_count(head) - 1;
-    RS_LOCAL const u8* cell = (RS_LOCAL const u8*)plane_cell(args, own, first);
+    RS_LOCAL const u8* smem = (RS_LOCAL const u8*)plane_smem(args, own, first);
     // Two columns share the banks at a time. One keeps to odd words while the other is on even
     // ones, if need be by taking its last word first.
     const u32 in_order = (first ^ column) % 2;
@@ -58,14 +58,14 @@ RS_FUNCTION void filter_rows(const frame_args* args, const strip* own, u32 slot)
     i32 low[CHANNELS][4];
     i32 high[CHANNELS][4];
     start_sums(low, high);
-    weigh_cell(cell + opening * step, weights[opening], low, high);
+    weigh_word(smem + opening * step, weights[opening], low, high);
     weights += in_order;
-    cell += in_order * step;
+    smem += in_order * step;
     RS_LOCAL const uint4* end = weights + last;
     RS_NO_UNROLL
-    for (; weights != end; ++weights, cell += step) weigh_cell(cell, *weights, low, high);
+    for (; weights != end; ++weights, smem += step) weigh_word(smem, *weights, low, high);
     finish_sums(low, high);
-    RS_LOCAL u32* to = (RS_LOCAL u32*)(ring + column / 4 * CELL_BYTES) + column % 4;
+    RS_LOCAL u32* to = (RS_LOCAL u32*)(ring + column / 4 * PLANE_WORD_BYTES) + column % 4;
     EACH_CHANNEL to[4 * c] = pack_levels(low[c]);
   }
 }
@@ -106,7 +106,7 @@ RS_FUNCTION void filter_columns(const frame_arrays* all, const strip* own, colum
                                 u32 ready, u32 slot) {
   const frame_args* args = all->args;
   const u32 ring_bytes = args->ring_quads * args->ring_pitch;
-  RS_LOCAL const u8* ring = own->shared + args->memory.ring + mine->group * CELL_BYTES;
+  RS_LOCAL const u8* ring = own->shared + args->memory.ring + mine->group * PLANE_WORD_BYTES;
   RS_NO_UNROLL
   for (; mine->row < own->rows; mine->row += mine->row_step) {
     i32 low[CHANNELS][4];
@@ -120,12 +120,12 @@ RS_FUNCTION void filter_columns(const frame_arrays* all, const strip* own, colum
       at = min(at, at + ring_bytes);
       i32 high[CHANNELS][4];
       start_sums(low, high);
-      weigh_cell(ring + at, opening, low, high);
+      weigh_word(ring + at, opening, low, high);
       RS_NO_UNROLL
       for (u32 word = 1; word < words; ++word) {
         at += args->ring_pitch;
         if (at == ring_bytes) at = 0;
-        weigh_cell(ring + at, weights[word], low, high);
+        weigh_word(ring + at, weights[word], low, high);
       }
       finish_sums(low, high);
       if (mine->margin != 0) {
@@ -207,7 +207,7 @@ RS_FUNCTION void find_source(const frame_args* args, strip* own) {
 RS_FUNCTION void resize_strip(const frame_arrays* all, RS_LOCAL u8* shared) {
   const frame_args* args = all->args;
   // Seen as a constant, its address would be added again in every inner loop.
-  strip own = find_strip(all, (RS_LOCAL u8*)cell_at(shared, computed_now(first_cell(shared))));
+  strip own = find_strip(all, (RS_LOCAL u8*)smem_at(shared, computed_now(smem_base(shared))));
   finish_staging();
   block_barrier();
   if (!args->has_tables) work_out_weights(args, &own);
@@ -217,7 +217,7 @@ RS_FUNCTION void resize_strip(const frame_arrays* all, RS_LOCAL u8* shared) {
   column_group mine = own_columns(all, &own);
   wait_for_earlier_kernels();
 
-  // The first round has no chunk yet. It asks for one, and meanwhile fills any rows above.
+  // The first iteration has no chunk yet. It asks for one, and meanwhile fills any rows above.
   const u32 chunk_quads = 1 << args->quad_bits;
   u32 slot = 0;
   RS_NO_UNROLL

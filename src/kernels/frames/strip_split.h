@@ -26,7 +26,7 @@ RS_FUNCTION void unpack_pixels(const u32* packed, u32* words) {
   }
 }
 
-// The cells of the planes go by word, and then by quad. A thread keeps to one quad.
+// The planes go by word, and then by quad. A thread keeps to one quad.
 #define EACH_OWN_WORD                                                   \
   RS_NO_UNROLL                                                          \
   for (u32 word = thread_index() >> args->quad_bits; word < own->words; \
@@ -36,9 +36,9 @@ RS_FUNCTION u32 own_quad(const frame_args* args) {
   return thread_index() & ((1 << args->quad_bits) - 1);
 }
 
-RS_FUNCTION RS_LOCAL uint4* plane_cell(const frame_args* args, const strip* own, u32 word) {
-  return (RS_LOCAL uint4*)(own->shared + args->memory.planes + own_quad(args) * CELL_BYTES +
-                           word * (CELL_BYTES << args->quad_bits));
+RS_FUNCTION RS_LOCAL uint4* plane_smem(const frame_args* args, const strip* own, u32 word) {
+  return (RS_LOCAL uint4*)(own->shared + args->memory.planes + own_quad(args) * PLANE_WORD_BYTES +
+                           word * (PLANE_WORD_BYTES << args->quad_bits));
 }
 
 RS_FUNCTION void read_starts(const frame_args* args, const strip* own, u32 plane, u32* starts) {
@@ -50,9 +50,10 @@ RS_FUNCTION void read_starts(const frame_args* args, const strip* own, u32 plane
   starts[3] = four.w;
 }
 
-RS_FUNCTION void write_cell(RS_LOCAL uint4* cell, u32 rows[4][MOST_CHANNELS], bool is_reversed) {
+RS_FUNCTION void write_staged(RS_LOCAL uint4* smem_offset, u32 rows[4][MOST_CHANNELS],
+                              bool is_reversed) {
   EACH_CHANNEL {
-    cell[is_reversed ? CHANNELS - 1 - c : c] =
+    smem_offset[is_reversed ? CHANNELS - 1 - c : c] =
         make_vector(rows[0][c], rows[1][c], rows[2][c], rows[3][c]);
   }
 }
@@ -67,7 +68,7 @@ RS_FUNCTION void split_pixels(const frame_args* args, const strip* own, const u3
       read_words(own, starts[i], 4 * CHANNELS * word, is_aligned, CHANNELS, packed);
       unpack_pixels(packed, rows[i]);
     }
-    write_cell(plane_cell(args, own, word), rows, is_reversed);
+    write_staged(plane_smem(args, own, word), rows, is_reversed);
   }
 }
 
@@ -79,7 +80,7 @@ RS_FUNCTION void split_planes(const frame_args* args, const strip* own) {
     EACH_OWN_WORD {
       u32 rows[4];
       EACH_OF_FOUR read_words(own, starts[i], 4 * word, false, 1, &rows[i]);
-      plane_cell(args, own, word)[plane] = make_vector(rows[0], rows[1], rows[2], rows[3]);
+      plane_smem(args, own, word)[plane] = make_vector(rows[0], rows[1], rows[2], rows[3]);
     }
   }
 }
@@ -112,7 +113,7 @@ RS_FUNCTION void split_yuv(const frame_args* args, const strip* own) {
       read_words(own, y_starts[i], 4 * word, false, 1, &luma);
       convert_colours(&matrix, luma, chroma[i], rows[i]);
     }
-    write_cell(plane_cell(args, own, word), rows, false);
+    write_staged(plane_smem(args, own, word), rows, false);
   }
 }
 
@@ -136,18 +137,19 @@ RS_FUNCTION void split_any(const frame_arrays* all, const strip* own) {
         const i64 offset = (column >> halves) * job->planes[plane].column_stride;
         EACH_OF_FOUR words[i] |= (u32)rows[i][offset] << (8 * byte);
       }
-      plane_cell(args, own, word)[plane] = make_vector(words[0], words[1], words[2], words[3]);
+      plane_smem(args, own, word)[plane] = make_vector(words[0], words[1], words[2], words[3]);
     }
   }
   if (CHANNELS != 3 || !job->is_yuv) return;
   const colour_matrix matrix = job->colour;
   EACH_OWN_WORD {
-    RS_LOCAL u32* cell = (RS_LOCAL u32*)plane_cell(args, own, word);
+    RS_LOCAL u32* smem_offset = (RS_LOCAL u32*)plane_smem(args, own, word);
     RS_NO_UNROLL
     for (u32 row = 0; row < 4; ++row) {
       u32 words[MOST_CHANNELS];
-      convert_colours(&matrix, cell[row], pick_bytes(cell[4 + row], cell[8 + row], 0x6240), words);
-      EACH_CHANNEL cell[4 * c + row] = words[c];
+      convert_colours(&matrix, smem_offset[row],
+                      pick_bytes(smem_offset[4 + row], smem_offset[8 + row], 0x6240), words);
+      EACH_CHANNEL smem_offset[4 * c + row] = words[c];
     }
   }
 }

@@ -21,7 +21,7 @@ RS_FUNCTION void write_elements(const frame_args* args, const strip* own, RS_GLO
   u32 elements[CHANNELS][4];
   EACH_CHANNEL EACH_OF_FOUR {
     elements[c][i] =
-        (u32)load_cell(table + limit_level(levels[c][i]) * size + c * LEVELS * size, size);
+        (u32)load_shared(table + limit_level(levels[c][i]) * size + c * LEVELS * size, size);
   }
   if (count >= 4 && args->store == STORE_PLANES) {
     EACH_CHANNEL store_four(to + c * args->channel_stride, elements[c], size);

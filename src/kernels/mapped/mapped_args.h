@@ -90,8 +90,8 @@ typedef struct {
 // Slots are numbered in tiles, so that a warp's loads are close together in a transposed source.
 //
 // If the last axis has no rule, it is cut into stripes, only the first is numbered, and a thread
-// takes the same slot of each. Otherwise a team of threads takes its slots in turn, and a thread's
-// slots follow from its first only if they lie in one run.
+// takes the same slot of each. Otherwise a subgroup of threads takes its slots in turn, and a
+// thread's slots follow from its first only if they lie in one run.
 typedef struct {
   fast_divisor by_height;
   fast_divisor by_tiles_across;
@@ -99,9 +99,10 @@ typedef struct {
   u32 tiles_across;
   u32 width_shift;  // A tile is a power of two of slots wide.
   u32 rows;
+  u32 slot_step;  // From one of a thread's slots to the next: a subgroup's size, or 0 in stripes.
   u32 stripes;
   i32 last_stripe_elements;
-  u32 team_mask;  // The negative of a team's threads; 0 in stripes.
+  u32 subgroup_mask;  // Clears the bits that number a thread within its subgroup. 0 in stripes.
   // From one of a thread's slots to the next.
   u32 step_axis;
   u32 steps;
@@ -113,7 +114,7 @@ typedef struct {
 
 // After its strides, each source's words say where a row's bytes begin, how many there are, and
 // where the source is staged.
-enum { ROW_BEGIN, ROW_BYTES, FIRST_CELL, STAGING_WORDS };
+enum { ROW_BEGIN, ROW_BYTES, FIRST_SMEM, STAGING_WORDS };
 
 typedef struct {
   fast_divisor by_tiles;  // Along the axis after the row's.
@@ -121,13 +122,13 @@ typedef struct {
   fast_divisor by_rows_together;
   u32 tiles;
   u32 height;
-  u32 rows_together;  // Each thread takes one element of so many rows, and of as many again.
-  u32 team_shift;     // A power of two of threads stages each source.
-  u32 composes;       // Whether a tile is made in shared memory, as one run of the destination.
-  u32 is_in_order;    // Whether its elements follow each other in the destination.
-  u32 has_gaps;       // In every sector.
-  u32 result_cell;
-  u32 mark_cell;   // A bit for each element of a row, and then a word that says if any is missed.
+  u32 rows_together;   // Each thread takes one element of so many rows, and of as many again.
+  u32 subgroup_shift;  // A power of two of threads stages each source.
+  u32 composes;        // Whether a tile is made in shared memory, as one run of the destination.
+  u32 is_in_order;     // Whether its elements follow each other in the destination.
+  u32 has_gaps;        // In every sector.
+  u32 result_smem;
+  u32 mark_smem;   // A bit for each element of a row, and then a word that says if any is missed.
   u32 mark_words;  // Only a scatter with an unchecked list has bits.
 } row_tiling;
 

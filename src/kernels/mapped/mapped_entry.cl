@@ -26,7 +26,7 @@ __kernel void run(__global u8* destination, __global const u8* values, __global 
 #else
   const mapped_arrays all = {destination, values, indices, fault, source, args};
 #endif
-#ifdef ROUNDS
+#ifdef ITERATIONS
   copy_slots(&all, shared);
 #else
   copy_rows(&all, (__local u8*)shared);

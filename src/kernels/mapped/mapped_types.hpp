@@ -14,7 +14,7 @@ inline constexpr int slot_kernel_threads = 128;
 inline constexpr int repeats_kernel_threads = 512;
 
 /// The slots of one thread of the slot kernel.
-inline constexpr int slot_kernel_rounds = 4;
+inline constexpr int slot_kernel_iterations = 4;
 
 /// The rows of which a thread of the row kernel moves an element at a time.
 inline constexpr int row_kernel_lanes = 8;

@@ -17,13 +17,13 @@ typedef struct {
   i64 destination;
 } row_tile;
 
-// Shared memory starts with a word for each source, which turns its offsets into cells.
-RS_FUNCTION RS_LOCAL u32* cell_shifts(RS_LOCAL u8* shared) {
+// Shared memory starts with a word for each source, which turns its offsets into shared memory's.
+RS_FUNCTION RS_LOCAL u32* smem_shifts(RS_LOCAL u8* shared) {
   return (RS_LOCAL u32*)shared;
 }
 
 RS_FUNCTION RS_LOCAL u32* marks_of(RS_GLOBAL const mapped_args* args, RS_LOCAL u8* shared) {
-  return (RS_LOCAL u32*)(shared + args->rows.mark_cell);
+  return (RS_LOCAL u32*)(shared + args->rows.mark_smem);
 }
 
 RS_FUNCTION row_tile find_tile(const mapped_arrays* all) {
@@ -40,7 +40,7 @@ RS_FUNCTION row_tile find_tile(const mapped_arrays* all) {
 }
 
 RS_FUNCTION void stage_source(const mapped_arrays* all, const row_tile* tile, u32 source,
-                              u32 member, u32 team, RS_LOCAL u8* shared) {
+                              u32 member, u32 subgroup, RS_LOCAL u8* shared) {
   RS_GLOBAL const mapped_args* args = all->args;
   const i32 stride = words_of(args, source)[args->row_rank];
   const i32 span = (i32)(tile->height - 1) * stride;
@@ -51,20 +51,21 @@ RS_FUNCTION void stage_source(const mapped_arrays* all, const row_tile* tile, u3
     begin += (i64)(i32)take_index(&args->axes[k], &rest) * words_of(args, source)[k];
   const u32 lead = (u32)begin % VECTOR_BYTES;
   const u32 end = lead + max(span, -span) + words_of(args, source)[args->rank + ROW_BYTES];
-  const u32 cell = words_of(args, source)[args->rank + FIRST_CELL];
-  if (member == 0) cell_shifts(shared)[source] = first_cell(shared) + cell + lead - (u32)begin;
+  const u32 smem_offset = words_of(args, source)[args->rank + FIRST_SMEM];
+  if (member == 0)
+    smem_shifts(shared)[source] = smem_base(shared) + smem_offset + lead - (u32)begin;
 
   RS_GLOBAL const u8* const from = base_of(all, source) + (begin - lead);
   const bool is_inside = has_vectors(args, source, begin, (end + VECTOR_BYTES - 1) / VECTOR_BYTES);
   RS_NO_UNROLL
-  for (u32 at = member * VECTOR_BYTES; at < end; at += team * VECTOR_BYTES) {
+  for (u32 at = member * VECTOR_BYTES; at < end; at += subgroup * VECTOR_BYTES) {
     if (is_inside || (at >= lead && at + VECTOR_BYTES <= end)) {
-      start_staging(true, shared + cell + at, from + at, 1);
+      start_staging(true, shared + smem_offset + at, from + at, 1);
       continue;
     }
     RS_NO_UNROLL
     for (u32 byte = max(at, lead); byte < min(at + VECTOR_BYTES, end); ++byte)
-      shared[cell + byte] = from[byte];
+      shared[smem_offset + byte] = from[byte];
   }
 }
 
@@ -83,9 +84,9 @@ RS_FUNCTION void stage_source(const mapped_arrays* all, const row_tile* tile, u3
 
 typedef struct {
   u32 number;
-  u32 cell;
-  i32 cell_step;
-  i64 destination;  // A cell, where the tile is composed.
+  u32 smem_offset;
+  i32 smem_step;
+  i64 destination;  // In shared memory, where the tile is composed.
   i32 destination_step;
   bool is_constant;
 } column;
@@ -100,17 +101,18 @@ RS_FUNCTION void move_lanes(const mapped_arrays* all, const column* at, u32 coun
     read_constants(all, may_vary, at->number, spacing, to_size, 0, bits);
   } else {
 #define READ(size) \
-  bits[i] = (u32)i < count ? load_cell(cell_at(shared, at->cell + i * at->cell_step), size) : 0
+  bits[i] =        \
+      (u32)i < count ? load_shared(smem_at(shared, at->smem_offset + i * at->smem_step), size) : 0
     BY_SIZE(from_size, READ)
 #undef READ
     if (CONVERSION != CONVERSION_NONE)
       convert_numbered(all, may_vary, at->number, spacing, from_size, to_size, bits);
   }
   if (composes) {
-#define COMPOSE(size)                                                                        \
-  if ((u32)i < count)                                                                        \
-  store_cell((RS_LOCAL u8*)cell_at(shared, (u32)at->destination + i * at->destination_step), \
-             bits[i], size)
+#define COMPOSE(size)                                                                          \
+  if ((u32)i < count)                                                                          \
+  store_shared((RS_LOCAL u8*)smem_at(shared, (u32)at->destination + i * at->destination_step), \
+               bits[i], size)
     BY_SIZE(to_size, COMPOSE)
 #undef COMPOSE
   } else {
@@ -147,8 +149,8 @@ RS_FUNCTION void move_columns(const mapped_arrays* all, const row_tile* tile, bo
     at.number = tile->first_number + element;
     const source_place place = locate_in_sources(all, at.number, true);
     at.is_constant = place.is_constant;
-    at.cell = place.is_constant ? 0 : (u32)place.at + cell_shifts(shared)[place.source];
-    at.cell_step = (i32)computed_now(together * words_of(args, place.source)[args->row_rank]);
+    at.smem_offset = place.is_constant ? 0 : (u32)place.at + smem_shifts(shared)[place.source];
+    at.smem_step = (i32)computed_now(together * words_of(args, place.source)[args->row_rank]);
     at.destination = tile->destination + element * size;
     at.destination_step =
         (i32)computed_now(together * (u32)args->axes[args->row_rank].destination_stride);
@@ -161,7 +163,7 @@ RS_FUNCTION void move_columns(const mapped_arrays* all, const row_tile* tile, bo
     }
     if (composes)
       at.destination +=
-          first_cell(shared) + args->rows.result_cell - (tile->destination & -VECTOR_BYTES);
+          smem_base(shared) + args->rows.result_smem - (tile->destination & -VECTOR_BYTES);
 
     RS_NO_UNROLL
     for (i32 left = (i32)divide_by(tile->height - row + together - 1, args->rows.by_rows_together);
@@ -172,7 +174,7 @@ RS_FUNCTION void move_columns(const mapped_arrays* all, const row_tile* tile, bo
         move_lanes(all, &at, left, spacing, composes, shared);
       }
       at.number += LANES * spacing;
-      at.cell += LANES * at.cell_step;
+      at.smem_offset += LANES * at.smem_step;
       at.destination += LANES * at.destination_step;
     }
   }
@@ -194,7 +196,7 @@ RS_FUNCTION void store_tile(const mapped_arrays* all, const row_tile* tile, RS_L
   RS_GLOBAL u8* const to = all->destination + (tile->destination - lead);
   RS_NO_UNROLL
   for (i32 at = thread_index() * VECTOR_BYTES; at < end; at += block_size() * VECTOR_BYTES) {
-    store_bytes(to + at, *(RS_LOCAL const uint4*)(shared + args->rows.result_cell + at), lead - at,
+    store_bytes(to + at, *(RS_LOCAL const uint4*)(shared + args->rows.result_smem + at), lead - at,
                 end - at);
   }
 }
@@ -206,12 +208,12 @@ RS_FUNCTION void copy_rows(const mapped_arrays* all, RS_LOCAL u8* shared) {
   for (u32 word = thread_index(); word <= args->rows.mark_words; word += block_size())
     marks_of(args, shared)[word] = 0;
   wait_for_inputs(args);
-  const u32 team = 1u << args->rows.team_shift;
-  const u32 teams = block_size() >> args->rows.team_shift;
+  const u32 subgroup = 1u << args->rows.subgroup_shift;
+  const u32 subgroups = block_size() >> args->rows.subgroup_shift;
   RS_NO_UNROLL
-  for (u32 source = thread_index() >> args->rows.team_shift;
-       thread_index() < teams * team && source < args->sources; source += teams)
-    stage_source(all, &tile, source, thread_index() & (team - 1), team, shared);
+  for (u32 source = thread_index() >> args->rows.subgroup_shift;
+       thread_index() < subgroups * subgroup && source < args->sources; source += subgroups)
+    stage_source(all, &tile, source, thread_index() & (subgroup - 1), subgroup, shared);
   if (args->rows.has_gaps) prefetch_tile(all, &tile);
   finish_staging();
   block_barrier();

@@ -1,13 +1,22 @@
-// The slot kernel, which can do any mapped copy. A thread owns ROUNDS aligned slots of the
-// destination, so each is written once, and whole. Mapping a slot costs more than moving it, so a
-// thread's later slots follow from its first where they can: `slot_tiling` says how.
+// The slot kernel, which can do any mapped copy. A thread owns ITERATIONS slots, which are aligned
+// vectors of the destination, so each is written once, and whole.
 //
-// Most slots lie within one run of a source, and take two aligned loads and a shift. The few that
-// straddle runs would hold up their warps. They are listed in shared memory, and all the block's
-// threads share out their elements.
+// 1. Map the thread's first slot to its source (`find_slot`). That costs more than moving it, so
+//    the others follow by a fixed step where they can.
+// 2. Load the slots that lie within one run of a source: two aligned vectors and a shift for each.
+//    A slot that straddles runs would hold up its warp, so it is only listed in shared memory.
+// 3. Convert the loaded slots, and make those of constants.
+// 4. All the block's threads share out the listed slots' elements, and map each by itself.
+// 5. Store.
 //
-// The variant: CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES and ROUNDS. With one lane, a size
-// of 8 stands for whatever the arguments say, and nothing straddles.
+// The step is one of two kinds, here with the owner of each slot:
+//
+//   Along a run, by subgroups of 32:   | t0 .. t31 | t0 .. t31 | t0 .. t31 | t0 .. t31 | t32 ..
+//   Across stripes, which are equal    stripe 0  | t0  t1  t2  ..
+//   parts of the outermost axis:       stripe 1  | t0  t1  t2  ..
+//
+// The variant: CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES and ITERATIONS. With one lane, a
+// size of 8 stands for whatever the arguments say, and nothing straddles.
 
 // From SLOT_STRADDLING up, a slot's kind also says which vector of shared memory it is made in.
 enum { SLOT_UNUSED, SLOT_LOADED, SLOT_CONSTANT, SLOT_STRADDLING };
@@ -28,7 +37,7 @@ typedef struct {
 
 // Shared memory holds the vectors of the straddling slots, then a list of those, then its length.
 RS_FUNCTION RS_LOCAL straddling_slot* straddling_list(RS_LOCAL uint4* shared) {
-  return (RS_LOCAL straddling_slot*)(shared + ROUNDS * block_size());
+  return (RS_LOCAL straddling_slot*)(shared + ITERATIONS * block_size());
 }
 
 RS_FUNCTION RS_LOCAL u32* straddling_count(RS_GLOBAL const mapped_args* args,
@@ -86,10 +95,11 @@ RS_FUNCTION void start_slots(const mapped_arrays* all, const slot_place* slot, i
     const straddling_slot listed = {slot->destination, slot->first, slot->number};
     straddling_list(shared)[entry] = listed;
     if (!is_whole(args, slot->first, slot->number)) return;
-    EACH_OF(most, count) kinds[round] = SLOT_STRADDLING + entry * args->slots.stripes + round;
+    EACH_OF(most, count)
+    kinds[iteration] = SLOT_STRADDLING + entry * args->slots.stripes + iteration;
     return;
   }
-  EACH_OF(most, count) kinds[round] = slot->source.is_constant ? SLOT_CONSTANT : SLOT_LOADED;
+  EACH_OF(most, count) kinds[iteration] = slot->source.is_constant ? SLOT_CONSTANT : SLOT_LOADED;
   if (slot->source.is_constant) return;
   const i64 step = most == 1 ? 0 : source_step_of(args, slot->source.source);
   load_slots(all, &slot->source, step, most, count, windows);
@@ -104,30 +114,33 @@ RS_FUNCTION void make_straddling_lane(const mapped_arrays* all, u32 entry, u32 l
   const u32 number = slot.number + lane;
   const u32 count = stripes_holding(args, number);
   const source_place place = locate_in_sources(all, number, true);
-  u64 bits[LANES < ROUNDS ? ROUNDS : LANES] = {0};
+  u64 bits[LANES < ITERATIONS ? ITERATIONS : LANES] = {0};
   if (place.is_constant) {
     RS_UNROLL
-    for (int round = 0; round < ROUNDS; round += LANES) {
-      read_constants(all, true, number + round * args->slots.number_step, args->slots.number_step,
-                     DESTINATION_SIZE, 0, bits + round);
+    for (int iteration = 0; iteration < ITERATIONS; iteration += LANES) {
+      read_constants(all, true, number + iteration * args->slots.number_step,
+                     args->slots.number_step, DESTINATION_SIZE, 0, bits + iteration);
     }
   } else {
     RS_GLOBAL const u8* const from = base_of(all, place.source) + place.at;
     const i64 step = source_step_of(args, place.source);
-    EACH_OF(ROUNDS, count) bits[round] = load_element(from + round * step, SOURCE_SIZE, false);
+    EACH_OF(ITERATIONS, count)
+    bits[iteration] = load_element(from + iteration * step, SOURCE_SIZE, false);
     if (CONVERSION != CONVERSION_NONE) {
       convert_numbered(all, true, number, args->slots.number_step, SOURCE_SIZE, DESTINATION_SIZE,
                        bits);
     }
   }
   if (is_whole(args, slot.first, slot.number)) {
-    RS_LOCAL u8* const cell =
+    RS_LOCAL u8* const smem =
         (RS_LOCAL u8*)(shared + entry * args->slots.stripes) + lane * DESTINATION_SIZE;
-    EACH_OF(ROUNDS, count) store_cell(cell + round * VECTOR_BYTES, bits[round], DESTINATION_SIZE);
+    EACH_OF(ITERATIONS, count)
+    store_shared(smem + iteration * VECTOR_BYTES, bits[iteration], DESTINATION_SIZE);
   } else {
     RS_GLOBAL u8* const to = all->destination + slot.destination + lane * DESTINATION_SIZE;
-    EACH_OF(ROUNDS, count)
-    store_element(to + round * args->slots.destination_step, bits[round], DESTINATION_SIZE, false);
+    EACH_OF(ITERATIONS, count)
+    store_element(to + iteration * args->slots.destination_step, bits[iteration], DESTINATION_SIZE,
+                  false);
   }
 }
 
@@ -139,48 +152,50 @@ RS_FUNCTION void copy_slots(const mapped_arrays* all, RS_LOCAL uint4* shared) {
     block_barrier();
   }
   const u32 thread = block_index() * block_size() + thread_index();
-  const u32 first_slot = thread + (thread & tiling->team_mask) * (ROUNDS - 1);
+  const u32 first_slot = thread + (thread & tiling->subgroup_mask) * (ITERATIONS - 1);
   if (args->list.index_size != 0) wait_for_inputs(args);
   slot_place slot = find_slot(all, first_slot, true);
   wait_for_inputs(args);
 
-  u32 kinds[ROUNDS];
-  u32 numbers[ROUNDS];
-  i64 destinations[ROUNDS];
-  uint4 made[ROUNDS];
-  slot_windows windows[ROUNDS];
-  EACH_ROUND {
-    kinds[round] = SLOT_UNUSED;
+  u32 kinds[ITERATIONS];
+  u32 numbers[ITERATIONS];
+  i64 destinations[ITERATIONS];
+  uint4 made[ITERATIONS];
+  slot_windows windows[ITERATIONS];
+  EACH_ITERATION {
+    kinds[iteration] = SLOT_UNUSED;
     const slot_windows constant_windows = {pattern_of(args), make_vector(0, 0, 0, 0), 0};
-    windows[round] = constant_windows;
+    windows[iteration] = constant_windows;
   }
   if (slot.source.run >= tiling->covering_run) {
-    const u32 count = tiling->stripes == 1 ? ROUNDS : stripes_holding(args, slot.number);
-    start_slots(all, &slot, ROUNDS, count, kinds, windows, shared);
-    EACH_ROUND {
-      made[round] = shift_windows(&windows[round]);
-      numbers[round] = slot.number + round * tiling->number_step;
-      destinations[round] = slot.destination + round * tiling->destination_step;
+    const u32 count = tiling->stripes == 1 ? ITERATIONS : stripes_holding(args, slot.number);
+    start_slots(all, &slot, ITERATIONS, count, kinds, windows, shared);
+    EACH_ITERATION {
+      made[iteration] = shift_windows(&windows[iteration]);
+      numbers[iteration] = slot.number + iteration * tiling->number_step;
+      destinations[iteration] = slot.destination + iteration * tiling->destination_step;
     }
   } else {
-    EACH_ROUND {
-      if (round != 0) slot = find_slot(all, first_slot - round * tiling->team_mask, false);
-      numbers[round] = slot.number;
-      destinations[round] = slot.destination;
-      start_slots(all, &slot, 1, 1, kinds + round, windows + round, shared);
+    EACH_ITERATION {
+      if (iteration != 0) slot = find_slot(all, first_slot + iteration * tiling->slot_step, false);
+      numbers[iteration] = slot.number;
+      destinations[iteration] = slot.destination;
+      start_slots(all, &slot, 1, 1, kinds + iteration, windows + iteration, shared);
       // Waiting for each load saves the registers of its second window.
-      made[round] = shift_windows(&windows[round]);
+      made[iteration] = shift_windows(&windows[iteration]);
     }
   }
 
-  EACH_ROUND {
+  EACH_ITERATION {
     if (CONVERSION == CONVERSION_NONE) break;
-    made[round] = kinds[round] == SLOT_LOADED ? convert_slot(all, made[round], numbers[round])
-                                              : pattern_of(args);
+    made[iteration] = kinds[iteration] == SLOT_LOADED
+                          ? convert_slot(all, made[iteration], numbers[iteration])
+                          : pattern_of(args);
   }
   if (args->channels.has_constant_table) {
-    EACH_ROUND {
-      if (kinds[round] == SLOT_CONSTANT) made[round] = tabulated_slot(all, numbers[round]);
+    EACH_ITERATION {
+      if (kinds[iteration] == SLOT_CONSTANT)
+        made[iteration] = tabulated_slot(all, numbers[iteration]);
     }
   }
   if (LANES > 1) {
@@ -191,9 +206,9 @@ RS_FUNCTION void copy_slots(const mapped_arrays* all, RS_LOCAL uint4* shared) {
       make_straddling_lane(all, lane / LANES, lane % LANES, shared);
     block_barrier();
   }
-  EACH_ROUND {
-    if (LANES > 1 && kinds[round] >= SLOT_STRADDLING)
-      made[round] = shared[kinds[round] - SLOT_STRADDLING];
-    if (kinds[round] != SLOT_UNUSED) store_slot(all, destinations[round], made[round]);
+  EACH_ITERATION {
+    if (LANES > 1 && kinds[iteration] >= SLOT_STRADDLING)
+      made[iteration] = shared[kinds[iteration] - SLOT_STRADDLING];
+    if (kinds[iteration] != SLOT_UNUSED) store_slot(all, destinations[iteration], made[iteration]);
   }
 }

@@ -1,8 +1,9 @@
 // Loads, makes and stores the slots of the slot kernel.
 
-#define EACH_ROUND RS_UNROLL for (int round = 0; round < ROUNDS; ++round)
-// The first `count` rounds, where that is at least 1, and `most` is a constant.
-#define EACH_OF(most, count) EACH_ROUND if (round < (most) && (round == 0 || (u32)round < (count)))
+#define EACH_ITERATION RS_UNROLL for (int iteration = 0; iteration < ITERATIONS; ++iteration)
+// The first `count` iterations, where that is at least 1, and `most` is a constant.
+#define EACH_OF(most, count) \
+  EACH_ITERATION if (iteration < (most) && (iteration == 0 || (u32)iteration < (count)))
 
 enum {
   SLOT_BYTES = LANES * DESTINATION_SIZE,
@@ -44,7 +45,7 @@ RS_FUNCTION uint4 load_spaced(RS_GLOBAL const u8* from, i32 stride) {
 }
 
 // Loads `count` slots that lie `step` apart, where that is at most `most`. Only spaced lanes wait
-// for their loads, so those of all rounds are in flight together.
+// for their loads, so those of all iterations are in flight together.
 RS_FUNCTION void load_slots(const mapped_arrays* all, const source_place* place, i64 step, int most,
                             u32 count, slot_windows* windows) {
   RS_GLOBAL const mapped_args* args = all->args;
@@ -53,8 +54,8 @@ RS_FUNCTION void load_slots(const mapped_arrays* all, const source_place* place,
   if (HAS_ANY_SIZE) {
     EACH_OF(most, count) {
       const u64 bits =
-          load_element(from + round * step, args->element.source_size, args->source_unaligned);
-      windows[round].low = vector_of(bits, 0);
+          load_element(from + iteration * step, args->element.source_size, args->source_unaligned);
+      windows[iteration].low = vector_of(bits, 0);
     }
   } else if (LANES == 1 ||
              (stride == SOURCE_SIZE &&
@@ -62,14 +63,14 @@ RS_FUNCTION void load_slots(const mapped_arrays* all, const source_place* place,
                (has_vectors(args, place->source, place->at, 2) &&
                 has_vectors(args, place->source, place->at + (count - 1) * step, 2))))) {
     EACH_OF(most, count) {
-      const u32 skip = LANES == 1 ? 0 : ((u32)place->at + round * (u32)step) % WINDOW_BYTES;
-      RS_GLOBAL const u8* const window = from + round * step - skip;
-      windows[round].skip = skip;
-      windows[round].low = load_window(window);
-      if (skip != 0) windows[round].high = load_window(window + WINDOW_BYTES);
+      const u32 skip = LANES == 1 ? 0 : ((u32)place->at + iteration * (u32)step) % WINDOW_BYTES;
+      RS_GLOBAL const u8* const window = from + iteration * step - skip;
+      windows[iteration].skip = skip;
+      windows[iteration].low = load_window(window);
+      if (skip != 0) windows[iteration].high = load_window(window + WINDOW_BYTES);
     }
   } else {
-    EACH_OF(most, count) windows[round].low = load_spaced(from + round * step, stride);
+    EACH_OF(most, count) windows[iteration].low = load_spaced(from + iteration * step, stride);
   }
 }
 

@@ -1,13 +1,13 @@
 // Converts a staged layer. Results go straight to memory if it is aligned, or else are staged.
 
-RS_FUNCTION void read_item(arguments args, RS_LOCAL const u8* cells, item_values* item) {
+RS_FUNCTION void read_item(arguments args, RS_LOCAL const u8* smem, item_values* item) {
   const u32 step = args->item_row_step * args->row_vectors.value * VECTOR_BYTES +
                    args->item_column_step * SOURCE_SIZE;
-  cells += row_cell(args, item->row) + item->column * SOURCE_SIZE;
+  smem += row_smem(args, item->row) + item->column * SOURCE_SIZE;
   EACH_SLOT {
-    const u64 narrow = WIDENS ? load_cell(cells + s * step, LANES) : 0;
+    const u64 narrow = WIDENS ? load_shared(smem + s * step, LANES) : 0;
     const uint4 slot = WIDENS ? make_vector((u32)narrow, (u32)(narrow >> 32), 0, 0)
-                              : *(RS_LOCAL const uint4*)(cells + s * step);
+                              : *(RS_LOCAL const uint4*)(smem + s * step);
     item->words[s][0] = slot.x;
     item->words[s][1] = slot.y;
     item->words[s][2] = slot.z;
@@ -27,43 +27,44 @@ RS_FUNCTION uint4 lane_of(const item_values* item, u32 lane) {
   return make_vector(pick_bytes(low, high, lane % 2 == 0 ? 0x6420 : 0x7531), 0, 0, 0);
 }
 
-// An item is written in pieces: its slots, or if it is `turned`, its lanes. A line is then a
+// An item is written in pieces: its slots, or if it `transposes`, its lanes. A line is then a
 // column.
 RS_FUNCTION void write_item(arguments args, const tile_place* at, const item_values* item,
-                            bool turned, bool is_staged, RS_LOCAL u8* results,
+                            bool transposes, bool is_staged, RS_LOCAL u8* results,
                             RS_GLOBAL u8* destination) {
-  const u32 bytes = (turned ? ITEM_SLOTS : LANES) * DESTINATION_SIZE;
-  const u32 line = turned ? item->column : item->row;
-  const u32 start = turned ? item->row : item->column;
-  const u32 line_step = turned ? 1 : args->item_row_step;
-  const u32 start_step = turned ? 0 : args->item_column_step;
-  const i64 stride = args->axes[turned ? 0 : 1].destination_stride;
-  results += line_cell(args, line) + start * DESTINATION_SIZE;
+  const u32 bytes = (transposes ? ITEM_SLOTS : LANES) * DESTINATION_SIZE;
+  const u32 line = transposes ? item->column : item->row;
+  const u32 start = transposes ? item->row : item->column;
+  const u32 line_step = transposes ? 1 : args->item_row_step;
+  const u32 start_step = transposes ? 0 : args->item_column_step;
+  const i64 stride = args->axes[transposes ? 0 : 1].destination_stride;
+  results += line_smem(args, line) + start * DESTINATION_SIZE;
   destination += at->destination + line * stride + start * DESTINATION_SIZE;
   RS_UNROLL
-  for (u32 i = 0; i < (turned ? LANES : ITEM_SLOTS); ++i) {
+  for (u32 i = 0; i < (transposes ? LANES : ITEM_SLOTS); ++i) {
     const u32* slot = item->words[i % ITEM_SLOTS];
-    const uint4 piece = turned ? lane_of(item, i) : make_vector(slot[0], slot[1], slot[2], slot[3]);
+    const uint4 piece =
+        transposes ? lane_of(item, i) : make_vector(slot[0], slot[1], slot[2], slot[3]);
     const u64 low = piece.x | (u64)piece.y << 32;
-    if (line + i * line_step >= (turned ? at->columns : at->rows) ||
-        (!turned && start + i * start_step >= at->columns)) {
+    if (line + i * line_step >= (transposes ? at->columns : at->rows) ||
+        (!transposes && start + i * start_step >= at->columns)) {
       // It is beyond the array.
     } else if (is_staged && bytes == VECTOR_BYTES) {
       *(RS_LOCAL uint4*)results = piece;
     } else if (is_staged) {
-      store_cell(results, low, bytes);
+      store_shared(results, low, bytes);
     } else if (bytes == VECTOR_BYTES) {
       store_vector(destination, piece);
     } else {
       store_element(destination, low, bytes, false);
     }
-    results += line_cell(args, line_step) + start_step * DESTINATION_SIZE;
+    results += line_smem(args, line_step) + start_step * DESTINATION_SIZE;
     destination += line_step * stride + start_step * DESTINATION_SIZE;
   }
 }
 
 // Neighbouring threads take the items that are neighbours in the destination.
-RS_FUNCTION void convert_layer(arguments args, const tile_place* at, RS_LOCAL const u8* cells,
+RS_FUNCTION void convert_layer(arguments args, const tile_place* at, RS_LOCAL const u8* smem,
                                RS_LOCAL u8* table, RS_LOCAL u8* results,
                                RS_GLOBAL u8* destination) {
   const bool with_care = *needs_care(table) != 0;
@@ -75,7 +76,7 @@ RS_FUNCTION void convert_layer(arguments args, const tile_place* at, RS_LOCAL co
         (args->transposes ? place.fast : place.slow) * max(args->item_row_step * ITEM_SLOTS, 1U);
     item.column = (args->transposes ? place.slow : place.fast) * LANES;
     if (item.row >= at->rows || item.column >= at->columns) continue;
-    read_item(args, cells, &item);
+    read_item(args, smem, &item);
     convert_item(args, table, with_care, &item);
     if (args->store == MOVE_ALIGNED) {
       args->transposes ? write_item(args, at, &item, true, false, results, destination)

@@ -1,4 +1,12 @@
-// One tile of a quantisation, or of its inverse. Every thread reaches every barrier.
+// The quantising kernel. One block makes one tile of a quantisation, or of its inverse:
+//
+// 1. Copy the tile to shared memory.
+// 2. Find the largest magnitude in each of its blocks, unless the scales are given.
+// 3. Make a table of the tile's scales, and write those that are new.
+// 4. Convert the tile. Aligned results are stored at once, and others go to shared memory.
+// 5. Store those in aligned vectors.
+//
+// Every thread reaches every barrier.
 
 RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
                                RS_GLOBAL u8* scales, RS_GLOBAL u32* maxima, arguments args,
@@ -9,7 +17,7 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
   const u32 tile = pass == PASS_APPLY ? args->last_tile - block_index() : block_index();
   const u32 number = tile * args->layers;
   const tile_place first = locate(args, number);
-  RS_LOCAL u8* table = shared + args->scales_cell;
+  RS_LOCAL u8* table = shared + args->scales_smem;
   wait_for_earlier_kernels();
 
   if (pass == PASS_CLEAR) {
@@ -42,14 +50,14 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
   RS_NO_UNROLL
   for (u32 layer = 0; layer < written_layers; ++layer) {
     const tile_place at = layer == 0 ? first : locate(args, number + layer);
-    RS_LOCAL const u8* cells = shared + layer * args->layer_bytes;
-    RS_LOCAL u8* results = shared + args->results_cell + layer * args->result_layer_bytes;
-    convert_layer(args, &at, cells, table, results, destination);
+    RS_LOCAL const u8* smem = shared + layer * args->layer_bytes;
+    RS_LOCAL u8* results = shared + args->results_smem + layer * args->result_layer_bytes;
+    convert_layer(args, &at, smem, table, results, destination);
   }
   block_barrier();
   RS_NO_UNROLL
   for (u32 layer = 0; layer < written_layers && args->store != MOVE_ALIGNED; ++layer) {
     const tile_place at = layer == 0 ? first : locate(args, number + layer);
-    unload(args, &at, shared + args->results_cell + layer * args->result_layer_bytes, destination);
+    unload(args, &at, shared + args->results_smem + layer * args->result_layer_bytes, destination);
   }
 }

@@ -37,23 +37,23 @@ typedef struct {
   u32 blocks_in_tile;
 } tile_axis;
 
-// Threads go through a tile in strands: down a column of vectors, or else along a row.
+// Threads go through a tile on tracks: down a column of vectors, or else along a row.
 typedef struct {
-  known_count width;  // The strands that start in one row.
+  known_count width;  // The tracks that start in one row.
   u32 count;
   u32 row_step;
   u32 vector_step;
   fast_divisor by_step;  // The one of those two that is not 0.
-} strand_args;
+} track_args;
 
-// A line lies within one row of blocks, or one block. A team of threads looks for its maximum.
+// A line lies within one row of blocks, or one block. A subgroup of threads looks for its maximum.
 typedef struct {
   known_count lines;
   known_count lines_across;
   u32 line_rows;
   u32 line_slots;  // One of these two is 1.
-  u32 team;
-  u32 turn_mask;  // Neighbouring lines start at different slots, and so in different banks.
+  u32 subgroup;
+  u32 swizzle_mask;  // Neighbouring lines start at different slots, and so in different banks.
 } measure_args;
 
 typedef struct {
@@ -88,9 +88,9 @@ typedef struct {
   u32 row_padding;  // Bytes after every ITEM_SLOTS rows.
   u32 layer_bytes;
   known_count line_vectors;  // Of a line of staged results.
-  u32 results_cell;
+  u32 results_smem;
   u32 result_layer_bytes;
-  u32 scales_cell;  // The word before it says whether any scale needs care.
+  u32 scales_smem;  // The word before it says whether any scale needs care.
 
   known_count block_columns;  // Within a tile.
   known_count block_rows;
@@ -104,7 +104,7 @@ typedef struct {
   u32 item_column_step;
   u32 item_shares_scales;
 
-  strand_args strands;
+  track_args tracks;
   measure_args measure;
   tile_axis axes[MOST_BLOCK_AXES];
 } quantize_args;

@@ -34,8 +34,8 @@ RS_FUNCTION u32 larger(u32 a, u32 b) {
 #endif
 }
 
-RS_FUNCTION uint4 raised(uint4 most, RS_LOCAL const u8* cell) {
-  const uint4 next = *(RS_LOCAL const uint4*)cell;
+RS_FUNCTION uint4 raised(uint4 most, RS_LOCAL const u8* smem) {
+  const uint4 next = *(RS_LOCAL const uint4*)smem;
   return make_vector(larger(most.x, next.x), larger(most.y, next.y), larger(most.z, next.z),
                      larger(most.w, next.w));
 }
@@ -57,27 +57,27 @@ RS_FUNCTION void raise_maxima(arguments args, uint4 most, u32 first_block, u32 c
   }
 }
 
-RS_FUNCTION void measure_tile(arguments args, RS_LOCAL const u8* cells, RS_LOCAL u8* table) {
+RS_FUNCTION void measure_tile(arguments args, RS_LOCAL const u8* smem, RS_LOCAL u8* table) {
   RS_GLOBAL const measure_args* how = &args->measure;
   RS_NO_UNROLL
-  for (u32 item = thread_index(); item < how->lines.value * how->team; item += block_size()) {
+  for (u32 item = thread_index(); item < how->lines.value * how->subgroup; item += block_size()) {
     const two_digits member = split(item, how->lines);
     const two_digits line = split(member.fast, how->lines_across);
     const u32 row = line.slow * how->line_rows;
     const u32 slot = line.fast * how->line_slots;
-    const u32 turn = member.fast & how->turn_mask;
+    const u32 swizzle = member.fast & how->swizzle_mask;
     uint4 most = make_vector(0, 0, 0, 0);
     RS_NO_UNROLL
     for (u32 layer = 0; layer < args->layers; ++layer) {
-      RS_LOCAL const u8* first = cells + layer * args->layer_bytes + slot * VECTOR_BYTES;
+      RS_LOCAL const u8* first = smem + layer * args->layer_bytes + slot * VECTOR_BYTES;
       if (how->line_slots == 1) {
         RS_NO_UNROLL
-        for (u32 i = row + member.slow; i < row + how->line_rows; i += how->team)
-          most = raised(most, first + row_cell(args, i));
+        for (u32 i = row + member.slow; i < row + how->line_rows; i += how->subgroup)
+          most = raised(most, first + row_smem(args, i));
       } else {
         RS_NO_UNROLL
-        for (u32 i = member.slow; i < how->line_slots; i += how->team)
-          most = raised(most, first + row_cell(args, row) + (i ^ turn) * VECTOR_BYTES);
+        for (u32 i = member.slow; i < how->line_slots; i += how->subgroup)
+          most = raised(most, first + row_smem(args, row) + (i ^ swizzle) * VECTOR_BYTES);
       }
     }
     raise_maxima(args, most, divide_by(row, args->block_rows.by) * args->blocks_across.value,

@@ -63,15 +63,15 @@ RS_FUNCTION tile_place locate(arguments args, u32 number) {
   return at;
 }
 
-RS_FUNCTION u32 row_cell(arguments args, u32 row) {
+RS_FUNCTION u32 row_smem(arguments args, u32 row) {
   return row * args->row_vectors.value * VECTOR_BYTES + row / ITEM_SLOTS * args->row_padding;
 }
 
 // What lies beyond the array becomes zeros, which change no maximum.
 RS_FUNCTION void gather_vector(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                               two_digits place, RS_LOCAL u8* cells) {
-  RS_LOCAL u8* cell = cells + row_cell(args, place.slow) + place.fast * VECTOR_BYTES;
-  *(RS_LOCAL uint4*)cell = make_vector(0, 0, 0, 0);
+                               two_digits place, RS_LOCAL u8* smem) {
+  RS_LOCAL u8* smem = smem + row_smem(args, place.slow) + place.fast * VECTOR_BYTES;
+  *(RS_LOCAL uint4*)smem = make_vector(0, 0, 0, 0);
   if (place.slow >= at->rows) return;
   const u32 first = place.fast * (VECTOR_BYTES / SOURCE_SIZE);
   const u32 end = min(first + VECTOR_BYTES / SOURCE_SIZE, at->columns);
@@ -79,31 +79,31 @@ RS_FUNCTION void gather_vector(arguments args, const tile_place* at, RS_GLOBAL c
   source += at->source + place.slow * args->axes[1].source_stride + first * stride;
   const bool narrows = SOURCE_SIZE == 4 && args->is_float64;
   RS_NO_UNROLL
-  for (u32 i = first; i < end; ++i, source += stride, cell += SOURCE_SIZE) {
+  for (u32 i = first; i < end; ++i, source += stride, smem += SOURCE_SIZE) {
     const u64 bits = load_element(source, narrows ? 8 : SOURCE_SIZE, args->is_unaligned);
-    store_cell(cell, narrows ? bits_of_float((float)double_from_bits(bits)) : bits, SOURCE_SIZE);
+    store_shared(smem, narrows ? bits_of_float((float)double_from_bits(bits)) : bits, SOURCE_SIZE);
   }
 }
 
-// A vector of a strand: its row and its place in that, and where it comes from and goes to.
+// A vector of a track: its row and its place in that, and where it comes from and goes to.
 typedef struct {
   two_digits place;
   i64 offset;
-  u32 cell;
-} strand;
+  u32 smem_offset;
+} track;
 
-RS_FUNCTION strand strand_at(arguments args, i64 origin, u32 row, u32 vector) {
-  const strand at = {{row, vector},
-                     origin + row * args->axes[1].source_stride + vector * VECTOR_BYTES,
-                     row_cell(args, row) + vector * VECTOR_BYTES};
+RS_FUNCTION track track_at(arguments args, i64 origin, u32 row, u32 vector) {
+  const track at = {{row, vector},
+                    origin + row * args->axes[1].source_stride + vector * VECTOR_BYTES,
+                    row_smem(args, row) + vector * VECTOR_BYTES};
   return at;
 }
 
-RS_FUNCTION void advance(strand* at, const strand* step, u32 count) {
+RS_FUNCTION void advance(track* at, const track* step, u32 count) {
   at->place.slow += count * step->place.slow;
   at->place.fast += count * step->place.fast;
   at->offset += count * step->offset;
-  at->cell += count * step->cell;
+  at->smem_offset += count * step->smem_offset;
 }
 
 RS_FUNCTION bool is_within(two_digits place, u32 rows, u32 vectors) {
@@ -122,19 +122,19 @@ RS_FUNCTION bool has_window(arguments args, i64 offset) {
   return offset >= args->first_window && offset <= args->last_window;
 }
 
-// How many of the next few vectors of a strand are whole, and can be read by their windows.
-RS_FUNCTION u32 count_windows(arguments args, const strand* next, const strand* step, u32 rows,
+// How many of the next few vectors of a track are whole, and can be read by their windows.
+RS_FUNCTION u32 count_windows(arguments args, const track* next, const track* step, u32 rows,
                               u32 vectors) {
   if (!is_within(next->place, rows, vectors) || !has_window(args, next->offset)) return 0;
   const u32 left = step->place.slow != 0 ? rows - next->place.slow : vectors - next->place.fast;
-  u32 last = min(divide_by(left - 1, args->strands.by_step), (u32)SHIFTED_LOADS - 1);
+  u32 last = min(divide_by(left - 1, args->tracks.by_step), (u32)SHIFTED_LOADS - 1);
   RS_NO_UNROLL
   while (!has_window(args, next->offset + last * step->offset)) --last;
   return last + 1;
 }
 
-RS_FUNCTION void load_shifted(RS_GLOBAL const u8* from, const strand* step, u32 count,
-                              RS_LOCAL u8* cell) {
+RS_FUNCTION void load_shifted(RS_GLOBAL const u8* from, const track* step, u32 count,
+                              RS_LOCAL u8* smem) {
   const u32 skip = low_bits_of(from);
   u32 words[SHIFTED_LOADS][WINDOW_WORDS];
   RS_UNROLL
@@ -143,30 +143,30 @@ RS_FUNCTION void load_shifted(RS_GLOBAL const u8* from, const strand* step, u32 
   RS_UNROLL
   for (u32 i = 0; i < SHIFTED_LOADS; ++i) {
     const uint4 vector = vector_from(words[i], skip + i * (u32)step->offset);
-    if (i < count) *(RS_LOCAL uint4*)(cell + i * step->cell) = vector;
+    if (i < count) *(RS_LOCAL uint4*)(smem + i * step->smem) = vector;
   }
 }
 
 RS_FUNCTION void load_layer(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                            RS_LOCAL u8* cells) {
+                            RS_LOCAL u8* smem) {
   const u32 vectors = args->load == MOVE_ELEMENTS ? 0 : at->columns * SOURCE_SIZE / VECTOR_BYTES;
-  const strand step = strand_at(args, 0, args->strands.row_step, args->strands.vector_step);
+  const track step = track_at(args, 0, args->tracks.row_step, args->tracks.vector_step);
   RS_NO_UNROLL
-  for (u32 item = thread_index(); item < args->strands.count; item += block_size()) {
-    const two_digits first = split(item, args->strands.width);
-    strand next = strand_at(args, at->source, first.slow, first.fast);
+  for (u32 item = thread_index(); item < args->tracks.count; item += block_size()) {
+    const two_digits first = split(item, args->tracks.width);
+    track next = track_at(args, at->source, first.slow, first.fast);
     if (args->load == MOVE_ALIGNED) {
       RS_NO_UNROLL
       for (; is_within(next.place, at->rows, vectors); advance(&next, &step, 1))
-        start_staging(true, cells + next.cell, source + next.offset, 0);
+        start_staging(true, smem + next.smem_offset, source + next.offset, 0);
     }
     RS_NO_UNROLL
     while (is_within(next.place, args->axes[1].part, args->row_vectors.value)) {
       const u32 count = count_windows(args, &next, &step, at->rows, vectors);
       if (count == 0) {
-        gather_vector(args, at, source, next.place, cells);
+        gather_vector(args, at, source, next.place, smem);
       } else {
-        load_shifted(source + next.offset, &step, count, cells + next.cell);
+        load_shifted(source + next.offset, &step, count, smem + next.smem_offset);
       }
       advance(&next, &step, max(count, 1U));
     }

@@ -1,6 +1,6 @@
 // Writes a layer's staged results, whose lines are in the destination's order.
 
-RS_FUNCTION u32 line_cell(arguments args, u32 line) {
+RS_FUNCTION u32 line_smem(arguments args, u32 line) {
   return line * args->line_vectors.value * VECTOR_BYTES;
 }
 
@@ -11,13 +11,13 @@ RS_FUNCTION uint4 staged_vector(RS_LOCAL const u8* line, i32 start) {
   return vector_from(words, start);
 }
 
-RS_FUNCTION void unload_elements(arguments args, RS_LOCAL const u8* cells, u32 first, u32 length,
+RS_FUNCTION void unload_elements(arguments args, RS_LOCAL const u8* smem, u32 first, u32 length,
                                  RS_GLOBAL u8* line) {
   const i64 stride = args->axes[args->transposes].destination_stride;
   const bool widens = DESTINATION_SIZE == 4 && args->is_float64;
   RS_NO_UNROLL
   for (u32 i = first; i < min(first + VECTOR_BYTES / DESTINATION_SIZE, length); ++i) {
-    const u64 bits = load_cell(cells + i * DESTINATION_SIZE, DESTINATION_SIZE);
+    const u64 bits = load_shared(smem + i * DESTINATION_SIZE, DESTINATION_SIZE);
     store_element(line + i * stride,
                   widens ? bits_of_double((double)float_from_bits((u32)bits)) : bits,
                   widens ? 8 : DESTINATION_SIZE, args->is_unaligned);
@@ -35,7 +35,7 @@ RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8*
     RS_NO_UNROLL
     for (u32 item = thread_index(); item < lines * args->line_vectors.value; item += block_size()) {
       const two_digits place = split(item, args->line_vectors);
-      unload_elements(args, results + line_cell(args, place.slow),
+      unload_elements(args, results + line_smem(args, place.slow),
                       place.fast * (VECTOR_BYTES / DESTINATION_SIZE), length,
                       destination + place.slow * stride);
     }
@@ -47,7 +47,7 @@ RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8*
     RS_GLOBAL u8* line = destination + place.slow * stride;
     const i32 start = (i32)(place.fast * VECTOR_BYTES + (0 - low_bits_of(line)) % VECTOR_BYTES);
     if (start + VECTOR_BYTES <= bytes)
-      store_vector(line + start, staged_vector(results + line_cell(args, place.slow), start));
+      store_vector(line + start, staged_vector(results + line_smem(args, place.slow), start));
   }
   // The ends of lines have a loop of their own, or every warp above would pay for them.
   RS_NO_UNROLL
@@ -57,7 +57,7 @@ RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8*
     const i32 start =
         item % 2 == 0 ? head - VECTOR_BYTES : head + (max(bytes - head, 0) & -VECTOR_BYTES);
     if (start < bytes)
-      store_bytes(line + start, staged_vector(results + line_cell(args, item / 2), start), -start,
+      store_bytes(line + start, staged_vector(results + line_smem(args, item / 2), start), -start,
                   bytes - start);
   }
 }

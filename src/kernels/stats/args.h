@@ -2,8 +2,9 @@
 //
 // The source is a set of runs: lines of elements along its innermost axis. A thread loads a batch
 // of vectors from them at a time. Along a row, all of a vector's elements belong to one result.
-// Down columns, each of its lanes belongs to another. A slot is one result, or one vector's worth
-// of columns, and a team of threads shares the slot's steps, each of which is one vector.
+// Down columns, each of its lanes belongs to another. An accumulator is one result, or one vector's
+// worth of columns, and a subgroup of threads shares the accumulator's steps, each of which is one
+// vector.
 
 enum {
   STATS_THREADS = 256,
@@ -12,8 +13,8 @@ enum {
   ROW_VECTOR_BYTES = 16,
   COLUMN_VECTOR_BYTES = 8,  // Each lane needs registers for sums of its own.
   // On an H100 one more of either spills registers, which halves the speed of byte columns.
-  ROW_BLOCKS_PER_UNIT = 3,
-  COLUMN_BLOCKS_PER_UNIT = 2,
+  ROW_BLOCKS_PER_SM = 3,
+  COLUMN_BLOCKS_PER_SM = 2,
   MAX_BATCHES = 512,  // For one thread. It keeps 32-bit sums exact, and rounding errors small.
   READ_VECTORS = 4    // For one thread of the plain read.
 };
@@ -40,7 +41,7 @@ typedef struct {
   double high;
 } moments;
 
-// One digit of a step's or a slot's number. Below 2^31, division is by multiply and shift.
+// One digit of a step's or an accumulator's number. Below 2^31, division is by multiply and shift.
 typedef struct {
   i64 stride;
   u64 count;
@@ -66,15 +67,15 @@ typedef struct {
   i64 run_stride;
   stats_axis run_steps;
   u64 steps;
-  u64 slots;
-  u64 width;         // Slots side by side in a run.
+  u64 accumulators;
+  u64 width;         // Accumulators side by side in a run.
   i64 channels;      // The extent of the kept axis that the columns lie along.
   u64 channel_step;  // Results from one channel to the next.
   u64 no_data;       // The bits of an element.
 
-  u32 across;  // Slots in a block.
-  u32 down;    // Threads in a team.
-  u32 splits;  // Blocks that share a slot.
+  u32 across;  // Accumulators in a block.
+  u32 down;    // Threads in a subgroup.
+  u32 splits;  // Blocks that share an accumulator.
   u32 reduced_rank;
   u32 kept_rank;
   u32 number;

@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
   u32 words[BATCH_WORDS];
-  u64 missing;  // A bit for each element that is not the slot's. Its value means nothing.
+  u64 missing;  // A bit for each element that is not the accumulator's. Its value means nothing.
 } batch;
 
 RS_FUNCTION u64 element_bits(const batch* in, u32 element) {

@@ -1,4 +1,4 @@
-// The kernel that merges the parts of each result, with a team of threads for each.
+// The kernel that merges the parts of each result, with a subgroup of threads for each.
 
 RS_FUNCTION void merge_block(RS_GLOBAL const moments* parts, const destinations* to,
                              const merge_args* args, RS_LOCAL share* shares) {
@@ -16,6 +16,6 @@ RS_FUNCTION void merge_block(RS_GLOBAL const moments* parts, const destinations*
     if (part + args->down < count) next = parts[result * count + part + args->down];
     mine = merge_shares(mine, current);
   }
-  mine = merge_team(mine, shares, member, args->down, 1);
+  mine = merge_subgroup(mine, shares, member, args->down, 1);
   if (member == 0 && count != 0) write_result(to, &args->output, result, mine);
 }

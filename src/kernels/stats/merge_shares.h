@@ -1,4 +1,4 @@
-// What the teams of the merging kernel pass around.
+// What the subgroups of the merging kernel pass around.
 
 typedef moments share;
 

@@ -1,5 +1,9 @@
-// The kernel that reads the source: find the slot, add up its batches, merge the team, and write
-// either the results or this block's parts of them.
+// The kernel that reads the source. A thread
+//
+// 1. finds its accumulator;
+// 2. adds up its batches of vectors;
+// 3. merges its sums with those of its subgroup, through shared memory;
+// 4. writes either the results or this block's parts of them.
 
 typedef struct {
   u64 result;
@@ -25,7 +29,7 @@ RS_FUNCTION lane_place place_column(const stats_args* args, u64 group, i64 posit
 // A thread's place in the launch.
 typedef struct {
   u64 group;   // Numbers the kept axes that are not along the run.
-  u64 column;  // Which of the group's slots.
+  u64 column;  // Which of the group's accumulators.
   i64 origin;
   u32 member;
   u32 split;
@@ -36,14 +40,14 @@ RS_FUNCTION seat find_seat(const stats_args* args, RS_LOCAL const stats_axis* ax
                            u32 thread) {
   // Neighbouring threads and blocks read neighbouring vectors.
   const u32 fast = COLUMNS ? args->across : args->down;
-  const u64 slot =
+  const u64 accumulator =
       (u64)(block / args->splits) * args->across + (COLUMNS ? thread % fast : thread / fast);
   seat me;
   me.member = COLUMNS ? thread / fast : thread % fast;
   me.split = block % args->splits;
-  me.has_work = slot < args->slots && me.member < args->down;
-  me.group = COLUMNS ? slot / args->width : slot;
-  me.column = COLUMNS ? slot - me.group * args->width : 0;
+  me.has_work = accumulator < args->accumulators && me.member < args->down;
+  me.group = COLUMNS ? accumulator / args->width : accumulator;
+  me.column = COLUMNS ? accumulator - me.group * args->width : 0;
   me.origin = args->origin + offset_of(args, axes + args->reduced_rank, args->kept_rank,
                                        me.has_work ? me.group : 0);
   return me;
@@ -54,12 +58,12 @@ RS_FUNCTION void add_steps(tally* lanes, RS_GLOBAL const u8* source, const stats
   RS_UNROLL
   for (u32 lane = 0; lane < LANES; ++lane) lanes[lane] = no_tally();
   if (!me->has_work) return;
-  const u32 team_steps = args->down * LOADS;
+  const u32 subgroup_steps = args->down * LOADS;
   // Where `pace` is not `down`, it is a power of two.
   const u32 leader = args->pace == args->down ? 0 : me->member & ~(args->pace - 1);
   const u32 first = leader * LOADS + (me->member - leader);
-  const u64 stride = (u64)args->splits * team_steps;
-  u64 step = (u64)me->split * team_steps + first;
+  const u64 stride = (u64)args->splits * subgroup_steps;
+  u64 step = (u64)me->split * subgroup_steps + first;
   trail last = {0, -1};
   RS_NO_UNROLL
   for (; step < args->steps; step += stride) {
@@ -102,19 +106,19 @@ RS_FUNCTION void reduce_block(RS_GLOBAL const u8* source, RS_GLOBAL moments* par
   add_steps(lanes, source, args, axes, &me);
   // Writing a lane is a long chain of arithmetic, so members take one each and write them at once.
   share kept = share_of(no_tally(), args);
-  u32 turn = 0;
+  u32 taker = 0;
   RS_NO_UNROLL
   for (u32 lane = 0; lane < LANES; ++lane) {
-    const share all = merge_team(take_lane(lanes, args), shares, me.member, args->down,
-                                 COLUMNS ? args->across : 1);
-    if (turn == 0) kept = all;
+    const share all = merge_subgroup(take_lane(lanes, args), shares, me.member, args->down,
+                                     COLUMNS ? args->across : 1);
+    if (taker == 0) kept = all;
     if (LANES > 1) {
-      if (turn != 0 && me.member == 0) shares[thread_index()] = all;
+      if (taker != 0 && me.member == 0) shares[thread_index()] = all;
       block_barrier();
-      if (turn != 0 && me.member == turn) kept = shares[thread_index() - turn * args->across];
+      if (taker != 0 && me.member == taker) kept = shares[thread_index() - taker * args->across];
     }
-    if (++turn < args->down && lane + 1 < LANES) continue;
-    if (me.member < turn) write_lane(kept, lane + 1 - turn + me.member, parts, to, args, &me);
-    turn = 0;
+    if (++taker < args->down && lane + 1 < LANES) continue;
+    if (me.member < taker) write_lane(kept, lane + 1 - taker + me.member, parts, to, args, &me);
+    taker = 0;
   }
 }

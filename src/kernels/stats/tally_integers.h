@@ -1,7 +1,7 @@
 // Exact sums of 8- and 16-bit integers. Signed ones are moved up by half their range.
 //
 // Each kind of tally offers the same names: a `tally` is one lane's sums in one thread, and a
-// `share` is what the threads of a team merge.
+// `share` is what the threads of a subgroup merge.
 
 typedef struct {
   u64 squares;  // Bytes use only the low half.

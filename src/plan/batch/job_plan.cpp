@@ -27,7 +27,7 @@ std::optional<launch> plan_transposition(const placed_copy& copy, double share,
   if (problem.element_count() < tuning::smallest_batched_tiles_bytes / widest ||
       !fits_one_launch(problem.axes, traits))
     return std::nullopt;
-  traits.compute_units = std::max(static_cast<int>(share * traits.compute_units), 1);
+  traits.sm_count = std::max(static_cast<int>(share * traits.sm_count), 1);
   traits.cache_bytes = static_cast<i64>(share * static_cast<double>(traits.cache_bytes));
   traits.shared_bytes -= sizeof(transposing_job);
   const tableless_plan alone{{problem, problem.axes, copy.source_alignment + problem.source_shift,

@@ -11,23 +11,23 @@ using namespace kernels;
 
 constexpr int piece_block_threads = 256;
 
-// Stripes start at whole sectors. A shorter axis would leave too many threads idle, and more rounds
-// too few threads.
+// Stripes start at whole sectors. A shorter axis would leave too many threads idle, and more
+// iterations too few threads.
 constexpr i64 stripe_granule = SECTOR_BYTES;
-constexpr i64 shortest_striped_axis = 512;  // For each round.
-constexpr i64 elements_per_round = 1 << 20;
-constexpr i64 most_rounds = 4;
+constexpr i64 shortest_striped_axis = 512;  // For each iteration.
+constexpr i64 elements_per_iteration = 1 << 20;
+constexpr i64 most_iterations = 4;
 
 // Finding a place costs more than moving an element that is narrower than a vector.
 void add_stripes(piece_args& args) {
   if (args.rank == 0 || args.element.source_size == VECTOR_BYTES) return;
   const walk_axis& outer = args.axes[args.rank - 1];
   if (outer.channel_step != 0 || outer.count < shortest_striped_axis) return;
-  const i64 rounds = std::clamp<i64>(
-      std::min(args.elements / elements_per_round, outer.count / shortest_striped_axis), 1,
-      most_rounds);
-  const i64 width = round_up(divide_up(outer.count, rounds * PIECE_LANES), stripe_granule);
-  args.rounds = static_cast<u32>(rounds);
+  const i64 iterations = std::clamp<i64>(
+      std::min(args.elements / elements_per_iteration, outer.count / shortest_striped_axis), 1,
+      most_iterations);
+  const i64 width = round_up(divide_up(outer.count, iterations * PIECE_LANES), stripe_granule);
+  args.iterations = static_cast<u32>(iterations);
   args.stripe_elements = static_cast<u32>(args.elements / outer.count * width);
   args.stripe_source_step = width * outer.source_step;
   args.stripe_destination_step = width * outer.destination_step;

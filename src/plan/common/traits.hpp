@@ -9,10 +9,10 @@ inline constexpr int line_bytes = 128;  ///< Of the caches, and across the banks
 /// All that the planner knows of a device. The defaults are an H100's under CUDA.
 struct device_traits {
   int architecture = 90;  ///< CUDA's compute capability, which chooses a profile.
-  int compute_units = 132;
-  double bytes_per_clock = 12.8;  ///< Each unit's share of the memory's speed.
+  int sm_count = 132;
+  double bytes_per_clock = 12.8;  ///< Each multiprocessor's share of the memory's speed.
   std::int64_t cache_bytes = std::int64_t{50} << 20;
-  /// What one unit holds at a time.
+  /// What one multiprocessor holds at a time.
   int resident_blocks = 32;
   int resident_threads = 2048;
   int resident_registers = 65536;

@@ -17,8 +17,8 @@ struct strip_tuning {
   i64 threads = 128;
   i64 quad_bits = 2;
   i64 widest_strip = 128;
-  i64 blocks_per_unit = 5;  ///< They share its memory. Some work while the others wait.
-  i64 shortest_band = 32;   ///< A strip is narrowed to leave room for the weights of so many rows.
+  i64 blocks_per_sm = 5;   ///< They share its memory. Some work while the others wait.
+  i64 shortest_band = 32;  ///< A strip is narrowed to leave room for the weights of so many rows.
   double starting_chunks = 1.5;  ///< What a block's start costs.
   double last_wave = 0.35;       ///< The share of a block's time for which the device is half idle.
 };
@@ -48,7 +48,7 @@ i64 spread_pitch(i64 vectors, u32 quad_bits) {
 /// Places all but the rows' weights, which come last and so may have what is left.
 void lay_out(std::span<const resize_job> jobs, frame_args& args) {
   const i64 quads = i64{1} << args.quad_bits;
-  const i64 cell_vectors = args.channels | 1;
+  const i64 plane_word_vectors = args.channels | 1;
   i64 words = 0;
   i64 staged_bytes = 0;
   for (const resize_job& job : jobs) {
@@ -57,7 +57,7 @@ void lay_out(std::span<const resize_job> jobs, frame_args& args) {
   }
   args.ring_quads = static_cast<u32>(quads + args.row_words - 1);
   args.ring_pitch =
-      static_cast<u32>(spread_pitch(args.strip_columns / 4 * cell_vectors, args.quad_bits));
+      static_cast<u32>(spread_pitch(args.strip_columns / 4 * plane_word_vectors, args.quad_bits));
   i64 end = sizeof(frame_job);
   const auto take = [&](i64 bytes) { return static_cast<u32>(std::exchange(end, end + bytes)); };
   args.memory.runs = take(i64{MOST_CHANNELS} * STAGED_RUN_BYTES);
@@ -66,7 +66,7 @@ void lay_out(std::span<const resize_job> jobs, frame_args& args) {
       take(args.element_size <= 4 ? args.channels * LEVELS * args.element_size : 0);
   args.memory.column_weights = take(i64{args.strip_columns} * args.column_words * VECTOR_BYTES);
   args.memory.ring = take(i64{args.ring_quads} * args.ring_pitch);
-  args.memory.planes = take(words * quads * cell_vectors * VECTOR_BYTES);
+  args.memory.planes = take(words * quads * plane_word_vectors * VECTOR_BYTES);
   end = round_up(end, line_bytes);
   args.memory.staging = take(4 * quads * staged_bytes);
   args.memory.row_weights = take(0);
@@ -128,12 +128,12 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
         std::max<u32>(args.row_words, rows.skips_pixels ? 1 : words_for(rows.most_taps));
   }
   const i64 row_bytes = i64{args.row_words} * VECTOR_BYTES;
-  const i64 share = traits.resident_shared_bytes / tuning.blocks_per_unit - reserved_shared_bytes;
+  const i64 share = traits.resident_shared_bytes / tuning.blocks_per_sm - reserved_shared_bytes;
 
   // The widest strip that fits. One that would leave threads idle may take more than its share.
   for (const i64 quad_bits : {tuning.quad_bits, i64{0}}) {
     for (i64 widest = std::min(tuning.widest_strip, 4 * threads);
-         widest >= (quad_bits == 0 ? 4 : 8) && threads >= STAGING_TEAM; widest /= 2) {
+         widest >= (quad_bits == 0 ? 4 : 8) && threads >= STAGING_SUBGROUP; widest /= 2) {
       const bool is_narrow = widest << quad_bits <= threads;
       const i64 room = is_narrow ? traits.shared_bytes : std::min(share, traits.shared_bytes);
       args.quad_bits = static_cast<u32>(quad_bits);
@@ -145,7 +145,7 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
       const i64 longest = rows_in(rows_in(share) < needed ? room : std::min(share, room));
       args.strips = static_cast<u32>(divide_up(problem.size.width, args.strip_columns));
       args.band_rows = static_cast<u32>(
-          choose_band(jobs, args, longest, tuning.blocks_per_unit * traits.compute_units, tuning));
+          choose_band(jobs, args, longest, tuning.blocks_per_sm * traits.sm_count, tuning));
       args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
       return strip_design{args, static_cast<int>(threads),
                           args.memory.row_weights + args.band_rows * row_bytes};

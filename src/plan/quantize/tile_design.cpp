@@ -14,8 +14,9 @@ constexpr i64 tile_bytes = 32 << 10;  // Of the wide type.
 constexpr i64 bytes_per_thread = 128;
 constexpr i64 long_row = 2048;
 constexpr i64 short_row = 128;
-// Tiles shrink until there are so many for each unit, and until its shared memory holds so many.
-constexpr i64 tiles_per_unit = 12;
+// Tiles shrink until there are so many for each multiprocessor, and until its shared memory holds
+// so many.
+constexpr i64 tiles_per_sm = 12;
 constexpr i64 tiles_resident = 4;
 constexpr i64 smallest_tile = 2048;
 
@@ -81,21 +82,21 @@ void lay_out_shared_memory(const quantize_problem& problem, tile_design& design)
           ? 0
           : (problem.transposes ? columns : rows) * line_vectors * VECTOR_BYTES;
   // The last line's shift reads a vector past its end.
-  const i64 scales_cell = tiles.layers * (layer_bytes + result_layer_bytes) + 2 * i64{VECTOR_BYTES};
+  const i64 scales_smem = tiles.layers * (layer_bytes + result_layer_bytes) + 2 * i64{VECTOR_BYTES};
   const i64 blocks = tiles.blocks_in_tile();
   design.scales_by_lane = tiles.axes[0].blocks_in_tile() > 1 && tiles.axes[0].block % lanes != 0;
-  design.shared_bytes = scales_cell + 8 * (blocks + (design.scales_by_lane ? blocks / lanes : 0));
+  design.shared_bytes = scales_smem + 8 * (blocks + (design.scales_by_lane ? blocks / lanes : 0));
   args.row_vectors = count_of(row_vectors);
   args.row_padding = static_cast<u32>(padding);
   args.layer_bytes = static_cast<u32>(layer_bytes);
   args.line_vectors = count_of(line_vectors);
-  args.results_cell = static_cast<u32>(tiles.layers * layer_bytes);
+  args.results_smem = static_cast<u32>(tiles.layers * layer_bytes);
   args.result_layer_bytes = static_cast<u32>(result_layer_bytes);
-  args.scales_cell = static_cast<u32>(scales_cell);
+  args.scales_smem = static_cast<u32>(scales_smem);
 }
 
-strand_args strands_for(const quantize_problem& problem, const tiling& tiles, i64 vectors,
-                        i64 threads) {
+track_args tracks_for(const quantize_problem& problem, const tiling& tiles, i64 vectors,
+                      i64 threads) {
   // A step must pass as many paddings wherever it starts.
   const i64 multiple = problem.transposes ? ITEM_SLOTS : 1;
   const i64 row_step = threads / vectors / multiple * multiple;
@@ -120,8 +121,8 @@ measure_args lines_for(const tile_design& design, i64 lanes) {
           .lines_across = count_of(lines_across),
           .line_rows = static_cast<u32>(rows),
           .line_slots = static_cast<u32>(slots),
-          .team = static_cast<u32>(std::clamp<i64>(design.threads / lines, 1, rows * slots)),
-          .turn_mask = static_cast<u32>(lowest_bit(slots | 8) - 1)};
+          .subgroup = static_cast<u32>(std::clamp<i64>(design.threads / lines, 1, rows * slots)),
+          .swizzle_mask = static_cast<u32>(lowest_bit(slots | 8) - 1)};
 }
 
 void share_among_threads(const quantize_problem& problem, const device_traits& traits,
@@ -133,9 +134,9 @@ void share_among_threads(const quantize_problem& problem, const device_traits& t
   const i64 wanted =
       divide_up(tiles.layers * tiles.rows() * slots * VECTOR_BYTES, bytes_per_thread);
   design.threads =
-      static_cast<int>(std::min<i64>({std::max<i64>(round_up(wanted, WARP_LANES), 128),
+      static_cast<int>(std::min<i64>({std::max<i64>(round_up(wanted, WARP_SIZE), 128),
                                       MOST_QUANTIZE_THREADS, traits.max_block_threads}));
-  args.strands = strands_for(problem, tiles, args.row_vectors.value, design.threads);
+  args.tracks = tracks_for(problem, tiles, args.row_vectors.value, design.threads);
   args.measure = lines_for(design, lanes);
 
   const tiled_axis& down = tiles.axes[1];
@@ -163,7 +164,7 @@ tile_design shrink_to_fit(const quantize_problem& problem, const device_traits& 
   const i64 room =
       std::min(traits.resident_shared_bytes / tiles_resident - 1024, traits.most_shared_bytes);
   tile_wish wish{
-      .elements = std::clamp(problem.element_count() / (tiles_per_unit * traits.compute_units),
+      .elements = std::clamp(problem.element_count() / (tiles_per_sm * traits.sm_count),
                              smallest_tile, tile_bytes / VECTOR_BYTES * lanes),
       .columns = problem.transposes ? short_row
                  : is_by_lane       ? 2 * short_row
@@ -191,7 +192,7 @@ tile_design design_tiles(const quantize_problem& problem, const device_traits& t
       std::all_of(problem.axes.begin() + std::min<i64>(std::ssize(problem.axes), MOST_BLOCK_AXES),
                   problem.axes.end(), [](const block_axis& axis) { return axis.block == 1; });
   tile_design design = shrink_to_fit(problem, traits, is_aligned, may_fuse);
-  // With one tile on a unit, memory would idle while it computes.
+  // With one tile on a multiprocessor, memory would idle while it computes.
   if (design.shared_bytes >
       std::min(traits.resident_shared_bytes / 2 - 1024, traits.most_shared_bytes))
     design = shrink_to_fit(problem, traits, is_aligned, false);

@@ -1,5 +1,5 @@
 // Fits a problem to the kernels that kernels/stats/args.h describes: which axis the runs lie along,
-// how many threads share a slot, and how many blocks.
+// how many threads share an accumulator, and how many blocks.
 
 #include "plan/stats/gpu_launch.hpp"
 
@@ -21,7 +21,7 @@ using namespace kernels;
 using axes = std::vector<source_axis>;
 
 constexpr i64 fast_division_limit = i64{1} << 31;
-// Batches for a thread that make merging its team cheap beside reading them.
+// Batches for a thread that make merging its subgroup cheap beside reading them.
 constexpr i64 ample_batches = 8;
 // Threads side by side then read at least this much in one piece.
 // What memory delivers at once.
@@ -64,8 +64,8 @@ class planner {
         kept_{problem.kept} {
     launch_.threads = static_cast<int>(
         power_of_two_within(std::min<i64>(STATS_THREADS, traits.max_block_threads)));
-    resident_blocks_ = i64{traits.compute_units} *
-                       (launch_.columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT);
+    resident_blocks_ =
+        i64{traits.sm_count} * (launch_.columns ? COLUMN_BLOCKS_PER_SM : ROW_BLOCKS_PER_SM);
     args_.origin = offset + problem.shift;
     args_.source_begin = offset + problem.footprint.begin;
     args_.source_end = offset + problem.footprint.end;
@@ -80,10 +80,10 @@ class planner {
   stats_launch plan() {
     if (launch_.columns) {
       lay_columns();
-      team_columns();
+      subgroup_columns();
     } else {
       lay_rows();
-      team_rows();
+      subgroup_rows();
     }
     choose_pace();
     split();
@@ -110,7 +110,7 @@ class planner {
     args_.width = width;
     args_.run_steps = encode({run_steps, 0});
     args_.steps = steps_ = run.extent == 0 ? 0 : run_steps * product_of_extents(reduced_);
-    args_.slots = slots_ = width * product_of_extents(kept_);
+    args_.accumulators = accumulators_ = width * product_of_extents(kept_);
   }
 
   void lay_rows() {
@@ -125,13 +125,13 @@ class planner {
 
   /// Where blocks must share a row, takes enough rows at a time to fill whole bursts. Blocks do
   /// not keep in step, so a burst that two of them share is fetched twice.
-  [[nodiscard]] i64 widen_fold(i64 fold, i64 channels, i64 rows) const {
+  [[nodiscard]] i64 widen_merged_rows(i64 merged_rows, i64 channels, i64 rows) const {
     const i64 burst = burst_bytes / size_;
     const i64 wide = burst / std::gcd(burst, channels);
-    const bool is_shared = fold * channels / lanes() > launch_.threads;
+    const bool is_shared = merged_rows * channels / lanes() > launch_.threads;
     // The wider row must fit a wave several times over, or much of the wave stays idle.
     const bool fits = wide * channels / lanes() * 8 <= resident_blocks_ * launch_.threads;
-    return is_shared && fits && rows >= wide * loads() * ample_batches ? wide : fold;
+    return is_shared && fits && rows >= wide * loads() * ample_batches ? wide : merged_rows;
   }
 
   void lay_columns() {
@@ -146,17 +146,17 @@ class planner {
 
     // Rows that lie end to end are taken several at a time, so that they fill whole vectors. Each
     // of the several is a part to merge, which pays only if there are many rows.
-    const i64 fold = lanes() / std::gcd(lanes(), row.extent);
+    const i64 merged_rows = lanes() / std::gcd(lanes(), row.extent);
     if (args_.gathers == 0 && !reduced_.empty() && reduced_.front().stride == row.extent * size_ &&
-        (fold == 1 || reduced_.front().extent >= fold * loads() * ample_batches)) {
+        (merged_rows == 1 || reduced_.front().extent >= merged_rows * loads() * ample_batches)) {
       const axes outer{reduced_.begin() + 1, reduced_.end()};
       if (common_alignment(outer, load_bytes_) == load_bytes_) {
         const i64 length = reduced_.front().extent * row.extent;
         reduced_ = outer;
-        fold_ = widen_fold(fold, row.extent, length / row.extent);
+        merged_rows_ = widen_merged_rows(merged_rows, row.extent, length / row.extent);
         args_.wraps = 1;
-        set_runs({length, size_}, fold_ * row.extent / lanes(),
-                 divide_up(length + longest_head(), fold_ * row.extent));
+        set_runs({length, size_}, merged_rows_ * row.extent / lanes(),
+                 divide_up(length + longest_head(), merged_rows_ * row.extent));
         return;
       }
     }
@@ -165,34 +165,36 @@ class planner {
     set_runs(row, divide_up(row.extent + longest_head(), lanes()), 1);
   }
 
-  /// The team that gives each thread ample work or, if that leaves the device idle, a larger one.
-  [[nodiscard]] i64 wanted_team() const {
+  /// The subgroup that gives each thread ample work or, if that leaves the device idle, a larger
+  /// one.
+  [[nodiscard]] i64 wanted_subgroup() const {
     const i64 batches = divide_up(steps_, loads());
-    const i64 to_fill = resident_blocks_ * launch_.threads / slots_;
+    const i64 to_fill = resident_blocks_ * launch_.threads / accumulators_;
     return std::clamp<i64>(std::max(batches / ample_batches, std::min(batches, to_fill)), 1,
                            launch_.threads);
   }
 
-  void team_rows() {
+  void subgroup_rows() {
     const i64 for_lines = std::min(divide_up(steps_, loads()), line_bytes / load_bytes_);
     args_.down =
-        power_of_two_within(std::min<i64>(std::max(wanted_team(), for_lines), launch_.threads));
+        power_of_two_within(std::min<i64>(std::max(wanted_subgroup(), for_lines), launch_.threads));
     args_.across = launch_.threads / args_.down;
   }
 
   /// Takes the shape of block that leaves the fewest threads idle, and of those the tallest: its
-  /// team merges in shared memory what would otherwise be parts.
-  void team_columns() {
+  /// subgroup merges in shared memory what would otherwise be parts.
+  void subgroup_columns() {
     const i64 threads = launch_.threads;
-    const i64 narrowest = std::min({slots_, threads, 2 * line_bytes / load_bytes_});
-    const i64 tallest = wanted_team();
+    const i64 narrowest = std::min({accumulators_, threads, 2 * line_bytes / load_bytes_});
+    const i64 tallest = wanted_subgroup();
     const i64 burst = burst_bytes / load_bytes_;
     double best = 0;
     for (i64 down = std::min(tallest, threads / narrowest); down >= 1; --down) {
       const i64 room = threads / down;
-      const i64 unit = slots_ > room && room >= burst && args_.width % burst == 0 ? burst : 1;
-      const i64 tiles = divide_up(slots_, room / unit * unit);
-      double busy = static_cast<double>(slots_ * down) / static_cast<double>(tiles);
+      const i64 unit =
+          accumulators_ > room && room >= burst && args_.width % burst == 0 ? burst : 1;
+      const i64 tiles = divide_up(accumulators_, room / unit * unit);
+      double busy = static_cast<double>(accumulators_ * down) / static_cast<double>(tiles);
       // A wave holds each tile the same number of times.
       if (tiles < resident_blocks_) {
         busy *= 1 - static_cast<double>(resident_blocks_ % tiles) /
@@ -202,11 +204,11 @@ class planner {
       best = busy;
       args_.down = down;
       args_.across =
-          unit * (tiles > resident_blocks_ ? room / unit : divide_up(slots_, tiles * unit));
+          unit * (tiles > resident_blocks_ ? room / unit : divide_up(accumulators_, tiles * unit));
     }
   }
 
-  /// Pads rows to whole batches of a part of the team, so that a batch is located only once.
+  /// Pads rows to whole batches of a part of the subgroup, so that a batch is located only once.
   void choose_pace() {
     args_.pace = args_.down;
     const auto run_steps = static_cast<i64>(args_.run_steps.count);
@@ -214,7 +216,7 @@ class planner {
     // At most a fifth of the steps is then padding, and in longer rows a ninth.
     const i64 batches = run_steps / loads();
     const i64 least = burst_bytes / load_bytes_;
-    const i64 pace = power_of_two_within(std::clamp<i64>(batches / 8, least, WARP_LANES));
+    const i64 pace = power_of_two_within(std::clamp<i64>(batches / 8, least, WARP_SIZE));
     if (batches < 4 * least || pace >= args_.down) return;
     args_.pace = pace;
     set_runs({args_.run_length, args_.run_stride}, 1,
@@ -223,13 +225,13 @@ class planner {
 
   /// One wave of blocks, unless threads would get too many batches.
   void split() {
-    const i64 tiles = divide_up(slots_, args_.across);
+    const i64 tiles = divide_up(accumulators_, args_.across);
     const i64 batches = divide_up(steps_, loads() * args_.down);
     const i64 waves = divide_up(divide_up(batches, MAX_BATCHES) * tiles, resident_blocks_);
     const i64 splits = std::max({std::min(waves * resident_blocks_ / tiles, batches / 2),
                                  divide_up(batches, MAX_BATCHES), i64{1}});
     launch_.blocks = tiles * splits;
-    if (launch_.blocks * fold_ >= fast_division_limit) {
+    if (launch_.blocks * merged_rows_ >= fast_division_limit) {
       throw unsupported_error{
           fmt::format("stats: {} results of {} elements each are more than a GPU can launch",
                       problem_.results(), problem_.depth())};
@@ -242,7 +244,7 @@ class planner {
                     .ddof = problem_.ddof,
                     .repeats = problem_.repeats,
                     .wanted = 0,
-                    .parts = static_cast<u32>(splits * fold_)};
+                    .parts = static_cast<u32>(splits * merged_rows_)};
   }
 
   void encode_axes() {
@@ -255,7 +257,7 @@ class planner {
     args_.reduced_rank = reduced_.size();
     args_.kept_rank = kept_.size();
     std::ranges::transform(kept_, std::ranges::transform(reduced_, args_.axes, encode).out, encode);
-    args_.huge = std::max(steps_, slots_) >= fast_division_limit;
+    args_.huge = std::max(steps_, accumulators_) >= fast_division_limit;
   }
 
   void plan_merge() {
@@ -278,8 +280,8 @@ class planner {
   axes kept_;
   i64 resident_blocks_ = 0;
   i64 steps_ = 0;
-  i64 slots_ = 0;
-  i64 fold_ = 1;
+  i64 accumulators_ = 0;
+  i64 merged_rows_ = 1;
 };
 
 }  // namespace
@@ -295,7 +297,7 @@ stats_launch plan_stats(const stats_problem& problem, const device_traits& trait
 
 std::string stats_launch::describe() const {
   return fmt::format(
-      "{}, {}: {} blocks of {} teams of {} threads; {}", columns ? "columns" : "rows",
+      "{}, {}: {} blocks of {} subgroups of {} threads; {}", columns ? "columns" : "rows",
       args.gathers != 0 ? "element by element" : "in aligned vectors", blocks, args.across,
       args.down,
       scratch_bytes == 0 ? "one kernel"

@@ -16,7 +16,7 @@ namespace restride::detail::kernels {
 
 template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, int LANES>
 struct slot_body {
-  static constexpr int ROUNDS = slot_kernel_rounds;
+  static constexpr int ITERATIONS = slot_kernel_iterations;
   static constexpr int resident_blocks =
       blocks_that_fit(CONVERSION == CONVERSION_NONE ? 9 : 8, slot_kernel_threads);
 

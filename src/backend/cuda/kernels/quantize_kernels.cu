@@ -56,8 +56,8 @@ __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
                     const __grid_constant__ quantize_args args) {
   extern __shared__ uint4 shared[];
   // Seen as a constant, its address would be worked out again at every use.
-  const u8* cells = cell_at(nullptr, computed_now(first_cell(reinterpret_cast<u8*>(shared))));
-  Body::quantize_tile(source, destination, scales, maxima, &args, const_cast<u8*>(cells));
+  const u8* smem = smem_at(nullptr, computed_now(smem_base(reinterpret_cast<u8*>(shared))));
+  Body::quantize_tile(source, destination, scales, maxima, &args, const_cast<u8*>(smem));
 }
 
 template <int From, int To, bool ByLane>

@@ -18,7 +18,7 @@ template <int SIZE, bool COLUMNS>
 struct integer_body {
 #include "kernels/stats/batch.h"
 #include "kernels/stats/tally_integers.h"
-#include "kernels/stats/team.h"
+#include "kernels/stats/subgroup.h"
 #include "kernels/stats/reduce.h"
 };
 
@@ -26,7 +26,7 @@ template <int SIZE, bool COLUMNS, bool BFLOAT>
 struct float_body {
 #include "kernels/stats/batch.h"
 #include "kernels/stats/tally_floats.h"
-#include "kernels/stats/team.h"
+#include "kernels/stats/subgroup.h"
 #include "kernels/stats/reduce.h"
 };
 
@@ -34,20 +34,19 @@ template <int SIZE, bool COLUMNS, bool INTEGER>
 struct wide_body {
 #include "kernels/stats/batch.h"
 #include "kernels/stats/tally_wide.h"
-#include "kernels/stats/team.h"
+#include "kernels/stats/subgroup.h"
 #include "kernels/stats/reduce.h"
 };
 
 struct merge_body {
 #include "kernels/stats/merge_shares.h"
-#include "kernels/stats/team.h"
+#include "kernels/stats/subgroup.h"
 #include "kernels/stats/merge.h"
 };
 // clang-format on
 
 template <class Body, bool Columns>
-__global__ void __launch_bounds__(STATS_THREADS,
-                                  Columns ? COLUMN_BLOCKS_PER_UNIT : ROW_BLOCKS_PER_UNIT)
+__global__ void __launch_bounds__(STATS_THREADS, Columns ? COLUMN_BLOCKS_PER_SM : ROW_BLOCKS_PER_SM)
     reduce(const u8* __restrict__ source, moments* parts, u8* count, u8* mean, u8* var, u8* std,
            u8* low, u8* high, const __grid_constant__ stats_args args) {
   __shared__ typename Body::share shares[STATS_THREADS];

@@ -15,7 +15,7 @@ namespace restride::detail::kernels {
 
 template <int CONVERSION, int SOURCE_SIZE, int DESTINATION_SIZE, int LANES>
 struct direct_body {
-  static constexpr int ROUNDS = direct_rounds(LANES, SOURCE_SIZE);
+  static constexpr int ITERATIONS = direct_iterations(LANES, SOURCE_SIZE);
 
   // clang-format off
 #include "kernels/common/convert.h"

@@ -14,12 +14,12 @@ namespace restride::detail::gpu {
 namespace {
 
 using kernels::VECTOR_BYTES;
-using kernels::WARP_LANES;
+using kernels::WARP_SIZE;
 
 // Each costs one or two microseconds of the first call, and the likely winners come first.
 constexpr int most_paddings_tried = 28;
 
-// The mean passes of a warp's access. Shared memory serves one line's worth of lanes at a time,
+// The mean passes of a warp's access. Shared memory serves one line's worth of threads at a time,
 // and they take as many passes as the most distinct words that they want of one bank.
 double mean_conflicts(std::span<const staged_place> places, const bank_padding& padding,
                       std::uint32_t access_bytes) {
@@ -27,11 +27,11 @@ double mean_conflicts(std::span<const staged_place> places, const bank_padding& 
   const int word_shift = std::countr_zero(access_bytes);
   std::uint32_t passes = 0;
   for (std::size_t first = 0; first < places.size(); first += banks) {
-    std::array<std::uint8_t, WARP_LANES> wanted{};
-    std::array<std::array<std::uint16_t, WARP_LANES>, WARP_LANES> words;
+    std::array<std::uint8_t, WARP_SIZE> wanted{};
+    std::array<std::array<std::uint16_t, WARP_SIZE>, WARP_SIZE> words;
     std::uint8_t worst = 0;
     for (const staged_place& place : places.subspan(first, banks)) {
-      const auto word = static_cast<std::uint16_t>(padding.cell_of(place) >> word_shift);
+      const auto word = static_cast<std::uint16_t>(padding.smem_offset_of(place) >> word_shift);
       const std::uint32_t bank = word & (banks - 1);
       auto* const end = words[bank].data() + wanted[bank];
       if (std::find(words[bank].data(), end, word) != end) continue;
@@ -54,10 +54,10 @@ bank_padding make_padding(const staging_shape& shape, std::int64_t window_period
       .window_reciprocal = window_period == 0 ? 0 : reciprocal_of(window_period),
       .group_shift = group_shift};
   const std::int32_t last_window = (shape.windows_per_run - 1) * VECTOR_BYTES;
-  padding.run_pitch =
-      padding.cell_of({.byte = last_window}) - last_window + words_per_run * padding.word_bytes;
+  padding.run_pitch = padding.smem_offset_of({.byte = last_window}) - last_window +
+                      words_per_run * padding.word_bytes;
   if (!shape.loads_directly) padding.run_pitch += last_window + VECTOR_BYTES;
-  padding.outer_pitch = padding.cell_of({.inner_run = shape.inner_runs});
+  padding.outer_pitch = padding.smem_offset_of({.inner_run = shape.inner_runs});
   padding.bytes = padding.outer_pitch * shape.outer_runs + (shape.loads_directly ? shape.bytes : 0);
   return padding;
 }
@@ -77,7 +77,7 @@ bank_padding choose_padding(const staging_shape& shape,
   const std::uint32_t most_bytes = best.bytes + best.bytes / 4;
   const std::uint32_t access_bytes = bank_access_bytes(shape);
   // What a warp takes, at best, to stage one window each and to gather those.
-  constexpr double staging_passes = double{WARP_LANES} * double{VECTOR_BYTES} / line_bytes;
+  constexpr double staging_passes = double{WARP_SIZE} * double{VECTOR_BYTES} / line_bytes;
   const double gather_passes = double{VECTOR_BYTES} / std::min(shape.element_size, 4);
   // Below this, shared memory has time to spare while a tile's bytes cross from DRAM.
   const double good_enough = std::max(2 * staging_passes + gather_passes, 4 * staging_passes);

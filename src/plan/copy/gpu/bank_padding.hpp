@@ -5,7 +5,7 @@
 
 namespace restride::detail::gpu {
 
-/// Where a source element is staged, before padding. Its cell is the sum of those of its
+/// Where a source element is staged, before padding. Its offset is the sum of those of its
 /// destination row and of its column, so padding must not depend on the two together.
 struct staged_place {
   std::int32_t byte = 0;       ///< Within its source run.
@@ -41,7 +41,7 @@ struct bank_padding {
   std::uint32_t bytes = 0;  ///< Of the whole tile.
   double conflicts = 1;     ///< The mean number of passes that a warp's gather takes.
 
-  [[nodiscard]] std::uint32_t cell_of(const staged_place& at) const {
+  [[nodiscard]] std::uint32_t smem_offset_of(const staged_place& at) const {
     const auto window = static_cast<std::uint64_t>(at.byte >> 4);
     const auto words = static_cast<std::uint32_t>(window * window_reciprocal >> 31) +
                        (at.inner_run >> group_shift);

@@ -64,7 +64,7 @@ double slot_instructions(const tableless_copy& copy, const slot_rows& shape, int
   if (lanes > 1 && (shape.lead != 0 || shape.row_elements % lanes != 0)) {
     // A warp with a slot at the end of a row takes both ways.
     count +=
-        std::min(real(WARP_LANES) / real(shape.slots_per_row), 1.0) * (7 + 3 * divisions) * lanes;
+        std::min(real(WARP_SIZE) / real(shape.slots_per_row), 1.0) * (7 + 3 * divisions) * lanes;
   }
   if (copy.operation.is_move()) return count;
   return count + (lanes == 1 ? 60 : 16 + 3 * lanes) + (copy.channels == 0 ? 0 : 5 * lanes);
@@ -77,7 +77,7 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
 
   const double elements = real(copy.elements);
   const double per_slot = elements / real(shape.slots);
-  const double per_warp = std::min(per_slot * real(WARP_LANES), elements);
+  const double per_warp = std::min(per_slot * real(WARP_SIZE), elements);
   const double warps = elements / per_warp;
   const box_extents of_warp = copy.neighbours(per_warp);
   const double lines = copy.source_pieces(of_warp, line_bytes);
@@ -88,7 +88,7 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
   kernel_work work;
   if (copy.source_size < 4 && lanes > 2) work.registers = copy.operation.is_move() ? 40 : 56;
   work.passes = warps * (copy.destination_pieces(of_warp, line_bytes) +
-                         (shape.loads_whole ? 1 : lanes) * std::min<double>(lines, WARP_LANES));
+                         (shape.loads_whole ? 1 : lanes) * std::min<double>(lines, WARP_SIZE));
   work.bytes_fetched = elements / cached *
                        copy.source_pieces(copy.neighbours(cached), tuning::burst_bytes) *
                        tuning::burst_bytes;
@@ -96,17 +96,17 @@ void visit_blocks(const tableless_copy& copy, const device_traits& traits, int l
                             elements * real(copy.destination_size) / real(SECTOR_BYTES));
   const double instructions = warps * slot_instructions(copy, shape, lanes);
 
-  const int most_rounds = direct_variant(copy.operation, lanes).rounds();
-  for (int rounds = 1; rounds <= most_rounds; rounds *= 2) {
+  const int most_iterations = direct_variant(copy.operation, lanes).iterations();
+  for (int iterations = 1; iterations <= most_iterations; iterations *= 2) {
     for (const int wanted : tuning::tableless_threads) {
       work.threads = std::min(wanted, traits.max_block_threads);
-      work.blocks = divide_up(shape.slots, i64{rounds} * work.threads);
-      work.instructions = instructions + warps / rounds * (16 + 4 * most_rounds);
+      work.blocks = divide_up(shape.slots, i64{iterations} * work.threads);
+      work.instructions = instructions + warps / iterations * (16 + 4 * most_iterations);
       const double blocks = real(work.blocks);
       const box_extents of_block = copy.neighbours(elements / blocks);
       work.lines_read = blocks * copy.source_pieces(of_block, line_bytes);
       work.source_runs = blocks * copy.source_pieces(of_block, tuning::page_bytes);
-      visit({lanes, rounds, work.threads}, work);
+      visit({lanes, iterations, work.threads}, work);
     }
   }
 }
@@ -131,7 +131,7 @@ launch direct_design::encode(const tableless_copy& copy) const {
   const direct_args args{
       .common = encode_common(copy, scales_each_lane ? AFFINE_PER_ELEMENT : AFFINE_PER_SLOT),
       .slots = static_cast<u32>(shape.slots),
-      .slots_per_block = static_cast<u32>(rounds * threads),
+      .slots_per_block = static_cast<u32>(iterations * threads),
       .by_slots_per_row = divisor_of(shape.slots_per_row),
       .slots_per_row = static_cast<u32>(shape.slots_per_row),
       .row_elements = static_cast<u32>(shape.row_elements),
@@ -150,7 +150,7 @@ launch direct_design::encode(const tableless_copy& copy) const {
 
 std::string direct_design::describe(const tableless_copy& copy) const {
   return fmt::format("{}\n  each thread: {} slots of {} elements\n",
-                     to_string(direct_variant(copy.operation, lanes)), rounds, lanes);
+                     to_string(direct_variant(copy.operation, lanes)), iterations, lanes);
 }
 
 }  // namespace restride::detail::gpu

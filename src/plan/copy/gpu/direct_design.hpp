@@ -11,7 +11,7 @@ namespace restride::detail::gpu {
 /// One way for the direct kernel to make a copy.
 struct direct_design {
   int lanes = 1;
-  int rounds = 1;
+  int iterations = 1;
   int threads = 0;
 
   [[nodiscard]] launch encode(const tableless_copy& copy) const;

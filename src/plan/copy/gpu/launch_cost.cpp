@@ -20,7 +20,7 @@ launch_cost::launch_cost(const device_traits& traits, std::int64_t bytes_read,
     : traits_{traits},
       bytes_read_{real(bytes_read)},
       bytes_{real(bytes_read + bytes_written)},
-      memory_clocks_{bytes_ / (traits.compute_units * traits.bytes_per_clock)} {}
+      memory_clocks_{bytes_ / (traits.sm_count * traits.bytes_per_clock)} {}
 
 launch_cost::term_values launch_cost::terms(double tile_estimate) const {
   term_values term{};
@@ -39,7 +39,7 @@ launch_cost::term_values launch_cost::terms(const kernel_work& work) const {
 
 void launch_cost::add_multiprocessors(const kernel_work& work, term_values& term) const {
   // A launch takes as long as its busiest multiprocessor.
-  const double blocks = real(divide_up(work.blocks, traits_.compute_units));
+  const double blocks = real(divide_up(work.blocks, traits_.sm_count));
   const double per_clock = 1 / clocks();
   const double busiest = blocks / real(work.blocks) * per_clock;
   const double room = real(std::max<std::int64_t>(
@@ -52,7 +52,7 @@ void launch_cost::add_multiprocessors(const kernel_work& work, term_values& term
   const double shared_bytes = real(traits_.resident_shared_bytes);
   const double block_bytes = bytes_ / real(work.blocks);
   const double in_a_row =
-      work.instructions / real(work.blocks * divide_up(work.threads, kernels::WARP_LANES));
+      work.instructions / real(work.blocks * divide_up(work.threads, kernels::WARP_SIZE));
 
   term[last_blocks] = block_bytes / traits_.bytes_per_clock * per_clock;
   term[block_starts] = blocks * tuning::block_start_clocks * per_clock;

@@ -10,7 +10,7 @@ namespace {
 
 using namespace kernels;
 
-constexpr i64 longest_fold = 4096;  // Multiplying by its reciprocal still divides exactly.
+constexpr i64 longest_carry = 4096;  // Multiplying by its reciprocal still divides exactly.
 
 // Whether the kernel can find a row's alignment and its channel by multiplying its number.
 bool carries_on(const copy_axis& before, const copy_axis& next) {
@@ -18,11 +18,11 @@ bool carries_on(const copy_axis& before, const copy_axis& next) {
          next.channel_stride == before.extent * before.channel_stride;
 }
 
-copy_axis forwards_in_source(const copy_axis& axis, copy_axis& turn) {
+copy_axis forwards_in_source(const copy_axis& axis, copy_axis& reversal) {
   if (axis.source_stride > 0) return axis;
-  turn.source_stride += (axis.extent - 1) * axis.source_stride;
-  turn.destination_stride += (axis.extent - 1) * axis.destination_stride;
-  turn.channel_stride += (axis.extent - 1) * axis.channel_stride;
+  reversal.source_stride += (axis.extent - 1) * axis.source_stride;
+  reversal.destination_stride += (axis.extent - 1) * axis.destination_stride;
+  reversal.channel_stride += (axis.extent - 1) * axis.channel_stride;
   return {axis.extent, -axis.source_stride, -axis.destination_stride, -axis.channel_stride};
 }
 
@@ -42,11 +42,12 @@ void matrix_form::group::cover(double covered, box_extents& box) const {
 
 std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_axes, bool wraps) {
   std::optional<matrix_form> form{std::in_place};
-  auto& [rows, columns, matrices, turn, rows_fold, source_alignment, destination_alignment] = *form;
+  auto& [rows, columns, matrices, reversal, rows_carry, source_alignment, destination_alignment] =
+      *form;
   for (const copy_axis& axis : std::span{copy.axes}.first(row_axes)) {
     if (rows.rank != 0 && !carries_on(rows.axes[rows.rank - 1], axis)) {
-      if (wraps || rows.rank != 1 || rows.count > longest_fold) return std::nullopt;
-      rows_fold = true;
+      if (wraps || rows.rank != 1 || rows.count > longest_carry) return std::nullopt;
+      rows_carry = true;
     }
     if (!rows.add(axis, rows.rank)) return std::nullopt;
   }
@@ -60,7 +61,7 @@ std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_a
                              ? stride <= std::max(tuning::widest_column_step, copy.source_size)
                              : !wraps && stride == columns.count * form->column_step();
     if (index < row_axes || !is_next || columns.rank == GROUP_AXES) break;
-    if (!columns.add(forwards_in_source(axis, turn), index)) return std::nullopt;
+    if (!columns.add(forwards_in_source(axis, reversal), index)) return std::nullopt;
     taken |= 1U << index;
   }
   if (columns.rank == 0 ||
@@ -68,8 +69,8 @@ std::optional<matrix_form> matrix_form::of(const tableless_copy& copy, int row_a
     return std::nullopt;
   }
 
-  i64 sources = (copy.source + turn.source_stride) | tuning::page_bytes;
-  i64 destinations = (copy.destination + turn.destination_stride) | tuning::page_bytes;
+  i64 sources = (copy.source + reversal.source_stride) | tuning::page_bytes;
+  i64 destinations = (copy.destination + reversal.destination_stride) | tuning::page_bytes;
   for (std::size_t index = 0; index < copy.axes.size(); ++index) {
     if ((taken >> index & 1) != 0) continue;
     if (!matrices.add(copy.axes[index], index)) return std::nullopt;

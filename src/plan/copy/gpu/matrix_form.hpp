@@ -34,8 +34,8 @@ struct matrix_form {
   group rows;
   group columns;
   group matrices;
-  copy_axis turn;  ///< Its strides lead to the first column, if columns had to be turned round.
-  bool rows_fold = false;  ///< Whether alignments or channels jump where their first axis ends.
+  copy_axis reversal;  ///< Its strides lead to the first column, if columns had to be reversed.
+  bool rows_carry = false;  ///< Whether alignments or channels jump where their first axis ends.
   std::int64_t source_alignment = 0;  ///< Of each row's start.
   /// Of each column's start, or each matrix's if it wraps.
   std::int64_t destination_alignment = 0;

@@ -42,7 +42,7 @@ class candidate_search {
         extents_(axes_.size(), 1) {
     const std::int64_t widest = std::max(tiling.source_size, tiling.destination_size);
     // A small array gets small tiles, so that it still fills the device.
-    const std::int64_t share = tiling.problem.element_count() / traits.compute_units;
+    const std::int64_t share = tiling.problem.element_count() / traits.sm_count;
     most_elements_ = std::min(tuning::largest_tile_bytes / widest,
                               std::max(share, tuning::small_tile_bytes / widest));
     most_elements_ = std::min(most_elements_, staging_limit_ / tiling.source_size);
@@ -120,8 +120,8 @@ class candidate_search {
 }  // namespace
 
 std::int64_t staging_limit(const device_traits& traits) {
-  constexpr std::int64_t addressable_by_cells = 1 << 16;
-  const std::int64_t room = std::min(traits.shared_bytes, addressable_by_cells);
+  constexpr std::int64_t fits_smem_offsets = 1 << 16;
+  const std::int64_t room = std::min(traits.shared_bytes, fits_smem_offsets);
   // Padding against bank conflicts adds at most a quarter.
   return std::max<std::int64_t>(room * 4 / 5 - VECTOR_BYTES, 0);
 }

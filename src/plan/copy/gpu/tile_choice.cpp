@@ -14,7 +14,7 @@
 namespace restride::detail::gpu {
 namespace {
 
-using kernels::WARP_LANES;
+using kernels::WARP_SIZE;
 
 // The block size that gives each thread about this many slots, and covers whole destination runs,
 // or equal parts of one.
@@ -23,13 +23,13 @@ int block_threads(const tile_geometry& geometry, const device_traits& traits,
   const tile_side& side = geometry.destination;
   const std::int64_t per_run = side.slots_per_run;
   const std::int64_t most_warps =
-      std::min<int>(traits.max_block_threads, kernels::MAX_TILE_THREADS) / WARP_LANES;
+      std::min<int>(traits.max_block_threads, kernels::MAX_TILE_THREADS) / WARP_SIZE;
   const std::int64_t warps =
-      divide_up(std::max(geometry.source.slots, side.slots), slots_per_thread * WARP_LANES);
-  const std::int64_t wanted = side.storing_lanes() * std::min(warps, most_warps);
+      divide_up(std::max(geometry.source.slots, side.slots), slots_per_thread * WARP_SIZE);
+  const std::int64_t wanted = side.storing_threads_per_warp() * std::min(warps, most_warps);
   const std::int64_t covered = wanted >= per_run ? wanted / per_run * per_run
                                                  : divide_up(per_run, divide_up(per_run, wanted));
-  return static_cast<int>(divide_up(covered, side.storing_lanes()) * WARP_LANES);
+  return static_cast<int>(divide_up(covered, side.storing_threads_per_warp()) * WARP_SIZE);
 }
 
 struct block_choice {
@@ -102,7 +102,7 @@ std::optional<tabulated_tile> choose_tile(const tiling_problem& tiling,
 
 std::vector<tile_choice> rank_tiles(const tiling_problem& tiling, const device_traits& traits,
                                     std::size_t most) {
-  if (traits.max_block_threads < WARP_LANES) return {};
+  if (traits.max_block_threads < WARP_SIZE) return {};
   std::multimap<double, tile_choice> by_cost;
   double cost_to_beat = std::numeric_limits<double>::infinity();
   for_each_tile_candidate(tiling, traits, [&](const auto& extents, const auto& geometry) {

@@ -58,19 +58,19 @@ tile_cost::term_values tile_cost::terms(int threads) const {
   const bool shifts_loads = source.is_unaligned() && !geometry_.loads_directly;
   const bool widens = tiling_.source_size < tiling_.destination_size && !geometry_.loads_directly;
   const int loads = widens ? 2 : (shifts_loads ? 3 : 4);
-  const double load_rounds = std::ceil(real(source.slots) / (threads * loads));
-  const int storing = threads / kernels::WARP_LANES * destination.storing_lanes();
+  const double load_iterations = std::ceil(real(source.slots) / (threads * loads));
+  const int storing = threads / kernels::WARP_SIZE * destination.storing_threads_per_warp();
   const double per_run = real(destination.slots_per_run);
   const double parts = std::ceil(per_run / storing);
-  const double store_rounds =
+  const double store_iterations =
       parts * std::ceil(real(destination.runs) / std::max(std::floor(storing / per_run), 1.0));
 
   const bool has_channels = !tiling_.problem.channels.empty();
   const double per_element = gather_work + (tiling_.problem.operation.is_move() ? 0 : convert_work);
   const double per_store = (destination.is_unaligned() ? shifted_store_work : store_work) +
                            lanes * per_element + (has_channels ? channel_work : 0);
-  const double per_thread = load_rounds * loads * (shifts_loads ? shifted_load_work : 1) +
-                            store_rounds * per_store + parts * part_work + start_work +
+  const double per_thread = load_iterations * loads * (shifts_loads ? shifted_load_work : 1) +
+                            store_iterations * per_store + parts * part_work + start_work +
                             walk_work * walked_axes_;
   // Faster memory leaves a multiprocessor less time for each byte.
   const device_traits& device = tiling_.device;
@@ -90,8 +90,8 @@ tile_cost::term_values tile_cost::terms(int threads) const {
                          real(std::min(device.resident_threads, resident_tile_threads)) / threads,
                          resident_shared_bytes / (staged_bytes * 1.05 + reserved_shared_bytes)})));
   const double resident_bytes = blocks * useful_bytes() / 65536 / haste;
-  const double waits =
-      (geometry_.loads_directly ? 1 : load_rounds) + store_rounds * (has_channels ? 0.5 : 0.25) + 1;
+  const double waits = (geometry_.loads_directly ? 1 : load_iterations) +
+                       store_iterations * (has_channels ? 0.5 : 0.25) + 1;
 
   term_values term = memory_terms_;
   // Each is hidden while it is small, and then takes over.

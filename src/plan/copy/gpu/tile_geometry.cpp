@@ -14,7 +14,7 @@ namespace {
 
 using kernels::SECTOR_BYTES;
 using kernels::VECTOR_BYTES;
-using kernels::WARP_LANES;
+using kernels::WARP_SIZE;
 
 // A gap shorter than a vector is fetched anyway, so a run carries on across it.
 constexpr std::int64_t longest_gap = VECTOR_BYTES;
@@ -38,9 +38,9 @@ class run_spacing {
 bool crowds_banks(const tiling_problem& tiling, const tile_extents& extents) {
   const std::int64_t lanes = VECTOR_BYTES / tiling.destination_size;
   const std::int64_t words_apart = tiling.problem.axes[0].source_stride * lanes / 4;
-  const std::int64_t in_one_bank = std::gcd(words_apart, std::int64_t{WARP_LANES}) *
-                                   std::min<std::int64_t>(extents[0] / lanes, WARP_LANES) /
-                                   WARP_LANES;
+  const std::int64_t in_one_bank = std::gcd(words_apart, std::int64_t{WARP_SIZE}) *
+                                   std::min<std::int64_t>(extents[0] / lanes, WARP_SIZE) /
+                                   WARP_SIZE;
   return words_apart != 0 && in_one_bank * lanes > tuning::most_passes_per_byte *
                                                        (tiling.source_size * lanes + VECTOR_BYTES);
 }
@@ -162,9 +162,9 @@ void count_slots(const tiling_problem& tiling, const tile_extents& extents,
   tile_side& destination = geometry.destination;
   const std::int64_t extra = destination.is_unaligned() ? 1 : 0;
   destination.slots_per_run = divide_up(destination.run_bytes, VECTOR_BYTES) + extra;
-  destination.slots =
-      divide_up(destination.runs * destination.slots_per_run, destination.storing_lanes()) *
-      WARP_LANES;
+  destination.slots = divide_up(destination.runs * destination.slots_per_run,
+                                destination.storing_threads_per_warp()) *
+                      WARP_SIZE;
 
   // Aligned runs load faster through registers, and can then be padded more finely. That changes
   // where converting many small elements keeps the threads busy.

@@ -51,7 +51,7 @@ struct tile_side {
   [[nodiscard]] double excess(std::int64_t block) const;
   [[nodiscard]] bool is_unaligned() const { return (alignment | misalignment) % 16 != 0; }
   /// Of each warp, for a destination. If it is unaligned, one only repeats a slot.
-  [[nodiscard]] int storing_lanes() const { return is_unaligned() ? 31 : 32; }
+  [[nodiscard]] int storing_threads_per_warp() const { return is_unaligned() ? 31 : 32; }
 };
 
 /// How one axis is covered with tiles.

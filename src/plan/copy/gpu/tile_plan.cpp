@@ -93,11 +93,11 @@ std::optional<tile_plan> tile_plan::of(const tiling_problem& tiling, const tabul
   args.loads_directly = geometry.loads_directly ? 1 : 0;
   args.run_origin = static_cast<i32>(found.run_origin);
   args.fetches_ahead = dense_run_of_source(tiling) >= tuning::dense_source_bytes ? 1 : 0;
-  args.rotates = found.rotates ? 1 : 0;
+  args.swizzles = found.swizzles ? 1 : 0;
   args.source_run_bytes = static_cast<u32>(geometry.source.run_bytes);
   args.padding_reciprocal = found.padding.window_reciprocal;
   args.edge_table = static_cast<u32>(append_table(tables, found.edges));
-  args.cell_table = static_cast<u32>(append_table(tables, found.cells));
+  args.column_offset_table = static_cast<u32>(append_table(tables, found.smem_offsets));
   args.channel_table = static_cast<u32>(append_table(tables, found.channels));
   args.row_channel_table = static_cast<u32>(append_table(tables, found.row_channels));
   return tile_plan{tiling, tile, kernel};

@@ -116,7 +116,7 @@ class table_builder {
     tile_tables tables;
     const bank_padding padding = spread_over_banks();
     tables.padding = padding;
-    tables.rotates = rotates_;
+    tables.swizzles = rotates_;
     tables.staging_bytes = round_up(padding.bytes, VECTOR_BYTES);
     for (int edge = 0; edge < EDGE_KINDS; ++edge) tables.edges.push_back(limits_at(edge));
 
@@ -127,7 +127,8 @@ class table_builder {
                     [&](const run_start& run) { return run.source + lowest_byte; });
     tables.destination_runs = encode_runs(rows_, padding, geometry_.destination, 2 * threads_,
                                           [](const run_start& run) { return run.destination; });
-    tables.cells = tabulate_lanes([&](i64 column) { return padding.cell_of(columns_[column]); });
+    tables.smem_offsets =
+        tabulate_lanes([&](i64 column) { return padding.smem_offset_of(columns_[column]); });
     if (!tiling_.problem.channels.empty()) tabulate_channels(tables);
     return tables;
   }
@@ -137,12 +138,12 @@ class table_builder {
     bank_padding padding =
         choose_padding(shape_, window_periods(), sample_stagings(), sample_gathers());
     if (!geometry_.loads_directly ||
-        tiling_.source_size + tiling_.destination_size > WIDEST_ROTATED_PAIR)
+        tiling_.source_size + tiling_.destination_size > WIDEST_SWIZZLED_PAIR)
       return padding;
     rotates_ = true;
     const double rotated = gather_conflicts(shape_, padding, sample_gathers());
     rotates_ = (padding.conflicts - rotated) * static_cast<double>(lanes_) >=
-               tuning::passes_worth_rotating;
+               tuning::passes_worth_swizzling;
     if (rotates_) padding.conflicts = rotated;
     return padding;
   }
@@ -190,8 +191,8 @@ class table_builder {
     }
   }
 
-  // Padding within a run keeps a cell the sum of a row's and a column's only if the two parts of an
-  // element's byte never carry into the next period.
+  // Padding within a run keeps an offset the sum of a row's and a column's only if the two parts of
+  // an element's byte never carry into the next period.
   [[nodiscard]] std::vector<i64> window_periods() const {
     // A skew would move elements across the paddings.
     if (geometry_.loads_directly) return {0};
@@ -249,7 +250,7 @@ class table_builder {
     std::vector<u64> entries(runs.size() + divide_up(spare_slots, side.slots_per_run));
     std::ranges::transform(runs, entries.begin(), [&](const run_start& run) {
       return static_cast<u64>(offset_of(run)) << RUN_OFFSET_SHIFT |
-             u64{run.live_edges} << RUN_EDGES_SHIFT | padding.cell_of(run.place);
+             u64{run.live_edges} << RUN_EDGES_SHIFT | padding.smem_offset_of(run.place);
     });
     return entries;
   }
@@ -257,14 +258,14 @@ class table_builder {
   // The column that a lane of a slot reads. One that lies outside its row reads the nearest.
   [[nodiscard]] i64 column_of(i64 slot, i64 lane) const {
     const i64 lead = geometry_.destination.is_unaligned() ? 1 : 0;
-    if (rotates_) lane = (lane + slot / SLOTS_PER_TURN * lanes_ / 4) & (lanes_ - 1);
+    if (rotates_) lane = (lane + slot / SLOTS_PER_SWIZZLE_STEP * lanes_ / 4) & (lanes_ - 1);
     return std::clamp<i64>((slot - lead) * lanes_ + lane, 0, std::ssize(columns_) - 1);
   }
 
   // One or two warps stand for the whole tile, whose pattern repeats.
   [[nodiscard]] std::vector<staged_place> sample_stagings() const {
     std::vector<staged_place> places;
-    for (i64 thread = 0; thread < WARP_LANES; ++thread) {
+    for (i64 thread = 0; thread < WARP_SIZE; ++thread) {
       const i64 slot = thread % geometry_.source.slots;
       const auto byte = static_cast<i32>(slot % shape_.windows_per_run * VECTOR_BYTES);
       places.push_back(source_runs_[slot / shape_.windows_per_run].place + staged_place{byte});
@@ -274,13 +275,13 @@ class table_builder {
 
   [[nodiscard]] std::vector<staged_place> sample_gathers() const {
     const i64 per_row = geometry_.destination.slots_per_run;
-    const i64 storing = threads_ / WARP_LANES * geometry_.destination.storing_lanes();
+    const i64 storing = threads_ / WARP_SIZE * geometry_.destination.storing_threads_per_warp();
     const i64 slots = std::min(per_row * std::ssize(rows_), std::max(storing, per_row));
     std::vector<staged_place> places;
     for (const auto& [first, lane] :
          {std::pair<i64, i64>{0, 0},
-          {slots / WARP_LANES / 2 * geometry_.destination.storing_lanes(), lanes_ - 1}}) {
-      for (i64 thread = 0; thread < WARP_LANES; ++thread) {
+          {slots / WARP_SIZE / 2 * geometry_.destination.storing_threads_per_warp(), lanes_ - 1}}) {
+      for (i64 thread = 0; thread < WARP_SIZE; ++thread) {
         const i64 slot = (first + thread) % slots;
         places.push_back(rows_[slot / per_row].place + columns_[column_of(slot % per_row, lane)]);
       }

@@ -14,11 +14,12 @@ struct tile_tables {
   std::vector<kernels::edge_limits> edges;
   std::vector<std::uint64_t> source_runs;
   std::vector<std::uint64_t> destination_runs;
-  std::vector<std::uint16_t> cells;
-  std::vector<std::uint16_t> channels;  ///< Empty, one for each slot of a run, or like `cells`.
+  std::vector<std::uint16_t> smem_offsets;
+  std::vector<std::uint16_t>
+      channels;  ///< Empty, one for each slot of a run, or like `smem_offsets`.
   std::vector<std::uint16_t> row_channels;
   bank_padding padding;
-  bool rotates = false;
+  bool swizzles = false;
   std::int64_t run_origin = 0;
   std::int64_t staging_bytes = 0;
 };

@@ -16,11 +16,11 @@ struct transposing_design {
   bool wraps = false;  ///< Whether a tile is whole columns, and one run of the destination.
   std::int64_t width = 0;
   std::int64_t slots_per_line = 0;
-  /// Even, and a divisor of the slots that a round takes of a line.
+  /// Even, and a divisor of the slots that an iteration takes of a line.
   std::int64_t side_by_side = 0;
-  int rounds = 1;
-  bool rounds_go_down = false;     ///< Each takes part of every line; otherwise some whole lines.
-  bool strips_run_across = false;  ///< The order of a matrix's tiles; otherwise they run down.
+  int iterations = 1;
+  bool iterations_go_down = false;  ///< Each takes part of every line; otherwise some whole lines.
+  bool strips_run_across = false;   ///< The order of a matrix's tiles; otherwise they run down.
   bool fetches_ahead = false;
 
   [[nodiscard]] launch encode(const tableless_copy& copy) const;
@@ -49,8 +49,8 @@ struct transposing_tile {
   std::int64_t run_bytes;
   std::int64_t windows_per_run;
   std::int64_t pitch;
-  std::int64_t fold_extent = 0;
-  std::int64_t fold_skew = 0;  ///< Cells left out at each fold, to keep the rows' alignment.
+  std::int64_t carry_period = 0;
+  std::int64_t carry_skew = 0;  ///< Bytes left out at each carry, to keep the rows' alignment.
   std::int64_t margin;
   std::int64_t shared_bytes;
 };

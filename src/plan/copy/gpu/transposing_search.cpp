@@ -73,15 +73,17 @@ class design_search {
   }
 
   void offer_lines_of(i64 slots) {
-    design_.rounds_go_down = !design_.wraps && design_.width < tuning::fewest_lines_to_share_out;
+    design_.iterations_go_down =
+        !design_.wraps && design_.width < tuning::fewest_lines_to_share_out;
     const i64 tile_slots =
         design_.wraps ? design_.width * form_.rows.count / lanes_ : design_.width * slots;
-    for (const int rounds : tuning::transposing_rounds) {
-      if (tile_slots > rounds * most_threads_) continue;
-      if (rounds > 1 && real(tile_slots) < tuning::least_block_share * real(rounds * most_threads_))
+    for (const int iterations : tuning::transposing_iterations) {
+      if (tile_slots > iterations * most_threads_) continue;
+      if (iterations > 1 &&
+          real(tile_slots) < tuning::least_block_share * real(iterations * most_threads_))
         break;
-      design_.rounds = rounds;
-      const i64 parts = design_.rounds_go_down ? rounds : 1;
+      design_.iterations = iterations;
+      const i64 parts = design_.iterations_go_down ? iterations : 1;
       const i64 at_once = divide_up(slots, parts);
       i64 last = 0;
       for (const i64 most : {4, lanes_ > 4 ? 8 : 16}) {
@@ -134,7 +136,7 @@ class design_search {
                                                         tile.destination_alignment, SECTOR_BYTES) -
                               written / real(SECTOR_BYTES));
     const i64 stretch = design_.side_by_side == design_.slots_per_line && design_.wraps
-                            ? i64{WARP_LANES} * VECTOR_BYTES
+                            ? i64{WARP_SIZE} * VECTOR_BYTES
                             : design_.side_by_side * VECTOR_BYTES;
     const double lines_written =
         written / real(stretch) *
@@ -142,18 +144,18 @@ class design_search {
                       lowest_bit(std::max<i64>(tile.destination_alignment, SECTOR_BYTES) | stretch),
                       line_bytes);
 
-    const double warps = blocks * real(tile.threads / WARP_LANES);
+    const double warps = blocks * real(tile.threads / WARP_SIZE);
     const double loads = tile.is_one_run
-                             ? work.source_runs * real(tile.windows_per_run) / real(WARP_LANES)
+                             ? work.source_runs * real(tile.windows_per_run) / real(WARP_SIZE)
                              : rows / real(tile.threads / tile.windows_per_run) * warps / blocks;
-    const double gathers = warps * design_.rounds;
+    const double gathers = warps * design_.iterations;
     work.passes =
         4 * loads + work.lines_read + lines_written + gathers * real(lanes_) * conflicts(tile);
     const auto divisions = [](const matrix_form::group& axes) {
       return std::max(real(static_cast<i64>(axes.rank)) - 1, 0.0);
     };
     const double per_gather = 40 + 7 * divisions(form_.columns) +
-                              real(lanes_) * (tile.fold_extent != 0 ? 5.5 : 2.5) +
+                              real(lanes_) * (tile.carry_period != 0 ? 5.5 : 2.5) +
                               (copy_.operation.is_move() ? 0 : 16 + 2 * real(lanes_)) +
                               (copy_.channels == 0 ? 0 : 3 * real(lanes_)) +
                               35 * std::min(work.sectors_split / gathers, 1.0);
@@ -205,13 +207,13 @@ class design_search {
     if (work.bytes_fetched <= most_fetched) visit_(design_, work);
   }
 
-  // The passes that a warp needs for one lane of its slots. Rotation spreads those of one line over
-  // as many groups of banks as the pitch leaves it.
+  // The passes that a warp needs for one lane of its slots. The swizzle spreads those of one line
+  // over as many groups of banks as the pitch leaves it.
   [[nodiscard]] double conflicts(const transposing_tile& tile) const {
     const i64 rows_apart = lanes_ < 4 ? lanes_ : lanes_ / 4;
     const i64 banks = line_bytes / lowest_bit(tile.pitch * rows_apart | line_bytes);
     const i64 same_line =
-        WARP_LANES / std::min(WARP_LANES / design_.side_by_side, tile.lines_at_once);
+        WARP_SIZE / std::min(WARP_SIZE / design_.side_by_side, tile.lines_at_once);
     const i64 spread =
         lanes_ < 4 ? banks
                    : std::min(banks, 4 * line_bytes / lowest_bit(tile.pitch * lanes_ | line_bytes));

@@ -31,7 +31,7 @@ inline constexpr double crowded_passes_per_byte = 1.5;
 inline constexpr double crowding_weight = 0.25;
 inline constexpr std::size_t most_padded_tiles = 8;
 inline constexpr std::int64_t narrowest_split_unit = 4;
-inline constexpr double passes_worth_rotating = 8;
+inline constexpr double passes_worth_swizzling = 8;
 inline constexpr std::array slots_per_thread{2, 3, 4, 6, 8};  // The block sizes that are tried.
 inline constexpr std::size_t timed_tiles = 24;                // For `plan_effort::measure`.
 inline constexpr std::size_t timed_designs = 12;              // Likewise.
@@ -70,9 +70,10 @@ inline constexpr std::array<std::int64_t, 4> transposed_run_bytes{64, 128, 256, 
 inline constexpr double large_copy_cache_share = 0.5;  // Of traffic, from which a copy is large.
 inline constexpr std::array<std::int64_t, 3> small_copy_tile_bytes{2 << 10, 4 << 10, 8 << 10};
 inline constexpr std::array<std::int64_t, 3> large_copy_tile_bytes{4 << 10, 8 << 10, 16 << 10};
-inline constexpr std::array transposing_rounds{1, 2, 4, 8};
-inline constexpr double least_block_share = 0.22;  // Of the largest. Smaller ones take one round.
-inline constexpr std::int64_t fewest_lines_to_share_out = 16;  // Among rounds.
+inline constexpr std::array transposing_iterations{1, 2, 4, 8};
+inline constexpr double least_block_share =
+    0.22;  // Of the largest. Smaller ones take one iteration.
+inline constexpr std::int64_t fewest_lines_to_share_out = 16;  // Among iterations.
 inline constexpr std::int64_t widest_column_step = 8;          // Bytes, since gaps are staged too.
 inline constexpr std::int64_t widest_joined_rows = 128;        // That are loaded as one run.
 inline constexpr double most_fetched_in_vain = 0.25;

@@ -18,7 +18,7 @@ struct kernel_variant {
   int lanes = 0;  ///< Of the direct kernel.
 
   [[nodiscard]] kernel_id id() const;
-  [[nodiscard]] int rounds() const { return kernels::direct_rounds(lanes, source_size); }
+  [[nodiscard]] int iterations() const { return kernels::direct_iterations(lanes, source_size); }
 };
 
 /// Whether the direct kernel can take several elements at a time, and the transposing kernel any.

@@ -27,9 +27,10 @@ std::vector<launch> design_repeat_check(const mapped_copy& copy, const device_tr
       .blocks = 0};
   const int threads = std::min(repeats_kernel_threads, traits.max_block_threads);
   const bool is_short = axis.extent <= tuning::most_entries_checked_by_one_block;
-  args.blocks = is_short ? 1
-                         : static_cast<u32>(std::min<i64>(divide_up(axis.extent, i64{threads}),
-                                                          traits.compute_units));
+  args.blocks =
+      is_short
+          ? 1
+          : static_cast<u32>(std::min<i64>(divide_up(axis.extent, i64{threads}), traits.sm_count));
 
   std::vector<launch> launches;
   const auto add = [&](u32 phases) {

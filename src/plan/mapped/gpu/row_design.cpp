@@ -62,8 +62,8 @@ class row_layout {
                        std::max<i64>(elements_ * form_.operation.source.size(), SECTOR_BYTES))
       return std::nullopt;
     const i64 extent = form_.axes[rank_].extent;
-    const i64 enough_tiles = divide_up(form_.element_count() / elements_,
-                                       traits.compute_units * tuning::row_tiles_per_unit);
+    const i64 enough_tiles =
+        divide_up(form_.element_count() / elements_, traits.sm_count * tuning::row_tiles_per_sm);
     const i64 each_row = next_row + std::max(composed, elements_ / 4 + 1);
     const i64 paying_rows = tuning::least_column_bytes / form_.operation.destination.size();
     const i64 bytes = std::min(std::max(tuning::row_tile_bytes, paying_rows * each_row),
@@ -84,23 +84,23 @@ class row_layout {
 
  private:
   /// The rows that a block's threads take side by side, and the threads, for the least idle time.
-  struct crew {
+  struct thread_layout {
     i64 rows_together = 1;
     int threads = 1;
     double instructions = 0;  ///< For each element.
   };
 
-  [[nodiscard]] crew choose_crew(i64 height, const device_traits& traits) const {
+  [[nodiscard]] thread_layout choose_threads(i64 height, const device_traits& traits) const {
     const i64 most = std::min<i64>(MAX_TILE_THREADS, traits.max_block_threads);
-    const i64 warp = std::min<i64>(WARP_LANES, std::bit_floor<u64>(most));
-    crew best;
+    const i64 warp = std::min<i64>(WARP_SIZE, std::bit_floor<u64>(most));
+    thread_layout best;
     const i64 fewest = std::clamp<i64>(most / 2 / elements_, 1, height);
     for (i64 rows = fewest; rows <= std::min(height, 4 * fewest); rows += divide_up(fewest, 8)) {
       const i64 passes = divide_up(rows * elements_, most / warp * warp);
       const i64 threads = round_up(divide_up(rows * elements_, passes), warp);
-      const double each =
-          tuning::column_instructions +
-          tuning::cell_instructions * real(round_up(divide_up(height, rows), row_kernel_lanes / 2));
+      const double each = tuning::column_instructions +
+                          tuning::staged_element_instructions *
+                              real(round_up(divide_up(height, rows), row_kernel_lanes / 2));
       const double instructions = real(passes * threads) * each / real(height * elements_);
       if (best.instructions == 0 || instructions < best.instructions)
         best = {rows, static_cast<int>(threads), instructions};
@@ -108,55 +108,54 @@ class row_layout {
     return best;
   }
 
-  /// Gives the cell after the last source's.
+  /// Gives the offset after the last source's.
   i64 place_sources(i64 height, mapped_args& args) const {
     const i64 count = std::ssize(spans_);
-    i64 cell = round_up(4 * count, VECTOR_BYTES);
+    i64 smem_offset = round_up(4 * count, VECTOR_BYTES);
     for (i64 i = 0; i < count; ++i) {
       const i64 bytes = spans_[i].end - spans_[i].begin;
       i32* const words = args.words + i * args.words_per_source + args.rank;
       words[ROW_BEGIN] = static_cast<i32>(spans_[i].begin);
       words[ROW_BYTES] = static_cast<i32>(bytes);
-      words[FIRST_CELL] = static_cast<i32>(cell);
+      words[FIRST_SMEM] = static_cast<i32>(smem_offset);
       const i64 staged = bytes + (height - 1) * std::abs(form_.sources[i].strides[rank_]);
       // A warp reads a little of each source, so they start in different banks.
-      const i64 stagger =
-          round_up(WARP_LANES * form_.operation.source.size(), count * VECTOR_BYTES);
-      cell += round_up(staged + VECTOR_BYTES, line_bytes) + stagger / count;
+      const i64 stagger = round_up(WARP_SIZE * form_.operation.source.size(), count * VECTOR_BYTES);
+      smem_offset += round_up(staged + VECTOR_BYTES, line_bytes) + stagger / count;
     }
-    return cell;
+    return smem_offset;
   }
 
   [[nodiscard]] mapped_design of_height(i64 height, const device_traits& traits) const {
-    const crew chosen = choose_crew(height, traits);
+    const thread_layout chosen = choose_threads(height, traits);
     const i64 extent = form_.axes[rank_].extent;
     const i64 tiles = divide_up(extent, height);
     const bool has_marks = composes_ && !is_in_order_ &&
                            (form_.list.place == list_place::device || form_.list.checks.ignored);
     const i64 mark_words = has_marks ? divide_up(elements_, 32) : 0;
-    const i64 team =
+    const i64 subgroup =
         std::bit_floor<u64>(std::max<i64>(chosen.threads / std::max<i64>(std::ssize(spans_), 1),
-                                          std::min<i64>(WARP_LANES, chosen.threads)));
+                                          std::min<i64>(WARP_SIZE, chosen.threads)));
 
     mapped_args args = form_.encode(rank_, STAGING_WORDS);
-    const i64 result_cell = place_sources(height, args);
-    const i64 mark_cell =
-        result_cell + (composes_ ? round_up(height * row_bytes_ + VECTOR_BYTES, VECTOR_BYTES) : 0);
+    const i64 result_smem = place_sources(height, args);
+    const i64 mark_smem =
+        result_smem + (composes_ ? round_up(height * row_bytes_ + VECTOR_BYTES, VECTOR_BYTES) : 0);
     args.rows = {.by_tiles = divisor_of(tiles),
                  .by_row_elements = divisor_of(elements_),
                  .by_rows_together = divisor_of(chosen.rows_together),
                  .tiles = static_cast<u32>(tiles),
                  .height = static_cast<u32>(height),
                  .rows_together = static_cast<u32>(chosen.rows_together),
-                 .team_shift = static_cast<u32>(std::countr_zero<u64>(team)),
+                 .subgroup_shift = static_cast<u32>(std::countr_zero<u64>(subgroup)),
                  .composes = composes_ ? 1U : 0U,
                  .is_in_order = is_in_order_ ? 1U : 0U,
                  .has_gaps = has_gaps_ ? 1U : 0U,
-                 .result_cell = static_cast<u32>(result_cell),
-                 .mark_cell = static_cast<u32>(mark_cell),
+                 .result_smem = static_cast<u32>(result_smem),
+                 .mark_smem = static_cast<u32>(mark_smem),
                  .mark_words = static_cast<u32>(mark_words)};
     args.channels.vary_by_lane = form_.channel_axis() >= rank_ ? 1 : 0;
-    const double staged = real(result_cell) / real(height * elements_);
+    const double staged = real(result_smem) / real(height * elements_);
     const int conversion = form_.operation.is_move()              ? CONVERSION_NONE
                            : has_vector_variants(form_.operation) ? CONVERSION_NARROW
                                                                   : CONVERSION_WIDE;
@@ -164,7 +163,7 @@ class row_layout {
              conversion == CONVERSION_NONE ? form_.operation.source.size() : 0},
             tiles * (form_.element_count() / elements_ / extent),
             chosen.threads,
-            round_up(mark_cell + 4 * (mark_words + 1), VECTOR_BYTES),
+            round_up(mark_smem + 4 * (mark_words + 1), VECTOR_BYTES),
             chosen.instructions + tuning::staged_byte_instructions * staged,
             args,
             form_.source_operands()};

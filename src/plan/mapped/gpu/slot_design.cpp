@@ -70,15 +70,15 @@ void split_for_stripes(mapped_form& form) {
     return;
   for (int axis = form.rank() - 2; axis > 0; --axis) {
     const mapped_axis& next = form.axes[axis];
-    const i64 quarter = next.extent / slot_kernel_rounds;
+    const i64 quarter = next.extent / slot_kernel_iterations;
     const i64 bytes = quarter * form.elements_inside(axis) * size;
     const auto reaches = [&](const mapped_source& source) {
       return std::abs(quarter * source.strides[axis]) <= std::numeric_limits<i32>::max();
     };
     if (next.rule == index_rule::same && !next.has_channels &&
-        next.extent % slot_kernel_rounds == 0 && bytes % line_bytes == 0 &&
+        next.extent % slot_kernel_iterations == 0 && bytes % line_bytes == 0 &&
         std::ranges::all_of(form.sources, reaches))
-      return form.split_axis(axis, slot_kernel_rounds);
+      return form.split_axis(axis, slot_kernel_iterations);
   }
 }
 
@@ -101,7 +101,7 @@ tile_shape arrange_rows(mapped_form& form, i64 threads) {
   form.move_axis(closest, inner - 1);
   const i64 extent = form.axes[inner].extent;
   if (extent < tuning::shortest_narrow_tile)
-    return {inner, extent, WARP_LANES * slot_kernel_rounds};
+    return {inner, extent, WARP_SIZE * slot_kernel_iterations};
   const i64 height = std::min({static_cast<i64>(std::bit_ceil<u64>(extent)),
                                tuning::transposed_run_bytes / form.operation.source.size(),
                                divide_up(threads, tuning::narrow_tile_slots)});
@@ -117,7 +117,7 @@ i64 stripe_width(const mapped_form& form, const tile_shape& tile, i64 lanes) {
       lanes == 1 || (form.rank() > 1 && (!form.sources.empty() || tile.row_rank < form.rank()));
   if (last.rule != index_rule::same || !ends_runs) return 0;
   const i64 rows = tile.row_rank == form.rank() - 1 ? tile.height : 1;
-  const i64 least = divide_up(last.extent, slot_kernel_rounds);
+  const i64 least = divide_up(last.extent, slot_kernel_iterations);
   for (const i64 alignment : {i64{line_bytes}, i64{SECTOR_BYTES}, i64{VECTOR_BYTES}}) {
     const i64 width =
         round_up(least, std::lcm(alignment / std::gcd(alignment, last.destination_stride), rows));
@@ -138,21 +138,24 @@ void step_across_stripes(const mapped_form& form, i64 width, slot_tiling& tiling
   tiling.destination_step = width * form.axes[last].destination_stride;
 }
 
-/// A team takes a whole tile at a time, or else a stretch of one row.
+/// A subgroup takes a whole tile at a time, or else a stretch of one row.
 void step_along_runs(const mapped_form& form, const tile_shape& tile, i64 lanes, i64 threads,
                      slot_tiling& tiling) {
   const i64 tile_slots = tile.width * tile.height;
   const bool takes_tiles =
       tile.height > 1 && std::has_single_bit<u64>(tile_slots) && tile_slots <= threads;
-  const i64 team = takes_tiles ? tile_slots : std::min<i64>(WARP_LANES, threads);
-  const i64 steps = (takes_tiles ? tile.width : team) * lanes;
-  const bool follows = takes_tiles || tile.height == 1 || tile.width >= team * slot_kernel_rounds;
+  const i64 subgroup = takes_tiles ? tile_slots : std::min<i64>(WARP_SIZE, threads);
+  const i64 steps = (takes_tiles ? tile.width : subgroup) * lanes;
+  const bool follows =
+      takes_tiles || tile.height == 1 || tile.width >= subgroup * slot_kernel_iterations;
   tiling.stripes = 1;
   tiling.last_stripe_elements = static_cast<i32>(form.element_count());
-  tiling.team_mask = static_cast<u32>(-team);
+  tiling.slot_step = static_cast<u32>(subgroup);
+  tiling.subgroup_mask = static_cast<u32>(-subgroup);
   tiling.steps = tiling.number_step = static_cast<u32>(steps);
   tiling.destination_step = steps * form.operation.destination.size();
-  tiling.covering_run = follows ? static_cast<u32>((slot_kernel_rounds - 1) * steps + lanes) : ~0U;
+  tiling.covering_run =
+      follows ? static_cast<u32>((slot_kernel_iterations - 1) * steps + lanes) : ~0U;
 }
 
 }  // namespace
@@ -185,7 +188,7 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
   if (rows == 1) tile.height = 1;
   const i64 across = divide_up(slots_per_row, tile.width);
   const i64 slots = across * tile.width * round_up(rows, tile.height);
-  const i64 slots_per_block = i64{threads} * (stripe != 0 ? 1 : slot_kernel_rounds);
+  const i64 slots_per_block = i64{threads} * (stripe != 0 ? 1 : slot_kernel_iterations);
 
   mapped_args args = form.encode(tile.row_rank, 0);
   args.row_elements = static_cast<u32>(row_elements);
@@ -197,7 +200,7 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
   tiling.width_shift = std::countr_zero<u64>(tile.width);
   tiling.rows = static_cast<u32>(rows);
   tiling.count_vector =
-      lanes == 1 ? 0 : static_cast<u32>(i64{threads} * slot_kernel_rounds + slots_per_block);
+      lanes == 1 ? 0 : static_cast<u32>(i64{threads} * slot_kernel_iterations + slots_per_block);
   stripe != 0 ? step_across_stripes(form, stripe, tiling)
               : step_along_runs(form, tile, lanes, threads, tiling);
   const bool is_aligned = alignment == lanes * to;

@@ -19,7 +19,7 @@ inline constexpr std::int64_t row_tile_bytes = 24
 inline constexpr std::int64_t least_column_bytes = 48;  ///< That pay for mapping an element.
 inline constexpr std::int64_t gapped_tile_bytes = 8 << 10;  ///< Of the destination.
 inline constexpr std::int64_t smallest_row_tile = 2048;     ///< In elements.
-inline constexpr std::int64_t row_tiles_per_unit = 4;
+inline constexpr std::int64_t row_tiles_per_sm = 4;
 /// Bytes are composed even in aligned rows, unless those are too wide to leave room for it.
 inline constexpr std::int64_t widest_composed_byte_row = 256;
 inline constexpr std::int64_t most_joined_planes = 16;
@@ -31,11 +31,11 @@ inline constexpr std::int64_t spare_shared_bytes = 1024;  ///< For OpenCL's list
 inline constexpr std::int64_t most_entries_checked_by_one_block = 4096;
 
 // Rough counts of a thread's instructions, which choose between the kernels.
-inline constexpr double axis_instructions = 40;        ///< To map a slot along one axis.
-inline constexpr double slot_instructions = 70;        ///< To move it.
-inline constexpr double straddling_instructions = 20;  ///< To move one lane by itself.
-inline constexpr double column_instructions = 150;     ///< To map an element of a row.
-inline constexpr double cell_instructions = 7;         ///< To move it in one row.
+inline constexpr double axis_instructions = 40;           ///< To map a slot along one axis.
+inline constexpr double slot_instructions = 70;           ///< To move it.
+inline constexpr double straddling_instructions = 20;     ///< To move one lane by itself.
+inline constexpr double column_instructions = 150;        ///< To map an element of a row.
+inline constexpr double staged_element_instructions = 7;  ///< To move it in one row.
 inline constexpr double staged_byte_instructions = 1;
 inline constexpr double direct_kernel_instructions = 30;  ///< For an element in a slot of its own.
 /// With no more than this for each byte of traffic, memory is the limit.
