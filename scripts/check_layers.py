@@ -23,6 +23,8 @@ LAYERS = (
     "opengl",
     "c",
 )
+# Within plan/, in the same order.
+PLANNERS = ("common", "profile", "copy", "mapped", "batch", "quantize", "frames", "stats")
 BACKENDS = ("cpu", "cuda", "opencl")
 PUBLIC_USERS = ("include", "cli", "python", "examples")
 SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh", ".cl"}
@@ -35,6 +37,11 @@ def fault(user: tuple[str, ...], used: tuple[str, ...]) -> str | None:
         return f"{user[0]} is no layer"
     if used[0] not in LAYERS[: LAYERS.index(user[0]) + 1]:
         return f"{user[0]} may not use {used[0]}"
+    if user[0] == used[0] == "plan":
+        if user[1] not in PLANNERS:
+            return f"plan/{user[1]} is no layer"
+        if used[1] not in PLANNERS[: PLANNERS.index(user[1]) + 1]:
+            return f"plan/{user[1]} may not use plan/{used[1]}"
     if (
         user[0] == used[0] == "backend"
         and user[1] != used[1]

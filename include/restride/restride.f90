@@ -477,6 +477,18 @@ module restride
       type(restride_copy_options), intent(in), optional :: options
     end function
 
+    function restride_copy_pages(stream, count, sources, source_pages, destinations, &
+                                 destination_pages, axis, how, options) bind(c)
+      import
+      integer(c_int32_t) :: restride_copy_pages
+      type(c_ptr), value :: stream
+      integer(c_size_t), value :: count
+      type(restride_view), intent(in) :: sources(*), source_pages, destinations(*), destination_pages
+      integer(c_int32_t), value :: axis
+      type(restride_index_options), intent(in), optional :: how
+      type(restride_copy_options), intent(in), optional :: options
+    end function
+
     function restride_stats(stream, source, options, result) bind(c)
       import
       integer(c_int32_t) :: restride_stats

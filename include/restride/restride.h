@@ -307,6 +307,15 @@ restride_status restride_scatter_with(const restride_stream* stream, const restr
                                       const restride_index_options* how,
                                       const restride_copy_options* options);
 
+/// Index `destination_pages[i]` of each destination's `axis` gets index `source_pages[i]` of its
+/// source's. Each side has `count` arrays of one layout.
+restride_status restride_copy_pages(const restride_stream* stream, size_t count,
+                                    const restride_view* sources, const restride_view* source_pages,
+                                    const restride_view* destinations,
+                                    const restride_view* destination_pages, int32_t axis,
+                                    const restride_index_options* how,
+                                    const restride_copy_options* options);
+
 /// @}
 /// @name Statistics
 /// @{

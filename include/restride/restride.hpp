@@ -18,6 +18,7 @@
 #include <restride/join.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
+#include <restride/pages.hpp>
 #include <restride/print.hpp>
 #include <restride/probe.hpp>
 #include <restride/quantize.hpp>

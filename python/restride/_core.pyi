@@ -237,6 +237,28 @@ def copy_batch(
     non_blocking: bool = False,
 ) -> None: ...
 
+class PagePlan:
+    def __init__(
+        self,
+        sources: Any,
+        outs: Any,
+        axis: int = 0,
+        *,
+        ignore_index: int | None = None,
+        assume_unique: bool = False,
+        scale: Any = None,
+        bias: Any = None,
+        mean: Any = None,
+        std: Any = None,
+        channel_axis: int | None = None,
+        rounding: _Rounding = "nearest",
+    ) -> None: ...
+    def __call__(
+        self, source_pages: Any, out_pages: Any, *, stream: Any = None, non_blocking: bool = False
+    ) -> None: ...
+    @property
+    def device(self) -> str: ...
+
 class BatchPlan:
     def __init__(
         self,
@@ -278,6 +300,24 @@ def scatter(
     axis: int = 0,
     *,
     out: _Out,
+    ignore_index: int | None = None,
+    assume_unique: bool = False,
+    scale: Any = None,
+    bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+    non_blocking: bool = False,
+) -> _Out: ...
+def copy_pages(
+    sources: Any,
+    source_pages: Any,
+    outs: _Out,
+    out_pages: Any,
+    axis: int = 0,
+    *,
     ignore_index: int | None = None,
     assume_unique: bool = False,
     scale: Any = None,

@@ -52,8 +52,9 @@ nb::list describe_devices() {
   return result;
 }
 
-constexpr std::array traceable{"copy", "rearrange", "concatenate", "stack",      "roll",
-                               "pad",  "gather",    "quantize",    "dequantize", "resize"};
+constexpr std::array traceable{"copy",       "rearrange", "concatenate", "stack",
+                               "roll",       "pad",       "gather",      "quantize",
+                               "dequantize", "resize",    "scatter",     "copy_pages"};
 
 /// torch.compile can be told only of Python's own kinds of function, so one stands in front.
 template <std::size_t Index>

@@ -49,6 +49,26 @@ operand result_request::take_out() const {
                                                 : take_writable({operation, out_name}, out);
 }
 
+stream result_request::rehearsal_stream(std::span<const use> uses) {
+  const auto on_gpu = std::ranges::find_if(
+      uses, [](const use& used) { return !used.array->view.device().is_cpu(); });
+  return default_queue(on_gpu == uses.end() ? device::cpu() : on_gpu->array->view.device())->stream;
+}
+
+std::vector<use> result_request::with_late_arrays(std::span<const use> uses) const {
+  if (!late) return {};
+  const device written = uses[0].array->view.device();
+  std::vector<use> all(uses.begin(), uses.end());
+  for (const operand& array : late->arrays) {
+    all.push_back({&array, access::read});
+    if (array.view.device() == written) continue;
+    throw unsupported_error{
+        std::string{operation} + ": in a graph, a scale, bias, mean or std on " +
+        array.view.device().to_string() + " cannot be read for work on " + written.to_string()};
+  }
+  return all;
+}
+
 void result_request::take_late_arrays() {
   for (std::size_t i = 0; i < late_names.size(); ++i) {
     if (!late->numbers[i]) continue;

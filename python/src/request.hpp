@@ -10,6 +10,7 @@
 
 #include <restride/copy.hpp>
 #include <restride/detail/late_values.hpp>
+#include <restride/detail/rehearsal.hpp>
 
 #include "arguments.hpp"
 #include "ordering.hpp"
@@ -66,7 +67,22 @@ struct result_request {
     return direct();
   }
 
+  /// Queues `work`, or in a rehearsal only runs its checks. The first use is written.
+  template <class Work>
+  void submit(std::span<const use> uses, const Work& work) const {
+    if (rehearsal != nullptr) {
+      const stream s = rehearsal_stream(uses);
+      const detail::rehearsal only_checks;
+      return work(s);
+    }
+    const std::vector<use> all = with_late_arrays(uses);
+    submission{operation, all.empty() ? uses : std::span{all}, how}.run(work);
+  }
+
  private:
+  static stream rehearsal_stream(std::span<const use> uses);
+  /// Empty if there are none.
+  [[nodiscard]] std::vector<use> with_late_arrays(std::span<const use> uses) const;
   void take_late_arrays();
   nb::object by_operator(const std::function<nb::object()>& direct, nb::handle arrays,
                          const nb::tuple& own);

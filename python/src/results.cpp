@@ -138,26 +138,6 @@ operand destination::create(const operand& source, const dims& shape, dtype type
   return array;
 }
 
-stream destination::rehearsal_stream(std::span<const use> uses) {
-  const auto on_gpu = std::ranges::find_if(
-      uses, [](const use& used) { return !used.array->view.device().is_cpu(); });
-  return default_queue(on_gpu == uses.end() ? device::cpu() : on_gpu->array->view.device())->stream;
-}
-
-std::vector<use> destination::with_late_arrays(std::span<const use> uses) const {
-  if (!request_.late) return {};
-  std::vector<use> all(uses.begin(), uses.end());
-  for (const operand& array : request_.late->arrays) {
-    all.push_back({&array, access::read});
-    if (array.view.device() == view().device()) continue;
-    throw unsupported_error{std::string{request_.operation} +
-                            ": in a graph, a scale, bias, mean or std on " +
-                            array.view.device().to_string() + " cannot be read for work on " +
-                            view().device().to_string()};
-  }
-  return all;
-}
-
 nb::object destination::result() const {
   if (request_.rehearsal != nullptr) return nb::none();
   if (temporary_) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <restride/array.hpp>
-#include <restride/detail/rehearsal.hpp>
 
 #include "request.hpp"
 
@@ -32,16 +31,7 @@ class destination {
   template <class Work>
   nb::object write(std::span<use> uses, const Work& work) const {
     uses[0] = used();
-    if (request_.rehearsal != nullptr) {
-      const stream s = rehearsal_stream(uses);
-      const detail::rehearsal only_checks;
-      work(s);
-      return nb::none();
-    }
-    const std::vector<use> all = with_late_arrays(uses);
-    submission{request_.operation, all.empty() ? std::span<const use>{uses} : std::span{all},
-               request_.how}
-        .run(work);
+    request_.submit(uses, work);
     return result();
   }
 
@@ -56,9 +46,6 @@ class destination {
 
  private:
   operand create(const operand& source, const dims& shape, dtype type);
-  static stream rehearsal_stream(std::span<const use> uses);
-  /// Empty if there are none.
-  [[nodiscard]] std::vector<use> with_late_arrays(std::span<const use> uses) const;
 
   const result_request& request_;
   bool is_new_;

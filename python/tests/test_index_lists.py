@@ -61,3 +61,27 @@ def test_a_negative_entry_is_out_of_range_in_a_scatter(device, listed):
     fresh, out = (rs.array(counting(n), device=device) for n in (2, 5))
     with pytest.raises(rs.RangeError):
         rs.scatter(fresh, listed([1, -1]), out=out)
+
+
+def test_pages_go_between_lists_of_arrays(device, listed):
+    layers = [counting(2, 7, 5) + 100 * k for k in range(3)]
+    expected = np.full((3, 2, 9, 5), -1, np.float16)
+    sources, outs = ([rs.array(x, device=device) for x in side] for side in (layers, expected))
+    assert (
+        rs.copy_pages(sources, listed([6, -1, 2]), outs, listed([0, 4, 8]), 1, ignore_index=-1)
+        is outs
+    )
+    plan = rs.PagePlan(sources, outs, axis=1, scale=2)
+    plan(listed([1]), [3])
+    plan([3, 3], listed([5, 1], "uint8"))
+    expected[:, :, [0, 8]] = np.array(layers)[:, :, [6, 2]]
+    expected[:, :, [3, 5, 1]] = 2 * np.array(layers)[:, :, [1, 3, 3]]
+    assert_same_bits(np.array([on_host(out) for out in outs]), expected)
+
+
+def test_a_page_cannot_be_both_read_and_written(device, listed):
+    pool = rs.array(counting(4, 3), device=device)
+    rs.copy_pages(pool, listed([0, 0]), pool, listed([1, 3]))
+    assert_same_bits(on_host(pool), counting(4, 3)[[0, 0, 2, 0]])
+    with pytest.raises(ValueError, match="both read and written"):
+        rs.copy_pages(pool, listed([0, 1]), pool, listed([1, 2]))

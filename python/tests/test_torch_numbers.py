@@ -208,3 +208,31 @@ def test_a_bad_index_in_a_replayed_graph_is_an_assertion(call, bad):
         import os; os._exit(0)
     """)
     assert "device-side assert" in printed
+
+
+class Cache(torch.nn.Module):
+    def forward(self, fresh, slots, cache, other):
+        rs.scatter(fresh + 1, slots, out=cache, ignore_index=-1, scale=2)
+        rs.copy_pages(cache, slots[:1], cache, [0])
+        rs.copy_pages(
+            [cache[:, 0], cache[:, 1]], [0, 4], [other[0], other[1]], slots[::2], scale=fresh[0, 0]
+        )
+        return cache.sum() + other.sum()
+
+
+@DEVICES
+@pytest.mark.parametrize("way", ["default", "export"])
+def test_scatters_and_pages_trace(where, way):
+    def inputs():
+        fresh, slots = torch.arange(2.0, 8.0).reshape(3, 2), torch.tensor([4, -1, 2])
+        return [x.to(where) for x in (fresh, slots, torch.zeros(5, 2), torch.zeros(2, 6))]
+
+    torch.compiler.reset()
+    if way == "export":
+        traced = torch.export.export(Cache(), tuple(inputs())).run_decompositions().module()
+    else:
+        traced = torch.compile(Cache(), fullgraph=True)
+    *_, cache, other = arguments = inputs()
+    assert traced(*arguments) == 114
+    assert cache.tolist() == [[6, 8], [0, 0], [14, 16], [0, 0], [6, 8]]
+    assert other.tolist() == [[0, 0, 12, 0, 12, 0], [0, 0, 16, 0, 16, 0]]

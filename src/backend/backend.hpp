@@ -47,7 +47,7 @@ class trail : public interface {
 };
 
 /// The numbers are those that kernels write.
-enum class index_fault : std::uint8_t { none, out_of_range, repeated };
+enum class index_fault : std::uint8_t { none, out_of_range, repeated, read_and_written };
 
 class pinned_bus;
 class stream_backend;

@@ -9,7 +9,8 @@
 #include "backend/device_buffer.hpp"
 #include "backend/prepare.hpp"
 #include "plan/copy/gpu/gpu_plan.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/mapped/mapped_copy.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail {

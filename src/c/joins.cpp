@@ -1,6 +1,7 @@
 #include <restride/fill.hpp>
 #include <restride/gather.hpp>
 #include <restride/join.hpp>
+#include <restride/pages.hpp>
 
 #include "c/values.hpp"
 
@@ -128,4 +129,19 @@ restride_status restride_scatter_with(const restride_stream* stream, const restr
                                       const restride_index_options* how,
                                       const restride_copy_options* options) {
   return copy_by_list<true>(__func__, stream, source, destination, indices, axis, how, options);
+}
+
+restride_status restride_copy_pages(const restride_stream* stream, size_t count,
+                                    const restride_view* sources, const restride_view* source_pages,
+                                    const restride_view* destinations,
+                                    const restride_view* destination_pages, int32_t axis,
+                                    const restride_index_options* how,
+                                    const restride_copy_options* options) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& views) {
+    const rs::any_const_view read = views(source_pages, "source_pages");
+    const rs::any_const_view written = views(destination_pages, "destination_pages");
+    rs::copy_pages(s, views.list<rs::any_const_view>(sources, count, "sources"), read,
+                   views.list<rs::any_view>(destinations, count, "destinations"), written, axis,
+                   copy_options_of(options), index_options_of(how));
+  });
 }

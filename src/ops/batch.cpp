@@ -71,9 +71,7 @@ class checked_batch {
  private:
   placed_view add_operand(const memory& block, const layout& elements, bool is_written) {
     operands_.push_back(block);
-    const void* const buffer = buffer_of(block);
-    return {&elements, reinterpret_cast<std::uintptr_t>(buffer),
-            first_element(block) - address{const_cast<void*>(buffer)}, is_written};
+    return place_view(block, elements, is_written);
   }
 
   std::string_view operation_;

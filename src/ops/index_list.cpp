@@ -59,7 +59,7 @@ bool read_as(const indexed_axis& call, const any_const_view& list, i64* indices)
     const auto index = static_cast<i64>(given(position));
     return indices[position] = index + (index < 0 ? turn : 0);
   };
-  const std::optional<i64> ignored = call.how.ignore_index;
+  const std::optional<i64> ignored = call.ignored;
   if (are_all_below(call.extent, list.size(), read) && !ignored) return false;
   bool has_ignored = false;
   for (i64 position = 0; position < list.size(); ++position) {
@@ -115,19 +115,6 @@ bool may_repeat(std::span<const i64> indices, i64 extent) {
   return (repeats | shared) != 0;
 }
 
-void refuse_repeats(const indexed_axis& call, std::span<const i64> indices) {
-  if (!may_repeat(indices, call.extent)) return;
-  std::vector<i64> sorted(indices.begin(), indices.end());
-  std::erase(sorted, host_indices::nowhere);
-  std::ranges::sort(sorted);
-  const auto repeated = std::ranges::adjacent_find(sorted);
-  if (repeated == sorted.end()) return;
-  const auto first = std::ranges::find(indices, *repeated);
-  throw overlap_error{fmt::format(
-      "{}: index {} is repeated, at positions {} and {}", call.operation, *repeated,
-      first - indices.begin(), std::find(first + 1, indices.end(), *repeated) - indices.begin())};
-}
-
 bool serves_as_it_is(const any_const_view& list, i64 extent, const any_const_view& destination) {
   if (list.dtype() != dtype::int64 || list.stride(0) != sizeof(i64) ||
       reinterpret_cast<std::uintptr_t>(list.data()) % alignof(i64) != 0 ||
@@ -144,7 +131,7 @@ host_indices::host_indices(const indexed_axis& into, const any_const_view& list,
                            const any_const_view& destination) {
   const auto count = static_cast<std::size_t>(list.size());
   if (count == 0) return;
-  const bool may_ignore_one_in_range = into.how.ignore_index.value_or(-1) >= 0;
+  const bool may_ignore_one_in_range = into.ignored.value_or(-1) >= 0;
   if (!may_ignore_one_in_range && serves_as_it_is(list, into.extent, destination)) {
     values_ = {static_cast<const i64*>(list.data()), count};
   } else {
@@ -156,7 +143,30 @@ host_indices::host_indices(const indexed_axis& into, const any_const_view& list,
                                        : reader<i64>(type))(into, list, read_.get());
     values_ = {read_.get(), count};
   }
-  if (into.scatters && !into.how.assume_unique) refuse_repeats(into, values_);
+}
+
+void refuse_repeats(const indexed_axis& into, std::span<const i64> indices) {
+  if (!may_repeat(indices, into.extent)) return;
+  std::vector<i64> sorted(indices.begin(), indices.end());
+  std::erase(sorted, host_indices::nowhere);
+  std::ranges::sort(sorted);
+  const auto repeated = std::ranges::adjacent_find(sorted);
+  if (repeated == sorted.end()) return;
+  const auto first = std::ranges::find(indices, *repeated);
+  throw overlap_error{fmt::format(
+      "{}: index {} is repeated, at positions {} and {}", into.operation, *repeated,
+      first - indices.begin(), std::find(first + 1, indices.end(), *repeated) - indices.begin())};
+}
+
+void refuse_shared(std::string_view operation, std::span<const i64> read,
+                   std::span<const i64> written) {
+  std::vector<i64> sorted(written.begin(), written.end());
+  std::ranges::sort(sorted);
+  for (const i64 index : read) {
+    if (index == host_indices::nowhere || !std::ranges::binary_search(sorted, index)) continue;
+    throw overlap_error{fmt::format(
+        "{}: page {} is both read and written, and the two sides are one pool", operation, index)};
+  }
 }
 
 }  // namespace restride::detail

@@ -15,7 +15,7 @@ struct indexed_axis {
   bool scatters;
   int axis;
   std::int64_t extent;
-  index_options how{};
+  std::optional<std::int64_t> ignored{};
 };
 
 /// A list in host memory, checked, as int64. An entry that is ignored becomes `nowhere`, and no
@@ -25,8 +25,7 @@ class host_indices {
   static constexpr std::int64_t nowhere = -1;
 
   host_indices() = default;
-  /// Throws `range_error` for an index out of range, and `overlap_error` for one that a scatter
-  /// repeats. The list may lie in `destination`.
+  /// Throws `range_error` for an index out of range. The list may lie in `destination`.
   host_indices(const indexed_axis& into, const any_const_view& list,
                const any_const_view& destination);
 
@@ -38,5 +37,10 @@ class host_indices {
   std::span<const std::int64_t> values_;
   bool has_ignored_ = false;
 };
+
+// Each of these throws `overlap_error`, and passes over entries that lead nowhere.
+void refuse_repeats(const indexed_axis& into, std::span<const std::int64_t> indices);
+void refuse_shared(std::string_view operation, std::span<const std::int64_t> read,
+                   std::span<const std::int64_t> written);
 
 }  // namespace restride::detail

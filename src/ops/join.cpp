@@ -91,7 +91,7 @@ void run(const stream& s, const join& call, const any_view& destination,
   if (call.sources.size() == 1)
     return copy(s, call.sources[0].reshape(call.shape), destination, options);
   std::array<index_map, max_rank> maps;
-  maps[call.axis].rule = index_rule::joined;
+  maps[call.axis].source_rule = index_rule::joined;
   submit_mapped(s, {call.operation, call.sources, destination,
                     std::span{maps}.first(destination.rank()), options});
 }

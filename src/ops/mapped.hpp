@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -10,7 +11,7 @@
 
 namespace restride::detail {
 
-/// A join, pad, roll, gather, scatter or fill that has been checked. See `map_copy`.
+/// A mapped copy that has been checked. See `map_copy`.
 struct mapped_call {
   std::string_view operation;
   std::span<const any_const_view> sources;
@@ -19,8 +20,10 @@ struct mapped_call {
   const copy_options& options;
   std::span<const std::byte> host_bytes{};
   constant_layout constants{};
-  const any_const_view* indices = nullptr;
-  list_checks checks{};
+  index_lists lists{};                                  ///< Those on the device are numbered here.
+  std::array<const any_const_view*, 2> device_lists{};  ///< The source's and the destination's.
+  /// If there are any, `destination` is the first. Each has a source, and each side has one layout.
+  std::span<const any_view> destinations{};
 };
 
 void submit_mapped(const stream& s, const mapped_call& call);

@@ -9,7 +9,7 @@
 
 #include "backend/prepare.hpp"
 #include "plan/common/copy_problem.hpp"
-#include "plan/copy/gpu/gpu_plan.hpp"
+#include "plan/mapped/mapped_copy.hpp"
 
 namespace restride::detail {
 

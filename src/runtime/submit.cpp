@@ -173,13 +173,14 @@ void refuse_capture(const work_call& call, std::string_view what) {
 void report_index_fault(std::string_view operation, const stream& s) {
   const index_fault fault = access::backend(s).take_index_fault();
   if (fault == index_fault::none) return;
-  if (fault == index_fault::repeated) {
-    throw overlap_error{fmt::format("{}: a scatter on {} met an index that was repeated", operation,
-                                    s.device().to_string())};
-  }
-  throw range_error{
-      fmt::format("{}: a gather or a scatter on {} met an index that was out of range", operation,
-                  s.device().to_string())};
+  const std::string start =
+      fmt::format("{}: a list of indices on {}", operation, s.device().to_string());
+  if (fault == index_fault::out_of_range)
+    throw range_error{start +
+                      " had one that was out of range, in a gather, a scatter or a copy of pages"};
+  throw overlap_error{start + (fault == index_fault::repeated
+                                   ? " repeated one of a destination"
+                                   : " named a page that is both read and written")};
 }
 
 }  // namespace restride::detail

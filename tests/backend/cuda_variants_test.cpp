@@ -4,7 +4,7 @@
 
 #include "backend/cuda/kernel_list.hpp"
 #include "plan/copy/gpu/variant.hpp"
-#include "support/numbers.hpp"
+#include "plan/random_plans.hpp"
 
 namespace restride::detail {
 namespace {
@@ -32,8 +32,7 @@ TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
     for (const int lanes : gpu::direct_lanes(operation)) {
       if (lanes != 0) variants.push_back(gpu::direct_variant(operation, lanes));
     }
-    if (gpu::has_vector_variants(operation))
-      variants.push_back(gpu::transposing_variant(operation));
+    if (gpu::has_tile_variant(operation)) variants.push_back(gpu::transposing_variant(operation));
     if (gpu::has_tile_variant(operation)) {
       for (const bool shifts_loads : {false, true}) {
         for (const bool scales_each_lane : {false, true}) {
@@ -53,6 +52,30 @@ TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
     }
   }
   EXPECT_EQ(asked_for, built);
+}
+
+TEST(cuda_build, holds_every_kernel_of_random_plans_of_every_kind) {
+  std::set<std::uint64_t> built;
+  std::set<gpu::kernel_family> unused;
+  for (const auto list : cuda::kernel_lists) {
+    for (const cuda::compiled_kernel& kernel : list()) {
+      built.insert(kernel.id.key());
+      unused.insert(kernel.id.family());
+    }
+  }
+  test::dice roll{1};
+  for (int i = 0; i < 6000; ++i) {
+    const test::random_plan made{roll, {}};
+    for (const gpu::launch& next : made.launches) {
+      unused.erase(next.kernel.family());
+      ASSERT_TRUE(next.kernel.family() == gpu::kernel_family::memcpy ||
+                  built.contains(next.kernel.key()))
+          << std::hex << next.kernel.key() << '\n'
+          << made.plan->describe();
+    }
+  }
+  // These two have no variants.
+  EXPECT_EQ(unused, (std::set{gpu::kernel_family::fold_scales, gpu::kernel_family::read}));
 }
 
 }  // namespace

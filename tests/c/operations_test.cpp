@@ -156,6 +156,9 @@ TEST_P(c_operations, joins_rolls_and_gathers_follow_numpy) {
   EXPECT_EQ(download(parts[0]), (values{4, 0, 6}));
   EXPECT_OK(restride_scatter_with(s, &parts[0], &flat, &list, 0, &how, nullptr));
   EXPECT_EQ(download(flat), (values{5, 2, 6, 4, 5, 4}));
+  const restride_view others = upload({4, 1, 3}, RESTRIDE_INT32, {3});
+  EXPECT_OK(restride_copy_pages(s, 1, &flat, &list, &flat, &others, 0, nullptr, nullptr));
+  EXPECT_EQ(download(flat), (values{5, 5, 6, 6, 4, 4}));
 }
 
 TEST_P(c_operations, statistics_merge_and_travel) {

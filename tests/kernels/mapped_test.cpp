@@ -29,8 +29,9 @@ std::string run_limited(const stream& s, const std::vector<any_const_view>& sour
   traits.max_launch_items = limit;
   traits.max_block_threads = threads;
   const fixed_work work{call, [&] {
-                          auto plan =
-                              plan_launches(map_copy(sources, destination, maps, none), traits);
+                          auto plan = plan_launches(
+                              map_copy(sources, destination, maps, none, {}, {std::ssize(indices)}),
+                              traits);
                           gpu.traits_for(*plan);
                           return gpu.load(std::move(plan));
                         }};
@@ -61,8 +62,9 @@ void check_limited_launches(const stream& s, int limit, int threads) {
   }
   reference_copy(from.twin(), joined.twin().slice(1, 0, 19));
   reference_copy(other.twin(), joined.twin().slice(1, 19, 23));
-  EXPECT_TRUE(runs({from.view()}, gathered, {{index_rule::gathered}, {}}, indices));
-  EXPECT_TRUE(runs({from.view()}, scattered, {{index_rule::scattered}, {}}, indices));
+  EXPECT_TRUE(runs({from.view()}, gathered, {{index_rule::listed}, {}}, indices));
+  EXPECT_TRUE(
+      runs({from.view()}, scattered, {{.destination_rule = index_rule::listed}, {}}, indices));
   EXPECT_TRUE(runs({from.view(), other.view()}, joined, {{}, {index_rule::joined}}));
   EXPECT_TRUE(runs({from.view()}, wrapped, {{index_rule::wrap, 7}, {}}));
 }

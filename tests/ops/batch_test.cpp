@@ -113,7 +113,7 @@ TEST_P(batches, the_26_halos_of_a_periodic_grid_are_one_launch_within_one_array)
   expect_on_gpu(s, description, "1 launch: batch kernel");
 }
 
-TEST_P(batches, frames_that_are_alike_share_the_tile_kernel) {
+TEST_P(batches, frames_that_are_alike_are_transposed_in_one_launch) {
   for (const dtype type : {dtype::uint8, dtype::float16}) {
     // Two frames share a buffer, and one has its own.
     mirror two{s, {dtype::uint8, {2, 144, 157, 3}}, 1};

@@ -46,6 +46,30 @@ TEST(batch_capture, each_call_is_one_node_and_the_graph_outlives_the_plan) {
   cudaGraphDestroy(graph);
 }
 
+TEST(pages_capture, many_arrays_take_one_launch) {
+  if (device::best().kind() != device_kind::cuda) GTEST_SKIP() << "there is no CUDA device";
+  const stream s{device::best()};
+  std::deque<array<float, 2>> arrays;
+  std::vector<any_const_view> sources;
+  std::vector<any_view> destinations;
+  for (int i = 0; i < 1000; ++i) {
+    sources.emplace_back(arrays.emplace_back(s, std::array<std::int64_t, 2>{5, 300}).view());
+    destinations.emplace_back(arrays.emplace_back(s, std::array<std::int64_t, 2>{5, 300}).view());
+  }
+  array<float, 2> joined{s, {5000, 300}};
+  cudaStream_t handle = cuda::native_handle(s);
+  ASSERT_EQ(cudaStreamBeginCapture(handle, cudaStreamCaptureModeGlobal), cudaSuccess);
+  concatenate(s, sources, joined, 0);
+  copy_pages(s, sources, std::vector<std::int64_t>{4, 1}, destinations,
+             std::vector<std::int64_t>{0, 3}, 0);
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(handle, &graph), cudaSuccess);
+  std::size_t nodes = 0;
+  ASSERT_EQ(cudaGraphGetNodes(graph, nullptr, &nodes), cudaSuccess);
+  EXPECT_EQ(nodes, 2U);
+  cudaGraphDestroy(graph);
+}
+
 // Each copy reads what the one before it wrote, so a kernel that started too early would show.
 TEST(copy_capture, new_shapes_need_no_warm_up_and_keep_their_order) {
   if (device::best().kind() != device_kind::cuda) GTEST_SKIP() << "there is no CUDA device";

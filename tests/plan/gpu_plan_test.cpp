@@ -7,8 +7,8 @@
 
 #include "plan/copy/gpu/gpu_plan.hpp"
 #include "plan/copy/gpu/tile_candidates.hpp"
-#include "plan/copy/gpu/tuning.hpp"
 #include "plan/copy/gpu/walk_cost.hpp"
+#include "plan/profile/gpu.hpp"
 #include "support/random_case.hpp"
 
 namespace restride::detail::gpu {

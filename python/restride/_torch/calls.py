@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -154,6 +154,17 @@ class _Differentiated(torch.autograd.function._SingleLevelFunction):
         return call.tangent(tangents[2:], saved) if ctx.has_tangent else None
 
 
+def define(kind: type[Call], run: Callable[..., Any], run_fake: Callable[..., Any]) -> None:
+    parameters = ", ".join(filter(None, [kind.TENSORS, kind.OPTIONS, kind.ARGUMENTS, kind.ADDED]))
+    tags = [torch.Tag.pt2_compliant_tag, *kind.TAGS]
+    _LIBRARY.define(f"{kind.NAME}({parameters}) -> {kind.RESULTS}", tags=tags)
+    kind.operator = getattr(torch.ops.restride, kind.NAME).default
+    fields = kind.operator._schema.arguments[kind.TENSORS.count("Tensor") :]
+    kind.field_names = [argument.name for argument in fields]
+    _LIBRARY.impl(kind.NAME, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"restride::{kind.NAME}", run_fake, lib=_LIBRARY)
+
+
 def register(kind: type[Call]) -> None:
     count = kind.TENSORS.count("Tensor")
 
@@ -189,12 +200,6 @@ def register(kind: type[Call]) -> None:
             return call.one_by_one(info.batch_size, tensors_in(axes), tensors, own), 0
         return call.batched(info.batch_size, tensors_in(axes), *tensors), 0
 
-    parameters = ", ".join(filter(None, [kind.TENSORS, kind.OPTIONS, kind.ARGUMENTS, kind.ADDED]))
-    tags = [torch.Tag.pt2_compliant_tag, *kind.TAGS]
-    _LIBRARY.define(f"{kind.NAME}({parameters}) -> {kind.RESULTS}", tags=tags)
-    kind.operator = getattr(torch.ops.restride, kind.NAME).default
-    kind.field_names = [argument.name for argument in kind.operator._schema.arguments[count:]]
-    _LIBRARY.impl(kind.NAME, run, "CompositeExplicitAutograd")
+    define(kind, run, run_fake)
     _LIBRARY.impl(kind.NAME, run_under_autograd, "Autograd")
-    torch.library.register_fake(f"restride::{kind.NAME}", run_fake, lib=_LIBRARY)
     torch.library.register_vmap(f"restride::{kind.NAME}", run_batched, lib=_LIBRARY)

@@ -18,6 +18,7 @@ from .blocks import Dequantize, Quantize, QuantizeWith
 from .calls import TORCH
 from .frames import resize
 from .operators import Concatenate, Copy, Gather, Pad, Roll
+from .writes import CopyPages, Scatter
 
 Cast = dict[str, Any]  # The fields of an `Operator`.
 Parts = Sequence[Sequence[int]]
@@ -98,6 +99,24 @@ def _gather(
         is_eager=is_eager,
     )
     return how(source, _as_index_tensor(indices, source))
+
+
+def _scatter(cast: Cast, source: Tensor, out: Tensor, indices: Any, *how: Any) -> None:
+    scatter = Scatter(**cast, **_listed_fields(*how))
+    scatter(source, _as_index_tensor(indices, out), out)
+
+
+def _copy_pages(cast: Cast, arrays: Sequence[Tensor], read: Any, written: Any, *how: Any) -> None:
+    sources, outs = [*arrays[: len(arrays) // 2]], [*arrays[len(arrays) // 2 :]]
+    is_one_pool = all(a is b for a, b in zip(sources, outs, strict=True))
+    on_gpu = outs[0] if outs[0].is_cuda else sources[0]
+    read, written = _as_index_tensor(read, on_gpu), _as_index_tensor(written, on_gpu)
+    CopyPages(**cast, **_listed_fields(*how))([] if is_one_pool else sources, read, outs, written)
+
+
+def _listed_fields(*how: Any) -> dict[str, Any]:
+    names = "axis", "ignore_index", "assume_unique", "non_blocking", "is_traced"
+    return dict(zip(names, (*how, TORCH.is_traced()), strict=True))
 
 
 def _rearrange(
@@ -191,6 +210,12 @@ def call(
     for field in cast:
         if field.endswith("_values"):
             cast[field] = TORCH.as_array(cast[field], sources[0].device)
+    if name in ("scatter", "copy_pages"):
+        constants = [value for value in cast.values() if isinstance(value, Tensor)]
+        for tensor in *sources, *([] if out is None else [out]), *constants:
+            TORCH.refuse_if_differentiated(tensor, f"{name}: a tensor ")
+        _copy_pages(cast, arrays, *own) if out is None else _scatter(cast, arrays, out, *own)
+        return out
     if out is not None:
         cast["dtype"] = _type_of_out(name, out, sources)
         own = ([*out.shape], *own[1:]) if name == "pad" else own

@@ -51,12 +51,8 @@ class cpu_batch final : public cpu_work {
 namespace restride::detail {
 
 std::unique_ptr<prepared_work> prepare_on_cpu(const batch_problem& batch) {
-  if (auto interlacing = batch.as_interlacing()) {
-    // The separate arrays of a later run may have any alignment.
-    if (const int axis = interlacing->list_axis(); axis >= 0)
-      interlacing->axes[axis].destination_stride = 1;
-    return prepare_on_cpu(*interlacing);
-  }
+  if (const auto one = batch.are_interlaced() ? batch.as_one_copy() : std::nullopt)
+    return prepare_on_cpu(*one);
   return std::make_unique<cpu::cpu_batch>(batch);
 }
 

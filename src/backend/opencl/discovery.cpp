@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <vector>
-#include "kernels/common/types.hpp"
 
 #include <fmt/core.h>
 
 #include <restride/error.hpp>
 
 #include "backend/opencl/device.hpp"
+#include "kernels/common/types.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -34,6 +35,23 @@ std::string what_it_lacks(cl_device_id device, const std::string& extensions) {
     return "64-bit integers";
   }
   return {};
+}
+
+void derive_occupancy(cl_device_id device, gpu::device_traits& traits) {
+  using namespace gpu::tuning::derived;
+  const auto largest_block =
+      static_cast<int>(ask<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+  traits.resident_threads = resident_largest_blocks * largest_block;
+  traits.resident_blocks = std::max(traits.resident_threads / (2 * kernels::WARP_SIZE), 1);
+  traits.resident_registers = registers_per_resident_thread * traits.resident_threads;
+  // A block may have no more than a part of it, so that several are resident.
+  traits.resident_shared_bytes =
+      2 * resident_largest_blocks * (traits.shared_bytes + reserved_local_bytes);
+  traits.bytes_per_clock =
+      traits.resident_threads * bytes_in_flight_per_thread / gpu::tuning::load_clocks;
+  traits.cache_bytes =
+      std::max(static_cast<std::int64_t>(ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)),
+               least_cache_bytes_per_thread * traits.resident_threads * traits.sm_count);
 }
 
 // A failure is an empty list: "no platform" and "no device" are both reported as errors.
@@ -99,6 +117,7 @@ capabilities capabilities::of(cl_device_id device) {
   traits.shared_bytes = static_cast<std::int64_t>(ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)) -
                         reserved_local_bytes;
   traits.most_shared_bytes = traits.shared_bytes;
+  derive_occupancy(device, traits);
   traits.loads_to_shared = false;
   traits.has_addresses = false;
 

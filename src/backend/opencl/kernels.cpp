@@ -24,9 +24,6 @@ constexpr char transposing_copy[] = {
 constexpr char tile_copy[] = {
 #include "tile_copy.inc"
 };
-constexpr char batch_tile[] = {
-#include "batch_tile.inc"
-};
 constexpr char batch_transposing[] = {
 #include "batch_transposing.inc"
 };
@@ -76,14 +73,12 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     return fmt::format("-DCONVERSION={} -DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DLANES={}", at(0),
                        at(1), at(2), lanes);
   };
-  const auto tiles = [&](bool is_batched) {
-    return fmt::format("{} -DTILED=1 -DBATCHED={:d} -DSHIFTS_LOADS={}", copy(VECTOR_BYTES / at(2)),
-                       is_batched, at(3));
-  };
   const auto lanes = [&](int count) {
     return fmt::format("-DCONVERSION={} -DLANES={}", at(0), count);
   };
-  const char* const buffers = at(gpu::many_buffers_variant) != 0 ? " -DIN_MANY_BUFFERS" : "";
+  const int sources = at(gpu::sources_variant);
+  const std::string buffers = fmt::format(
+      " -DSOURCES={}{}", sources, (sources & SOURCES_IN_BUFFERS) != 0 ? " -DIN_MANY_BUFFERS" : "");
   const auto reduction = [&](const char* third) {
     return fmt::format("-DSIZE={} -DCOLUMNS={} -D{}={}", at(0), at(1), third, at(2));
   };
@@ -96,9 +91,8 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     case kernel_family::batch_transposing:
       return {batch_transposing, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
     case kernel_family::tile:
-      return {tile_copy, tiles(false)};
-    case kernel_family::batch_tile:
-      return {batch_tile, tiles(true)};
+      return {tile_copy,
+              fmt::format("{} -DTILED=1 -DSHIFTS_LOADS={}", copy(VECTOR_BYTES / at(2)), at(3))};
     case kernel_family::batch:
       return {piece_copy, lanes(PIECE_LANES)};
     case kernel_family::slots:

@@ -12,7 +12,6 @@ add_program(direct_copy ${tableless} copy/direct_copy.h copy/copy_entry.cl)
 add_program(transposing_copy ${tableless} copy/transposing_copy.h copy/copy_entry.cl)
 add_program(tile_copy ${tile} copy/copy_entry.cl)
 set(batch copy/tableless_args.h batch/piece_args.h)
-add_program(batch_tile ${tile} ${batch} batch/batch_tile.h copy/copy_entry.cl)
 add_program(piece_copy ${copy} ${batch} batch/find_job.h batch/piece_copy.h batch/batch_entry.cl)
 add_program(batch_transposing ${tableless} copy/transposing_copy.h batch/piece_args.h
   batch/find_job.h batch/batch_entry.cl)

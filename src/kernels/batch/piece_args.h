@@ -50,12 +50,3 @@ typedef struct {
   u32 shift;
   u32 job_bytes;
 } batch_args;
-
-// For pairs that share one plan of tiles.
-typedef struct {
-  copy_args copy;
-  u64 origin_table;  // Two multiples of 16 for each pair, to add to the kernel's pointers.
-  u32 tiles;         // Of one pair.
-  fast_divisor by_tiles;
-  u32 unused;
-} tile_batch_args;

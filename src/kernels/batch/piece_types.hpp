@@ -8,6 +8,4 @@ namespace restride::detail::kernels {
 
 #include "kernels/batch/piece_args.h"
 
-static_assert(sizeof(tile_batch_args) + 5 * sizeof(void*) <= 1024, "OpenCL guarantees no more");
-
 }  // namespace restride::detail::kernels

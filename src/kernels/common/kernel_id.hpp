@@ -14,10 +14,9 @@ enum class kernel_family : std::uint8_t {
   transposing,        ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE.
   batch_transposing,  ///< The same.
   tile,               ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS.
-  batch_tile,         ///< The same.
   batch,              ///< CONVERSION.
-  slots,              ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, IN_MANY_BUFFERS.
-  rows,               ///< CONVERSION, UNIT, 0, 0, IN_MANY_BUFFERS.
+  slots,              ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, SOURCES.
+  rows,               ///< CONVERSION, UNIT, 0, 0, SOURCES.
   find_repeats,
   fold_scales,
   quantize,         ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE.
@@ -30,7 +29,7 @@ enum class kernel_family : std::uint8_t {
   resize_pixels,
 };
 
-inline constexpr int many_buffers_variant = 4;
+inline constexpr int sources_variant = 4;
 
 /// Names one compiled kernel.
 class kernel_id {

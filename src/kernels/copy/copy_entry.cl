@@ -1,19 +1,11 @@
 // Makes OpenCL kernels of the shared bodies. A program holds one, chosen by its -D options.
 
-#if BATCHED
-
-__kernel void run(__global const u8* restrict source, __global u8* restrict destination,
-                  __global const u8* restrict tables, __global const u8* restrict values,
-                  const tile_batch_args batch, __local uint4* staging) {
-  copy_batch_tile(source, destination, tables, values, &batch, (__local u8*)staging);
-}
-
-#elif TILED
+#if TILED
 
 __kernel void run(__global const u8* restrict source, __global u8* restrict destination,
                   __global const u8* restrict tables, __global const u8* restrict values,
                   const copy_args args, __local uint4* staging) {
-  copy_tile(source, destination, tables, values, &args, block_index(), (__local u8*)staging);
+  copy_tile(source, destination, tables, values, &args, (__local u8*)staging);
 }
 
 #elif TRANSPOSING

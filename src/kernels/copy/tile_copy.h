@@ -11,8 +11,8 @@
 
 RS_FUNCTION void copy_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
                            RS_GLOBAL const u8* tables, RS_GLOBAL const u8* values,
-                           const copy_args* args, u32 number, RS_LOCAL u8* staging) {
-  const position tile = locate(args, number);
+                           const copy_args* args, RS_LOCAL u8* staging) {
+  const position tile = locate(args, block_index());
   wait_for_earlier_kernels();
   const edge_limits limits = ((RS_GLOBAL const edge_limits*)(tables + args->edge_table))[tile.edge];
   load_tile(source, tables, args, tile, &limits, staging);

@@ -126,7 +126,7 @@ RS_FUNCTION void load_windows_with_care(RS_GLOBAL const u8* source, RS_GLOBAL co
   for (u32 number = thread_index(); number < args->source.count; number += block_size()) {
     const window next = find_window(tables, args, tile, limits, args->loads_directly, number);
     if (!next.needed) continue;
-    RS_LOCAL u8* smem = staging + next.smem;
+    RS_LOCAL u8* smem = staging + next.smem_offset;
     const i64 start = tile.source + next.offset;
     const i64 aligned = start & ~(i64)(VECTOR_BYTES - 1);
     if (aligned >= args->source_begin && aligned + 2 * VECTOR_BYTES <= args->source_end) {

@@ -5,8 +5,9 @@ RS_FUNCTION void report_fault(RS_GLOBAL u32* fault_word, u32 fault) {
   if (fault_word != 0) {
     *fault_word = fault;
   } else {
-    RS_FAIL_ASSERTION(fault == FAULT_REPEATED ? "a scatter's index is repeated"
-                                              : "an index is out of range");
+    RS_FAIL_ASSERTION(fault == FAULT_OUT_OF_RANGE ? "an index is out of range"
+                      : fault == FAULT_REPEATED   ? "a destination's index is repeated"
+                                                  : "a page is both read and written");
   }
 }
 

@@ -6,7 +6,8 @@ RS_FUNCTION void list_entries(const mapped_arrays* all, bool are_scales, bool ma
   RS_GLOBAL const channel_args* channels = &all->args->channels;
   u32 channel = digit_of(number, &channels->channel);
   bool is_bad;
-  if (are_scales && channels->follow_list) channel = (u32)read_index(all, channel, &is_bad);
+  if (are_scales && channels->follow_list)
+    channel = (u32)read_destination_index(all, channel, &is_bad);
   const u32 step = are_scales ? channels->scale_step : channels->constant_step;
   EACH_LANE entries[i] = channel * step;
   // Lanes past the end get entries that exist.
@@ -41,6 +42,6 @@ RS_FUNCTION void read_constants(const mapped_arrays* all, bool may_vary, u32 num
   if (!channels->has_constant_table) return;
   u32 entries[LANES];
   list_entries(all, false, may_vary, number, spacing, entries);
-  RS_GLOBAL const u8* table = all->list_or_constants + channels->constant_table + 8 * word;
+  RS_GLOBAL const u8* table = all->values + channels->constant_table + 8 * word;
   EACH_LANE bits[i] = load_element(table + (u64)entries[i] * size, min(size, (u32)8), false);
 }

@@ -2,19 +2,14 @@
 // copy_args.h says what such a file may hold, but this one fills the 4 KiB that CUDA allows, and so
 // reaches OpenCL in a buffer.
 
-enum { MAPPED_AXES = 8, UNROLLED_AXES = 3, MOST_SOURCES = 64, SOURCE_WORDS = 7 * MOST_SOURCES };
+enum { MAPPED_AXES = 8, UNROLLED_AXES = 3, MOST_SOURCES = 64, SOURCE_WORDS = 6 * MOST_SOURCES };
 
 // As `index_rule`.
-enum {
-  RULE_SAME,
-  RULE_CONSTANT,
-  RULE_EDGE,
-  RULE_REFLECT,
-  RULE_WRAP,
-  RULE_JOINED,
-  RULE_GATHERED,
-  RULE_SCATTERED
-};
+enum { RULE_SAME, RULE_CONSTANT, RULE_EDGE, RULE_REFLECT, RULE_WRAP, RULE_JOINED, RULE_LISTED };
+
+// The bits of the variant SOURCES. With neither, they are described in the arguments, and one
+// pointer reaches them all.
+enum { SOURCES_IN_TABLE = 1, SOURCES_IN_BUFFERS = 2 };
 
 // A number divided by one figure, modulo another.
 typedef struct {
@@ -27,7 +22,8 @@ typedef struct {
 typedef struct {
   fast_divisor by_extent;
   u32 extent;
-  u32 rule;
+  u32 source_rule;
+  u32 destination_rule;
   u32 offset;  // Added to an index. It is negative only where there is no period.
   u32 reach;
   fast_divisor by_period;
@@ -40,10 +36,9 @@ typedef struct {
 typedef struct {
   i64 origin;
   i64 stride;
-  i64 source_step;  // Of a gather.
-  u64 limit;        // Indices are compared as unsigned, so this also rules out the negative ones.
-  u64 wrap;         // Added to a negative index first.
-  i64 ignored;      // An entry that leads nowhere, and is no fault.
+  u64 limit;    // Indices are compared as unsigned, so this also rules out the negative ones.
+  u64 wrap;     // Added to a negative index first.
+  i64 ignored;  // An entry that leads nowhere, and is no fault.
   u32 has_ignored;
   u32 index_size;  // 0 if there is no list.
   u32 unaligned;
@@ -52,18 +47,20 @@ typedef struct {
 } list_args;
 
 // As `index_fault`.
-enum { FAULT_OUT_OF_RANGE = 1, FAULT_REPEATED };
+enum { FAULT_OUT_OF_RANGE = 1, FAULT_REPEATED, FAULT_READ_AND_WRITTEN };
 
-enum { REPEATS_CLEAR = 1, REPEATS_FIND = 2 };
+enum { REPEATS_CLEAR = 1, REPEATS_ENTER = 2, REPEATS_COMPARE = 4 };
 
 // For the kernel that finds repeated indices.
 typedef struct {
-  list_args list;
+  list_args source_list;
+  list_args destination_list;
   u64 entries;
   u64 table;  // In scratch memory.
   u64 table_words;
   u32 hash_shift;  // 0 if the table is a bitmap.
   u32 phases;
+  u32 is_last;  // Of its launches.
   u32 blocks;
 } repeats_args;
 
@@ -109,6 +106,7 @@ typedef struct {
   u32 number_step;
   i64 destination_step;
   u32 covering_run;  // One so long holds all a thread's slots.
+  u32 blocks;  // To number. With SOURCES_IN_TABLE, CUDA's grid may have fewer, which take several.
   u32 count_vector;  // In shared memory.
 } slot_tiling;
 
@@ -132,11 +130,23 @@ typedef struct {
   u32 mark_words;  // Only a scatter with an unchecked list has bits.
 } row_tiling;
 
+typedef struct {
+  u64 origins;
+  u64 bounds;
+  u64 starts;
+  u64 words;
+} column_offsets;
+
 // Elements are numbered along the axes. The first `row_rank` of those make a row.
 typedef struct {
   i64 destination_origin;
   element_args element;
-  list_args list;
+  list_args source_list;
+  list_args destination_list;
+  i64 listed_source_step;
+  // In the table of values: the offset of each joined destination, and then any columns of sources.
+  u64 address_tables;
+  column_offsets source_columns;  // From there.
   channel_args channels;
   slot_tiling slots;
   row_tiling rows;
@@ -150,13 +160,16 @@ typedef struct {
   u32 source_unaligned;
   u32 destination_unaligned;
   u32 sources;
-  u32 search_step;          // Half the power of two that holds them.
+  u32 search_step;       // Half the power of two that holds them.
+  u32 sources_are_even;  // If so, dividing finds an index's source.
+  fast_divisor by_source_extent;
   u32 first_waiting_block;  // See `wait_for_inputs`.
   axis_args axes[MAPPED_AXES];
 
+  // As in `source_columns`.
   i64 origins[MOST_SOURCES];
   whole_vectors bounds[MOST_SOURCES];
-  u32 starts[MOST_SOURCES + 1];  // On the joined axis. The unused ones lie past its end.
+  u32 starts[MOST_SOURCES + 1];
   u32 words_per_source;
-  i32 words[SOURCE_WORDS];  // A source's start with its strides.
+  i32 words[SOURCE_WORDS];
 } mapped_args;

@@ -8,9 +8,10 @@ namespace restride::detail::kernels {
 
 #include "kernels/mapped/mapped_args.h"
 
-static_assert(sizeof(mapped_args) + 5 * sizeof(void*) <= 4096, "CUDA allows no more");
+static_assert(sizeof(mapped_args) + 7 * sizeof(void*) <= 4096, "CUDA allows no more");
 
 inline constexpr int slot_kernel_threads = 128;
+inline constexpr int most_slot_kernel_threads = 1024;  ///< With SOURCES_IN_TABLE.
 inline constexpr int repeats_kernel_threads = 512;
 
 /// The slots of one thread of the slot kernel.

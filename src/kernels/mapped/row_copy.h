@@ -42,21 +42,21 @@ RS_FUNCTION row_tile find_tile(const mapped_arrays* all) {
 RS_FUNCTION void stage_source(const mapped_arrays* all, const row_tile* tile, u32 source,
                               u32 member, u32 subgroup, RS_LOCAL u8* shared) {
   RS_GLOBAL const mapped_args* args = all->args;
-  const i32 stride = words_of(args, source)[args->row_rank];
+  const i32 stride = words_of(all, source)[args->row_rank];
   const i32 span = (i32)(tile->height - 1) * stride;
-  i64 begin = args->origins[source] + (i64)tile->first_row * stride + min(span, 0) +
-              words_of(args, source)[args->rank + ROW_BEGIN];
+  i64 begin = all->sources.origins[source] + (i64)tile->first_row * stride + min(span, 0) +
+              words_of(all, source)[args->rank + ROW_BEGIN];
   RS_NO_UNROLL
   for (u32 k = args->row_rank + 1, rest = tile->outer; k < args->rank; ++k)
-    begin += (i64)(i32)take_index(&args->axes[k], &rest) * words_of(args, source)[k];
+    begin += (i64)(i32)take_index(&args->axes[k], &rest) * words_of(all, source)[k];
   const u32 lead = (u32)begin % VECTOR_BYTES;
-  const u32 end = lead + max(span, -span) + words_of(args, source)[args->rank + ROW_BYTES];
-  const u32 smem_offset = words_of(args, source)[args->rank + FIRST_SMEM];
+  const u32 end = lead + max(span, -span) + words_of(all, source)[args->rank + ROW_BYTES];
+  const u32 smem_offset = words_of(all, source)[args->rank + FIRST_SMEM];
   if (member == 0)
     smem_shifts(shared)[source] = smem_base(shared) + smem_offset + lead - (u32)begin;
 
   RS_GLOBAL const u8* const from = base_of(all, source) + (begin - lead);
-  const bool is_inside = has_vectors(args, source, begin, (end + VECTOR_BYTES - 1) / VECTOR_BYTES);
+  const bool is_inside = has_vectors(all, source, begin, (end + VECTOR_BYTES - 1) / VECTOR_BYTES);
   RS_NO_UNROLL
   for (u32 at = member * VECTOR_BYTES; at < end; at += subgroup * VECTOR_BYTES) {
     if (is_inside || (at >= lead && at + VECTOR_BYTES <= end)) {
@@ -150,7 +150,7 @@ RS_FUNCTION void move_columns(const mapped_arrays* all, const row_tile* tile, bo
     const source_place place = locate_in_sources(all, at.number, true);
     at.is_constant = place.is_constant;
     at.smem_offset = place.is_constant ? 0 : (u32)place.at + smem_shifts(shared)[place.source];
-    at.smem_step = (i32)computed_now(together * words_of(args, place.source)[args->row_rank]);
+    at.smem_step = (i32)computed_now(together * words_of(all, place.source)[args->row_rank]);
     at.destination = tile->destination + element * size;
     at.destination_step =
         (i32)computed_now(together * (u32)args->axes[args->row_rank].destination_stride);

@@ -71,8 +71,8 @@ RS_FUNCTION slot_place find_slot(const mapped_arrays* all, u32 column, bool is_h
   return slot;
 }
 
-RS_FUNCTION i64 source_step_of(RS_GLOBAL const mapped_args* args, u32 source) {
-  return (i64)(i32)args->slots.steps * words_of(args, source)[args->slots.step_axis];
+RS_FUNCTION i64 source_step_of(const mapped_arrays* all, u32 source) {
+  return (i64)(i32)all->args->slots.steps * words_of(all, source)[all->args->slots.step_axis];
 }
 
 RS_FUNCTION u32 stripes_holding(RS_GLOBAL const mapped_args* args, u32 number) {
@@ -101,7 +101,7 @@ RS_FUNCTION void start_slots(const mapped_arrays* all, const slot_place* slot, i
   }
   EACH_OF(most, count) kinds[iteration] = slot->source.is_constant ? SLOT_CONSTANT : SLOT_LOADED;
   if (slot->source.is_constant) return;
-  const i64 step = most == 1 ? 0 : source_step_of(args, slot->source.source);
+  const i64 step = most == 1 ? 0 : source_step_of(all, slot->source.source);
   load_slots(all, &slot->source, step, most, count, windows);
 }
 
@@ -123,7 +123,7 @@ RS_FUNCTION void make_straddling_lane(const mapped_arrays* all, u32 entry, u32 l
     }
   } else {
     RS_GLOBAL const u8* const from = base_of(all, place.source) + place.at;
-    const i64 step = source_step_of(args, place.source);
+    const i64 step = source_step_of(all, place.source);
     EACH_OF(ITERATIONS, count)
     bits[iteration] = load_element(from + iteration * step, SOURCE_SIZE, false);
     if (CONVERSION != CONVERSION_NONE) {
@@ -144,16 +144,17 @@ RS_FUNCTION void make_straddling_lane(const mapped_arrays* all, u32 entry, u32 l
   }
 }
 
-RS_FUNCTION void copy_slots(const mapped_arrays* all, RS_LOCAL uint4* shared) {
+RS_FUNCTION void copy_slots(const mapped_arrays* all, u32 block, RS_LOCAL uint4* shared) {
   RS_GLOBAL const mapped_args* args = all->args;
   RS_GLOBAL const slot_tiling* tiling = &args->slots;
   if (LANES > 1) {
     if (thread_index() == 0) *straddling_count(args, shared) = 0;
     block_barrier();
   }
-  const u32 thread = block_index() * block_size() + thread_index();
+  const u32 thread = block * block_size() + thread_index();
   const u32 first_slot = thread + (thread & tiling->subgroup_mask) * (ITERATIONS - 1);
-  if (args->list.index_size != 0) wait_for_inputs(args);
+  if ((args->source_list.index_size | args->destination_list.index_size) != 0)
+    wait_for_inputs(args);
   slot_place slot = find_slot(all, first_slot, true);
   wait_for_inputs(args);
 

@@ -50,7 +50,7 @@ RS_FUNCTION void load_slots(const mapped_arrays* all, const source_place* place,
                             u32 count, slot_windows* windows) {
   RS_GLOBAL const mapped_args* args = all->args;
   RS_GLOBAL const u8* const from = base_of(all, place->source) + place->at;
-  const i32 stride = words_of(args, place->source)[0];
+  const i32 stride = words_of(all, place->source)[0];
   if (HAS_ANY_SIZE) {
     EACH_OF(most, count) {
       const u64 bits =
@@ -60,8 +60,8 @@ RS_FUNCTION void load_slots(const mapped_arrays* all, const source_place* place,
   } else if (LANES == 1 ||
              (stride == SOURCE_SIZE &&
               (((u32)place->at | (u32)step) % WINDOW_BYTES == 0 ||
-               (has_vectors(args, place->source, place->at, 2) &&
-                has_vectors(args, place->source, place->at + (count - 1) * step, 2))))) {
+               (has_vectors(all, place->source, place->at, 2) &&
+                has_vectors(all, place->source, place->at + (count - 1) * step, 2))))) {
     EACH_OF(most, count) {
       const u32 skip = LANES == 1 ? 0 : ((u32)place->at + iteration * (u32)step) % WINDOW_BYTES;
       RS_GLOBAL const u8* const window = from + iteration * step - skip;

@@ -69,8 +69,8 @@ RS_FUNCTION u32 row_smem(arguments args, u32 row) {
 
 // What lies beyond the array becomes zeros, which change no maximum.
 RS_FUNCTION void gather_vector(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
-                               two_digits place, RS_LOCAL u8* smem) {
-  RS_LOCAL u8* smem = smem + row_smem(args, place.slow) + place.fast * VECTOR_BYTES;
+                               two_digits place, RS_LOCAL u8* tile) {
+  RS_LOCAL u8* smem = tile + row_smem(args, place.slow) + place.fast * VECTOR_BYTES;
   *(RS_LOCAL uint4*)smem = make_vector(0, 0, 0, 0);
   if (place.slow >= at->rows) return;
   const u32 first = place.fast * (VECTOR_BYTES / SOURCE_SIZE);
@@ -143,7 +143,7 @@ RS_FUNCTION void load_shifted(RS_GLOBAL const u8* from, const track* step, u32 c
   RS_UNROLL
   for (u32 i = 0; i < SHIFTED_LOADS; ++i) {
     const uint4 vector = vector_from(words[i], skip + i * (u32)step->offset);
-    if (i < count) *(RS_LOCAL uint4*)(smem + i * step->smem) = vector;
+    if (i < count) *(RS_LOCAL uint4*)(smem + i * step->smem_offset) = vector;
   }
 }
 

@@ -49,34 +49,25 @@ bool batch_problem::are_alike() const {
          });
 }
 
-std::optional<mapped_copy> batch_problem::as_interlacing() const {
-  const bool joins = placement.destination_spacing != 0;
-  if ((!joins && placement.source_spacing == 0) || !are_alike()) return std::nullopt;
-  std::optional<mapped_copy> all = as_mapped(copies[0]);
+std::optional<mapped_copy> batch_problem::as_one_copy() const {
+  std::optional<mapped_copy> all =
+      copies.size() > 1 && are_alike() ? as_mapped(copies[0]) : std::nullopt;
   if (!all) return std::nullopt;
-
-  mapped_axis across{{joins ? index_rule::joined : index_rule::scattered}, std::ssize(copies)};
-  // A scatter's stride tells the planner how the separate arrays are aligned.
-  i64 low_bits = 16;
-  for (std::size_t i = 0; i < copies.size(); ++i) {
+  const bool joins = placement.destination_spacing != 0;
+  const bool splits = !joins && placement.source_spacing != 0;
+  std::vector<mapped_operand> sources;
+  std::vector<mapped_operand> destinations;
+  for (int i = 0; i < std::ssize(copies); ++i) {
     if (placement.buffers[2 * i + 1] != placement.buffers[1]) return std::nullopt;
-    low_bits |= copies[i].destination_alignment - copies[0].destination_alignment;
+    if (!splits)
+      sources.push_back({2 * i, copies[i].source_alignment, 0, placement.buffers[2 * i]});
+    if (!joins) destinations.push_back({2 * i + 1, copies[i].destination_alignment});
   }
-  across.destination_stride = joins ? placement.destination_spacing : lowest_bit(low_bits);
+  const i64 spacing = joins ? placement.destination_spacing : placement.source_spacing;
   const auto place = std::ranges::count_if(all->axes, [&](const mapped_axis& axis) {
-    return !joins || axis.destination_stride < std::abs(across.destination_stride);
+    return !joins || axis.destination_stride < std::abs(spacing);
   });
-  all->axes.insert(all->axes.begin() + place, across);
-  mapped_source source = all->sources[0];
-  source.strides.insert(source.strides.begin() + place, joins ? 0 : placement.source_spacing);
-  source.joined_extent = 1;
-  all->sources.clear();
-  for (std::size_t i = 0; i < (joins ? copies.size() : 1); ++i) {
-    source.operand = static_cast<int>(2 * i);
-    source.alignment = copies[i].source_alignment;
-    all->sources.push_back(source);
-  }
-  if (!joins) all->list.place = list_place::operands;
+  all->join_arrays(static_cast<int>(place), sources, std::move(destinations), spacing);
   return all;
 }
 

@@ -29,10 +29,13 @@ struct batch_problem {
 
   /// Whether the copies differ in nothing but their addresses.
   [[nodiscard]] bool are_alike() const;
-  /// Arrays that are interlaced into one are a join, and the way back is a scatter, in which an
-  /// index is an array's address. Copied one by one, each would pass over all of the interlaced
-  /// side.
-  [[nodiscard]] std::optional<mapped_copy> as_interlacing() const;
+  /// Whether they are interlaced in one array, on either side. Copied one by one, each would pass
+  /// over all of it.
+  [[nodiscard]] bool are_interlaced() const {
+    return placement.source_spacing != 0 || placement.destination_spacing != 0;
+  }
+  /// Copies that are alike, as one whose new axis selects the arrays. Nothing if they are not.
+  [[nodiscard]] std::optional<mapped_copy> as_one_copy() const;
 };
 
 std::unique_ptr<gpu::launch_plan> plan_launches(const batch_problem& batch,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -9,14 +10,11 @@ namespace {
 
 using namespace kernels;
 
-constexpr int piece_block_threads = 256;
+using namespace tuning::pieces;
 
 // Stripes start at whole sectors. A shorter axis would leave too many threads idle, and more
 // iterations too few threads.
 constexpr i64 stripe_granule = SECTOR_BYTES;
-constexpr i64 shortest_striped_axis = 512;  // For each iteration.
-constexpr i64 elements_per_iteration = 1 << 20;
-constexpr i64 most_iterations = 4;
 
 // Finding a place costs more than moving an element that is narrower than a vector.
 void add_stripes(piece_args& args) {

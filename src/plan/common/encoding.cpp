@@ -94,6 +94,12 @@ element_args encode(const element_operation& operation) {
   return args;
 }
 
+int conversion_of(const element_operation& operation) {
+  if (operation.is_move()) return CONVERSION_NONE;
+  const bool is_narrow = operation.destination.size() <= 4 && encode(operation).via == VIA_FLOAT32;
+  return is_narrow ? CONVERSION_NARROW : CONVERSION_WIDE;
+}
+
 void require_support(const element_operation& operation, const device_traits& traits) {
   const char* missing = nullptr;
   if (!traits.has_float64 && intermediate_type(operation) == VIA_FLOAT64) {

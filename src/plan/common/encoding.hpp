@@ -34,6 +34,13 @@ std::uint32_t kind_of(dtype type);
 /// With no scale and bias yet.
 kernels::element_args encode(const element_operation& operation);
 
+/// The least of the kernels' `CONVERSION`s that does it, at any scales.
+int conversion_of(const element_operation& operation);
+/// Whether the direct kernel and the slot kernel can take several elements at a time.
+inline bool has_vector_variants(const element_operation& operation) {
+  return conversion_of(operation) != kernels::CONVERSION_WIDE;
+}
+
 /// Throws `unsupported_error` if the device would give other bits than the rules say.
 void require_support(const element_operation& operation, const device_traits& traits);
 

@@ -92,7 +92,7 @@ class late_plan final : public launch_plan {
  private:
   [[nodiscard]] i64 entries_offset(const bindings& run) const {
     return scale_table_bytes(std::ssize(channels_)) +
-           round_up(std::ssize(run.host_bytes), line_bytes);
+           round_up(std::ssize(run.host_bytes), line_bytes) + inner_->address_table_bytes;
   }
 
   std::unique_ptr<launch_plan> inner_;

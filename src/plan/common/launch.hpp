@@ -38,7 +38,7 @@ struct memcpy_args {
   std::int64_t bytes;
 };
 
-inline constexpr int most_pointers = 68;
+inline constexpr int most_pointers = 70;
 
 /// A kernel's structure of arguments. Copying it costs only as much as it holds.
 class launch_arguments {
@@ -132,6 +132,7 @@ class launch_plan {
   std::vector<kernel_id> kernels;  ///< Those that run at the planned alignment.
   std::vector<std::byte> tables;   ///< Behind `plan_tables`. The back end takes them to the device.
   tabulated values = tabulated::nothing;
+  std::int64_t address_table_bytes = 0;  ///< What a mapped copy's table holds after `host_bytes`.
 
  protected:
   /// What a plan holds, given its members that own memory.

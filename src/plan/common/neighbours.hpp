@@ -7,7 +7,7 @@
 #include <functional>
 #include <span>
 
-#include <restride/layout.hpp>
+#include "core/placement.hpp"
 
 namespace restride::detail {
 
@@ -17,6 +17,13 @@ struct placed_view {
   std::int64_t first;      ///< Where in it the element lies whose indices are all zero.
   bool is_written;
 };
+
+[[nodiscard]] inline placed_view place_view(const memory& block, const layout& elements,
+                                            bool is_written) {
+  const void* const buffer = buffer_of(block);
+  return {&elements, reinterpret_cast<std::uintptr_t>(buffer),
+          first_element(block) - address{const_cast<void*>(buffer)}, is_written};
+}
 
 /// Calls `compare(written, other)` with the positions of, at least, every two views that share a
 /// byte and of which one is written. For the slices of an array the time is near-linear.

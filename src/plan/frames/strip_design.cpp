@@ -5,25 +5,13 @@
 #include <cmath>
 #include <limits>
 
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
 namespace {
 
 using namespace kernels;
-
-/// Measured on an H100, with bench/frames.py.
-struct strip_tuning {
-  i64 threads = 128;
-  i64 quad_bits = 2;
-  i64 widest_strip = 128;
-  i64 blocks_per_sm = 5;   ///< They share its memory. Some work while the others wait.
-  i64 shortest_band = 32;  ///< A strip is narrowed to leave room for the weights of so many rows.
-  double starting_chunks = 1.5;  ///< What a block's start costs.
-  double last_wave = 0.35;       ///< The share of a block's time for which the device is half idle.
-};
-
-constexpr i64 reserved_shared_bytes = 1024;  // CUDA takes this much for each block.
 
 double scale_of(const axis_rule& rule) {
   return std::bit_cast<double>(rule.scale);
@@ -74,7 +62,7 @@ void lay_out(std::span<const resize_job> jobs, frame_args& args) {
 
 /// More bands share the work out better, but each filters again the rows that it shares.
 i64 choose_band(std::span<const resize_job> jobs, const frame_args& args, i64 longest,
-                i64 resident_blocks, const strip_tuning& tuning) {
+                i64 resident_blocks) {
   double rows_walked = 0;  // For each of the result's, which costs about as much again.
   double rows_shared = 0;
   double filled = 0;  // The bands of a margin take next to no time.
@@ -84,10 +72,11 @@ i64 choose_band(std::span<const resize_job> jobs, const frame_args& args, i64 lo
     filled += real(rule.count) / args.height;
     rows_shared += rule.most_taps / real(std::ssize(jobs));
   }
-  const double overhead = rows_shared + tuning.starting_chunks * (4 << args.quad_bits);
+  const double overhead = rows_shared + tuning::strips::starting_chunks * (4 << args.quad_bits);
   const double strips = filled * real(i64{args.images_per_job} * args.strips);
   // Blocks that straddle a margin's edge also end at different times.
-  const double last_wave = tuning.last_wave * (filled < 0.9 * real(std::ssize(jobs)) ? 2 : 1);
+  const double last_wave =
+      tuning::strips::last_wave * (filled < 0.9 * real(std::ssize(jobs)) ? 2 : 1);
   i64 best = 1;
   double least = std::numeric_limits<double>::infinity();
   for (i64 bands = divide_up(args.height, longest); bands <= args.height; bands += 1 + bands / 16) {
@@ -114,8 +103,8 @@ i64 staged_pitch(const frame_job& job, const frame_args& args) {
 std::optional<strip_design> design_strips(const resize_problem& problem,
                                           std::span<const resize_job> jobs,
                                           const device_traits& traits) {
-  const strip_tuning tuning;
-  const i64 threads = std::bit_floor<u64>(std::min<i64>(tuning.threads, traits.max_block_threads));
+  const i64 threads =
+      std::bit_floor<u64>(std::min<i64>(tuning::strips::threads, traits.max_block_threads));
   frame_args args{};
   args.images_per_job = static_cast<u32>(problem.images_per_job);
   args.height = static_cast<u32>(problem.size.height);
@@ -128,11 +117,12 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
         std::max<u32>(args.row_words, rows.skips_pixels ? 1 : words_for(rows.most_taps));
   }
   const i64 row_bytes = i64{args.row_words} * VECTOR_BYTES;
-  const i64 share = traits.resident_shared_bytes / tuning.blocks_per_sm - reserved_shared_bytes;
+  const i64 share =
+      traits.resident_shared_bytes / tuning::strips::blocks_per_sm - tuning::reserved_shared_bytes;
 
   // The widest strip that fits. One that would leave threads idle may take more than its share.
-  for (const i64 quad_bits : {tuning.quad_bits, i64{0}}) {
-    for (i64 widest = std::min(tuning.widest_strip, 4 * threads);
+  for (const i64 quad_bits : {tuning::strips::quad_bits, i64{0}}) {
+    for (i64 widest = std::min(tuning::strips::widest_strip, 4 * threads);
          widest >= (quad_bits == 0 ? 4 : 8) && threads >= STAGING_SUBGROUP; widest /= 2) {
       const bool is_narrow = widest << quad_bits <= threads;
       const i64 room = is_narrow ? traits.shared_bytes : std::min(share, traits.shared_bytes);
@@ -140,12 +130,13 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
       args.strip_columns = static_cast<u32>(std::min(widest, round_up(problem.size.width, 4)));
       lay_out(jobs, args);
       const auto rows_in = [&](i64 bytes) { return (bytes - args.memory.row_weights) / row_bytes; };
-      const i64 needed = std::min(problem.size.height, is_narrow ? 4 : tuning.shortest_band);
+      const i64 needed =
+          std::min(problem.size.height, is_narrow ? 4 : tuning::strips::shortest_band);
       if (rows_in(room) < needed) continue;
       const i64 longest = rows_in(rows_in(share) < needed ? room : std::min(share, room));
       args.strips = static_cast<u32>(divide_up(problem.size.width, args.strip_columns));
       args.band_rows = static_cast<u32>(
-          choose_band(jobs, args, longest, tuning.blocks_per_sm * traits.sm_count, tuning));
+          choose_band(jobs, args, longest, tuning::strips::blocks_per_sm * traits.sm_count));
       args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
       return strip_design{args, static_cast<int>(threads),
                           args.memory.row_weights + args.band_rows * row_bytes};

@@ -18,7 +18,7 @@ constexpr i64 endless = std::numeric_limits<i64>::max();
 
 void drop_sources(mapped_copy& copy) {
   copy.sources.clear();
-  for (mapped_axis& axis : copy.axes) axis.rule = index_rule::same;
+  for (mapped_axis& axis : copy.axes) axis.source_rule = index_rule::same;
 }
 
 void straighten_margins(mapped_copy& copy, int at) {
@@ -29,7 +29,7 @@ void straighten_margins(mapped_copy& copy, int at) {
   mapped_source& source = copy.sources[0];
   source.shift += run.source_index * source.strides[at];
   source.strides[at] *= run.step;
-  axis.rule = index_rule::same;
+  axis.source_rule = index_rule::same;
 }
 
 void slice_join(mapped_copy& copy, int at, i64 begin, i64 end) {
@@ -42,7 +42,23 @@ void slice_join(mapped_copy& copy, int at, i64 begin, i64 end) {
     source.joined_extent = last - skipped;
   }
   std::erase_if(copy.sources, [](const mapped_source& next) { return next.joined_extent == 0; });
-  if (copy.sources.size() == 1) copy.axes[at].rule = index_rule::same;
+  if (copy.sources.size() == 1) copy.axes[at].source_rule = index_rule::same;
+}
+
+void slice_destinations(mapped_copy& copy, int at, i64 begin, i64 end) {
+  std::vector<mapped_operand>& all = copy.joined_destinations;
+  all = {all.begin() + begin, all.begin() + end};
+  all[0].shift = copy.destination.shift;
+  copy.destination = all[0];
+  if (all.size() > 1) return;
+  all.clear();
+  copy.axes[at].destination_rule = index_rule::same;
+}
+
+template <class Test>
+int first_axis(const mapped_copy& copy, const Test& test) {
+  const auto found = std::ranges::find_if(copy.axes, test);
+  return found == copy.axes.end() ? -1 : static_cast<int>(found - copy.axes.begin());
 }
 
 void add_pair_axis(mapped_copy& copy) {
@@ -59,13 +75,11 @@ void add_axis(mapped_copy& copy, mapped_axis axis, std::span<const any_const_vie
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const i64 extent = given < 0 ? 1 : sources[i].extent(given);
     copy.sources[i].strides.push_back(extent > 1 ? sources[i].stride(given) : 0);
-    if (axis.rule == index_rule::joined) copy.sources[i].joined_extent = extent;
+    if (axis.source_rule == index_rule::joined) copy.sources[i].joined_extent = extent;
   }
-  if (axis.rule == index_rule::scattered) {
-    axis.reach = std::exchange(axis.extent, sources[0].extent(given));
-  } else if (has_margins(axis.rule) || axis.rule == index_rule::gathered) {
-    axis.reach = sources[0].extent(given);
-  }
+  if (has_margins(axis.source_rule) || axis.gathers()) axis.reach = sources[0].extent(given);
+  if (axis.scatters()) axis.destination_reach = axis.extent;
+  if (axis.has_list()) axis.extent = copy.lists.length;
   copy.axes.push_back(axis);
 }
 
@@ -77,22 +91,49 @@ i64 mapped_copy::element_count() const {
   return count;
 }
 
-int mapped_copy::axis_with(index_rule rule) const {
-  const auto found = std::ranges::find(axes, rule, &mapped_axis::rule);
-  return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
+int mapped_copy::axis_with(index_rule source_rule) const {
+  return first_axis(*this,
+                    [&](const mapped_axis& axis) { return axis.source_rule == source_rule; });
 }
 
 int mapped_copy::list_axis() const {
-  return std::max(axis_with(index_rule::gathered), axis_with(index_rule::scattered));
+  return first_axis(*this, &mapped_axis::has_list);
+}
+
+int mapped_copy::destinations_axis() const {
+  return first_axis(
+      *this, [](const mapped_axis& axis) { return axis.destination_rule == index_rule::joined; });
+}
+
+void mapped_copy::join_arrays(int place, std::span<const mapped_operand> its_sources,
+                              std::vector<mapped_operand> destinations, i64 spacing) {
+  mapped_axis across{{}, std::max(std::ssize(its_sources), std::ssize(destinations)), 0, spacing};
+  mapped_source layout = sources[0];
+  layout.strides.insert(layout.strides.begin() + place, its_sources.empty() ? spacing : 0);
+  layout.joined_extent = 1;
+  sources.assign(std::max<std::size_t>(its_sources.size(), 1), layout);
+  for (std::size_t i = 0; i < its_sources.size(); ++i) {
+    static_cast<mapped_operand&>(sources[i]) = its_sources[i];
+    sources[i].shift = layout.shift;
+    across.source_rule = index_rule::joined;
+  }
+  i64 differences = alignment_period;
+  for (const mapped_operand& next : destinations) {
+    differences |= next.alignment - destination.alignment;
+    across.destination_rule = index_rule::joined;
+    across.destination_stride = lowest_bit(differences);
+  }
+  joined_destinations = std::move(destinations);
+  axes.insert(axes.begin() + place, across);
 }
 
 byte_range mapped_copy::footprint(const mapped_source& source) const {
   byte_range range{0, operation.source.size()};
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const mapped_axis& axis = axes[i];
-    const i64 extent = axis.rule == index_rule::joined ? source.joined_extent
-                       : has_margins(axis.rule) || axis.rule == index_rule::gathered ? axis.reach
-                                                                                     : axis.extent;
+    const i64 extent = axis.source_rule == index_rule::joined            ? source.joined_extent
+                       : has_margins(axis.source_rule) || axis.gathers() ? axis.reach
+                                                                         : axis.extent;
     if (extent == 0) return {};
     const i64 span = (extent - 1) * source.strides[i];
     (span < 0 ? range.begin : range.end) += span;
@@ -100,31 +141,34 @@ byte_range mapped_copy::footprint(const mapped_source& source) const {
   return range;
 }
 
-i64 mapped_copy::index_at(const bindings& run, i64 entry) const {
-  entry += list.shift / list.stride;
-  if (list.place == list_place::host)
-    return reinterpret_cast<const i64*>(run.host_bytes.data())[entry];
-  return (run.operands[2 * entry + 1] - run.operands[1]) / axes[list_axis()].destination_stride;
+std::vector<i64> mapped_copy::destination_offsets(const bindings& run) const {
+  std::vector<i64> offsets;
+  offsets.reserve(joined_destinations.size());
+  for (const mapped_operand& next : joined_destinations)
+    offsets.push_back(run.operands[next.operand] - run.operands[destination.operand]);
+  return offsets;
+}
+
+mapped_operand operand_of(int operand, const any_const_view& array, const any_const_view& first) {
+  const bool is_apart =
+      array.size() != 0 &&
+      (first.size() == 0 ? array.device().kind() == device_kind::opencl
+                         : buffer_of(memory_of(array)) != buffer_of(memory_of(first)));
+  return {operand, first_element(array).alignment(), 0, is_apart ? operand : 0};
 }
 
 mapped_copy map_copy(std::span<const any_const_view> sources, const any_const_view& destination,
                      std::span<const index_map> maps, const copy_options& options,
-                     constant_layout constants, const any_const_view* indices) {
+                     constant_layout constants, const index_lists& lists) {
   const dtype from = (sources.empty() ? destination : sources[0]).dtype();
   mapped_copy copy{.operation = operation_for(from, destination.dtype(), options),
                    .destination = {0, first_element(destination).alignment()},
+                   .lists = lists,
                    .constants = constants,
                    .scales_vary = options.scale.size() > 1 || options.bias.size() > 1};
-  for (const any_const_view& source : sources) {
+  for (const any_const_view& source : sources)
     copy.sources.push_back(
-        {{static_cast<int>(copy.sources.size()) + 1, first_element(source).alignment()}});
-  }
-  if (indices != nullptr && !indices->device().is_cpu()) {
-    copy.list = {{2, first_element(*indices).alignment()},
-                 list_place::device,
-                 indices->dtype(),
-                 indices->stride(0)};
-  }
+        {operand_of(static_cast<int>(copy.sources.size()) + 1, source, sources[0])});
   if (needs_channel_table(from, options))
     copy.shared_channels = std::make_shared<std::vector<i64>>(channel_table(from, options));
   copy.in_pairs = from.is_complex() && !copy.operation.is_move();
@@ -141,11 +185,11 @@ mapped_copy map_copy(std::span<const any_const_view> sources, const any_const_vi
           : -1;
   const bool stacks = !sources.empty() && sources[0].rank() < destination.rank();
   const auto new_axis =
-      stacks ? std::ranges::find(maps, index_rule::joined, &index_map::rule) - maps.begin()
+      stacks ? std::ranges::find(maps, index_rule::joined, &index_map::source_rule) - maps.begin()
              : max_rank;
   for (const int axis : order) {
     const i64 extent = destination.extent(axis);
-    if (extent == 1 && maps[axis].rule == index_rule::same) continue;
+    if (extent == 1 && maps[axis].is_plain()) continue;
     add_axis(
         copy,
         {maps[axis], extent, 0, extent > 1 ? destination.stride(axis) : 0, axis == channel_axis},
@@ -156,7 +200,7 @@ mapped_copy map_copy(std::span<const any_const_view> sources, const any_const_vi
   }
   for (int axis = 0; axis < std::ssize(copy.axes); ++axis) {
     const mapped_axis next = copy.axes[axis];
-    if (next.rule != index_rule::same) copy = slice_of(std::move(copy), axis, 0, next.extent);
+    if (!next.is_plain()) copy = slice_of(std::move(copy), axis, 0, next.extent);
   }
   return copy;
 }
@@ -181,35 +225,40 @@ std::optional<mapped_copy> as_mapped(const placed_copy& copy) {
 margin_run run_from(const mapped_axis& axis, i64 index) {
   const i64 from = index - axis.before;
   const i64 last = axis.reach - 1;
-  if (axis.rule != index_rule::constant && last == 0) return {endless, 0, 0};
-  if (axis.rule == index_rule::wrap) {
+  if (axis.source_rule != index_rule::constant && last == 0) return {endless, 0, 0};
+  if (axis.source_rule == index_rule::wrap) {
     const i64 phase = modulo(from, axis.reach);
     return {index + axis.reach - phase, phase, 1};
   }
-  if (axis.rule == index_rule::reflect) {
+  if (axis.source_rule == index_rule::reflect) {
     const i64 phase = modulo(from, 2 * last);
     if (phase <= last) return {index + axis.reach - phase, phase, 1};
     return {index + 2 * last - phase, 2 * last - phase, -1};
   }
   if (from >= 0 && from <= last) return {axis.before + axis.reach, from, 1};
   const i64 end = from < 0 ? axis.before : endless;
-  return {end, axis.rule == index_rule::constant ? -1 : std::clamp<i64>(from, 0, last), 0};
+  return {end, axis.source_rule == index_rule::constant ? -1 : std::clamp<i64>(from, 0, last), 0};
 }
 
 mapped_copy slice_of(mapped_copy whole, int axis, i64 begin, i64 end) {
   mapped_axis& cut = whole.axes[axis];
   cut.extent = end - begin;
-  if (cut.rule != index_rule::scattered) {
+  if (cut.scatters()) {
+    whole.lists.destination.shift += begin * whole.lists.destination.stride;
+  } else if (cut.writes_in_order()) {
     whole.destination.shift += begin * cut.destination_stride;
     if (cut.has_channels) whole.first_channel += begin;
+  } else {
+    slice_destinations(whole, axis, begin, end);
   }
-  if (has_list(cut.rule)) whole.list.shift += begin * whole.list.stride;
-  if (has_margins(cut.rule)) {
+  if (has_margins(cut.source_rule)) {
     cut.before -= begin;
     straighten_margins(whole, axis);
-  } else if (cut.rule == index_rule::joined) {
+  } else if (cut.source_rule == index_rule::joined) {
     slice_join(whole, axis, begin, end);
-  } else if (cut.rule != index_rule::gathered) {
+  } else if (cut.gathers()) {
+    whole.lists.source.shift += begin * whole.lists.source.stride;
+  } else {
     for (mapped_source& source : whole.sources) source.shift += begin * source.strides[axis];
   }
   return whole;

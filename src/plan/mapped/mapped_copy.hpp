@@ -1,7 +1,8 @@
 #pragma once
 
-// Joins, pads, rolls, gathers, scatters and fills are one problem: a copy in which each axis has a
-// rule that leads from an index of the destination to one of a source, or to a constant.
+// Joins, pads, rolls, gathers, scatters, pages and fills are one problem: a copy in which each axis
+// has a rule on each side. The rules lead from an index of the copy to one of a source or to a
+// constant, and to one of a destination.
 
 #include <cstdint>
 #include <memory>
@@ -21,30 +22,39 @@ enum class index_rule : std::uint8_t {
   edge,
   reflect,
   wrap,
-  joined,     ///< The sources follow each other. Only one axis has this, and no other has a list.
-  gathered,   ///< Reads the index that entry `i` of the list holds.
-  scattered,  ///< Reads index `i`, and writes the one that entry `i` holds.
+  /// The axis selects among that side's arrays, which follow each other along it. Each destination
+  /// takes one index. At most one axis of a side has this rule, and one the next.
+  joined,
+  listed,  ///< Entry `i` of that side's list holds the index.
 };
 
 [[nodiscard]] constexpr bool has_margins(index_rule rule) {
   return rule >= index_rule::constant && rule <= index_rule::wrap;
 }
-[[nodiscard]] constexpr bool has_list(index_rule rule) {
-  return rule == index_rule::gathered || rule == index_rule::scattered;
-}
 
 struct index_map {
-  index_rule rule = index_rule::same;
-  std::int64_t before = 0;  ///< Any sign.
+  index_rule source_rule = index_rule::same;
+  std::int64_t before = 0;                         ///< Any sign.
+  index_rule destination_rule = index_rule::same;  ///< Never one with margins.
+
+  [[nodiscard]] bool gathers() const { return source_rule == index_rule::listed; }
+  [[nodiscard]] bool scatters() const { return destination_rule == index_rule::listed; }
+  [[nodiscard]] bool has_list() const { return gathers() || scatters(); }
+  [[nodiscard]] bool writes_in_order() const { return destination_rule == index_rule::same; }
+  [[nodiscard]] bool is_plain() const {
+    return source_rule == index_rule::same && writes_in_order();
+  }
 };
 
 struct mapped_axis : index_map {
-  std::int64_t extent = 1;              ///< The destination's, or a list's.
-  std::int64_t reach = 0;               ///< The extent that a margin's rule or a list leads into.
-  std::int64_t destination_stride = 0;  ///< Any sign.
+  std::int64_t extent = 1;  ///< The destination's, or a list's.
+  std::int64_t reach = 0;   ///< The source's extent, where a margin's rule or a list leads into it.
+  /// Any sign. Between joined destinations it is only the alignment that they have in common.
+  std::int64_t destination_stride = 0;
   bool has_channels = false;  ///< Scales or constants go by the destination's index on this axis.
   /// An edge repeats so many indices, and a reflection keeps them in order. Only merging raises it.
   std::int64_t group = 1;
+  std::int64_t destination_reach = 0;  ///< The extent that the destination's list leads into.
 };
 
 /// One array of a run.
@@ -52,6 +62,7 @@ struct mapped_operand {
   int operand = 0;
   std::int64_t alignment = 0;  ///< Of its first element.
   std::int64_t shift = 0;      ///< From its first element to index zero of the axes.
+  int buffer = 0;  ///< One pointer reaches the arrays of a side that have the same number here.
 };
 
 struct mapped_source : mapped_operand {
@@ -61,24 +72,27 @@ struct mapped_source : mapped_operand {
   [[nodiscard]] auto owners() const { return std::tie(strides); }
 };
 
-enum class list_place : std::uint8_t {
-  host,      ///< Checked indices, negative only if ignored, as int64 in `bindings::host_bytes`.
-  device,    ///< Unchecked ones, in an operand.
-  operands,  ///< The operands are pairs, and an index is how far a destination is from the first.
-};
-
-/// What a GPU does about a list's entries.
-struct list_checks {
-  std::optional<std::int64_t> ignored{};  ///< An entry that leads nowhere, and is no fault.
-  bool finds_repeats = false;             ///< In a scatter's list on the device.
-  bool asserts = false;                   ///< A fault stops the device.
-};
-
-/// Its `shift` leads to the entry of index zero, wherever the list is.
+/// A list in host memory has been checked. It is int64, in `bindings::host_bytes`, and an entry is
+/// negative only if it is ignored. Its `shift` leads to the entry of index zero, wherever it is.
 struct index_list : mapped_operand {
-  list_place place = list_place::host;
+  bool is_on_device = false;
   dtype type = dtype::int64;
   std::int64_t stride = sizeof(std::int64_t);
+  std::optional<std::int64_t> ignored{};  ///< An entry that leads nowhere, and is no fault.
+};
+
+/// What a GPU checks of the lists, besides their ranges.
+struct list_checks {
+  bool finds_repeats = false;  ///< In the destination's list.
+  bool finds_shared = false;   ///< An index that is in both lists.
+  bool asserts = false;        ///< A fault stops the device.
+};
+
+/// The lists of a call. Those that no axis uses mean nothing.
+struct index_lists {
+  std::int64_t length = 0;
+  index_list source{};
+  index_list destination{};
   list_checks checks{};
 };
 
@@ -98,8 +112,9 @@ struct mapped_copy {
   std::vector<mapped_axis> axes{};
   bool in_pairs = false;
   std::vector<mapped_source> sources{};  ///< With none, every element is a constant.
-  mapped_operand destination{};
-  index_list list{};
+  mapped_operand destination{};          ///< The first, if they are joined. All have its shift.
+  std::vector<mapped_operand> joined_destinations{};
+  index_lists lists{};
   constant_layout constants{};
   std::shared_ptr<const std::vector<std::int64_t>> shared_channels{};  ///< With its slices.
   bool scales_vary = false;
@@ -111,23 +126,33 @@ struct mapped_copy {
     return shared_channels ? std::span{*shared_channels} : std::span<const std::int64_t>{};
   }
   [[nodiscard]] std::int64_t element_count() const;
-  /// The axis with this rule, or -1.
-  [[nodiscard]] int axis_with(index_rule rule) const;
+  // Each of these gives an axis, or -1.
+  [[nodiscard]] int axis_with(index_rule source_rule) const;
   [[nodiscard]] int list_axis() const;
+  [[nodiscard]] int destinations_axis() const;
+  /// Adds an axis that selects among arrays of one layout, on one side or on both. A side that is
+  /// left empty keeps its one array, and steps by `spacing`.
+  void join_arrays(int place, std::span<const mapped_operand> its_sources,
+                   std::vector<mapped_operand> destinations, std::int64_t spacing = 0);
   /// The bytes of a source that may be read, counted from its index zero.
   [[nodiscard]] byte_range footprint(const mapped_source& source) const;
-  /// Unless the list is on the device.
-  [[nodiscard]] std::int64_t index_at(const bindings& run, std::int64_t entry) const;
+  /// The bytes from `destination` to each of `joined_destinations`.
+  [[nodiscard]] std::vector<std::int64_t> destination_offsets(const bindings& run) const;
 
-  [[nodiscard]] auto owners() const { return std::tie(axes, sources, shared_channels); }
+  [[nodiscard]] auto owners() const {
+    return std::tie(axes, sources, joined_destinations, shared_channels);
+  }
 };
 
-/// The destination is operand 0, the sources come next, and then a list on the device. Each source
+/// The destination is operand 0, and the sources come next. Each source
 /// has the destination's axes, though all may lack a joined one, and there is a map for each. The
 /// scales and biases go by the destination's indices, and only their numbers count.
 mapped_copy map_copy(std::span<const any_const_view> sources, const any_const_view& destination,
                      std::span<const index_map> maps, const copy_options& options,
-                     constant_layout constants = {}, const any_const_view* indices = nullptr);
+                     constant_layout constants = {}, const index_lists& lists = {});
+
+/// An array as an operand, among those of its side that start with `first`.
+mapped_operand operand_of(int operand, const any_const_view& array, const any_const_view& first);
 
 /// An ordinary copy, whose source is operand 0 and whose destination is operand 1. Nothing if its
 /// scales go by more than one axis.
@@ -151,8 +176,9 @@ struct margin_run {
 std::unique_ptr<gpu::launch_plan> plan_launches(const mapped_copy& copy,
                                                 const gpu::device_traits& traits);
 
-/// Null unless the row kernel takes the copy in one launch, and would beat mapping each element.
-std::unique_ptr<gpu::launch_plan> plan_in_rows(const mapped_copy& copy,
-                                               const gpu::device_traits& traits);
+/// Small elements with gaps between them in the destination go to the row kernel, and any other
+/// copy to `gpu::gpu_plan`.
+std::unique_ptr<gpu::launch_plan> plan_launches(const placed_copy& copy,
+                                                const gpu::device_traits& traits);
 
 }  // namespace restride::detail

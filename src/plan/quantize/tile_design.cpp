@@ -3,22 +3,14 @@
 #include <algorithm>
 
 #include "plan/common/encoding.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {
 
 using namespace kernels;
 
-// These were measured on an H100, with bench/quantize.py.
-constexpr i64 tile_bytes = 32 << 10;  // Of the wide type.
-constexpr i64 bytes_per_thread = 128;
-constexpr i64 long_row = 2048;
-constexpr i64 short_row = 128;
-// Tiles shrink until there are so many for each multiprocessor, and until its shared memory holds
-// so many.
-constexpr i64 tiles_per_sm = 12;
-constexpr i64 tiles_resident = 4;
-constexpr i64 smallest_tile = 2048;
+using namespace tuning::tile_design;
 
 known_count count_of(i64 value) {
   return {static_cast<u32>(value), divisor_of(value)};

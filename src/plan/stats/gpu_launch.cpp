@@ -12,6 +12,7 @@
 #include <restride/error.hpp>
 
 #include "plan/common/encoding.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -21,11 +22,8 @@ using namespace kernels;
 using axes = std::vector<source_axis>;
 
 constexpr i64 fast_division_limit = i64{1} << 31;
-// Batches for a thread that make merging its subgroup cheap beside reading them.
-constexpr i64 ample_batches = 8;
-// Threads side by side then read at least this much in one piece.
-// What memory delivers at once.
-constexpr i64 burst_bytes = 64;
+using namespace tuning::gpu_launch;
+using tuning::burst_bytes;
 
 i64 power_of_two_within(i64 n) {
   return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));

@@ -26,6 +26,9 @@ using i64 = std::int64_t;
 constexpr std::array margin_rules{index_rule::constant, index_rule::edge, index_rule::reflect,
                                   index_rule::wrap};
 
+constexpr index_map gathered_axis{.source_rule = index_rule::listed};
+constexpr index_map scattered_axis{.destination_rule = index_rule::listed};
+
 struct mapped_case {
   std::vector<layout> sources;
   layout destination;
@@ -68,7 +71,11 @@ class fenced_source {
 /// The index of the source that index `i` of the destination takes, or -1.
 i64 source_index(const mapped_case& c, const index_map& map, i64 i, i64 extent) {
   const i64 from = i - map.before;
-  switch (map.rule) {
+  if (map.scatters()) {
+    const auto entry = std::ranges::find(c.list, i);
+    return entry == c.list.end() ? -1 : entry - c.list.begin();
+  }
+  switch (map.source_rule) {
     case index_rule::constant:
       return from >= 0 && from < extent ? from : -1;
     case index_rule::edge:
@@ -79,12 +86,8 @@ i64 source_index(const mapped_case& c, const index_map& map, i64 i, i64 extent) 
     }
     case index_rule::wrap:
       return (from % extent + extent) % extent;
-    case index_rule::gathered:
+    case index_rule::listed:
       return c.list[i];
-    case index_rule::scattered: {
-      const auto entry = std::ranges::find(c.list, i);
-      return entry == c.list.end() ? -1 : entry - c.list.begin();
-    }
     default:
       return i;
   }
@@ -98,7 +101,7 @@ std::vector<const std::byte*> origins(const mapped_case& c, std::span<const any_
     std::vector<std::pair<i64, const std::byte*>> pairs{
         {0, static_cast<const std::byte*>(from[source].data())}};
     for (int axis = 0; axis < c.destination.rank(); ++axis) {
-      const bool is_joined = c.maps[axis].rule == index_rule::joined;
+      const bool is_joined = c.maps[axis].source_rule == index_rule::joined;
       const i64 extent = from[source].extent(axis);
       const i64 count = c.destination.extent(axis);
       const i64 stride = from[source].stride(axis);
@@ -168,7 +171,7 @@ testing::AssertionResult check(const mapped_case& c) {
     const std::array options{&c.options};
     const auto values = c.list.empty() ? std::span{constants} : std::as_bytes(std::span{c.list});
     detail::cpu::prepare_mapped(
-        detail::map_copy(from, into, c.maps, c.options, c.constants),
+        detail::map_copy(from, into, c.maps, c.options, c.constants, {std::ssize(c.list)}),
         is_large ? detail::cpu::cpu_traits{.streaming_bytes = 0, .prefetching_bytes = 0}
                  : detail::cpu::cpu_traits{})
         ->run({{operands, options, values}, "test", nullptr});
@@ -178,7 +181,7 @@ testing::AssertionResult check(const mapped_case& c) {
     if (result) continue;
     result << "\n  to " << to << c.destination.shape() << " strides " << c.destination.strides();
     for (const index_map& map : c.maps)
-      result << ", rule " << static_cast<int>(map.rule) << " from " << map.before;
+      result << ", rule " << static_cast<int>(map.source_rule) << " from " << map.before;
     for (const layout& source : c.sources)
       result << "\n  from " << source.dtype() << source.shape() << " strides " << source.strides();
     return result;
@@ -260,7 +263,7 @@ TEST_P(mapped_on_each_target, random_joins_match_the_reference) {
     const dtype type = std::exchange(c.sources, {})[0].dtype();
     dims shape = c.destination.shape();
     const auto axis = static_cast<int>(roll.below(shape.size()));
-    c.maps[axis].rule = index_rule::joined;
+    c.maps[axis].source_rule = index_rule::joined;
     const i64 longest = shape[axis] / roll.pick({2, 5, 40}) + 1;
     for (i64 left = shape[axis]; left > 0; left -= shape[axis]) {
       shape[axis] = std::min(left, longest - roll.below(longest));
@@ -277,12 +280,12 @@ TEST_P(mapped_on_each_target, random_lists_match_the_reference) {
     const auto axis = static_cast<int>(roll.below(shape.size()));
     const i64 extent = shape[axis];
     if (extent > 2000 || roll.one_in(2)) {
-      c.maps[axis].rule = index_rule::gathered;
+      c.maps[axis] = gathered_axis;
       shape[axis] = roll.between(1, 2 * extent);
       c.list = shuffled(roll, 2 * extent, extent);
       for (i64& index : c.list) index %= shape[axis];
     } else {
-      c.maps[axis].rule = index_rule::scattered;
+      c.maps[axis] = scattered_axis;
       shape[axis] = roll.one_in(2) ? extent : roll.between(1, extent);
       c.list = shuffled(roll, extent, shape[axis]);
     }
@@ -295,8 +298,8 @@ TEST_P(mapped_on_each_target, columns_are_shuffled_out_of_any_number_of_windows)
   dice roll{1};
   for (const i64 columns : {3, 13, 32, 45, 64, 90, 128, 190, 1100}) {
     const layout rows{dtype::uint8, {67, columns}};
-    for (const index_rule rule : {index_rule::gathered, index_rule::scattered})
-      EXPECT_TRUE(check({{rows}, rows, {{}, {rule}}, shuffled(roll, columns, columns)}));
+    for (const index_map& map : {gathered_axis, scattered_axis})
+      EXPECT_TRUE(check({{rows}, rows, {{}, map}, shuffled(roll, columns, columns)}));
   }
 }
 
@@ -305,9 +308,8 @@ TEST_P(mapped_on_each_target, columns_of_every_size_are_transposed_and_woven) {
   for (const i64 size : {1, 2, 3, 4, 8}) {
     const layout rows{dtype::opaque(size), {131, 77}};
     const std::vector<i64> list = shuffled(roll, 77, 77);
-    EXPECT_TRUE(check({{rows.flip(0)}, rows, {{}, {index_rule::gathered}}, list}));
-    EXPECT_TRUE(
-        check({{rows.flip(1)}, rows, {{index_rule::gathered}, {}}, shuffled(roll, 131, 131)}));
+    EXPECT_TRUE(check({{rows.flip(0)}, rows, {{}, gathered_axis}, list}));
+    EXPECT_TRUE(check({{rows.flip(1)}, rows, {gathered_axis, {}}, shuffled(roll, 131, 131)}));
   }
 }
 
@@ -326,20 +328,20 @@ TEST_P(mapped_on_each_target, listed_rows_are_streamed_at_any_alignment) {
   for (const i64 width : {8, 72, 300}) {
     const layout rows{dtype::uint64, {20, width}};
     for (i64 skew = 0; skew < 64; skew += 16) {
-      for (const index_rule rule : {index_rule::gathered, index_rule::scattered})
-        EXPECT_TRUE(check({{rows}, shifted(rows, skew), {{rule}, {}}, shuffled(roll, 20, 20)}));
+      for (const index_map& map : {gathered_axis, scattered_axis})
+        EXPECT_TRUE(check({{rows}, shifted(rows, skew), {map, {}}, shuffled(roll, 20, 20)}));
     }
   }
 }
 
 TEST_P(mapped_on_each_target, listed_matrices_are_transposed_one_by_one) {
   const layout matrices = layout{dtype::int16, {3, 70, 60}}.permute({0, 2, 1});
-  for (const index_rule rule : {index_rule::gathered, index_rule::scattered}) {
+  for (const index_map& map : {gathered_axis, scattered_axis}) {
     for (const int axis : {0, 1}) {
       copy_options options{.channel_axis = axis};
       for (i64 i = 0; i < matrices.extent(axis); ++i) options.scale.push_back(detail::real(i + 2));
       EXPECT_TRUE(check(
-          {{matrices}, {dtype::float64, matrices.shape()}, {{rule}, {}, {}}, {2, 0, 1}, options}));
+          {{matrices}, {dtype::float64, matrices.shape()}, {map, {}, {}}, {2, 0, 1}, options}));
     }
   }
 }
@@ -381,7 +383,7 @@ TEST_P(mapped_on_each_target, elements_may_be_longer_than_a_band) {
                        .maps = {{index_rule::constant, 1}},
                        .constants = {constant_bytes}}));
   }
-  EXPECT_TRUE(check({{{huge, {2}}}, {huge, {3}}, {{index_rule::scattered}}, {2, 0}}));
+  EXPECT_TRUE(check({{{huge, {2}}}, {huge, {3}}, {scattered_axis}, {2, 0}}));
 }
 
 }  // namespace

@@ -8,11 +8,12 @@ namespace {
 using i64 = std::int64_t;
 
 void list_stretches(const band_axis& steps, band& found) {
-  if (!has_margins(steps.rule))
+  if (!has_margins(steps.source_rule))
     return found.stretches.push_back({0, found.count, found.first_step, 1});
   i64 count = found.count;
-  if (steps.rule == index_rule::wrap) count = std::min(count, steps.reach);
-  if (steps.rule == index_rule::reflect) count = std::clamp<i64>(2 * (steps.reach - 1), 1, count);
+  if (steps.source_rule == index_rule::wrap) count = std::min(count, steps.reach);
+  if (steps.source_rule == index_rule::reflect)
+    count = std::clamp<i64>(2 * (steps.reach - 1), 1, count);
   for (i64 first = 0; first < count;) {
     const margin_run run = run_from(steps, found.first_step + first);
     const i64 end = std::min(run.end - found.first_step, count);
@@ -39,7 +40,7 @@ void locate(const band_job& job, i64 number, band& found) {
   };
   bool reads = !plan.sources.empty();
   const auto move_along = [&](const band_axis& axis) {
-    const axis_indices indices = follow(axis, next_digit(axis.extent), job.list);
+    const axis_indices indices = follow(axis, next_digit(axis.extent), job.lists);
     reads = reads && indices.source >= 0;
     for (std::size_t i = 0; reads && i < plan.sources.size(); ++i)
       found.sources[i] += indices.source * axis.source_strides[i];
@@ -54,7 +55,8 @@ void locate(const band_job& job, i64 number, band& found) {
   std::for_each(others, plan.outer.end(), move_along);
 
   found.count = std::min(steps, plan.steps.extent - found.first_step);
-  found.list = has_list(plan.steps.rule) ? job.list + found.first_step : nullptr;
+  found.lists = {plan.steps.gathers() ? job.lists.source + found.first_step : nullptr,
+                 plan.steps.scatters() ? job.lists.destination + found.first_step : nullptr};
   found.stretches.clear();
   if (reads) list_stretches(plan.steps, found);
 }
@@ -72,7 +74,7 @@ i64 list_source_lines(const band_job& job, const band& of, std::vector<line_bund
     bundle.end = round_up(skew + bytes, turn_bytes);
     turns += bundle.end / turn_bytes;
   };
-  const bool is_listed = job.plan.steps.rule == index_rule::gathered;
+  const bool is_listed = job.plan.steps.gathers();
   for (const stretch& cells : of.stretches) {
     if (cells.source_index < 0 || cells.step == 0) continue;
     for (const prefetched_range& range : job.cell.prefetched) {
@@ -86,7 +88,8 @@ i64 list_source_lines(const band_job& job, const band& of, std::vector<line_bund
         continue;
       }
       for (i64 cell = 0; cell < cells.count; ++cell)
-        add(origin + (is_listed ? of.list[cell] : cells.source_index + cell * cells.step) * stride,
+        add(origin + (is_listed ? of.lists.source[cell] : cells.source_index + cell * cells.step) *
+                         stride,
             bytes);
     }
   }

@@ -16,7 +16,7 @@ namespace restride::detail::cpu {
 /// What one call supplies.
 struct mapped_values {
   std::span<const address> operands;
-  const std::int64_t* list;
+  host_lists lists;
   const std::byte* constants;  ///< Whole elements.
   const coefficient* channels;
 };
@@ -47,7 +47,7 @@ struct band {
   std::byte* destination = nullptr;
   std::int64_t channel = 0;
   std::int64_t constant = 0;
-  const std::int64_t* list = nullptr;  ///< From the first step, if the steps have one.
+  host_lists lists;  ///< From the first step, if the steps have them.
   /// They may end early, where the rest of the band repeats them. None if all is constant.
   std::vector<stretch> stretches;
 };

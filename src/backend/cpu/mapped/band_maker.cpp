@@ -83,13 +83,12 @@ class band_maker {
  private:
   [[nodiscard]] input_cells source_of(const band& at, const stretch& cells, i64 source) const {
     const i64 stride = steps_.source_strides[source];
-    if (steps_.rule == index_rule::gathered) return {at.sources[source], stride, at.list};
+    if (steps_.gathers()) return {at.sources[source], stride, at.lists.source};
     return {at.sources[source] + cells.source_index * stride, cells.step * stride};
   }
 
   [[nodiscard]] result_cells destination_of(const band& at) const {
-    if (steps_.rule == index_rule::scattered)
-      return {at.destination, steps_.destination_stride, at.list};
+    if (steps_.scatters()) return {at.destination, steps_.destination_stride, at.lists.destination};
     return {at.destination + at.first_step * steps_.destination_stride, steps_.destination_stride};
   }
 
@@ -174,7 +173,7 @@ class band_maker {
   }
 
   [[nodiscard]] i64 channel_of(const band& at, i64 cell) const {
-    const i64 index = steps_.rule == index_rule::scattered ? at.list[cell] : at.first_step + cell;
+    const i64 index = steps_.scatters() ? at.lists.destination[cell] : at.first_step + cell;
     return at.channel + index * steps_.channel_stride;
   }
 

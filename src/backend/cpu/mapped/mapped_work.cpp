@@ -1,6 +1,7 @@
 #include "backend/cpu/mapped/mapped_work.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
 #include <optional>
@@ -30,7 +31,7 @@ struct box_part {
 
   void run(const mapped_values& values, const copy_options& options) const {
     const auto run_entry = [&](i64 entry) {
-      const axis_indices indices = follow(listed, entry, values.list);
+      const axis_indices indices = follow(listed, entry, values.lists);
       copy->run(
           values.operands[source.operand] + (source.shift + indices.source * listed_source_stride),
           values.operands[destination.operand] +
@@ -46,11 +47,11 @@ struct box_part {
 class banded_part {
  public:
   banded_part(const mapped_copy& part, const cpu_traits& traits) : plan_{plan_bands(part, traits)} {
-    if (!plan_.has_list_in_cell()) cell_ = plan_cell(plan_, nullptr);
+    if (!plan_.has_list_in_cell()) cell_ = plan_cell(plan_, {});
   }
 
   void run(const mapped_values& values, const copy_options& /*options*/) const {
-    cell_ ? run({values, plan_, *cell_}) : run({values, plan_, plan_cell(plan_, values.list)});
+    cell_ ? run({values, plan_, *cell_}) : run({values, plan_, plan_cell(plan_, values.lists)});
   }
 
   [[nodiscard]] auto owners() const { return std::tie(plan_, cell_); }
@@ -100,9 +101,9 @@ class mapped_work final : public cpu_work {
     for (const i64 channel : whole_.channels())
       channels.push_back(coefficient_at(options, channel));
     const coefficient only = coefficient_at(options, 0);
-    std::vector<i64> list;
+    const std::vector<i64> offsets = whole_.destination_offsets(call);
     std::vector<std::byte> constant;
-    const mapped_values given{call.operands, list_of(call, list), constants_of(call, constant),
+    const mapped_values given{call.operands, lists_of(call, offsets), constants_of(call, constant),
                               channels.empty() ? &only : channels.data()};
     const auto run_part = [&](i64 part) {
       std::visit([&](const auto& next) { next.run(given, options); }, parts_[part]);
@@ -121,15 +122,12 @@ class mapped_work final : public cpu_work {
   }
 
  private:
-  const i64* list_of(const work_call& call, std::vector<i64>& room) const {
-    const int axis = whole_.list_axis();
-    if (axis < 0) return nullptr;
-    if (whole_.list.place == list_place::host)
-      return reinterpret_cast<const i64*>(call.host_bytes.data() + whole_.list.shift);
-    room.resize(whole_.axes[axis].extent);
-    for (i64 entry = 0; entry < std::ssize(room); ++entry)
-      room[entry] = whole_.index_at(call, entry);
-    return room.data();
+  [[nodiscard]] host_lists lists_of(const work_call& call, const std::vector<i64>& offsets) const {
+    const auto entries = [&](const index_list& list) {
+      return reinterpret_cast<const i64*>(call.host_bytes.data() + list.shift);
+    };
+    return {entries(whole_.lists.source),
+            offsets.empty() ? entries(whole_.lists.destination) : offsets.data()};
   }
 
   const std::byte* constants_of(const work_call& call, std::vector<std::byte>& room) const {
@@ -147,6 +145,44 @@ class mapped_work final : public cpu_work {
   shared_jobs jobs_;
 };
 
+/// Arrays that are joined on both sides are copied pair by pair, by the plan of the first.
+class paired_work final : public cpu_work {
+ public:
+  paired_work(const mapped_copy& copy, int axis, const cpu_traits& traits)
+      : first_{first_pair(copy, axis), traits} {
+    for (std::size_t i = 0; i < copy.sources.size(); ++i) {
+      pairs_.emplace_back(copy.joined_destinations[i].operand, copy.sources[i].operand);
+      jobs_.add(copy.element_count() / std::ssize(copy.sources) * wider_size(copy.operation));
+    }
+  }
+
+  void run(const work_call& call) const override {
+    jobs_.run([&](i64 pair) {
+      const std::array operands{call.operands[pairs_[pair].first],
+                                call.operands[pairs_[pair].second]};
+      first_.run(call.step(*call.queue, operands));
+    });
+  }
+  [[nodiscard]] std::string describe() const override {
+    return "for each pair of arrays, " + first_.describe();
+  }
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return sizeof *this + first_.held_bytes() + heap_bytes(pairs_, jobs_);
+  }
+
+ private:
+  static mapped_copy first_pair(const mapped_copy& copy, int axis) {
+    mapped_copy first = slice_of(copy, axis, 0, 1);
+    first.destination.operand = 0;
+    first.sources[0].operand = 1;
+    return first;
+  }
+
+  mapped_work first_;
+  std::vector<std::pair<int, int>> pairs_;  ///< The operands of a destination and of its source.
+  shared_jobs jobs_;
+};
+
 }  // namespace
 
 std::unique_ptr<prepared_work> prepare_mapped(const mapped_copy& copy, cpu_traits traits) {
@@ -156,7 +192,15 @@ std::unique_ptr<prepared_work> prepare_mapped(const mapped_copy& copy, cpu_trait
     traits.streaming_bytes = 0;
   if (count * copy.operation.source.size() >= traits.prefetching_bytes)
     traits.prefetching_bytes = 0;
-  return std::make_unique<mapped_work>(copy, traits);
+  const int axis = copy.destinations_axis();
+  if (axis < 0) return std::make_unique<mapped_work>(copy, traits);
+  if (copy.axes[axis].source_rule == index_rule::joined)
+    return std::make_unique<paired_work>(copy, axis, traits);
+  // The offsets of the destinations serve as a list.
+  mapped_copy scatter = copy;
+  scatter.axes[axis].destination_rule = index_rule::listed;
+  scatter.axes[axis].destination_stride = 1;
+  return std::make_unique<mapped_work>(scatter, traits);
 }
 
 }  // namespace restride::detail::cpu

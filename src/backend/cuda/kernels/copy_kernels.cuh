@@ -39,8 +39,7 @@ __global__ void __launch_bounds__(MAX_TILE_THREADS,
     tile_kernel(const u8* source, u8* destination, const u8* __restrict__ tables,
                 const u8* __restrict__ values, const __grid_constant__ copy_args args) {
   extern __shared__ uint4 staging[];
-  Body::copy_tile(source, destination, tables, values, &args, block_index(),
-                  reinterpret_cast<u8*>(staging));
+  Body::copy_tile(source, destination, tables, values, &args, reinterpret_cast<u8*>(staging));
 }
 
 template <int Conversion, int From, int To, bool ShiftsLoads = true>

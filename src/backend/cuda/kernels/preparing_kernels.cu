@@ -22,9 +22,9 @@ struct fold_body {
 // clang-format on
 
 __global__ void __launch_bounds__(repeats_kernel_threads)
-    repeats_kernel(u8* scratch, const u8* indices, u32* fault,
+    repeats_kernel(u8* scratch, const u8* source_list, const u8* destination_list, u32* fault,
                    const __grid_constant__ repeats_args args) {
-  find_repeats(scratch, indices, fault, &args);
+  find_repeats(scratch, source_list, destination_list, fault, &args);
 }
 
 __global__ void fold_kernel(u8* pairs, const u8* values, const u8* scale, const u8* bias,

@@ -9,25 +9,14 @@
 #include "plan/copy/cpu/matrix_axes.hpp"
 #include "plan/copy/cpu/plan_cost.hpp"
 #include "plan/copy/cpu/tile_size.hpp"
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
 using axis_list = std::vector<copy_axis>;
 
-// Shorter stretches of the destination cost more to start than to scatter one by one.
-constexpr std::int64_t shortest_dense_row_bytes = 32;
-// A row this long pays for its own start.
-constexpr std::int64_t long_row_bytes = 512;
-// A run this long on both sides can be visited in any order at full speed.
-constexpr std::int64_t long_run_bytes = 2048;
-// Casting planes first takes a call for each, and room for all in the level-1 cache.
-constexpr std::int64_t shortest_cast_plane = 128;
-constexpr std::int64_t most_cast_planes = 16;
-// A loop over fewer steps costs more to start than to run.
-constexpr std::int64_t fewest_scattered_steps = 8;
-// Shuffles gather runs of up to this many bytes faster than moves do, however far apart they are.
-constexpr std::int64_t longest_sparse_shuffled_run = 4;
+using namespace tuning::cpu_plan;
 
 /// How many of the first axes are contiguous on one side.
 std::int64_t dense_axis_count(std::span<const copy_axis> axes, std::int64_t copy_axis::* stride,

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 #include <vector>
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
-// A matrix with shorter runs of the source, or fewer bytes, takes in further segments of rows.
-constexpr std::int64_t long_reach_bytes = std::int64_t{16} << 10;
-constexpr std::int64_t small_matrix_bytes = std::int64_t{32} << 10;
-// Measured on Zen 3: shorter rows cost more to start than to write, and the second even more than
-// a transposition that fills under half of each vector.
-constexpr std::int64_t short_row_bytes = 256;
-constexpr std::int64_t tiny_row_bytes = 40;
+using namespace tuning::matrix_axes;
 
 /// Whether `axis` carries on a run of `bytes`, perhaps after a gap that is cheaper read than
 /// skipped.

@@ -5,31 +5,12 @@
 #include <limits>
 #include <span>
 #include <vector>
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
-// More lines than this at multiples of a page apart crowd each other, in caches and in memory.
-constexpr std::int64_t most_lines_in_set = 4;
-constexpr std::int64_t rows_in_flight = 16;
-
-// The rest were measured on Zen 3, on 330 permutations that more than one plan could take.
-constexpr std::int64_t short_run_bytes = 160;
-constexpr double transposed_window_cost = 4.2;
-constexpr double segment_cost = 50;
-constexpr double gathered_cell_cost = 3;
-constexpr double gathered_row_cost = 20;
-constexpr double listed_step_cost = 4;
-constexpr double streamed_run_cost = 45;
-constexpr double ragged_run_cost = 100;
-// Each vector of a shuffle is set up once a row, which takes as long as this many periods.
-constexpr double set_up_periods = 3;
-// Beyond this many, the windows' tables and offsets no longer fit the registers.
-constexpr std::int64_t few_windows = 4;
-constexpr double many_windows_factor = 1.15;
-constexpr double one_element_windows_factor = 1.8;
-constexpr double crowded_factor = 2.5;
-constexpr double free_streams = 7.5;
+using namespace tuning::plan_cost;
 
 /// Of the first `count` places of `axes`, the most that are on one side in the same line of a page.
 std::int64_t most_in_one_set(std::span<const copy_axis> axes, std::int64_t count,

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
-// From this size on, an overlapping last vector wastes little, and keeps the table short.
-constexpr std::int64_t long_cell_bytes = 64;
+using namespace tuning::shuffle_table;
 
 /// The fewest windows that hold the 16 source bytes at `wanted`.
 std::vector<shuffle_window> cover(std::span<const std::int64_t> wanted) {

@@ -5,41 +5,12 @@
 #include <span>
 
 #include "plan/copy/cpu/matrix_axes.hpp"
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
-// Measured with `restride bench --device cpu` on an EPYC (Zen 3), whose level 2 holds 512 KiB.
-constexpr std::int64_t source_run_bytes = 1024;
-constexpr std::int64_t short_destination_run_bytes = 256;
-constexpr std::int64_t smallest_matrix_bytes = std::int64_t{32} << 10;
-constexpr std::int64_t largest_matrix_bytes = std::int64_t{256} << 10;
-// A copy that stays in the cache needs no long runs, and enough tiles for its threads.
-constexpr std::int64_t largest_cached_matrix_bytes = std::int64_t{128} << 10;
-constexpr std::int64_t band_bytes = std::int64_t{16} << 10;
-constexpr std::int64_t most_band_rows = 2048;  // Each may hold back a line.
-constexpr std::int64_t linear_tile_bytes = std::int64_t{8} << 10;
-constexpr std::int64_t shortest_linear_row_bytes = 1024;
-// At twice this, memory idles between the bursts of prefetches. At a third, the calls cost too
-// much.
-constexpr std::int64_t piece_bytes = 1536;
-// With nothing to gather, all of a piece's prefetches come at once.
-constexpr std::int64_t ungathered_piece_bytes = 1024;
-// Each vector of a shuffle is set up once a piece.
-constexpr std::int64_t fewest_periods = 8;
-// A transposition prefetches as it goes, so its pieces can be larger.
-constexpr std::int64_t transposed_piece_bytes = 8192;
-constexpr std::int64_t transposed_strip_bytes = 4096;
-// The list of a tile's steps is read for each strip, so it must stay in the level-1 cache.
-constexpr std::int64_t many_steps = 512;
-constexpr std::int64_t longest_row_period = 1024;
-// Longer rows pay for their own start.
-constexpr std::int64_t longest_joined_row_bytes = 1024;
-
-// Measured on Sapphire Rapids.
-constexpr std::int64_t narrow_destination_run_bytes = 64;
-// A row that is cut cannot share a line with the next row, which costs a short one the most.
-constexpr std::int64_t longest_uncut_row_bytes = 512;
+using namespace tuning::tile_size;
 
 /// A multiple of `unit` near `size` that cuts `count` evenly, or `count` if that is near.
 std::int64_t even_cut(std::int64_t count, std::int64_t size, std::int64_t unit) {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "plan/copy/gpu/tuning.hpp"
 #include "plan/copy/gpu/variant.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {

@@ -4,8 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "plan/copy/gpu/tuning.hpp"
-#include "plan/mapped/mapped_copy.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 
@@ -19,7 +18,6 @@ gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source
     way_ = by_memcpy{problem_.element_count() * problem_.operation.source.size()};
     return;
   }
-  if (take_rows_if_gapped(source_offset, destination_offset)) return;
   const i64 source = source_offset + problem_.source_shift;
   const i64 destination = destination_offset + problem_.destination_shift;
   const launch_cost cost = cost_of(problem_, traits);
@@ -48,23 +46,6 @@ gpu_plan::gpu_plan(copy_problem problem, const device_traits& traits, i64 source
 void gpu_plan::start() {
   require_support(problem_.operation, traits_);
   if (!problem_.channels.empty()) values = tabulated::values;
-}
-
-// The other kernels would map each element by itself, which costs more than moving a small one.
-bool gpu_plan::take_rows_if_gapped(i64 source_offset, i64 destination_offset) {
-  const i64 size = problem_.operation.destination.size();
-  i64 run = size;
-  for (const copy_axis& axis : problem_.axes)
-    run *= axis.destination_stride == run ? axis.extent : 1;
-  if (size > tuning::largest_gapped_element || run >= kernels::VECTOR_BYTES ||
-      problem_.element_count() < tuning::fewest_gapped_elements)
-    return false;
-  const auto mapped = as_mapped({problem_, source_offset, destination_offset});
-  std::unique_ptr<launch_plan> plan = mapped ? plan_in_rows(*mapped, traits_) : nullptr;
-  if (!plan) return false;
-  kernels = plan->kernels;
-  way_ = in_rows{std::move(plan), source_offset, destination_offset};
-  return true;
 }
 
 void gpu_plan::take_tiles_if_faster(i64 source, i64 destination, const launch_cost& cost) {
@@ -102,12 +83,6 @@ void gpu_plan::bind(const bindings& run, launch_list& launches) const {
         {kernel_family::memcpy, 0, 0, {0, 1}, memcpy_args{source, destination, whole->bytes}});
     return;
   }
-  if (const auto* rows = std::get_if<in_rows>(&way_);
-      rows != nullptr &&
-      ((run.operands[0].offset - rows->source) | (run.operands[1].offset - rows->destination)) %
-              kernels::VECTOR_BYTES ==
-          0)
-    return rows->plan->bind(run, launches);
   const coefficient uniform = coefficient_at(*run.options[0], problem_.only_channel);
   const auto* tableless = std::get_if<tableless_plan>(&way_);
   if (tableless != nullptr && tableless->suits(source, destination)) {
@@ -140,7 +115,6 @@ std::string gpu_plan::describe() const {
   }
   if (const auto* tableless = std::get_if<tableless_plan>(&way_)) return tableless->describe();
   if (tiles() != nullptr) return tiles()->describe(why);
-  if (const auto* rows = std::get_if<in_rows>(&way_)) return rows->plan->describe();
   return "several launches with no tables, because it is too large for one and suits no tile\n";
 }
 

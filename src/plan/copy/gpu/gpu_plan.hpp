@@ -3,8 +3,8 @@
 // Chooses how a GPU makes a copy. Bytes that are consecutive on both sides go to the driver's
 // memcpy. Anything else goes to the kernel of least estimated time: the direct one or the
 // transposing one, whose shapes are arguments, or the tile kernel, whose tables take longer to make
-// and to start from. Small elements with gaps between them in the destination go to the row kernel
-// of mapped copies. At addresses that its choice does not suit, a plan chooses again in each run.
+// and to start from.
+// At addresses that its choice does not suit, a plan chooses again in each run.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +14,6 @@
 #include <variant>
 #include <vector>
 
-#include "plan/common/late_plan.hpp"
 #include "plan/common/launch.hpp"
 #include "plan/copy/gpu/tableless_plan.hpp"
 #include "plan/copy/gpu/tile_plan.hpp"
@@ -48,35 +47,14 @@ class gpu_plan final : public launch_plan {
     std::int64_t bytes;
   };
 
-  struct in_rows {
-    std::unique_ptr<launch_plan> plan;
-    std::int64_t source;  ///< The offsets that it suits.
-    std::int64_t destination;
-
-    [[nodiscard]] auto owners() const { return std::tie(plan); }
-  };
-
   void start();
-  bool take_rows_if_gapped(std::int64_t source_offset, std::int64_t destination_offset);
   void take_tiles_if_faster(std::int64_t source, std::int64_t destination, const launch_cost& cost);
   void take(const tiling_problem& tiling, const tabulated_tile& tile);
 
   copy_problem problem_;
   device_traits traits_;
-  std::variant<in_boxes, by_memcpy, tableless_plan, tile_plan, in_rows> way_;
+  std::variant<in_boxes, by_memcpy, tableless_plan, tile_plan> way_;
   bool is_estimated_ = true;
 };
 
 }  // namespace restride::detail::gpu
-
-namespace restride::detail {
-
-inline std::unique_ptr<gpu::launch_plan> plan_launches(const placed_copy& copy,
-                                                       const gpu::device_traits& traits) {
-  return gpu::folding_late_values(
-      std::make_unique<gpu::gpu_plan>(copy.problem, traits, copy.source_alignment,
-                                      copy.destination_alignment),
-      copy.problem.operation, copy.problem.channels, traits);
-}
-
-}  // namespace restride::detail

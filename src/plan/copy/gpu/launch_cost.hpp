@@ -7,8 +7,8 @@
 #include <cstdint>
 
 #include "plan/common/traits.hpp"
-#include "plan/copy/gpu/profile.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
+#include "plan/profile/profile.hpp"
 
 namespace restride::detail::gpu {
 

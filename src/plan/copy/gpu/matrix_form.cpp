@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "kernels/common/types.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {

@@ -8,8 +8,8 @@
 #include "kernels/common/types.hpp"
 #include "plan/copy/gpu/tile_candidates.hpp"
 #include "plan/copy/gpu/tile_cost.hpp"
-#include "plan/copy/gpu/tuning.hpp"
 #include "plan/copy/gpu/walk_cost.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "kernels/common/types.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {

@@ -7,7 +7,7 @@
 
 #include "kernels/common/types.hpp"
 #include "plan/common/simplify.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {

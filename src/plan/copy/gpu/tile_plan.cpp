@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "plan/copy/gpu/tile_tables.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {

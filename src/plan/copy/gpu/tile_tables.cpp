@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "plan/copy/gpu/transposing_design.hpp"
-#include "plan/copy/gpu/tuning.hpp"
 #include "plan/copy/gpu/variant.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -124,6 +124,8 @@ class design_search {
                      .threads = static_cast<int>(tile.threads),
                      .shared_bytes = tile.shared_bytes};
     if (!copy_.operation.is_move() && lanes_ > 4) work.registers = lanes_ > 8 ? 64 : 40;
+    const bool is_wide = !has_vector_variants(copy_.operation);
+    if (is_wide) work.registers = lanes_ > 4 ? 64 : 40;
     work.source_runs = tile.is_one_run ? blocks : rows;
     work.source_run_spacing = tile.is_one_run ? 0 : std::abs(form_.row_step());
     work.lines_read =
@@ -154,11 +156,11 @@ class design_search {
     const auto divisions = [](const matrix_form::group& axes) {
       return std::max(real(static_cast<i64>(axes.rank)) - 1, 0.0);
     };
-    const double per_gather = 40 + 7 * divisions(form_.columns) +
-                              real(lanes_) * (tile.carry_period != 0 ? 5.5 : 2.5) +
-                              (copy_.operation.is_move() ? 0 : 16 + 2 * real(lanes_)) +
-                              (copy_.channels == 0 ? 0 : 3 * real(lanes_)) +
-                              35 * std::min(work.sectors_split / gathers, 1.0);
+    const double per_gather =
+        40 + 7 * divisions(form_.columns) + real(lanes_) * (tile.carry_period != 0 ? 5.5 : 2.5) +
+        (copy_.operation.is_move() ? 0 : 16 + (is_wide ? 10 : 2) * real(lanes_)) +
+        (copy_.channels == 0 ? 0 : 3 * real(lanes_)) +
+        35 * std::min(work.sectors_split / gathers, 1.0);
     work.instructions = warps * (150 + 8 * divisions(form_.matrices) + 16 * divisions(form_.rows)) +
                         gathers * per_gather +
                         loads * (tile.is_one_run ? 16 : 26 + 7 * divisions(form_.rows));
@@ -237,7 +239,7 @@ class design_search {
 
 void for_each_transposing_design(const tableless_copy& copy, const device_traits& traits,
                                  const design_visitor& visit) {
-  if (!has_vector_variants(copy.operation) || !copy.has_aligned_elements()) return;
+  if (!has_tile_variant(copy.operation) || !copy.has_aligned_elements()) return;
   for (int row_axes = 1; row_axes <= copy.dense_axes; ++row_axes) {
     if (const auto form = matrix_form::of(copy, row_axes, false))
       design_search{copy, traits, *form, row_axes, visit}.try_cut_columns();

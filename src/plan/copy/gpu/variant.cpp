@@ -8,11 +8,6 @@ namespace restride::detail::gpu {
 
 using namespace kernels;
 
-bool has_vector_variants(const element_operation& operation) {
-  return operation.is_move() ||
-         (operation.destination.size() <= 4 && encode(operation).via == VIA_FLOAT32);
-}
-
 std::array<int, 3> direct_lanes(const element_operation& operation) {
   if (!has_vector_variants(operation)) return {1};
   const auto size =
@@ -30,7 +25,7 @@ kernel_variant direct_variant(const element_operation& operation, int lanes) {
 }
 
 kernel_variant transposing_variant(const element_operation& operation) {
-  return {kernel_family::transposing, operation.is_move() ? CONVERSION_NONE : CONVERSION_NARROW,
+  return {kernel_family::transposing, conversion_of(operation),
           static_cast<int>(operation.source.size()),
           static_cast<int>(operation.destination.size())};
 }

@@ -21,14 +21,12 @@ struct kernel_variant {
   [[nodiscard]] int iterations() const { return kernels::direct_iterations(lanes, source_size); }
 };
 
-/// Whether the direct kernel can take several elements at a time, and the transposing kernel any.
-bool has_vector_variants(const element_operation& operation);
-
 /// The numbers of lanes that the direct kernel has, with zeros for the rest. One is always there.
 std::array<int, 3> direct_lanes(const element_operation& operation);
 kernel_variant direct_variant(const element_operation& operation, int lanes);
 kernel_variant transposing_variant(const element_operation& operation);
 
+/// Whether the transposing kernel and the tile kernel do this conversion.
 bool has_tile_variant(const element_operation& operation);
 
 /// `scales_each_lane` is whether the elements of one slot may belong to different channels.

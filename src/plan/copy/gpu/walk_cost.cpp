@@ -11,7 +11,7 @@
 #include <span>
 
 #include "kernels/common/types.hpp"
-#include "plan/copy/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 
 namespace restride::detail::gpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "plan/copy/gpu/profile.hpp"
 #include "plan/copy/gpu/tile_geometry.hpp"
+#include "plan/profile/profile.hpp"
 
 namespace restride::detail::gpu {
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/common/simplify.hpp"
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -11,19 +12,14 @@ namespace {
 using i64 = std::int64_t;
 using axis_list = std::vector<band_axis>;
 
-// The bytes of a longer element become an axis, which bands can cut.
-constexpr i64 largest_element_bytes = 256;
-// A band this long pays for its own start.
-constexpr i64 long_band_bytes = 1024;
-// A cell that holds a list needs a new recipe for each call, which fewer cells do not pay for.
-constexpr i64 fewest_listed_cells = 64;
+using namespace tuning::band_plan;
 
 bool continues(const band_axis& inner, const band_axis& outer) {
   const auto follows = [&](i64 inner_stride, i64 outer_stride) {
     i64 next = 0;
     return !__builtin_mul_overflow(inner_stride, inner.extent, &next) && next == outer_stride;
   };
-  return inner.rule == index_rule::same && outer.rule == index_rule::same &&
+  return inner.is_plain() && outer.is_plain() &&
          follows(inner.destination_stride, outer.destination_stride) &&
          follows(inner.channel_stride, outer.channel_stride) &&
          follows(inner.constant_stride, outer.constant_stride) &&
@@ -48,7 +44,7 @@ axis_list merged_axes(const mapped_copy& part, band_plan& plan) {
   }
   for (int i = 0; i < std::ssize(part.axes); ++i) {
     band_axis axis{part.axes[i], {}, plan.operation.is_move() ? 0 : channel_stride(part, i)};
-    if (axis.extent == 1 && axis.rule == index_rule::same) continue;
+    if (axis.extent == 1 && axis.is_plain()) continue;
     for (const mapped_source& source : part.sources)
       axis.source_strides.push_back(source.strides[i]);
     if (plan.has_constants)
@@ -68,17 +64,17 @@ bool belongs_in_cell(const band_plan& plan, const band_axis& axis, bool is_one_r
   const i64 bytes = cell_bytes * axis.extent;
   const i64 cells_left = plan.cell_count / axis.extent;
   if (bytes > largest_cell_bytes || cells_left == 1) return false;
-  if (has_list(axis.rule)) {
+  if (axis.has_list()) {
     return cells_left >= fewest_listed_cells && (bytes < long_band_bytes || cell_bytes < 8);
   }
-  return bytes < long_band_bytes || is_one_run || has_margins(axis.rule);
+  return bytes < long_band_bytes || is_one_run || has_margins(axis.source_rule);
 }
 
 void deal_axes(band_plan& plan, axis_list axes) {
-  const auto joined = std::ranges::find(axes, index_rule::joined, &band_axis::rule);
+  const auto joined = std::ranges::find(axes, index_rule::joined, &band_axis::source_rule);
   auto next = axes.begin();
   for (bool is_one_run = true; next != axes.end(); ++next) {
-    is_one_run = is_one_run && next->rule == index_rule::same &&
+    is_one_run = is_one_run && next->source_rule == index_rule::same &&
                  (plan.sources.empty() || next->source_strides[0] == plan.cell_source_bytes());
     if ((joined == axes.end() || next > joined) && !belongs_in_cell(plan, *next, is_one_run)) break;
     plan.cell.push_back(*next);

@@ -40,12 +40,18 @@ struct axis_indices {
   std::int64_t destination;
 };
 
+/// One run's lists. Each is null if that side has none.
+struct host_lists {
+  const std::int64_t* source = nullptr;
+  const std::int64_t* destination = nullptr;
+};
+
 /// For an axis that is not joined.
 [[nodiscard]] inline axis_indices follow(const mapped_axis& axis, std::int64_t index,
-                                         const std::int64_t* list) {
-  if (has_margins(axis.rule)) return {run_from(axis, index).source_index, index};
-  if (axis.rule == index_rule::gathered) return {list[index], index};
-  return {index, axis.rule == index_rule::scattered ? list[index] : index};
+                                         host_lists lists) {
+  if (has_margins(axis.source_rule)) return {run_from(axis, index).source_index, index};
+  return {axis.gathers() ? lists.source[index] : index,
+          axis.scatters() ? lists.destination[index] : index};
 }
 
 struct band_plan {
@@ -75,7 +81,7 @@ struct band_plan {
     return cell_elements * operation.destination.size();
   }
   [[nodiscard]] bool has_list_in_cell() const {
-    return std::ranges::any_of(cell, has_list, &band_axis::rule);
+    return std::ranges::any_of(cell, &band_axis::has_list);
   }
 
   [[nodiscard]] auto owners() const { return std::tie(sources, cell, steps, outer); }

@@ -4,29 +4,14 @@
 #include <cstdlib>
 #include <limits>
 #include <tuple>
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
 
 using i64 = std::int64_t;
 
-// All measured on an EPYC (Zen 3), whose level 1 holds 32 KiB and whose level 2 holds 512 KiB.
-constexpr i64 band_bytes = 4096;
-constexpr i64 largest_band_bytes = i64{64} << 10;
-// Each segment or patch is set up once a band, and should then move about this much.
-constexpr i64 bytes_per_setup = 256;
-// The source that sharing axes read together, unless that would leave their runs too short.
-constexpr i64 shared_source_bytes = i64{32} << 10;
-constexpr i64 fewest_shared_steps = 256;
-// Fewer cells do not pay for setting up vectors.
-constexpr i64 fewest_vector_cells = 16;
-// So many bytes are transposed in the time of one segment or window.
-constexpr i64 transposed_bytes_per_move = 10;
-// Of each plane in a woven band. Those that come from memory must be longer.
-constexpr i64 split_plane_bytes = 64;
-constexpr i64 source_plane_bytes = 256;
-// The core itself runs far enough ahead of shorter ranges that lie apart.
-constexpr i64 shortest_prefetched_bytes = 128;
+using namespace tuning::cell_plan;
 
 /// Elements of a cell that have one channel, and are consecutive on both sides.
 struct element_run {
@@ -37,8 +22,8 @@ struct element_run {
 
 class cell_lister {
  public:
-  cell_lister(const band_plan& plan, const i64* list)
-      : plan_{plan}, list_{list}, source_indices_(plan.cell.size()) {
+  cell_lister(const band_plan& plan, host_lists lists)
+      : plan_{plan}, lists_{lists}, source_indices_(plan.cell.size()) {
     if (!plan.cell.empty() && is_contiguous(plan.cell[0])) unlisted_axes_ = 1;
     visit(std::ssize(plan.cell) - 1, 0, {});
   }
@@ -47,7 +32,7 @@ class cell_lister {
 
  private:
   [[nodiscard]] bool is_contiguous(const band_axis& axis) const {
-    return axis.rule == index_rule::same && axis.channel_stride == 0 &&
+    return axis.is_plain() && axis.channel_stride == 0 &&
            axis.destination_stride == plan_.operation.destination.size() &&
            std::ranges::count(axis.source_strides, plan_.operation.source.size()) ==
                std::ssize(plan_.sources);
@@ -67,11 +52,12 @@ class cell_lister {
     if (level < unlisted_axes_) return add_run(input, at);
     const band_axis& axis = plan_.cell[level];
     for (i64 i = 0, start = 0; i < axis.extent; ++i) {
-      if (axis.rule == index_rule::joined && i - start == plan_.sources[input].joined_extent) {
+      if (axis.source_rule == index_rule::joined &&
+          i - start == plan_.sources[input].joined_extent) {
         start = i;
         ++input;
       }
-      const axis_indices indices = follow(axis, i, list_);
+      const axis_indices indices = follow(axis, i, lists_);
       source_indices_[level] = indices.source - start;
       visit(level - 1, input,
             at + place{0, indices.destination * axis.destination_stride,
@@ -80,7 +66,7 @@ class cell_lister {
   }
 
   const band_plan& plan_;
-  const i64* list_;
+  host_lists lists_;
   std::vector<i64> source_indices_;
   i64 unlisted_axes_ = 0;
 };
@@ -133,9 +119,8 @@ std::vector<prefetched_range> ranges_to_prefetch(const band_plan& plan, std::vec
       ranges.push_back({{from, from}, input, false});
     prefetched_range& range = ranges.back();
     range.end = std::max(range.end, from + bytes);
-    range.joins_next_cell =
-        plan.steps.rule != index_rule::gathered &&
-        std::abs(plan.steps.source_strides[input]) <= range.end - range.begin + line_bytes;
+    range.joins_next_cell = !plan.steps.gathers() && std::abs(plan.steps.source_strides[input]) <=
+                                                         range.end - range.begin + line_bytes;
   }
   std::erase_if(ranges, [](const prefetched_range& range) {
     return !range.joins_next_cell && range.end - range.begin < shortest_prefetched_bytes;
@@ -156,7 +141,7 @@ weave_plan choose_weave(const band_plan& plan, const cell_plan& cell) {
   const auto pays = [&](i64 transposed_bytes) {
     return moves * transposed_bytes_per_move > transposed_bytes;
   };
-  if (plan.steps.rule != index_rule::gathered &&
+  if (!plan.steps.gathers() &&
       std::ranges::count(plan.steps.source_strides, unit) == std::ssize(plan.sources)) {
     return {pays(bytes) ? unit : 0};
   }
@@ -190,27 +175,25 @@ i64 band_steps_of(const band_plan& plan, const cell_plan& cell) {
 
 }  // namespace
 
-cell_plan plan_cell(const band_plan& plan, const i64* list) {
-  std::vector<element_run> runs = cell_lister{plan, list}.runs;
+cell_plan plan_cell(const band_plan& plan, host_lists lists) {
+  std::vector<element_run> runs = cell_lister{plan, lists}.runs;
   // A scatter that fills its axis thus becomes a gather.
-  if (std::ranges::count(plan.cell, index_rule::scattered, &band_axis::rule) != 0 &&
-      !plan.has_constants) {
+  if (std::ranges::any_of(plan.cell, &band_axis::scatters) && !plan.has_constants) {
     std::ranges::sort(runs, {}, [](const element_run& run) { return run.at.destination; });
   }
   cell_plan cell;
   list_segments(plan, runs, cell);
-  const bool reflects = plan.steps.rule == index_rule::reflect;
+  const bool reflects = plan.steps.source_rule == index_rule::reflect;
   if (reflects) cell.gather_backwards = cell.gather;
   if (plan.cell_count >= fewest_vector_cells && !plan.sources.empty()) {
-    if (plan.steps.rule != index_rule::gathered) patch_gather(plan, cell, 1, cell.gather);
+    if (!plan.steps.gathers()) patch_gather(plan, cell, 1, cell.gather);
     if (reflects) patch_gather(plan, cell, -1, cell.gather_backwards);
     cell.weave = choose_weave(plan, cell);
   }
   if (plan.prefetches) cell.prefetched = ranges_to_prefetch(plan, cell.gather.segments);
   cell.band_steps = band_steps_of(plan, cell);
   const i64 bytes = plan.cell_destination_bytes();
-  cell.is_band_contiguous = cell.write.is_one_segment_of(bytes) &&
-                            plan.steps.rule != index_rule::scattered &&
+  cell.is_band_contiguous = cell.write.is_one_segment_of(bytes) && !plan.steps.scatters() &&
                             plan.steps.destination_stride == bytes;
   return cell;
 }

@@ -42,7 +42,7 @@ struct cell_plan {
   }
 };
 
-/// `list` is read only if the plan `has_list_in_cell`.
-cell_plan plan_cell(const band_plan& plan, const std::int64_t* list);
+/// `lists` are read only if the plan `has_list_in_cell`.
+cell_plan plan_cell(const band_plan& plan, host_lists lists);
 
 }  // namespace restride::detail::cpu

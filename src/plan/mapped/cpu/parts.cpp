@@ -7,6 +7,7 @@
 
 #include "plan/common/simplify.hpp"
 #include "plan/mapped/cpu/band_plan.hpp"
+#include "plan/profile/cpu.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -14,16 +15,7 @@ namespace {
 using i64 = std::int64_t;
 using part_list = std::vector<mapped_copy>;
 
-// Rows of one source that are this long can be written in a pass of their own at full speed.
-constexpr i64 long_row_bytes = 2048;
-// A transposition in registers needs rows of about this length.
-constexpr i64 shortest_transposed_bytes = 32;
-// A band holds a few lines of each source, and must fit the level-2 cache.
-constexpr i64 most_grouped_sources = 256;
-// Patches split so few interleaved channels as quickly.
-constexpr i64 most_shuffled_channels = 4;
-// Less than this stays in the cache, in whatever order it is read.
-constexpr i64 smallest_cut_bytes = i64{32} << 10;
+using namespace tuning::parts;
 
 /// Whether the destination's order leaves most of each of the source's lines for much later.
 bool is_transposed(const mapped_copy& copy, const mapped_source& source) {
@@ -34,7 +26,7 @@ bool is_transposed(const mapped_copy& copy, const mapped_source& source) {
     if (stride == 0) continue;
     if (far != 0 && stride < far) return far > most_shuffled_channels * stride;
     if (far == 0 && stride != run) far = stride;
-    const bool is_joined = copy.axes[i].rule == index_rule::joined;
+    const bool is_joined = copy.axes[i].source_rule == index_rule::joined;
     if (far == 0) run *= is_joined ? source.joined_extent : copy.axes[i].extent;
     if (run >= shortest_transposed_bytes) return false;
   }
@@ -49,7 +41,7 @@ bool needs_box(const mapped_copy& copy) {
 /// Cuts the margins off a transposed source.
 void cut_margins(mapped_copy copy, part_list& parts) {
   int at = static_cast<int>(copy.axes.size()) - 1;
-  while (at >= 0 && !has_margins(copy.axes[at].rule)) --at;
+  while (at >= 0 && !has_margins(copy.axes[at].source_rule)) --at;
   if (at < 0 || !needs_box(copy)) return parts.push_back(std::move(copy));
   const mapped_axis& axis = copy.axes[at];
   const std::array<i64, 4> cuts{0, std::clamp<i64>(axis.before, 0, axis.extent),
@@ -58,7 +50,7 @@ void cut_margins(mapped_copy copy, part_list& parts) {
   for (int i = 0; i < 3; ++i) {
     if (cuts[i] == cuts[i + 1]) continue;
     mapped_copy part = slice_of(copy, at, cuts[i], cuts[i + 1]);
-    if (part.axes[at].rule == index_rule::same) {
+    if (part.axes[at].is_plain()) {
       cut_margins(std::move(part), parts);
     } else {
       parts.push_back(std::move(part));
@@ -90,10 +82,10 @@ void cut_join(mapped_copy whole, int at, part_list& parts) {
     }
     // Slicing the whole would copy every source for each part.
     mapped_copy part = whole;
-    part.axes[at].rule = index_rule::same;
+    part.axes[at].source_rule = index_rule::same;
     part = slice_of(std::move(part), at, start, start + extent);
     part.sources.assign(first, last);
-    if (part.sources.size() > 1) part.axes[at].rule = index_rule::joined;
+    if (part.sources.size() > 1) part.axes[at].source_rule = index_rule::joined;
     parts.push_back(std::move(part));
     start += extent;
   }
@@ -122,7 +114,7 @@ std::optional<copy_problem> as_box(const mapped_copy& part) {
   std::vector<copy_axis> axes;
   for (int i = 0; i < std::ssize(part.axes); ++i) {
     const mapped_axis& axis = part.axes[i];
-    if (axis.rule != index_rule::same) return std::nullopt;
+    if (!axis.is_plain()) return std::nullopt;
     axes.push_back({axis.extent, part.sources[0].strides[i], axis.destination_stride,
                     channel_stride(part, i)});
   }

@@ -14,13 +14,12 @@ namespace {
 using namespace kernels;
 
 static_assert(static_cast<int>(index_rule::constant) == RULE_CONSTANT &&
-              static_cast<int>(index_rule::scattered) == RULE_SCATTERED);
+              static_cast<int>(index_rule::listed) == RULE_LISTED);
 
 /// Whether an axis has more than one index in a source.
 bool steps_through(const mapped_axis& axis, const mapped_source& source) {
-  if (axis.rule == index_rule::joined) return source.joined_extent > 1;
-  return (has_margins(axis.rule) || axis.rule == index_rule::gathered ? axis.reach : axis.extent) >
-         1;
+  if (axis.source_rule == index_rule::joined) return source.joined_extent > 1;
+  return (has_margins(axis.source_rule) || axis.gathers() ? axis.reach : axis.extent) > 1;
 }
 
 bool fills_a_vector(const constant_layout& constants) {
@@ -36,13 +35,15 @@ digit_args encode_digit(i64 inner, i64 count, i64 first) {
 }
 
 axis_args encode_axis(const mapped_axis& axis) {
-  const i64 period = axis.rule == index_rule::wrap      ? axis.reach
-                     : axis.rule == index_rule::reflect ? 2 * (axis.reach - axis.group)
-                                                        : 1;
-  const bool repeats = axis.rule == index_rule::wrap || axis.rule == index_rule::reflect;
+  const i64 period = axis.source_rule == index_rule::wrap      ? axis.reach
+                     : axis.source_rule == index_rule::reflect ? 2 * (axis.reach - axis.group)
+                                                               : 1;
+  const bool repeats =
+      axis.source_rule == index_rule::wrap || axis.source_rule == index_rule::reflect;
   return {.by_extent = divisor_of(axis.extent),
           .extent = static_cast<u32>(axis.extent),
-          .rule = static_cast<u32>(axis.rule),
+          .source_rule = static_cast<u32>(axis.source_rule),
+          .destination_rule = static_cast<u32>(axis.destination_rule),
           .offset = static_cast<u32>(repeats ? modulo(-axis.before, period) : -axis.before),
           .reach = static_cast<u32>(axis.reach),
           .by_period = divisor_of(period),
@@ -60,7 +61,7 @@ channel_args encode_channels(const mapped_form& form) {
                                   form.channel_count, form.first_channel);
   channels.by_parts = divisor_of(parts);
   channels.parts = parts;
-  channels.follow_list = axis >= 0 && form.axes[axis].rule == index_rule::scattered ? 1 : 0;
+  channels.follow_list = axis >= 0 && form.axes[axis].scatters() ? 1 : 0;
   channels.scale_step = form.scales_vary ? parts : 0;
   channels.constant_step = form.constants.vary ? parts : 0;
   channels.has_constant_table = form.has_constant_table ? 1 : 0;
@@ -77,38 +78,43 @@ whole_vectors whole_vectors_of(const mapped_copy& copy, const mapped_source& sou
               std::clamp<i64>((end - first) / VECTOR_BYTES, 0, std::numeric_limits<u32>::max()))};
 }
 
+list_args encode_list(const mapped_copy& copy, const index_list& given, i64 reach, bool wraps) {
+  const i64 size = given.type.size();
+  list_args list{};
+  list.origin = given.shift + (given.is_on_device ? 0 : host_table_offset(copy));
+  list.stride = given.stride;
+  list.limit = static_cast<u64>(reach);
+  list.index_size = static_cast<u32>(size);
+  list.unaligned = (given.alignment | given.stride) % size != 0 ? 1 : 0;
+  list.is_checked = given.is_on_device ? 0 : 1;
+  if (given.is_on_device && given.type.is_signed_integer()) {
+    list.sign_shift = static_cast<u32>(64 - 8 * size);
+    list.wrap = wraps ? list.limit : 0;
+  }
+  // An unsigned index is never negative, whatever its bits.
+  if (given.ignored && (*given.ignored >= 0 || given.type.is_signed_integer())) {
+    list.ignored = *given.ignored;
+    list.has_ignored = 1;
+  }
+  return list;
+}
+
 }  // namespace
 
 i64 host_table_offset(const mapped_copy& copy) {
   return scale_table_bytes(std::ssize(copy.channels()));
 }
 
-list_args encode_list(const mapped_copy& copy) {
+list_args encode_source_list(const mapped_copy& copy) {
   const int along = copy.list_axis();
-  if (along < 0) return {};
-  const index_list& given = copy.list;
-  const bool gathers = copy.axes[along].rule == index_rule::gathered;
-  const bool is_checked = given.place != list_place::device;
-  const i64 size = given.type.size();
-  list_args list{};
-  list.origin = given.shift + (is_checked ? host_table_offset(copy) : 0);
-  list.stride = given.stride;
-  list.source_step = copy.sources[0].strides[along];
-  list.limit = static_cast<u64>(copy.axes[along].reach);
-  list.index_size = static_cast<u32>(size);
-  list.unaligned = (given.alignment | given.stride) % size != 0 ? 1 : 0;
-  list.is_checked = is_checked ? 1 : 0;
-  if (!is_checked && given.type.is_signed_integer()) {
-    list.sign_shift = static_cast<u32>(64 - 8 * size);
-    list.wrap = gathers ? list.limit : 0;
-  }
-  // An unsigned index is never negative, whatever its bits.
-  if (const auto ignored = given.checks.ignored;
-      ignored && (*ignored >= 0 || given.type.is_signed_integer())) {
-    list.ignored = *ignored;
-    list.has_ignored = 1;
-  }
-  return list;
+  if (along < 0 || !copy.axes[along].gathers()) return {};
+  return encode_list(copy, copy.lists.source, copy.axes[along].reach, true);
+}
+
+list_args encode_destination_list(const mapped_copy& copy) {
+  const int along = copy.list_axis();
+  if (along < 0 || !copy.axes[along].scatters()) return {};
+  return encode_list(copy, copy.lists.destination, copy.axes[along].destination_reach, false);
 }
 
 mapped_form::mapped_form(const mapped_copy& copy, i64 widest_unit) : mapped_copy{copy} {
@@ -142,12 +148,12 @@ mapped_form::mapped_form(const mapped_copy& copy, i64 widest_unit) : mapped_copy
 // An axis with a rule takes in those inside it, but nothing takes in that one.
 void mapped_form::append(const mapped_copy& copy, int axis) {
   mapped_axis next = copy.axes[axis];
-  if (next.extent == 1 && next.rule == index_rule::same) return;
+  if (next.extent == 1 && next.is_plain()) return;
   const mapped_axis inner = axes.back();
   const auto stride_of = [&](std::size_t source) {
     return steps_through(next, sources[source]) ? copy.sources[source].strides[axis] : 0;
   };
-  bool merges = inner.rule == index_rule::same && !has_list(next.rule) &&
+  bool merges = inner.is_plain() && !next.gathers() && next.writes_in_order() &&
                 next.destination_stride == inner.extent * inner.destination_stride;
   for (std::size_t i = 0; merges && i < sources.size(); ++i) {
     merges = !steps_through(next, sources[i]) ||
@@ -161,11 +167,11 @@ void mapped_form::append(const mapped_copy& copy, int axis) {
     for (i64* count : {&next.extent, &next.before, &next.reach, &next.group})
       *count *= inner.extent;
     for (mapped_source& source : sources) {
-      if (next.rule == index_rule::joined) source.joined_extent *= inner.extent;
+      if (next.source_rule == index_rule::joined) source.joined_extent *= inner.extent;
     }
     next.destination_stride = inner.destination_stride;
     next.has_channels = next.has_channels || inner.has_channels;
-  } else if (inner.extent == 1 && inner.rule == index_rule::same) {
+  } else if (inner.extent == 1 && inner.is_plain()) {
     for (std::size_t i = 0; i < sources.size(); ++i) sources[i].strides.back() = stride_of(i);
   } else {
     axes.emplace_back();
@@ -180,11 +186,12 @@ void mapped_form::append(const mapped_copy& copy, int axis) {
 // byte.
 void mapped_form::widen_unit(i64 bits) {
   mapped_axis& first = axes[0];
-  const bool is_joined = first.rule == index_rule::joined;
+  const bool is_joined = first.source_rule == index_rule::joined;
   bits |= first.extent;
-  if (first.destination_stride != 1 || has_list(first.rule)) bits |= 1;
-  if (has_margins(first.rule)) bits |= first.before | first.reach;
-  if (first.rule == index_rule::edge || first.rule == index_rule::reflect) bits |= first.group;
+  if (first.destination_stride != 1 || first.gathers() || !first.writes_in_order()) bits |= 1;
+  if (has_margins(first.source_rule)) bits |= first.before | first.reach;
+  if (first.source_rule == index_rule::edge || first.source_rule == index_rule::reflect)
+    bits |= first.group;
   if (has_constants(*this) && !fills_a_vector(constants)) bits |= constants.bytes;
   for (const mapped_source& source : sources)
     bits |= (source.strides[0] != 1 ? 1 : 0) | (is_joined ? source.joined_extent : 0);
@@ -199,8 +206,7 @@ void mapped_form::widen_unit(i64 bits) {
     source.strides[0] *= unit;
     if (is_joined) source.joined_extent /= unit;
   }
-  if (first.extent > 1 || first.rule != index_rule::same || first.has_channels || rank() == 1)
-    return;
+  if (first.extent > 1 || !first.is_plain() || first.has_channels || rank() == 1) return;
   axes.erase(axes.begin());
   outermost.erase(outermost.begin());
   for (mapped_source& source : sources) source.strides.erase(source.strides.begin());
@@ -214,7 +220,7 @@ i64 mapped_form::elements_inside(int axis) const {
 
 int mapped_form::dense_rank() const {
   int count = 0;
-  while (count < rank() && axes[count].rule != index_rule::scattered &&
+  while (count < rank() && axes[count].writes_in_order() &&
          axes[count].destination_stride == elements_inside(count) * operation.destination.size())
     ++count;
   return count;
@@ -223,12 +229,6 @@ int mapped_form::dense_rank() const {
 int mapped_form::channel_axis() const {
   const auto found = std::ranges::find(axes, true, &mapped_axis::has_channels);
   return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
-}
-
-std::vector<int> mapped_form::source_operands() const {
-  std::vector<int> operands(sources.size());
-  std::ranges::transform(sources, operands.begin(), &mapped_source::operand);
-  return operands;
 }
 
 void mapped_form::move_axis(int from, int after) {
@@ -250,12 +250,14 @@ void mapped_form::split_axis(int axis, i64 count) {
   for (mapped_source& source : sources) source.strides.push_back(source.strides[axis] * inner);
 }
 
-mapped_args mapped_form::encode(int row_rank, int extra_words) const {
+mapped_args mapped_form::encode(int row_rank) const {
   mapped_args args{};
   args.destination_origin = destination.shift;
   args.element = gpu::encode(operation);
   if (!channels().empty()) args.element.affine = parts > 1 ? AFFINE_PER_ELEMENT : AFFINE_PER_SLOT;
-  args.list = encode_list(*this);
+  args.source_list = encode_source_list(*this);
+  args.destination_list = encode_destination_list(*this);
+  if (list_axis() >= 0) args.listed_source_step = sources[0].strides[list_axis()];
   args.channels = encode_channels(*this);
   args.elements = static_cast<u32>(element_count());
   args.row_elements = static_cast<u32>(elements_inside(row_rank));
@@ -267,25 +269,35 @@ mapped_args mapped_form::encode(int row_rank, int extra_words) const {
   args.source_unaligned = source_unaligned ? 1 : 0;
   args.destination_unaligned = destination_unaligned ? 1 : 0;
   args.sources = static_cast<u32>(sources.size());
-  args.words_per_source = rank() + extra_words;
   std::ranges::transform(axes, args.axes, encode_axis);
   if (const int joined = axis_with(index_rule::joined); joined >= 0) {
     args.joined = encode_digit(elements_inside(joined), axes[joined].extent, 0);
     args.search_step = std::bit_ceil(args.sources) / 2;
-  }
-  for (std::size_t i = 0; i < MOST_SOURCES; ++i) {
-    args.starts[i + 1] =
-        args.starts[i] + static_cast<u32>(i < sources.size() ? sources[i].joined_extent : 0);
-  }
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    args.origins[i] = sources[i].shift;
-    args.bounds[i] = whole_vectors_of(*this, sources[i]);
-    for (int axis = 0; axis < rank(); ++axis) {
-      if (axes[axis].rule != index_rule::gathered)
-        args.words[i * args.words_per_source + axis] = static_cast<i32>(sources[i].strides[axis]);
-    }
+    const i64 first = sources[0].joined_extent;
+    args.by_source_extent = divisor_of(first);
+    args.sources_are_even =
+        std::ranges::count(sources, first, &mapped_source::joined_extent) == std::ssize(sources)
+            ? 1
+            : 0;
   }
   return args;
+}
+
+source_table mapped_form::tabulate_sources(int extra_words) const {
+  source_table table;
+  table.starts = {0};
+  for (const mapped_source& source : sources) {
+    table.operands.push_back(source.operand);
+    table.is_one_buffer = table.is_one_buffer && source.buffer == sources[0].buffer;
+    table.origins.push_back(source.shift);
+    table.bounds.push_back(whole_vectors_of(*this, source));
+    table.starts.push_back(table.starts.back() + static_cast<u32>(source.joined_extent));
+    for (int axis = 0; axis < rank(); ++axis)
+      table.words.push_back(axes[axis].gathers() ? 0 : static_cast<i32>(source.strides[axis]));
+    table.words.resize(table.words.size() + extra_words);
+  }
+  table.starts.resize(std::bit_ceil(sources.size()) + 1, table.starts.back());
+  return table;
 }
 
 }  // namespace restride::detail::gpu

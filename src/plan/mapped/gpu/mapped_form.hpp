@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/mapped/mapped_types.hpp"
+#include "plan/mapped/gpu/source_table.hpp"
 #include "plan/mapped/mapped_copy.hpp"
 
 namespace restride::detail::gpu {
@@ -19,14 +20,15 @@ struct mapped_form : mapped_copy {
   [[nodiscard]] int dense_rank() const;
   /// The axis that the channels are part of, or -1.
   [[nodiscard]] int channel_axis() const;
-  [[nodiscard]] std::vector<int> source_operands() const;
   /// Puts an axis straight after another.
   void move_axis(int from, int after);
   /// Cuts an axis with no rule and no channels into equal parts, which make a new last axis.
   void split_axis(int axis, std::int64_t count);
 
-  /// All but the tiling and the run's bindings. Each source gets `extra_words` after its strides.
-  [[nodiscard]] kernels::mapped_args encode(int row_rank, int extra_words) const;
+  /// All but the tiling, the sources and the run's bindings.
+  [[nodiscard]] kernels::mapped_args encode(int row_rank) const;
+  /// Each source gets `extra_words` after its strides.
+  [[nodiscard]] source_table tabulate_sources(int extra_words) const;
 
   /// For each axis, the outermost one of the copy that it holds; -1 if it holds only an element.
   std::vector<int> outermost;
@@ -45,16 +47,30 @@ struct mapped_form : mapped_copy {
 /// Where the constants or the host's list start in the table of values, after the scales.
 [[nodiscard]] std::int64_t host_table_offset(const mapped_copy& copy);
 
-[[nodiscard]] kernels::list_args encode_list(const mapped_copy& copy);
+// Each is all zeros if that side has no list.
+[[nodiscard]] kernels::list_args encode_source_list(const mapped_copy& copy);
+[[nodiscard]] kernels::list_args encode_destination_list(const mapped_copy& copy);
 
-/// The launches that report a repeated index of a scatter's list. Their origin is still to be
-/// bound.
+[[nodiscard]] inline std::int32_t pointer_to(const index_list& list) {
+  return list.is_on_device ? list.operand : int{value_table};
+}
+
+/// Adds a run's offsets to the origins of the lists on the device.
+template <class Arguments>
+void bind_lists(const index_lists& lists, const bindings& run, Arguments& args) {
+  if (lists.source.is_on_device)
+    args.source_list.origin += run.operands[lists.source.operand].offset;
+  if (lists.destination.is_on_device)
+    args.destination_list.origin += run.operands[lists.destination.operand].offset;
+}
+
+/// The launches for `list_checks`, whose lists are still to be bound.
 std::vector<launch> design_repeat_check(const mapped_copy& copy, const device_traits& traits);
 
-/// Where kernels report a bad index of the copy's list.
-[[nodiscard]] inline pointer_role fault_word_of(const mapped_copy& copy) {
-  return copy.list.place == list_place::device && !copy.list.checks.asserts ? index_fault_word
-                                                                            : no_pointer;
+/// Where kernels report a bad index.
+[[nodiscard]] inline pointer_role fault_word_of(const index_lists& lists) {
+  const bool may_fail = lists.source.is_on_device || lists.destination.is_on_device;
+  return may_fail && !lists.checks.asserts ? index_fault_word : no_pointer;
 }
 
 /// One launch, and how many instructions it is thought to spend on each element.
@@ -65,12 +81,15 @@ struct mapped_design {
   std::int64_t shared_bytes;
   double instructions;
   kernels::mapped_args args;
-  std::vector<int> sources;  ///< Their operands.
-  std::int64_t slots = 0;    ///< That the slot kernel numbers.
+  source_table sources;
+  std::int64_t slots = 0;  ///< That the slot kernel numbers.
 };
 
 mapped_design design_slots(mapped_form form, const device_traits& traits);
 /// Nothing if no rows fit shared memory.
 std::optional<mapped_design> design_rows(const mapped_form& form, const device_traits& traits);
+
+/// Null unless the row kernel takes the copy in one launch, and would beat mapping each element.
+std::unique_ptr<launch_plan> plan_in_rows(const mapped_copy& copy, const device_traits& traits);
 
 }  // namespace restride::detail::gpu

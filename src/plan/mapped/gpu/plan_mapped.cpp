@@ -13,7 +13,7 @@
 #include "plan/common/late_plan.hpp"
 #include "plan/common/simplify.hpp"
 #include "plan/mapped/gpu/mapped_form.hpp"
-#include "plan/mapped/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail {
@@ -40,21 +40,31 @@ std::optional<cut> halve(const mapped_copy& copy) {
   return std::nullopt;
 }
 
+/// Between two groups of `MOST_SOURCES`, of which there are several.
+cut halve_sources(const mapped_copy& copy) {
+  cut between{copy.axis_with(index_rule::joined), 0};
+  const i64 groups = divide_up(std::ssize(copy.sources), i64{MOST_SOURCES});
+  for (i64 i = 0; i < groups / 2 * MOST_SOURCES; ++i)
+    between.index += copy.sources[i].joined_extent;
+  return between;
+}
+
 /// Nothing if the arguments can hold the form.
 std::optional<cut> cut_to_fit(const mapped_copy& copy, const mapped_form& form,
                               const device_traits& traits) {
-  const i64 most_sources = std::min<i64>(MOST_SOURCES, SOURCE_WORDS / form.rank());
-  if (std::ssize(copy.sources) > most_sources) {
-    cut between{copy.axis_with(index_rule::joined), 0};
-    const i64 launches = divide_up(std::ssize(copy.sources), most_sources);
-    for (i64 i = 0; i < launches / 2 * most_sources; ++i)
-      between.index += copy.sources[i].joined_extent;
-    return between;
-  }
+  // Without addresses, a kernel reaches only the buffers that it is given.
+  const auto is_one_buffer = [](const auto& arrays) {
+    return std::ranges::all_of(
+        arrays, [&](const mapped_operand& next) { return next.buffer == arrays[0].buffer; });
+  };
+  if (!is_one_buffer(copy.joined_destinations))
+    return cut{copy.destinations_axis(), std::ssize(copy.joined_destinations) / 2};
+  if (copy.sources.size() > MOST_SOURCES && !is_one_buffer(copy.sources))
+    return halve_sources(copy);
   for (int axis = 0; axis < form.rank(); ++axis) {
-    if (form.outermost[axis] < 0 || form.axes[axis].rule == index_rule::gathered) continue;
+    if (form.outermost[axis] < 0 || form.axes[axis].gathers()) continue;
     const mapped_axis& whole = copy.axes[form.outermost[axis]];
-    if (has_margins(whole.rule) && form.axes[axis].reach >= furthest_reach)
+    if (has_margins(whole.source_rule) && form.axes[axis].reach >= furthest_reach)
       return cut{form.outermost[axis], run_from(whole, 0).end};
     for (const mapped_source& source : form.sources) {
       if (std::abs(source.strides[axis]) > std::numeric_limits<i32>::max())
@@ -86,7 +96,7 @@ mapped_copy with_short_elements(mapped_copy copy) {
 double cost_of(const mapped_design& design) {
   const element_args& element = design.args.element;
   return design.instructions /
-         ((design.sources.empty() ? 0 : element.source_size) + element.destination_size);
+         ((design.sources.operands.empty() ? 0 : element.source_size) + element.destination_size);
 }
 
 mapped_design choose_design(const mapped_copy& copy, const mapped_form& form,
@@ -98,40 +108,47 @@ mapped_design choose_design(const mapped_copy& copy, const mapped_form& form,
   return rows && cost_of(*rows) < cost_of(slots) ? *rows : slots;
 }
 
-/// The table of values holds the scales, and then the constants or a list from the host.
+/// Whether the row kernel would be far faster, if it were given only as many sources as it can
+/// stage.
+bool has_many_narrow_sources(const mapped_copy& copy, const mapped_design& whole,
+                             const device_traits& traits) {
+  if (copy.sources.size() <= MOST_SOURCES || cost_of(whole) <= tuning::free_instructions_per_byte)
+    return false;
+  i64 end = 0;
+  for (i64 i = 0; i < MOST_SOURCES; ++i) end += copy.sources[i].joined_extent;
+  const mapped_copy first = slice_of(copy, copy.axis_with(index_rule::joined), 0, end);
+  const mapped_design design = choose_design(first, mapped_form{first}, traits);
+  return design.kernel.family() == kernel_family::rows && 2 * cost_of(design) < cost_of(whole) &&
+         first.element_count() >= tuning::fewest_elements_for_a_launch;
+}
+
+/// The table of values holds the scales, then the constants or the lists from the host, and then
+/// each launch's addresses.
 class mapped_plan final : public launch_plan {
  public:
-  mapped_plan(const mapped_copy& copy, const device_traits& traits)
-      : copy_{copy}, has_addresses_{traits.has_addresses} {
+  mapped_plan(const mapped_copy& copy, const device_traits& traits) : copy_{copy} {
+    copy_.sources = std::vector<mapped_source>{};
     require_support(copy.operation, traits);
+    if (!copy.channels().empty()) values = tabulated::values;
     add(copy, traits);
-    if (copy.list.checks.finds_repeats) {
+    if (copy.lists.checks.finds_repeats) {
       repeat_check_ = design_repeat_check(copy, traits);
       kernels.push_back(repeat_check_[0].kernel);
       launch& first = parts_[0].unbound;
       first.arguments.as<mapped_args>().first_waiting_block = static_cast<u32>(first.blocks - 1);
     }
-    const bool has_list = copy.list_axis() >= 0;
-    if (!copy.channels().empty() || (has_list && copy.list.place == list_place::host))
-      values = tabulated::values;
-    if (copy.list.place == list_place::operands) values = tabulated::values_and_addresses;
+    if (address_table_bytes != 0) values = tabulated::values_and_addresses;
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
     for (const launch& next : repeat_check_)
-      launches.emplace_back(next).arguments.as<repeats_args>().list.origin +=
-          run.operands[copy_.list.operand].offset;
+      bind_lists(copy_.lists, run, launches.emplace_back(next).arguments.as<repeats_args>());
     for (const part& next : parts_) {
-      launch& made = launches.emplace_back(next.unbound);
-      auto& args = made.arguments.as<mapped_args>();
-      args.destination_origin += run.operands[copy_.destination.operand].offset;
-      if (copy_.list.place == list_place::device)
-        args.list.origin += run.operands[copy_.list.operand].offset;
-      for (std::size_t i = 0; i < next.sources.size(); ++i) {
-        const address& source = run.operands[next.sources[i]];
-        args.origins[i] +=
-            source - address{run.operands[next.sources[has_addresses_ ? 0 : i]].base};
-      }
+      auto& args = launches.emplace_back(next.unbound).arguments.as<mapped_args>();
+      args.destination_origin += run.operands[next.destinations.destination.operand].offset;
+      args.address_tables += address_tables(run);
+      bind_lists(copy_.lists, run, args);
+      if (next.sources.fit_arguments()) next.sources.bind_origins(run, args.origins);
       bind_uniform(args.element, coefficient_at(*run.options[0], 0));
       if (const i64 period = copy_.constants.bytes; period != 0) {
         auto* const vector = reinterpret_cast<std::byte*>(args.channels.pattern);
@@ -147,14 +164,14 @@ class mapped_plan final : public launch_plan {
                      .channels = {copy_.channels().begin(), copy_.channels().end()}},
                     *run.options[0]);
     table.resize(host_table_offset(copy_));
-    if (copy_.list.place != list_place::operands) {
-      append_bytes(table, run.host_bytes);
-      return table;
+    append_bytes(table, run.host_bytes);
+    if (address_table_bytes == 0) return table;
+    table.resize(address_tables(run));
+    for (const part& next : parts_) {
+      append_table(table, next.destinations.destination_offsets(run));
+      if (!next.sources.fit_arguments()) next.sources.append_to(table, &run);
+      table.resize(round_up(std::ssize(table), line_bytes));
     }
-    std::vector<i64> indices(copy_.axes[copy_.list_axis()].extent);
-    for (i64 entry = 0; entry < std::ssize(indices); ++entry)
-      indices[entry] = copy_.index_at(run, entry);
-    append_table(table, indices);
     return table;
   }
 
@@ -171,46 +188,78 @@ class mapped_plan final : public launch_plan {
  private:
   struct part {
     launch unbound;
-    std::vector<int> sources;  ///< Their operands.
+    source_table sources;
+    mapped_copy destinations;  ///< Nothing else of it is set.
 
-    [[nodiscard]] auto owners() const { return std::tie(sources); }
+    [[nodiscard]] auto owners() const { return std::tie(sources, destinations); }
   };
+
+  [[nodiscard]] i64 address_tables(const bindings& run) const {
+    return host_table_offset(copy_) + round_up(std::ssize(run.host_bytes), line_bytes);
+  }
 
   void add(const mapped_copy& copy, const device_traits& traits) {
     const mapped_form form{copy};
     std::optional<cut> at = cut_to_fit(copy, form, traits);
     if (!at) {
-      const mapped_design design = choose_design(copy, form, traits);
-      if (design.slots <= most_slots) return add(design);
-      at = halve(copy);
+      mapped_design design = choose_design(copy, form, traits);
+      if (has_many_narrow_sources(copy, design, traits)) {
+        at = halve_sources(copy);
+      } else if (design.slots > most_slots) {
+        at = halve(copy);
+      } else {
+        return add(copy, std::move(design));
+      }
     }
     const auto [axis, index] = at.value();
     add(slice_of(copy, axis, 0, index), traits);
     add(slice_of(copy, axis, index, copy.axes[axis].extent), traits);
   }
 
-  void add(const mapped_design& design) {
-    if (design.args.channels.has_constant_table != 0) values = tabulated::values;
-    const bool is_checked = copy_.list.place != list_place::device;
-    const bool in_many_buffers = !has_addresses_ && design.sources.size() > 1;
-    part next{{in_many_buffers ? design.kernel.with(many_buffers_variant, 1) : design.kernel,
-               design.blocks,
-               design.threads,
-               {copy_.destination.operand, scale_table,
-                is_checked ? int{value_table} : copy_.list.operand, fault_word_of(copy_)},
-               design.args},
-              design.sources};
-    launch& made = next.unbound;
-    made.shared_bytes = design.shared_bytes;
-    made.may_start_early = true;
-    for (std::size_t i = 0; i < (in_many_buffers ? MOST_SOURCES : 1); ++i)
-      made.pointers[made.pointer_count++] = i < next.sources.size() ? next.sources[i] : no_pointer;
-    kernels.push_back(made.kernel);
-    parts_.push_back(std::move(next));
+  /// Gives the sources' place, in the arguments or in a table as long as `tabulate` makes it.
+  void place_addresses(const mapped_copy& copy, mapped_design& design) {
+    mapped_args& args = design.args;
+    args.words_per_source =
+        static_cast<u32>(design.sources.words.size() / std::max(args.sources, 1U));
+    args.address_tables = address_table_bytes;
+    std::vector<std::byte> table(copy.joined_destinations.size() * sizeof(i64));
+    if (design.sources.fit_arguments()) {
+      design.sources.write_to(args);
+    } else {
+      args.source_columns = design.sources.append_to(table, nullptr);
+      design.kernel = design.kernel.with(sources_variant, SOURCES_IN_TABLE);
+    }
+    if (!design.sources.is_one_buffer)
+      design.kernel = design.kernel.with(sources_variant, SOURCES_IN_BUFFERS);
+    address_table_bytes += round_up(std::ssize(table), line_bytes);
   }
 
-  mapped_copy copy_;
-  bool has_addresses_;
+  void add(const mapped_copy& copy, mapped_design design) {
+    const auto is_from_host = [](const list_args& list) { return list.is_checked != 0; };
+    if (design.args.channels.has_constant_table != 0 || is_from_host(design.args.source_list) ||
+        is_from_host(design.args.destination_list))
+      values = tabulated::values;
+    place_addresses(copy, design);
+    launch made{design.kernel,
+                design.blocks,
+                design.threads,
+                {copy.destination.operand, scale_table, value_table, pointer_to(copy.lists.source),
+                 pointer_to(copy.lists.destination), fault_word_of(copy.lists)},
+                design.args};
+    made.shared_bytes = design.shared_bytes;
+    made.may_start_early = true;
+    const std::vector<int>& operands = design.sources.operands;
+    for (std::size_t i = 0; i < (design.sources.is_one_buffer ? 1 : MOST_SOURCES); ++i)
+      made.pointers[made.pointer_count++] = i < operands.size() ? operands[i] : no_pointer;
+    kernels.push_back(made.kernel);
+    parts_.push_back({made,
+                      std::move(design.sources),
+                      {.operation = copy.operation,
+                       .destination = copy.destination,
+                       .joined_destinations = copy.joined_destinations}});
+  }
+
+  mapped_copy copy_;  ///< Without its sources.
   std::vector<launch> repeat_check_;
   std::vector<part> parts_;
 };
@@ -222,7 +271,8 @@ std::unique_ptr<launch_plan> plan_launches(const mapped_copy& copy, const device
                              copy.operation, copy.channels(), traits);
 }
 
-std::unique_ptr<launch_plan> plan_in_rows(const mapped_copy& copy, const device_traits& traits) {
+std::unique_ptr<launch_plan> gpu::plan_in_rows(const mapped_copy& copy,
+                                               const device_traits& traits) {
   const mapped_form form{copy};
   if (cut_to_fit(copy, form, traits)) return nullptr;
   const mapped_design design = choose_design(copy, form, traits);

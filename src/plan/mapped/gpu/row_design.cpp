@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "plan/common/encoding.hpp"
-#include "plan/copy/gpu/variant.hpp"
 #include "plan/mapped/gpu/mapped_form.hpp"
-#include "plan/mapped/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -28,15 +27,14 @@ class row_layout {
     mapped_copy row{form.operation, {form.axes.begin(), form.axes.begin() + rank}};
     for (const mapped_source& source : form.sources) spans_.push_back(row.footprint(source));
     const i64 size = form.operation.destination.size();
-    const bool scatters = form.axis_with(index_rule::scattered) >= 0;
+    const bool scatters = std::ranges::any_of(form.axes, &mapped_axis::scatters);
     bool is_one_run = true;
     i64 bits = form.destination.alignment + form.destination.shift;
     for (int axis = 0; axis < form.rank(); ++axis) {
       const mapped_axis& next = form.axes[axis];
       if (axis >= rank) bits |= next.destination_stride;
       if (axis > rank) continue;
-      is_one_run = is_one_run &&
-                   (next.rule != index_rule::scattered || next.reach == next.extent) &&
+      is_one_run = is_one_run && (!next.scatters() || next.destination_reach == next.extent) &&
                    next.destination_stride == form.elements_inside(axis) * size;
     }
     const i64 pitch = form.axes[rank].destination_stride;
@@ -109,12 +107,12 @@ class row_layout {
   }
 
   /// Gives the offset after the last source's.
-  i64 place_sources(i64 height, mapped_args& args) const {
+  i64 place_sources(i64 height, source_table& table) const {
     const i64 count = std::ssize(spans_);
     i64 smem_offset = round_up(4 * count, VECTOR_BYTES);
     for (i64 i = 0; i < count; ++i) {
       const i64 bytes = spans_[i].end - spans_[i].begin;
-      i32* const words = args.words + i * args.words_per_source + args.rank;
+      i32* const words = &table.words[i * (form_.rank() + STAGING_WORDS) + form_.rank()];
       words[ROW_BEGIN] = static_cast<i32>(spans_[i].begin);
       words[ROW_BYTES] = static_cast<i32>(bytes);
       words[FIRST_SMEM] = static_cast<i32>(smem_offset);
@@ -130,15 +128,17 @@ class row_layout {
     const thread_layout chosen = choose_threads(height, traits);
     const i64 extent = form_.axes[rank_].extent;
     const i64 tiles = divide_up(extent, height);
-    const bool has_marks = composes_ && !is_in_order_ &&
-                           (form_.list.place == list_place::device || form_.list.checks.ignored);
+    const bool has_marks =
+        composes_ && !is_in_order_ &&
+        (form_.lists.destination.is_on_device || form_.lists.destination.ignored);
     const i64 mark_words = has_marks ? divide_up(elements_, 32) : 0;
     const i64 subgroup =
         std::bit_floor<u64>(std::max<i64>(chosen.threads / std::max<i64>(std::ssize(spans_), 1),
                                           std::min<i64>(WARP_SIZE, chosen.threads)));
 
-    mapped_args args = form_.encode(rank_, STAGING_WORDS);
-    const i64 result_smem = place_sources(height, args);
+    mapped_args args = form_.encode(rank_);
+    source_table sources = form_.tabulate_sources(STAGING_WORDS);
+    const i64 result_smem = place_sources(height, sources);
     const i64 mark_smem =
         result_smem + (composes_ ? round_up(height * row_bytes_ + VECTOR_BYTES, VECTOR_BYTES) : 0);
     args.rows = {.by_tiles = divisor_of(tiles),
@@ -156,9 +156,7 @@ class row_layout {
                  .mark_words = static_cast<u32>(mark_words)};
     args.channels.vary_by_lane = form_.channel_axis() >= rank_ ? 1 : 0;
     const double staged = real(result_smem) / real(height * elements_);
-    const int conversion = form_.operation.is_move()              ? CONVERSION_NONE
-                           : has_vector_variants(form_.operation) ? CONVERSION_NARROW
-                                                                  : CONVERSION_WIDE;
+    const int conversion = conversion_of(form_.operation);
     return {{kernel_family::rows, conversion,
              conversion == CONVERSION_NONE ? form_.operation.source.size() : 0},
             tiles * (form_.element_count() / elements_ / extent),
@@ -166,7 +164,7 @@ class row_layout {
             round_up(mark_smem + 4 * (mark_words + 1), VECTOR_BYTES),
             chosen.instructions + tuning::staged_byte_instructions * staged,
             args,
-            form_.source_operands()};
+            std::move(sources)};
   }
 
   const mapped_form& form_;
@@ -179,15 +177,20 @@ class row_layout {
   bool composes_;
 };
 
+/// One list, which leads somewhere.
+bool suits_rows(const mapped_axis& listed) {
+  return listed.gathers() != listed.scatters() && listed.reach + listed.destination_reach != 0;
+}
+
 /// A few planes that are woven into pixels become sources of their own, to be staged one by one.
 std::optional<mapped_form> with_planes_joined(const mapped_form& form) {
   const mapped_axis& first = form.axes[0];
-  if (form.sources.size() != 1 || form.list_axis() >= 0 || first.rule != index_rule::same ||
+  if (form.sources.size() != 1 || form.list_axis() >= 0 || !first.is_plain() ||
       first.extent > tuning::most_joined_planes ||
       std::abs(form.sources[0].strides[0]) < line_bytes)
     return std::nullopt;
   mapped_form joined = form;
-  joined.axes[0].rule = index_rule::joined;
+  joined.axes[0].source_rule = index_rule::joined;
   joined.sources.assign(first.extent, form.sources[0]);
   for (i64 i = 0; i < first.extent; ++i) {
     mapped_source& plane = joined.sources[i];
@@ -203,13 +206,14 @@ std::optional<mapped_design> design_rows(const mapped_form& form, const device_t
   const int listed = form.list_axis();
   if (form.source_unaligned || form.destination_unaligned ||
       std::max(form.operation.source.size(), form.operation.destination.size()) > 8 ||
-      std::ssize(form.sources) * (form.rank() + STAGING_WORDS) > SOURCE_WORDS ||
-      (listed >= 0 && (form.axes[listed].reach == 0 || form.list.place == list_place::operands)))
+      !source_table::fit_arguments(form.sources.size(),
+                                   form.sources.size() * (form.rank() + STAGING_WORDS)) ||
+      form.destinations_axis() >= 0 || (listed >= 0 && !suits_rows(form.axes[listed])))
     return std::nullopt;
   std::optional<mapped_design> best;
   if (const std::optional<mapped_form> joined = with_planes_joined(form))
     best = design_rows(*joined, traits);
-  for (int rank = form.rank() - 1; rank >= 0 && form.axes[rank].rule == index_rule::same; --rank) {
+  for (int rank = form.rank() - 1; rank >= 0 && form.axes[rank].is_plain(); --rank) {
     // A thread keeps to one part of an element.
     if (form.elements_inside(rank) % form.parts != 0) break;
     const std::optional<mapped_design> next = row_layout{form, rank}.design(traits);

@@ -7,9 +7,8 @@
 #include <numeric>
 
 #include "plan/common/encoding.hpp"
-#include "plan/copy/gpu/variant.hpp"
 #include "plan/mapped/gpu/mapped_form.hpp"
-#include "plan/mapped/gpu/tuning.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -27,7 +26,7 @@ int transposed_axis(const mapped_form& form) {
   const std::vector<i64>& strides = largest_source(form).strides;
   int closest = 0;
   for (int axis = 1; axis < form.rank(); ++axis) {
-    if (strides[axis] != 0 && form.axes[axis].rule != index_rule::gathered &&
+    if (strides[axis] != 0 && !form.axes[axis].gathers() &&
         std::abs(strides[axis]) < std::abs(strides[closest]))
       closest = axis;
   }
@@ -44,17 +43,17 @@ i64 row_alignment(const mapped_form& form, int row_rank, i64 most) {
 /// The share of slots that lie in more than one run.
 double straddling_share(const mapped_form& form, i64 lanes, bool are_rows_aligned) {
   const mapped_axis& first = form.axes[0];
-  if (has_list(first.rule)) return 1;
+  if (first.has_list() || !first.writes_in_order()) return 1;
   i64 ends = 1;
   i64 bits = first.extent | (are_rows_aligned ? 0 : 1);
   i64 margins = 0;
-  if (first.rule == index_rule::joined) {
+  if (first.source_rule == index_rule::joined) {
     ends = std::ssize(form.sources);
     for (const mapped_source& source : form.sources) bits |= source.joined_extent;
-  } else if (has_margins(first.rule)) {
+  } else if (has_margins(first.source_rule)) {
     ends = 1 + divide_up(first.extent, first.reach) / 2;
     bits |= first.before | first.reach;
-    if (first.rule != index_rule::constant && first.rule != index_rule::wrap &&
+    if (first.source_rule != index_rule::constant && first.source_rule != index_rule::wrap &&
         first.group % lanes != 0)
       margins = std::max<i64>(first.extent - first.reach, 0);
   }
@@ -64,8 +63,10 @@ double straddling_share(const mapped_form& form, i64 lanes, bool are_rows_aligne
 /// Where the last axis has a rule and runs are short, the quarters of another axis make stripes.
 void split_for_stripes(mapped_form& form) {
   const i64 size = form.operation.destination.size();
-  if (form.axes.back().rule == index_rule::same || form.rank() == MAPPED_AXES ||
-      std::ssize(form.sources) * (form.rank() + 1) > SOURCE_WORDS ||
+  const std::size_t count = form.sources.size();
+  const bool outgrows_arguments = source_table::fit_arguments(count, count * form.rank()) &&
+                                  !source_table::fit_arguments(count, count * (form.rank() + 1));
+  if (form.axes.back().is_plain() || form.rank() == MAPPED_AXES || outgrows_arguments ||
       form.axes[0].extent * size >= tuning::long_run_bytes)
     return;
   for (int axis = form.rank() - 2; axis > 0; --axis) {
@@ -75,9 +76,8 @@ void split_for_stripes(mapped_form& form) {
     const auto reaches = [&](const mapped_source& source) {
       return std::abs(quarter * source.strides[axis]) <= std::numeric_limits<i32>::max();
     };
-    if (next.rule == index_rule::same && !next.has_channels &&
-        next.extent % slot_kernel_iterations == 0 && bytes % line_bytes == 0 &&
-        std::ranges::all_of(form.sources, reaches))
+    if (next.is_plain() && !next.has_channels && next.extent % slot_kernel_iterations == 0 &&
+        bytes % line_bytes == 0 && std::ranges::all_of(form.sources, reaches))
       return form.split_axis(axis, slot_kernel_iterations);
   }
 }
@@ -103,7 +103,7 @@ tile_shape arrange_rows(mapped_form& form, i64 threads) {
   if (extent < tuning::shortest_narrow_tile)
     return {inner, extent, WARP_SIZE * slot_kernel_iterations};
   const i64 height = std::min({static_cast<i64>(std::bit_ceil<u64>(extent)),
-                               tuning::transposed_run_bytes / form.operation.source.size(),
+                               tuning::transposed_slot_run_bytes / form.operation.source.size(),
                                divide_up(threads, tuning::narrow_tile_slots)});
   return {inner, height, tuning::narrow_tile_slots};
 }
@@ -115,7 +115,7 @@ i64 stripe_width(const mapped_form& form, const tile_shape& tile, i64 lanes) {
   // A slot that passes the end of the last stripe must also pass the end of a run.
   const bool ends_runs =
       lanes == 1 || (form.rank() > 1 && (!form.sources.empty() || tile.row_rank < form.rank()));
-  if (last.rule != index_rule::same || !ends_runs) return 0;
+  if (!last.is_plain() || !ends_runs) return 0;
   const i64 rows = tile.row_rank == form.rank() - 1 ? tile.height : 1;
   const i64 least = divide_up(last.extent, slot_kernel_iterations);
   for (const i64 alignment : {i64{line_bytes}, i64{SECTOR_BYTES}, i64{VECTOR_BYTES}}) {
@@ -190,7 +190,7 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
   const i64 slots = across * tile.width * round_up(rows, tile.height);
   const i64 slots_per_block = i64{threads} * (stripe != 0 ? 1 : slot_kernel_iterations);
 
-  mapped_args args = form.encode(tile.row_rank, 0);
+  mapped_args args = form.encode(tile.row_rank);
   args.row_elements = static_cast<u32>(row_elements);
   slot_tiling& tiling = args.slots;
   tiling.by_height = divisor_of(tile.height);
@@ -203,6 +203,7 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
       lanes == 1 ? 0 : static_cast<u32>(i64{threads} * slot_kernel_iterations + slots_per_block);
   stripe != 0 ? step_across_stripes(form, stripe, tiling)
               : step_along_runs(form, tile, lanes, threads, tiling);
+  tiling.blocks = static_cast<u32>(divide_up(slots, slots_per_block));
   const bool is_aligned = alignment == lanes * to;
   const bool keeps_channel =
       is_aligned && (form.channel_spacing | form.axes[0].extent) % lanes == 0;
@@ -217,7 +218,7 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
           (tuning::slot_instructions + mapping) / real(lanes) +
               straddling * (tuning::straddling_instructions + mapping),
           args,
-          form.source_operands(),
+          form.tabulate_sources(0),
           slots};
 }
 

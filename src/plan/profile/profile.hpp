@@ -1,7 +1,7 @@
 #pragma once
 
 // The fitted part of the GPU planner. An estimate is a weighted sum of terms, and each architecture
-// has a file of weights in profiles/.
+// has a file of weights beside this one.
 
 #include <cstdint>
 #include <span>

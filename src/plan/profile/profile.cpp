@@ -1,10 +1,10 @@
-#include "plan/copy/gpu/profile.hpp"
+#include "plan/profile/profile.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
-#include "plan/copy/gpu/profiles/sm_90.hpp"
+#include "plan/profile/sm_90.hpp"
 
 namespace restride::detail::gpu {
 

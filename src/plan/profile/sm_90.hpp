@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "plan/copy/gpu/profile.hpp"
+#include "plan/profile/profile.hpp"
 
 namespace restride::detail::gpu::sm_90 {
 

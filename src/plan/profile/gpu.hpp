@@ -1,12 +1,14 @@
 #pragma once
 
-// The GPU planner's limits and rough counts, chosen from measurements on an H100. What is fitted is
-// in profile.hpp.
+// The GPU planners' limits and rough counts. They were chosen by timing on an H100, each part with
+// the command at its head. Weights that a script fits are in the file of their architecture.
 
 #include <array>
 #include <cstdint>
 
 namespace restride::detail::gpu::tuning {
+
+// ---- Copies: `bench/fit_profile.sh`, and `make bench ONLY=models,sizes,layouts,random`.
 
 // Sizes of tiles and arrays count the wider of the two element types.
 inline constexpr std::int64_t smallest_batched_tiles_bytes = 64 << 10;
@@ -93,8 +95,104 @@ inline constexpr double block_start_clocks = 100;
 // Tables take some hundred microseconds to make, so they must promise this much in every run.
 inline constexpr double least_clocks_saved_by_tables = 500;
 
-// For the row kernel to take a copy with gaps. Fewer elements do not pay for its start.
+// ---- Mapped copies: `make bench ONLY=everyday,margins,awkward`.
+
+// The slot kernel.
+inline constexpr std::int64_t long_run_bytes = 4096;  ///< Most threads find their slots in one.
+/// In a transposed source, a tile of slots reads this much of each run.
+inline constexpr std::int64_t transposed_slot_run_bytes = 64;
+inline constexpr std::int64_t narrow_tile_slots = 4;
+inline constexpr std::int64_t shortest_narrow_tile = 8;  ///< With fewer rows, a warp takes one.
+
+// The row kernel.
+inline constexpr std::int64_t row_tile_bytes = 24
+                                               << 10;   ///< Of shared memory, unless rows are wide.
+inline constexpr std::int64_t least_column_bytes = 48;  ///< That pay for mapping an element.
+inline constexpr std::int64_t gapped_tile_bytes = 8 << 10;  ///< Of the destination.
+inline constexpr std::int64_t smallest_row_tile = 2048;     ///< In elements.
+inline constexpr std::int64_t row_tiles_per_sm = 4;
+/// Bytes are composed even in aligned rows, unless those are too wide to leave room for it.
+inline constexpr std::int64_t widest_composed_byte_row = 256;
+inline constexpr std::int64_t most_joined_planes = 16;
+inline constexpr std::int64_t most_staged_per_used_byte = 4;
+inline constexpr std::int64_t furthest_rows = 1 << 17;  ///< A thread's step over them has 32 bits.
+inline constexpr std::int64_t spare_shared_bytes = 1024;  ///< For OpenCL's list of buffers.
+
+/// Cutting a join of many sources for the row kernel must leave each launch so much to do.
+inline constexpr std::int64_t fewest_elements_for_a_launch = 1 << 18;
+// For the row kernel to take a plain copy with gaps. Fewer elements do not pay for its start.
 inline constexpr std::int64_t largest_gapped_element = 2;
 inline constexpr std::int64_t fewest_gapped_elements = 1 << 18;
+
+// The check for repeats.
+inline constexpr std::int64_t most_entries_checked_by_one_block = 4096;
+
+// Rough counts of a thread's instructions, which choose between the kernels.
+inline constexpr double axis_instructions = 40;           ///< To map a slot along one axis.
+inline constexpr double slot_instructions = 70;           ///< To move it.
+inline constexpr double straddling_instructions = 20;     ///< To move one lane by itself.
+inline constexpr double column_instructions = 150;        ///< To map an element of a row.
+inline constexpr double staged_element_instructions = 7;  ///< To move it in one row.
+inline constexpr double staged_byte_instructions = 1;
+inline constexpr double direct_kernel_instructions = 30;  ///< For an element in a slot of its own.
+/// With no more than this for each byte of traffic, memory is the limit.
+inline constexpr double free_instructions_per_byte = 4;
+
+// ---- Batches: `make bench ONLY=batches`.
+
+namespace pieces {
+inline constexpr int piece_block_threads = 256;
+inline constexpr std::int64_t shortest_striped_axis = 512;  // For each iteration.
+inline constexpr std::int64_t elements_per_iteration = 1 << 20;
+inline constexpr std::int64_t most_iterations = 4;
+}  // namespace pieces
+
+// ---- Block scales: `make bench ONLY=quantize`.
+
+namespace tile_design {
+// These were measured on an H100, with bench/quantize.py.
+inline constexpr std::int64_t tile_bytes = 32 << 10;  // Of the wide type.
+inline constexpr std::int64_t bytes_per_thread = 128;
+inline constexpr std::int64_t long_row = 2048;
+inline constexpr std::int64_t short_row = 128;
+// Tiles shrink until there are so many for each multiprocessor, and until its shared memory holds
+// so many.
+inline constexpr std::int64_t tiles_per_sm = 12;
+inline constexpr std::int64_t tiles_resident = 4;
+inline constexpr std::int64_t smallest_tile = 2048;
+}  // namespace tile_design
+
+// ---- Statistics: `make bench ONLY=statistics`.
+
+namespace gpu_launch {
+// Batches for a thread that make merging its subgroup cheap beside reading them.
+inline constexpr std::int64_t ample_batches = 8;
+}  // namespace gpu_launch
+
+// ---- Frames: `make bench ONLY=frames`.
+
+namespace strips {
+inline constexpr std::int64_t threads = 128;
+inline constexpr std::int64_t quad_bits = 2;
+inline constexpr std::int64_t widest_strip = 128;
+/// They share its memory. Some work while the others wait.
+inline constexpr std::int64_t blocks_per_sm = 5;
+/// A strip is narrowed to leave room for the weights of so many rows.
+inline constexpr std::int64_t shortest_band = 32;
+inline constexpr double starting_chunks = 1.5;  ///< What a block's start costs.
+inline constexpr double last_wave =
+    0.35;  ///< The share of a block's time for which the device is half idle.
+}  // namespace strips
+
+// ---- What OpenCL cannot be asked, in terms of what it can: `make bench DEVICE=opencl:0`.
+
+namespace derived {
+inline constexpr int resident_largest_blocks = 2;
+inline constexpr int registers_per_resident_thread = 32;
+/// By Little's law, this and `load_clocks` give the memory's speed.
+inline constexpr double bytes_in_flight_per_thread = 6;
+/// Some drivers report only their first-level caches.
+inline constexpr std::int64_t least_cache_bytes_per_thread = 192;
+}  // namespace derived
 
 }  // namespace restride::detail::gpu::tuning

@@ -1,0 +1,161 @@
+#include "ops/listed.hpp"
+
+#include <array>
+#include <vector>
+
+#include <fmt/core.h>
+#include <restride/detail/rehearsal.hpp>
+#include <restride/error.hpp>
+
+#include "ops/checks.hpp"
+#include "ops/index_list.hpp"
+#include "ops/mapped.hpp"
+
+namespace restride::detail {
+namespace {
+
+using i64 = std::int64_t;
+using entries = std::span<const i64>;
+
+/// One side's list, once it has been read if it is on the host.
+struct side_list {
+  side_list() = default;
+  explicit side_list(entries checked) : exists{true}, on_host{checked} {}
+
+  bool exists = false;
+  entries on_host;
+  const any_const_view* on_device = nullptr;
+  std::optional<i64> ignored;
+};
+
+void submit_lists(const stream& s, const listed_copy& call, const side_list& read,
+                  const side_list& written, i64 length, list_checks checks = {}) {
+  const any_view& destination = call.destinations[0];
+  for (int axis = 0; axis < destination.rank(); ++axis) {
+    if ((axis == call.axis ? length : destination.extent(axis)) == 0) return;
+  }
+  std::array<index_map, max_rank> maps;
+  if (read.exists) maps[call.axis].source_rule = index_rule::listed;
+  if (written.exists) maps[call.axis].destination_rule = index_rule::listed;
+  index_lists lists{.length = length, .checks = checks};
+  lists.source.ignored = read.ignored;
+  lists.destination.ignored = written.ignored;
+  entries on_host = read.on_host.empty() ? written.on_host : read.on_host;
+  std::vector<i64> both;
+  if (!read.on_host.empty() && !written.on_host.empty()) {
+    both.assign(read.on_host.begin(), read.on_host.end());
+    both.insert(both.end(), written.on_host.begin(), written.on_host.end());
+    on_host = both;
+    lists.destination.shift = static_cast<i64>(read.on_host.size_bytes());
+  }
+  submit_mapped(s, {.operation = call.operation,
+                    .sources = call.sources,
+                    .destination = destination,
+                    .maps = std::span{maps}.first(destination.rank()),
+                    .options = call.options,
+                    .host_bytes = std::as_bytes(on_host),
+                    .lists = lists,
+                    .device_lists = {read.on_device, written.on_device},
+                    .destinations = call.destinations});
+}
+
+/// Lists on the host, of which some entries lead nowhere. The rest become a list on each side.
+class kept_entries {
+ public:
+  kept_entries(const side_list& read, const side_list& written, i64 length) {
+    for (i64 i = 0; i < length; ++i) {
+      const i64 from = read.exists ? read.on_host[i] : i;
+      const i64 to = written.exists ? written.on_host[i] : i;
+      const bool is_kept = from != host_indices::nowhere && to != host_indices::nowhere;
+      sources.push_back(is_kept ? from : host_indices::nowhere);
+      destinations.push_back(is_kept ? to : host_indices::nowhere);
+      if (!is_kept && !written.exists) zeroed_.push_back(i);
+    }
+  }
+
+  void submit(const stream& s, const listed_copy& call) {
+    std::erase(sources, host_indices::nowhere);
+    std::erase(destinations, host_indices::nowhere);
+    submit_lists(s, call, side_list{sources}, side_list{destinations}, std::ssize(sources));
+    const any_view& destination = call.destinations[0];
+    dims shape = destination.shape();
+    shape[call.axis] = std::ssize(zeroed_);
+    const std::vector<std::byte> zero(destination.dtype().size());
+    const any_const_view zeros =
+        host_view(static_cast<const void*>(zero.data()), {destination.dtype(), {}})
+            .broadcast(shape);
+    submit_lists(
+        s,
+        {call.operation, {&zeros, 1}, call.destinations, call.axis, nullptr, nullptr, {}, call.how},
+        {}, side_list{zeroed_}, std::ssize(zeroed_));
+  }
+
+  std::vector<i64> sources;
+  std::vector<i64> destinations;
+
+ private:
+  std::vector<i64> zeroed_;  ///< Of a gather.
+};
+
+side_list read_side(const listed_copy& call, const indexed_axis& into, const any_const_view* list,
+                    host_indices& room) {
+  if (list == nullptr) return {};
+  side_list side{entries{}};
+  if (!list->device().is_cpu()) {
+    side.on_device = list;
+    side.ignored = call.how.ignore_index;
+    return side;
+  }
+  // A list may lie in any destination, so among several it is always copied.
+  room = {into, *list,
+          call.destinations.size() == 1 ? any_const_view{call.destinations[0]} : *list};
+  side.on_host = room.values();
+  if (room.has_ignored()) side.ignored = host_indices::nowhere;
+  return side;
+}
+
+}  // namespace
+
+void require_list(std::string_view operation, const any_const_view& list) {
+  if (!list.dtype().is_integer())
+    throw type_error{
+        fmt::format("{}: the indices are {}, not integers", operation, list.dtype().name())};
+  if (list.rank() == 1) return;
+  throw shape_error{fmt::format("{}: the indices have shape {}, but must have one axis", operation,
+                                list.shape().to_string())};
+}
+
+void submit_listed(const stream& s, const listed_copy& call) {
+  i64 length = 0;
+  for (const any_const_view* list : {call.source_list, call.destination_list}) {
+    if (list != nullptr) length = list->size();
+    if (list == nullptr || list->device().is_cpu()) continue;
+    require_on(call.operation, "index list", *list, s.device());
+    for (const any_view& destination : call.destinations)
+      require_disjoint(call.operation, "index list", *list, destination);
+  }
+  if (rehearsal::is_on()) return;
+  const indexed_axis from{call.operation, false, call.axis, call.sources[0].extent(call.axis),
+                          call.how.ignore_index};
+  const indexed_axis into{call.operation, true, call.axis, call.destinations[0].extent(call.axis),
+                          call.how.ignore_index};
+  std::array<host_indices, 2> room;
+  const side_list read = read_side(call, from, call.source_list, room[0]);
+  const side_list written = read_side(call, into, call.destination_list, room[1]);
+  const bool checks = written.exists && !call.how.assume_unique;
+  if (read.on_device != nullptr || written.on_device != nullptr) {
+    return submit_lists(s, call, read, written, length,
+                        {checks && (length > 1 || call.is_one_pool), checks && call.is_one_pool,
+                         call.how.asserts && s.device().kind() == device_kind::cuda});
+  }
+  std::optional<kept_entries> kept;
+  if (read.ignored || written.ignored) kept.emplace(read, written, length);
+  const entries destinations = kept ? kept->destinations : written.on_host;
+  if (checks && length != 0) refuse_repeats(into, destinations);
+  if (checks && call.is_one_pool)
+    refuse_shared(call.operation, kept ? kept->sources : read.on_host, destinations);
+  // The CPU's loops follow every entry of a list.
+  kept&& s.device().is_cpu() ? kept->submit(s, call) : submit_lists(s, call, read, written, length);
+}
+
+}  // namespace restride::detail
