@@ -37,7 +37,7 @@ build_preset = cmake --preset $(1) $(2) && cmake --build --preset $(1) --paralle
 # Each step uses every core itself.
 .NOTPARALLEL:
 .PHONY: build demo test check test-release test-sanitize test-threads test-python test-packaging \
-        test-oldest-torch test-oclgrind test-options test-arm fuzz lint lint-python format check-format wheel docs \
+        bench test-gpu test-oldest-torch test-oclgrind test-options test-arm fuzz lint lint-python format check-format wheel docs \
         clean build-dev build-packages test-packages check-packages
 
 # The library, build/release/bin/restride and the examples.
@@ -70,6 +70,16 @@ test-oldest-torch: build-dev build/oldest/ready
 	RESTRIDE_TEST_REQUIRE=torch PYTHONPATH=$(CURDIR)/build/dev/python \
 	  build/oldest/bin/python -m pytest -q --numprocesses $(JOBS) --maxprocesses 4 \
 	  python/tests/test_torch*.py
+
+test-gpu: build-dev $(VENV)/frameworks
+	PYTHONPATH=$(CURDIR)/build/dev/python scripts/test-gpu.sh build/dev/tests $(CURDIR)/$(VENV)/bin/python
+
+# DEVICE, ONLY and BASELINE choose a device, some tables, and an earlier RESULTS to compare with.
+RESULTS ?= build/bench.json
+bench: build-dev $(VENV)/frameworks
+	PYTHONPATH=$(CURDIR)/build/dev/python $(VENV)/bin/python bench/run.py --json $(RESULTS) \
+	  --restride build/dev/bin/restride $(if $(DEVICE),--device $(DEVICE)) \
+	  $(if $(ONLY),--only $(ONLY)) $(if $(BASELINE),--baseline $(BASELINE)) $(BENCH_OPTIONS)
 
 test-options: build-dev
 	tests/packaging/options_test.sh build/options $(JOBS)

@@ -15,15 +15,7 @@ if(RESTRIDE_WITH_CUDA)
 
   add_executable(restride_stencil_bench stencil.cu)
   restride_configure_cuda_program(restride_stencil_bench)
-  target_link_libraries(restride_stencil_bench PRIVATE restride::core)
+  target_link_libraries(restride_stencil_bench PRIVATE restride_cli_core)
   set_target_properties(restride_transfer_bench restride_stencil_bench PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-endif()
-
-if(RESTRIDE_WITH_CUDA)
-  add_executable(restride_batch_bench batches.cpp)
-  restride_configure_target(restride_batch_bench)
-  target_link_libraries(restride_batch_bench PRIVATE restride_cli_core fmt::fmt CUDA::cudart_static)
-  set_target_properties(restride_batch_bench PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()

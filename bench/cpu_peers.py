@@ -14,7 +14,6 @@ import math
 import os
 import statistics
 import subprocess
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,7 @@ import ml_dtypes
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from timing import wall_seconds
 from workloads import CopyCase, read_copy_cases, scale_and_bias
 
 Array = NDArray[Any]
@@ -106,15 +106,6 @@ PEERS: dict[str, Callable[[CopyCase, Array, Array], Launch | None]] = {
 }
 
 
-def median_seconds(launch: Launch, repeats: int) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        launch()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
-
-
 def is_right(case: CopyCase, source: Array, result: Array) -> bool:
     """Checks a random sample of the elements, which keeps the check shorter than the timing."""
     rng = np.random.default_rng(2)
@@ -135,7 +126,7 @@ def time_peers(case: CopyCase, repeats: int) -> dict[str, float]:
     for name, prepare in PEERS.items():
         if launch := prepare(case, source, result):
             result.view(np.uint8).fill(0xFF)  # Poisons it, and maps its pages.
-            seconds[name] = median_seconds(launch, repeats)
+            seconds[name] = wall_seconds(launch, repeats)
             if not is_right(case, source, result):
                 raise SystemExit(f"cpu_peers: {name} gave a wrong result for {case.name}")
     return seconds

@@ -1,13 +1,15 @@
-"""The jobs of everyday.py: what real programs do besides one dense copy."""
+"""What real programs do besides one dense copy: pads, joins, gathers, batches and pages."""
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
+from timing import POISON
 from torch import Tensor, bfloat16, complex64, complex128, float16, float32, int16, int32, uint8
 
 import restride as rs
@@ -22,6 +24,15 @@ class Job:
     out: Tensor  # All of it, gaps included.
     torch: Callable[[], object]
     restride: Callable[[], object]
+
+    def is_right(self) -> bool:
+        """Against PyTorch's result, in an output that was poisoned first."""
+        self.out.fill_(POISON)
+        self.torch()
+        expected = self.out.clone()
+        self.out.fill_(POISON)
+        self.restride()
+        return torch.equal(self.out, expected)
 
 
 def new(dtype: torch.dtype, *shape: int) -> Tensor:
@@ -91,9 +102,7 @@ def join(parts: Sequence[Tensor], axis: int, dtype: torch.dtype | None = None) -
 def batch(sources: Sequence[Tensor], dtype: torch.dtype) -> Job:
     out = new(dtype, sum(x.numel() for x in sources))
     parts = out.split([x.numel() for x in sources])
-    pairs = [(x, part.view(x.shape)) for x, part in zip(sources, parts, strict=True)]
-    traffic = sum(x.nbytes for x in sources) + out.nbytes
-    return Job(traffic, out, lambda: [to.copy_(x) for x, to in pairs], rs.BatchPlan(pairs))
+    return planned(out, [(x, part.view(x.shape)) for x, part in zip(sources, parts, strict=True)])
 
 
 def pad(x: Tensor, *margins: int, mode: Mode = "constant", dtype: torch.dtype | None = None) -> Job:
@@ -236,4 +245,70 @@ AWKWARD: dict[str, Callable[[], Job]] = {
     ),
 }
 
-TABLES = {"everyday": EVERYDAY, "margins": MARGINS, "awkward": AWKWARD}
+
+def planned(out: Tensor, pairs: Sequence[tuple[Tensor, Tensor]]) -> Job:
+    traffic = sum(source.nbytes + target.nbytes for source, target in pairs)
+    return Job(traffic, out, lambda: [target.copy_(x) for x, target in pairs], rs.BatchPlan(pairs))
+
+
+def frames(view: Viewer, dtype: torch.dtype = uint8) -> Job:
+    images = [view(new(uint8, 1080, 1920, 3)) for _ in range(32)]
+    out = new(dtype, 32, *images[0].shape)
+    return planned(out, list(zip(images, out, strict=True)))
+
+
+def interlaced(dtype: torch.dtype, count: int, splits: bool) -> Job:
+    length = (64 << 20) // dtype.itemsize
+    planes, pixels = new(dtype, count, length + 4096), new(dtype, length, count)
+    pairs = list(zip(planes[:, :length], pixels.T, strict=True))
+    return planned(planes, [(b, a) for a, b in pairs]) if splits else planned(pixels, pairs)
+
+
+def halos(side: int = 256) -> Job:
+    grid = new(torch.float64, side + 2, side + 2, side + 2)
+    parts = slice(1, 2), slice(1, -1), slice(-2, -1)
+    faces = [grid[box] for box in itertools.product(parts, repeat=3) if box != (parts[1],) * 3]
+    return batch(faces, torch.float64)
+
+
+def pages(layers: int, page_bytes: int, count: int) -> Job:
+    pools = [new(bfloat16, 2 * count, page_bytes // 2) for _ in range(layers)]
+    out = new(bfloat16, layers, 2 * count, page_bytes // 2)
+    read, written = torch.randperm(2 * count)[:count], torch.randperm(2 * count)[:count]
+    plan = rs.PagePlan(pools, list(out))
+    return Job(
+        2 * layers * count * page_bytes,
+        out,
+        lambda: [b.index_copy_(0, written, a[read]) for a, b in zip(pools, out, strict=True)],
+        lambda: plan(read, written, non_blocking=True),
+    )
+
+
+BATCHES: dict[str, Callable[[], Job]] = {
+    "halos_26_f64": halos,
+    "frames_stacked": lambda: frames(same),
+    "frames_to_planes": lambda: frames(to_planes),
+    "frames_to_planes_f16": lambda: frames(to_planes, float16),
+    "frames_cropped": lambda: frames(lambda x: x[100:1000, 301:1700]),
+    "interlace_4_f32": lambda: interlaced(float32, 4, splits=False),
+    "split_4_f32": lambda: interlaced(float32, 4, splits=True),
+    "interlace_3_u8": lambda: interlaced(uint8, 3, splits=False),
+    "split_3_u8": lambda: interlaced(uint8, 3, splits=True),
+    "scatter_32KiB": lambda: scatter(new(bfloat16, 6000, 16384), 12000, 0),
+    "scatter_2KiB": lambda: scatter(new(bfloat16, 100000, 1024), 200000, 0),
+}
+
+PAGES: dict[str, Callable[[], Job]] = {
+    "80_layers_32KiB": lambda: pages(80, 32 << 10, 75),
+    "32_layers_4KiB": lambda: pages(32, 4 << 10, 1500),
+    "61_layers_1152B": lambda: pages(61, 1152, 2800),
+    "1_layer_32KiB": lambda: pages(1, 32 << 10, 6000),
+}
+
+TABLES = {
+    "everyday": EVERYDAY,
+    "margins": MARGINS,
+    "awkward": AWKWARD,
+    "batches": BATCHES,
+    "pages": PAGES,
+}

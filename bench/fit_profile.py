@@ -1,6 +1,6 @@
 """Fits the GPU planner's profile for one architecture to the output of restride_sweep.
 
-    python bench/fit_profile.py SWEEP.jsonl... > src/plan/copy/gpu/profiles/sm_90.hpp
+    python bench/fit_profile.py SWEEP.jsonl... > src/plan/profile/sm_90.hpp
 
 Only the random cases are fitted. The others show how well the weights carry over.
 """
@@ -21,7 +21,7 @@ from scipy.optimize import minimize, nnls
 Floats = NDArray[np.float64]
 Record = dict[str, Any]
 
-TERMS = Path(__file__).parent.parent / "src/plan/copy/gpu/profile.hpp"
+TERMS = Path(__file__).parent.parent / "src/plan/profile/profile.hpp"
 KERNELS = ("direct", "transposing", "tiled")
 # Errors matter most among the fastest tiles, and aligned tiles lie closer together.
 ALIGNED_EMPHASIS = 50
@@ -180,7 +180,7 @@ def main() -> None:
     namespace = f"namespace restride::detail::gpu::sm_{architecture}"
     print("#pragma once\n")
     print("// Written by bench/fit_profile.py. bench/fit_profile.sh has the whole command.\n")
-    print(f'#include <array>\n\n#include "plan/copy/gpu/profile.hpp"\n\n{namespace} {{\n')
+    print(f'#include <array>\n\n#include "plan/profile/profile.hpp"\n\n{namespace} {{\n')
     for enum, lists, cases_of, model in (
         ("cost_term", ("aligned_tiles", "shifted_tiles"), tile_cases, TILES),
         ("walk_term", ("walks",), walk_cases, WALKS),

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: bench/fit_profile.sh BUILD_DIR DEVICE... > src/plan/copy/gpu/profiles/sm_90.hpp
+# Usage: bench/fit_profile.sh BUILD_DIR DEVICE... > src/plan/profile/sm_90.hpp
 # Times many designs of random copies on each device, and fits one profile to them all. The devices
 # must be of one architecture. It takes about two minutes a device, and needs NumPy and SciPy.
 set -euo pipefail

@@ -1,19 +1,15 @@
-#!/usr/bin/env python3
 """Times `resize` from frames to normalised planes, and on the CPU Pillow and torchvision too.
 
-A ratio is the time of a plain copy over the job's, so 1.0 is memcpy speed. The copy's traffic is
-the result and the source's rows that count. Every image of every result is checked.
+The plain copy's traffic is the result and the source's rows that count. Every image is checked.
 """
 
 from __future__ import annotations
 
-import argparse
 import csv
-import re
+import functools
+import math
 import statistics
-import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +17,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from everyday import POISON, plain_seconds, print_row, seconds
 from PIL import Image
+from results import Result, Settings
+from timing import POISON, host_seconds, plain_seconds, seconds
 from torch import Tensor
 
 import restride as rs
@@ -177,57 +174,31 @@ def time_ragged(device: torch.device) -> tuple[float, bool]:
     random = np.random.default_rng(0)
     out = torch.empty(RAGGED_IMAGES, 3, 224, 224, dtype=torch.float16, device=device)
     cast: dict[str, Any] = dict(scale=1 / 255, mean=MEAN, std=STD)
-    wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
     times = []
     for _ in range(RAGGED_ROUNDS):
         sizes = random.choice(100 * 100, RAGGED_IMAGES, replace=False).tolist()
         images = [noise(device, 325 + size // 100, 450 + size % 100, 3) for size in sizes]
-        wait()
-        start = time.perf_counter()
-        rs.resize(images, (224, 224), layout="chw", out=out, **cast)
-        wait()
-        times.append(time.perf_counter() - start)
+        run = functools.partial(rs.resize, images, (224, 224), layout="chw", out=out, **cast)
+        times.append(host_seconds(run))
     resized = [by_pillow(Image.fromarray(x.cpu().numpy()), (224, 224), "bilinear") for x in images]
     levels = torch.tensor(np.array(resized)).permute(0, 3, 1, 2)
     expected = rs.copy(levels, dtype=out.dtype, channel_axis=1, **cast)
     return statistics.median(times), torch.equal(out.cpu(), expected)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("device", choices=["cuda", "cpu"])
-    parser.add_argument("--table", type=Path, default=Path(__file__).with_suffix(".tsv"))
-    parser.add_argument("--filter", default="", help="a regular expression for the cases' names")
-    parser.add_argument("--passes", type=int, default=1, help="take the best of so many")
-    arguments = parser.parse_args()
-    device = torch.device(arguments.device)
-    torch.manual_seed(0)
-    wrong = []
-    print_row("", ["ms", "of memcpy", *(["x Pillow", "x tensors"] if device.type == "cpu" else [])])
-    for case in read_cases(arguments.table):
-        if not re.search(arguments.filter, case.name):
+def measure(settings: Settings) -> Iterator[Result]:
+    device = settings.torch_device
+    for case in read_cases(Path(__file__).with_suffix(".tsv")):
+        if not settings.wants(case.name):
             continue
         source = new_source(case, device)
         run = checked_call(case, source, device)
-        if run is None:
-            wrong.append(case.name)
-            continue
-        peers = peer_calls(case, source) if device.type == "cpu" and not case.is_nv12 else []
-        passes = [
-            [seconds(run, device), plain_seconds(case.traffic, device)]
-            + [seconds(peer, device) for peer in peers]
-            for _ in range(arguments.passes)
-        ]
-        ours, *others = map(min, zip(*passes, strict=True))
-        print_row(case.name, [f"{1e3 * ours:.3f}", *(f"{other / ours:.3f}" for other in others)])
-    if re.search(arguments.filter, "ragged_224"):
+        times = {"restride": seconds(run, device) if run else math.nan}
+        if settings.peers and device.type == "cpu" and not case.is_nv12:
+            peers = zip(["pillow", "torchvision"], peer_calls(case, source), strict=True)
+            times |= {name: seconds(peer, device) for name, peer in peers}
+        yield Result(case.name, plain_seconds(case.traffic, device), times, run is not None)
+    if settings.wants("ragged_224"):
         ours, is_same = time_ragged(device)
-        print_row("ragged_224", [f"{1e3 * ours:.3f}"])
-        wrong += [] if is_same else ["ragged_224"]
-    if wrong:
-        print("wrong results:", *wrong, file=sys.stderr)
-    return 1 if wrong else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        plain = plain_seconds(RAGGED_IMAGES * 3 * (375 * 500 + 2 * 224 * 224), device)
+        yield Result("ragged_224", plain, {"restride": ours}, is_same)

@@ -13,7 +13,6 @@ import math
 import re
 import statistics
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -21,40 +20,24 @@ import gpu_strided
 import torch
 from gpu_libraries import LIBRARIES, Job, Library, reference
 from peers_chart import draw
+from timing import SAMPLES, gpu_seconds, host_seconds, print_row, queueing_seconds
 from workloads import CopyCase, StridedCase, read_copy_cases
 
 import restride as rs
 
-BATCHES = 5
-BATCH_SECONDS = 2e-3
-MOST_LAUNCHES = 100  # Well short of what fills the driver's queue.
-
-
-def batch_seconds(job: Job, launches: int) -> tuple[float, float]:
-    """For one launch: on the device, and on the host until the call returns."""
-    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-    result = job.launch()  # The device works on this one while the rest are queued.
-    if job.wait:
-        job.wait(result)
-    start.record()
-    began = time.perf_counter()
-    for _ in range(launches):
-        result = job.launch()
-    queued = time.perf_counter()
-    if job.wait:
-        job.wait(result)
-        return (time.perf_counter() - began) / launches, (queued - began) / launches
-    end.record()
-    end.synchronize()
-    return start.elapsed_time(end) / 1e3 / launches, (queued - began) / launches
+HOST_CALLS = 16
 
 
 def median_seconds(job: Job) -> tuple[float, float]:
-    # The host's clock also counts one wait in each batch, so those batches are longer.
-    wanted = BATCH_SECONDS * (4 if job.wait else 1) / batch_seconds(job, 2)[0]
-    launches = min(math.ceil(wanted), MOST_LAUNCHES)
-    on_device, on_host = zip(*(batch_seconds(job, launches) for _ in range(BATCHES)), strict=True)
-    return statistics.median(on_device), statistics.median(on_host)
+    """For one launch: on the device, and on the host until the call returns."""
+    on_host = queueing_seconds(job.launch, HOST_CALLS)
+    if (wait := job.wait) is None:
+        return gpu_seconds(job.launch), on_host
+    # Its stream is not PyTorch's, so only the host's clock sees it.
+    samples = [
+        host_seconds(job.launch, HOST_CALLS, lambda: wait(job.launch())) for _ in range(SAMPLES)
+    ]
+    return statistics.median(samples) * HOST_CALLS / (HOST_CALLS + 1), on_host
 
 
 def is_right(case: CopyCase, result: torch.Tensor, expected: torch.Tensor) -> bool:
@@ -84,11 +67,10 @@ def measure(case: CopyCase, libraries: dict[str, Library]) -> dict[str, Any]:
         torch.cuda.synchronize()
         try:
             job = library(case, source, out)
-            began = time.perf_counter()
+            first_seconds = queueing_seconds(job.launch)
             result = job.launch()
-            first_seconds = time.perf_counter() - began
             verified = is_right(case, torch.from_dlpack(result), expected)
-            seconds, host_seconds = median_seconds(job)
+            seconds, on_host = median_seconds(job)
         except Exception as problem:  # A peer that cannot do a case is a finding.
             results[name] = {"verified": False, "error": f"{problem!r:.300}"}
             continue
@@ -96,7 +78,7 @@ def measure(case: CopyCase, libraries: dict[str, Library]) -> dict[str, Any]:
             "verified": verified,
             "ratio": baseline / seconds,
             "seconds": seconds,
-            "host_seconds": host_seconds,
+            "host_seconds": on_host,
             "first_call_seconds": first_seconds,
         }
     return {"name": case.name, "bytes": traffic, "memcpy_seconds": baseline, "libraries": results}
@@ -124,10 +106,6 @@ def cell(result: dict[str, Any], in_microseconds: bool) -> str:
     if in_microseconds:
         return f"{result['seconds'] * 1e6:.1f} ({result['host_seconds'] * 1e6:.1f})"
     return f"{result['ratio']:.2f}"
-
-
-def print_row(name: str, cells: list[str]) -> None:
-    print(f"{name:<26}" + "".join(f"{text:>15}" for text in cells), flush=True)
 
 
 def summarise(cases: list[dict[str, Any]], library: str) -> dict[str, Any]:

@@ -1,16 +1,18 @@
-"""Times the libraries on a copy of a table of strides, as `restride bench` does.
+"""Times the libraries on a copy of a table of strides.
 
-These copies are small, so each is replayed in a CUDA graph, on enough arrays to keep the cache
-cold. The plain copy is an elementwise kernel, since memcpy is slower in a graph.
+These copies are small, so each is replayed in a CUDA graph, behind another library's kernel and on
+enough arrays to keep the cache cold.
+The plain copy is an elementwise kernel, since memcpy is slower in a graph.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
-from everyday import POISON, seconds
+from timing import POISON, in_program_seconds
 from torch import Tensor
 from workloads import StridedCase
 
@@ -55,14 +57,8 @@ def random_array(shape: Sequence[int], strides: Sequence[int], dtype: str) -> Te
 
 def replayed_seconds(copy: Copier, pairs: list[tuple[Tensor, Tensor]]) -> float:
     """Of one copy. The destinations are poisoned first, so they show what the graph does."""
-    copy(*pairs[0])
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for pair in pairs:
-            copy(*pair)
-    for _, out in pairs:
-        out.fill_(POISON)
-    return seconds(graph.replay, pairs[0][1].device) / len(pairs)
+    calls = [functools.partial(copy, *pair) for pair in pairs]
+    return in_program_seconds(calls, lambda: [out.fill_(POISON) for _, out in pairs])
 
 
 def measure(case: StridedCase, libraries: Iterable[str]) -> dict[str, Any]:

@@ -3,13 +3,14 @@
 
 from __future__ import annotations
 
+import functools
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 
 import torch
+from timing import queueing_seconds
 
 import restride as rs
 
@@ -23,11 +24,7 @@ def microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(BATCHES):
         for name, call in calls.items():
-            torch.cuda.synchronize()
-            began = time.perf_counter()
-            for _ in range(CALLS):
-                call()
-            samples[name].append((time.perf_counter() - began) / CALLS)
+            samples[name].append(queueing_seconds(call, CALLS))
     return {name: statistics.median(times) * 1e6 for name, times in samples.items()}
 
 
@@ -38,10 +35,7 @@ def first_call_microseconds(copy: Callable[[torch.Tensor, torch.Tensor], object]
         rows, columns = 100 + 9 * i, 100 + 8 * i
         source = torch.rand(rows, columns, device="cuda").T
         out = torch.empty(columns, rows, device="cuda")
-        torch.cuda.synchronize()
-        began = time.perf_counter()
-        copy(source, out)
-        samples.append(time.perf_counter() - began)
+        samples.append(queueing_seconds(functools.partial(copy, source, out)))
     return statistics.median(samples) * 1e6
 
 

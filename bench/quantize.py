@@ -1,18 +1,12 @@
-#!/usr/bin/env python3
-"""Times `quantize` and `dequantize` on a table of cases, beside PyTorch.
-
-Ratios, and the check of every result, are those of everyday.py.
-"""
+"""The jobs of `quantize` and `dequantize`, which are read from tables."""
 
 from __future__ import annotations
 
 import csv
 import functools
-import sys
 from pathlib import Path
 
 import torch
-from everyday import main
 from everyday_jobs import Job
 from torch import Tensor
 
@@ -66,5 +60,4 @@ def read_table(name: str) -> dict[str, functools.partial[Job]]:
         return {row["name"]: functools.partial(make_job, row) for row in rows}
 
 
-if __name__ == "__main__":
-    sys.exit(main({name: read_table(name) for name in ("quantize", "quantize_others")}, __doc__))
+TABLES = {name: read_table(name) for name in ("quantize", "quantize_others")}

@@ -8,6 +8,8 @@
 
 #include <restride/restride.hpp>
 
+#include "cli/bench/timing.hpp"
+
 namespace rs = restride;
 
 namespace {
@@ -43,14 +45,6 @@ __global__ void by_hand(const float* __restrict__ in, float* __restrict__ out, i
   }
 }
 
-template <class Launch>
-double seconds_for(const rs::stream& s, const Launch& launch) {
-  constexpr int launches = 10;
-  const rs::event start = s.record();
-  for (int i = 0; i < launches; ++i) launch();
-  return s.record().seconds_since(start) / launches;
-}
-
 template <int Points>
 void compare(const rs::stream& s, int n, dim3 block) {
   std::vector<float> values(std::size_t{1} * n * n * n);
@@ -84,18 +78,13 @@ void compare(const rs::stream& s, int n, dim3 block) {
     if (values != expected) throw rs::error{"the kernels disagree"};
   }
 
-  constexpr int rounds = 7;
-  double seconds[3][rounds];
-  for (int round = 0; round < rounds; ++round) {
-    for (int k = 0; k < 3; ++k) seconds[k][round] = seconds_for(s, kernels[k]);
-  }
-  for (auto& times : seconds) std::sort(times, times + rounds);
-  const auto median = [&](int k) { return seconds[k][rounds / 2]; };
+  const auto narrow = rs::cli::bench::time_on_device(s, kernels[1], kernels[0]);
+  const auto wide = rs::cli::bench::time_on_device(s, kernels[2], kernels[0]);
   std::printf(
       "%d^3, blocks of %3u x %u x %u, %d a thread: by hand %6.1f us, 32-bit ratio %.3f, 64-bit "
       "ratio %.3f\n",
-      n, block.x, block.y, block.z, Points, median(0) * 1e6, median(0) / median(1),
-      median(0) / median(2));
+      n, block.x, block.y, block.z, Points, narrow.baseline * 1e6,
+      narrow.baseline / narrow.operation, wide.baseline / wide.operation);
 }
 
 }  // namespace

@@ -115,12 +115,12 @@ class sweep {
     const auto at = [&](const rs::layout& bytes, std::int64_t start) {
       return rs::layout{bytes.dtype(), bytes.shape(), bytes.strides(), start};
     };
-    return seconds_of(20, bench::for_every_set(stream_, sets, [&](std::int64_t set) {
-                        bench::queue_plain_copy(
-                            stream_, sets,
-                            input_.view().as_strided(at(plain, set * sets.source_spacing)),
-                            output_.view().as_strided(at(plain, set * sets.destination_spacing)));
-                      }));
+    return bench::time_batch(
+        stream_, 20, bench::for_every_set(stream_, sets, [&](std::int64_t set) {
+          bench::queue_plain_copy(
+              stream_, sets, input_.view().as_strided(at(plain, set * sets.source_spacing)),
+              output_.view().as_strided(at(plain, set * sets.destination_spacing)));
+        }));
   }
 
   double ratio_of(const bench::copy_case& job, std::unique_ptr<gpu::gpu_plan> plan) {
@@ -136,14 +136,7 @@ class sweep {
           address{memory_of(output_.view()).base, set * sets.destination_spacing}};
       copy->run({{operands, options}, "sweep", &queue, job.is_cold, &tables});
     };
-    return baseline_ / seconds_of(3, bench::for_every_set(stream_, sets, run_set));
-  }
-
-  [[nodiscard]] double seconds_of(int launches, const bench::launcher& launch) const {
-    launch();
-    const rs::event start = stream_.record();
-    for (int i = 0; i < launches; ++i) launch();
-    return stream_.record().seconds_since(start) / launches;
+    return baseline_ / bench::time_batch(stream_, 3, bench::for_every_set(stream_, sets, run_set));
   }
 
   void print_case(const bench::copy_case& job, const copy_problem& problem) const {

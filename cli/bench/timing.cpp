@@ -19,7 +19,15 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-double time_batch(const stream& s, const launcher& launch, int launches) {
+/// Warms up, and returns how many launches make a batch.
+int size_batch(const stream& s, const launcher& launch) {
+  const double wanted = std::ceil(batch_seconds / time_batch(s, 1, launch));
+  return static_cast<int>(std::clamp(wanted, 1.0, most_launches_in_batch));
+}
+
+}  // namespace
+
+double time_batch(const stream& s, int launches, const launcher& launch) {
   // The device works on this one while the rest are queued, so it never waits for the host inside
   // the timed span. A CPU stream has no queue.
   if (!s.device().is_cpu()) launch();
@@ -27,14 +35,6 @@ double time_batch(const stream& s, const launcher& launch, int launches) {
   for (int i = 0; i < launches; ++i) launch();
   return s.record().seconds_since(start) / launches;
 }
-
-/// Warms up, and returns how many launches make a batch.
-int size_batch(const stream& s, const launcher& launch) {
-  const double wanted = std::ceil(batch_seconds / time_batch(s, launch, 1));
-  return static_cast<int>(std::clamp(wanted, 1.0, most_launches_in_batch));
-}
-
-}  // namespace
 
 device_times time_on_device(const stream& s, const launcher& operation, const launcher& baseline) {
   return time_on_device(s, operation, std::vector{baseline});
@@ -53,7 +53,7 @@ device_times time_on_device(const stream& s, const launcher& operation,
     all.push_back({&baseline, size_batch(s, baseline), {}});
   all.push_back({&operation, size_batch(s, operation), {}});
   for (int batch = 0; batch < batches; ++batch) {
-    for (contender& next : all) next.seconds.push_back(time_batch(s, *next.launch, next.launches));
+    for (contender& next : all) next.seconds.push_back(time_batch(s, next.launches, *next.launch));
   }
   device_times times{.operation = median(all.back().seconds), .baseline = INFINITY};
   all.pop_back();

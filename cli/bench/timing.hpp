@@ -15,6 +15,9 @@ struct device_times {
   double baseline = 0;
 };
 
+/// One sample of the seconds for a launch, by the device's clock.
+double time_batch(const stream& s, int launches, const launcher& launch);
+
 /// Seconds for one launch of each, by the device's clock: the median of several batches, after a
 /// warm-up. Their batches alternate, so that a drifting clock speed or a busy neighbour slows both.
 device_times time_on_device(const stream& s, const launcher& operation, const launcher& baseline);

@@ -1,0 +1,96 @@
+"""The one way that the benchmarks here take times. Each result is the seconds of one call."""
+
+from __future__ import annotations
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+import torch
+
+import restride as rs
+
+Call = Callable[[], object]
+
+SAMPLES = 5
+BATCH_SECONDS = 2e-3
+MOST_QUEUED = 32
+SPIN_CLOCKS = 3_000_000
+POISON = 121
+
+
+def wait_for_gpu() -> None:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
+def host_seconds(run: Call, calls: int = 1, wait: Call = wait_for_gpu) -> float:
+    """One sample by the host's clock, from an idle GPU until `wait` returns."""
+    wait_for_gpu()
+    start = time.perf_counter()
+    for _ in range(calls):
+        run()
+    wait()
+    return (time.perf_counter() - start) / calls
+
+
+def queueing_seconds(run: Call, calls: int = 1) -> float:
+    """One sample of the host's time alone."""
+    return host_seconds(run, calls, lambda: None)
+
+
+def wall_seconds(run: Call, samples: int = SAMPLES, before: Call = lambda: None) -> float:
+    """The least, since other work on a host only ever adds time."""
+    return min((before(), host_seconds(run))[1] for _ in range(samples))
+
+
+def gpu_seconds(run: Call) -> float:
+    """The median by the GPU's clock. The calls queue up behind a spin, which keeps the host out."""
+
+    def sample(calls: int) -> float:
+        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        torch.cuda._sleep(SPIN_CLOCKS)
+        start.record()
+        for _ in range(calls):
+            run()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) / 1e3 / calls
+
+    run()
+    calls = min(math.ceil(BATCH_SECONDS / sample(1)), MOST_QUEUED)
+    return statistics.median(sample(calls) for _ in range(SAMPLES))
+
+
+def seconds(run: Call, device: torch.device) -> float:
+    return gpu_seconds(run) if device.type == "cuda" else wall_seconds(run, SAMPLES + 1)
+
+
+def in_program_seconds(calls: Sequence[Call], before_replays: Call = lambda: None) -> float:
+    """What a call adds to a CUDA graph in which each follows a small kernel of PyTorch's."""
+    source, out = torch.zeros(2, 1 << 16, device="cuda")
+
+    def replayed(each: Iterable[Call]) -> float:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for call in each:
+                torch.neg(source, out=out)
+                call()
+        before_replays()
+        return gpu_seconds(graph.replay)
+
+    calls[0]()
+    without = replayed([lambda: None] * len(calls))
+    return (replayed(calls) - without) / len(calls)
+
+
+def plain_seconds(traffic: int, device: torch.device) -> float:
+    """Of the faster plain copy that reads and writes so many bytes in all."""
+    source, out = torch.randint(256, (2, traffic // 256 * 128), dtype=torch.uint8, device=device)
+    copies = lambda: out.copy_(source), lambda: rs.copy(source, out)
+    return min(seconds(copy, device) for copy in copies)
+
+
+def print_row(name: str, cells: Iterable[str]) -> None:
+    print(f"{name:26}" + "".join(f"{cell:>15}" for cell in cells), flush=True)
