@@ -131,7 +131,7 @@ TEST_P(batches, frames_that_are_alike_are_transposed_in_one_launch) {
       return pairs;
     });
     EXPECT_TRUE(batch.agrees());
-    expect_on_gpu(s, description, "tile kernel");
+    expect_on_gpu(s, description, "1 launch: transposing kernel");
   }
 }
 
