@@ -9,13 +9,9 @@ set_target_properties(restride_sweep PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(RESTRIDE_WITH_CUDA)
-  add_executable(restride_transfer_bench transfers.cpp)
-  restride_configure_target(restride_transfer_bench)
-  target_link_libraries(restride_transfer_bench PRIVATE restride_core_objects CUDA::cudart_static)
-
   add_executable(restride_stencil_bench stencil.cu)
   restride_configure_cuda_program(restride_stencil_bench)
   target_link_libraries(restride_stencil_bench PRIVATE restride_cli_core)
-  set_target_properties(restride_transfer_bench restride_stencil_bench PROPERTIES
+  set_target_properties(restride_stencil_bench PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()

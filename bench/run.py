@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import bus
 import everyday_jobs
 import frames
 import gpu_strided
@@ -86,7 +87,7 @@ def tables_for(device: str) -> dict[str, Table]:
     for name, table in (everyday_jobs.TABLES | quantize.TABLES).items():
         tables[name] = functools.partial(jobs, table)
     tables["frames"] = frames.measure
-    return tables
+    return tables | (bus.TABLES if device.startswith("cuda") else {})
 
 
 def run_table(name: str, table: Table, settings: Settings) -> dict[str, Any]:

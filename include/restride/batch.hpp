@@ -20,8 +20,9 @@ namespace detail {
 struct planned_batch;
 }
 
-/// Many copies within one device, of any shapes and types, planned once and run together: in one
-/// launch on CUDA, and on OpenCL in as few as their buffers allow.
+/// Many copies within one device or between it and the host, of any shapes and types, planned once
+/// and run together: in one launch on CUDA, and on OpenCL in as few as their buffers allow. Those
+/// that cross the bus share one pipeline.
 ///
 /// The plan borrows the memory of these pairs, which must outlive its runs on them.
 /// Copies share the plan, and any thread may run it.

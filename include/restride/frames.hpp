@@ -120,9 +120,9 @@ class frame {
 ///
 /// The destination has the axes of `how.layout`, after one for the images if the source is a batch
 /// or has boxes. One channel needs no axis. A scale or bias may have a value for each channel, and
-/// needs no `channel_axis`. All views are on the stream's device, and the destination overlaps
-/// nothing. A call that is refused throws an `argument_error` or a `device_error`, and has written
-/// nothing.
+/// needs no `channel_axis`. All views are on the stream's device, or one side on the host, and the
+/// destination overlaps nothing. A call that is refused throws an `argument_error` or a
+/// `device_error`, and has written nothing.
 void resize(const stream& s, const frame& source, const any_view& destination,
             const resize_options& how = {}, const copy_options& options = {});
 

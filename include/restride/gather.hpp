@@ -3,9 +3,9 @@
 /// @file
 /// Copies with an index list on one axis.
 ///
-/// Both views are on the stream's device and do not overlap. They have the same extents on the
-/// other axes, and `options` apply as in `copy`: channels are the destination's. Views that do not
-/// suit throw as in `copy`, and a bad axis throws `range_error`.
+/// Both views are on the stream's device, or one on the host, and they do not overlap. They have
+/// the same extents on the other axes, and `options` apply as in `copy`: channels are the
+/// destination's. Views that do not suit throw as in `copy`, and a bad axis throws `range_error`.
 ///
 /// The list has rank 1 and any integer type. A negative index counts from the end in a gather, and
 /// is out of range in a scatter. An index out of range is a `range_error`, and one that a scatter

@@ -1,11 +1,11 @@
 #pragma once
 
 /// @file
-/// Joins and rolls, as NumPy's. Each is one pass, and on a GPU one launch for up to 64 sources.
+/// Joins and rolls, as NumPy's. Each is one pass, and on CUDA one launch.
 ///
-/// All the views are on the stream's device, and the destination overlaps no source. `options`
-/// apply as in `copy`, and their channels are the destination's. A call that is refused has written
-/// nothing, and its error names the source at fault by its position.
+/// All the views are on the stream's device, or one side on the host, and the destination overlaps
+/// no source. `options` apply as in `copy`, and their channels are the destination's. A call that
+/// is refused has written nothing, and its error names the source at fault by its position.
 
 #include <cstdint>
 #include <vector>

@@ -4,12 +4,13 @@
 /// Narrow numbers with one scale for each block of them.
 ///
 /// `block` has an extent for each axis, and -1 is the whole axis. The last block of an axis may be
-/// short. `scales` has an element for each block. The three views are on the stream's device, and
-/// have any strides. The wide side is float16, bfloat16, float32 or float64, and the narrow side is
-/// float8_e4m3fn, float8_e5m2 or int8. The arithmetic is float32's.
+/// short. `scales` has an element for each block. The three views are on the stream's device, or
+/// outside a plan some on the host, and have any strides. The wide side is float16, bfloat16,
+/// float32 or float64, and the narrow side is float8_e4m3fn, float8_e5m2 or int8. The arithmetic is
+/// float32's.
 ///
 /// Each call throws `shape_error` for a bad block or shapes that do not suit it, `type_error`,
-/// `device_error` for a view on another device, and `overlap_error` if a view that it writes
+/// `device_error` for a view on another GPU, and `overlap_error` if a view that it writes
 /// overlaps another or itself. It has then written nothing.
 
 #include <cstdint>

@@ -172,6 +172,7 @@ def quantize(
     scales: Any = None,
     out: Any = None,
     scales_out: Any = None,
+    device: Any = None,
     stream: Any = None,
     non_blocking: bool = False,
 ) -> tuple[Any, Any]: ...
@@ -182,6 +183,7 @@ def dequantize(
     block: _Dims,
     dtype: Any = None,
     out: Any = None,
+    device: Any = None,
     stream: Any = None,
     non_blocking: bool = False,
 ) -> Any: ...

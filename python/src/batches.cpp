@@ -16,7 +16,9 @@ class pair_list {
     const auto keep = [&](operand array) {
       arrays_.push_back(must_last ? lasting(std::move(array)) : std::move(array));
     };
-    for (const nb::handle pair : pairs) {
+    const nb::tuple listed{pairs};
+    arrays_.reserve(2 * listed.size());
+    for (const nb::handle pair : listed) {
       if ((!PyTuple_Check(pair.ptr()) && !PyList_Check(pair.ptr())) || nb::len(pair) != 2) {
         throw type_error{argument{operation, "each pair"}.says("must be (source, out)")};
       }
@@ -39,9 +41,7 @@ class pair_list {
   }
 
   [[nodiscard]] std::span<const use> uses() const noexcept { return uses_; }
-  [[nodiscard]] device where() const noexcept {
-    return arrays_.empty() ? device::cpu() : arrays_.front().view.device();
-  }
+  [[nodiscard]] device where() const noexcept { return device_of_work(arrays_); }
   [[nodiscard]] std::vector<copy_pair> copies(const copy_options& options) const {
     std::vector<copy_pair> result;
     result.reserve(arrays_.size() / 2);
@@ -92,11 +92,12 @@ class batch_object {
 }  // namespace
 
 void bind_batches(nb::module_& module) {
-  module.def("copy_batch", copy_pairs, nb::arg("pairs"), nb::kw_only(), RESTRIDE_OPTION_KEYWORDS,
-             RESTRIDE_QUEUEING_KEYWORDS, gated{},
-             "Copies each `(source, out)` of any shapes and types within one device, on CUDA in\n"
-             "one launch. No `out` may overlap another array. The options and the errors are\n"
-             "those of `copy`.");
+  module.def(
+      "copy_batch", copy_pairs, nb::arg("pairs"), nb::kw_only(), RESTRIDE_OPTION_KEYWORDS,
+      RESTRIDE_QUEUEING_KEYWORDS, gated{},
+      "Copies each `(source, out)` of any shapes and types on one GPU and the host. Those within\n"
+      "a CUDA device are one launch, and those across the bus one pipeline. No `out` may overlap\n"
+      "another array. The options and the errors are those of `copy`.");
   nb::class_<batch_object>(
       module, "BatchPlan",
       "`copy_batch`, planned once for these very arrays, which it keeps alive.")

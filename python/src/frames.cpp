@@ -212,7 +212,7 @@ nb::list list_boxes(const std::vector<image_box>& boxes) {
 nb::object resize_then_scale(const result_request& request, frame_sources& from,
                              const destination& to, const resize_options& how) {
   const result_request unscaled{.operation = request.operation, .out = Py_None, .how = request.how};
-  const destination bytes{unscaled, from.first(), to.view().shape(), reach::one_device};
+  const destination bytes{unscaled, from.first(), to.view().shape(), reach::across_bus};
   const nb::object resized = bytes.write(from.uses(), [&](const stream& s) {
     from.visit([&](const auto& frames) {
       resize(s, frames, bytes.view(), how);
@@ -244,7 +244,7 @@ nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAME
   const auto direct = [&] {
     frame_sources from{request, source, how.filter};
     const dims shape = from.shape(sides, how);
-    const destination to{request, from.first(), shape, reach::one_device};
+    const destination to{request, from.first(), shape, reach::across_bus};
     require_shape("resize", to.view(), shape);
     if (request.options.late) return resize_then_scale(request, from, to, how);
     return to.write(from.uses(), [&](const restride::stream& s) {
@@ -311,7 +311,7 @@ void plan_resize(resize_object* self, nb::handle source, nb::handle size,
   const resize_options how = RESTRIDE_RESIZE_OPTIONS("ResizePlan");
   const frame_sources from{request, source, how.filter};
   const dims shape = from.shape(to_size({"ResizePlan", "size"}, size), how);
-  const destination to{request, from.first(), shape, reach::one_device};
+  const destination to{request, from.first(), shape, reach::across_bus};
   require_shape("ResizePlan", to.view(), shape);
   const resize_plan plan = from.visit([&](const auto& frames) {
     const nb::gil_scoped_release released;
@@ -336,7 +336,7 @@ nb::object run_resize(const resize_object& self, nb::handle source, nb::handle o
   const result_request request{
       .operation = "ResizePlan", .out = out, .type = type, .how = {stream, non_blocking}};
   frame_sources from{request, source, self.filter};
-  const destination to{request, from.first(), self.shape, reach::one_device};
+  const destination to{request, from.first(), self.shape, reach::across_bus};
   return to.write(from.uses(), [&](const restride::stream& s) {
     from.visit([&](const auto& frames) { self.plan(s, frames, to.view()); });
   });

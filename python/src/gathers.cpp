@@ -71,7 +71,7 @@ nb::object gather_any(nb::handle source, nb::handle indices, nb::handle axis,
     if (along >= -shape.size() && along < shape.size()) {
       shape[along < 0 ? along + shape.size() : along] = list.view.size();
     }
-    const destination to{request, from, shape, reach::one_device};
+    const destination to{request, from, shape, reach::across_bus};
     std::array uses{use{}, use{&from, access::read}, use{&list, access::read_indices}};
     return to.write(uses, [&](const restride::stream& s) {
       gather(s, from.view, to.view(), any_const_view{list.view}, along, request.options,
@@ -95,7 +95,7 @@ nb::object scatter_any(nb::handle source, nb::handle indices, nb::handle axis, n
   const auto direct = [&] {
     const operand from = request.take("the source", source);
     const operand list = given.take(request);
-    const destination to{request, from, {}, reach::one_device};
+    const destination to{request, from, {}, reach::across_bus};
     std::array uses{use{}, use{&from, access::read}, use{&list, access::read_indices}};
     return to.write(uses, [&](const restride::stream& s) {
       scatter(s, from.view, to.view(), any_const_view{list.view}, along, request.options,
@@ -145,11 +145,7 @@ class page_arrays {
       views.emplace_back(array.view);
     return views;
   }
-  [[nodiscard]] device where() const {
-    const auto on_gpu = std::ranges::find_if(
-        arrays_, [](const operand& array) { return !array.view.device().is_cpu(); });
-    return on_gpu == arrays_.end() ? device::cpu() : on_gpu->view.device();
-  }
+  [[nodiscard]] device where() const { return device_of_work(arrays_); }
   [[nodiscard]] std::vector<use> uses(const operand& read, const operand& written) const {
     std::vector<use> all;
     all.reserve(arrays_.size() + 2);

@@ -38,7 +38,7 @@ nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETE
       uses.push_back({&input, access::read});
     }
     const dims shape = Stacks ? stacked_shape(views, along) : concatenated_shape(views, along);
-    const destination to{request, inputs[0], shape, reach::one_device};
+    const destination to{request, inputs[0], shape, reach::across_bus};
     return to.write(uses, [&](const restride::stream& s) {
       (Stacks ? stack : concatenate)(s, views, to.view(), along, request.options);
     });
@@ -54,7 +54,7 @@ nb::object roll_any(nb::handle source, nb::handle shift, nb::handle axis,
   if (!axis.is_none() && axes.empty()) shifts = {};  // Nothing moves along no axis.
   const auto direct = [&] {
     const operand from = request.take("the source", source);
-    const destination to{request, from, from.view.shape(), reach::one_device};
+    const destination to{request, from, from.view.shape(), reach::across_bus};
     std::array uses{use{}, use{&from, access::read}};
     return to.write(uses, [&](const restride::stream& s) {
       roll(s, from.view, to.view(), shifts.values, axes, request.options);
@@ -157,7 +157,7 @@ nb::object pad_any(nb::handle source, nb::handle out, nb::handle shape, nb::hand
   const auto direct = [&] {
     const operand from = request.take("the source", source);
     const destination to{request, from, layout{dtype::uint8, extents.values}.shape(),
-                         from.view.device().is_cpu() ? reach::any_device : reach::one_device};
+                         reach::across_bus};
     std::vector<fill_value> values;
     for (const nb::handle number : numbers)
       values.push_back(to_element("pad", number, to.view().dtype()));

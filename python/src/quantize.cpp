@@ -24,7 +24,8 @@ Args:
         up to one.
     scale_dtype: 'float32', or with 'power_of_two' also 'float8_e8m0fnu'.
     scales: Scales to use, instead of computing them. Quotients then saturate.
-    out, scales_out: Writable arrays on the source's device, with any strides.
+    out, scales_out: Writable arrays with any strides. Either side may be on the host.
+    device: Where the results are made. By default, that is where `out` or else the source is.
 
 Returns:
     The narrow array and the scales, one for each block. A block that holds a NaN or an infinity
@@ -53,19 +54,25 @@ nb::object write_with_given(const result_request& request, nb::handle source, nb
                             const Work& work) {
   const operand from = request.take("the source", source);
   const operand by = request.take("scales", scales);
-  const destination to{request, from, from.view.shape(), reach::one_device};
+  const destination to{request, from, from.view.shape(), reach::across_bus};
   std::array uses{use{}, use{&from, access::read}, use{&by, access::read}};
   return to.write(uses, [&](const restride::stream& s) { work(s, from.view, to.view(), by.view); });
 }
 
 /// Likewise. `for_scales` asks for their array.
 template <class Work>
-nb::object write_both(const result_request& request, const result_request& for_scales,
-                      nb::handle source, const dims& block, const Work& work) {
+nb::object write_both(const result_request& request, result_request for_scales, nb::handle source,
+                      const dims& block, const Work& work) {
   const operand from = request.take("the source", source);
   const dims counts = block_counts(from.view.shape(), block);
-  const destination to{request, from, from.view.shape(), reach::one_device};
-  const destination by{for_scales, from, counts, reach::one_device};
+  const destination to{request, from, from.view.shape(), reach::across_bus};
+  const nb::object beside = request.where.is_none()
+                                ? nb::object{to_str(to.view().device().to_string())}
+                                : nb::borrow(request.where);
+  if (for_scales.out.is_none() &&
+      (!request.where.is_none() || to.view().device() != from.view.device()))
+    for_scales.where = beside;
+  const destination by{for_scales, from, counts, reach::across_bus};
   std::array uses{use{}, by.used(), use{&from, access::read}};
   const nb::object narrow =
       to.write(uses, [&](const restride::stream& s) { work(s, from.view, to.view(), by.view()); });
@@ -84,9 +91,13 @@ result_request request_for_scales(const result_request& request, nb::handle out,
 
 nb::object quantize_any(nb::handle source, nb::handle type, nb::handle block, nb::handle rule,
                         nb::handle scale_type, nb::handle scales, nb::handle out,
-                        nb::handle scales_out, nb::handle stream, bool non_blocking) {
-  result_request request{
-      .operation = "quantize", .out = out, .type = type, .how = {stream, non_blocking}};
+                        nb::handle scales_out, nb::handle where, nb::handle stream,
+                        bool non_blocking) {
+  result_request request{.operation = "quantize",
+                         .out = out,
+                         .type = type,
+                         .where = where,
+                         .how = {stream, non_blocking}};
   const symbolic_dims blocks{{"quantize", "block"}, block};
   const dims& extents = blocks.values;
   const scale_rule chosen = to_rule("quantize", rule);
@@ -113,10 +124,11 @@ nb::object quantize_any(nb::handle source, nb::handle type, nb::handle block, nb
 }
 
 nb::object dequantize_any(nb::handle source, nb::handle scales, nb::handle block, nb::handle type,
-                          nb::handle out, nb::handle stream, bool non_blocking) {
+                          nb::handle out, nb::handle where, nb::handle stream, bool non_blocking) {
   result_request request{.operation = "dequantize",
                          .out = out,
                          .type = type_or_float32(type, out),
+                         .where = where,
                          .how = {stream, non_blocking}};
   const symbolic_dims blocks{{"dequantize", "block"}, block};
   const auto direct = [&] {
@@ -204,10 +216,11 @@ void bind_quantize(nb::module_& module) {
              nb::kw_only(), nb::arg("block").none(), nb::arg("rule") = "absmax",
              nb::arg("scale_dtype") = nb::none(), nb::arg("scales") = nb::none(),
              nb::arg("out") = nb::none(), nb::arg("scales_out") = nb::none(),
-             RESTRIDE_QUEUEING_KEYWORDS, gated{}, quantize_help);
+             nb::arg("device") = nb::none(), RESTRIDE_QUEUEING_KEYWORDS, gated{}, quantize_help);
   module.def("dequantize", dequantize_any, nb::arg("source").none(), nb::arg("scales").none(),
              nb::kw_only(), nb::arg("block").none(), nb::arg("dtype") = nb::none(),
-             nb::arg("out") = nb::none(), RESTRIDE_QUEUEING_KEYWORDS, gated{}, dequantize_help);
+             nb::arg("out") = nb::none(), nb::arg("device") = nb::none(),
+             RESTRIDE_QUEUEING_KEYWORDS, gated{}, dequantize_help);
 
   block_plan_object<false>::bind(module,
                                  "`quantize`, planned once. With rule='given' it reads `scales`.")

@@ -67,7 +67,9 @@ destination::destination(const result_request& request, const operand& source, c
       throw device_error{std::string{operation} + ": device is " + wanted.to_string() +
                          ", but out is on " + view().device().to_string()};
     }
-    if (is_new_ && able == reach::one_device && wanted != source.view.device()) {
+    const bool is_between_gpus =
+        wanted != source.view.device() && !wanted.is_cpu() && !source.view.device().is_cpu();
+    if (is_new_ && able == reach::across_bus && is_between_gpus) {
       temporary_ =
           request.rehearsal != nullptr
               ? request.rehearsal->make(source.view.device(), view().dtype(), shape)

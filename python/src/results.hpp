@@ -2,6 +2,7 @@
 
 // New arrays: restride's own, and those of the caller's library.
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,14 @@ owned_operand allocate(const queue_ptr& home, dtype type, const dims& shape, all
 /// A dense copy on `where`, in an array of restride's own.
 operand duplicate(const operand& source, device where);
 
-enum class reach : bool { one_device, any_device };
+/// That of the first array on a GPU, if there is one.
+inline device device_of_work(std::span<const operand> arrays) {
+  const auto on_gpu = std::ranges::find_if(
+      arrays, [](const operand& array) { return !array.view.device().is_cpu(); });
+  return on_gpu == arrays.end() ? device::cpu() : on_gpu->view.device();
+}
+
+enum class reach : bool { across_bus, any_device };
 
 /// Where a call writes: the caller's `out`, or else a new dense array. That is of `source`'s
 /// library if it can be, and on `source`'s device unless the request names another.

@@ -26,6 +26,8 @@ using torch_abi::type_class;
 
 // A smaller copy takes as long in either library, and its shape is likelier to be new.
 constexpr std::int64_t smallest_replaced_copy_bytes = 16 << 10;
+// The driver sends less than this as fast as threads can be woken.
+constexpr std::int64_t smallest_replaced_transfer_bytes = 1 << 20;
 // Below these, planning takes longer than restride gains in one call.
 constexpr std::int64_t bytes_that_repay_cpu_plan = 128 << 10;
 constexpr std::int64_t bytes_that_repay_gpu_plan = 32 << 20;
@@ -205,9 +207,13 @@ tensor_handle new_like(const tensor_facts& like, const dims& shape, bool channel
                                             static_cast<std::int8_t>(like.device_index)})));
 }
 
-detail::openmp_team torch_threads() {
+int torch_thread_count() {
   const torch_abi::original_functions& torch = torch_abi::original();
-  return detail::openmp_team{torch.is_in_parallel_region() ? 1 : torch.thread_count()};
+  return torch.is_in_parallel_region() ? 1 : torch.thread_count();
+}
+
+detail::openmp_team torch_threads() {
+  return detail::openmp_team{torch_thread_count()};
 }
 
 /// What `attempt` gives, or else nothing. A refusal has written nothing.
@@ -228,18 +234,38 @@ bool ranges_meet(const any_view& a, const any_view& b) {
          start(b) < start(a) + a.layout().footprint().end;
 }
 
-bool copy_if_strided(const tensor_facts& to, const tensor_facts& from) {
+/// Between pageable memory and a GPU. PyTorch's own copy of pinned memory keeps it alive.
+bool transfer(const tensor_facts& to, const tensor_facts& from, bool are_alike, bool non_blocking) {
+  const detail::openmp_team threads = torch_threads();
+  // One thread packs no faster than the driver does.
+  const bool is_dense_move = are_alike && to.type == from.type;
+  if (is_dense_move && torch_thread_count() == 1) return false;
+  const any_view destination = to.view(true);
+  const any_view source = from.view(false);
+  const stream s = current_stream((to.is_on_cpu() ? from : to).where());
+  if (cuda::is_pinned(to.is_on_cpu() ? destination : source) || s.is_capturing()) return false;
+  copy(s, source, destination);
+  if (!non_blocking && !to.is_on_cpu()) s.record().synchronize();
+  return true;
+}
+
+bool copy_if_faster(const tensor_facts& to, const tensor_facts& from, bool non_blocking) {
   const type_class kind = class_of(to.type);
-  if (!to.is_beside(from) || !std::ranges::equal(to.sizes, from.sizes) ||
+  const bool crosses = to.is_on_cpu() != from.is_on_cpu() &&
+                       (to.device_type == stable().cuda || from.device_type == stable().cuda);
+  if (!(crosses || to.is_beside(from)) || !std::ranges::equal(to.sizes, from.sizes) ||
       (kind != type_class::ordinary && kind != type_class::limited))
     return false;
   bool are_alike = true;
   for (std::size_t i = 0; i < to.sizes.size(); ++i)
     are_alike = are_alike && (to.sizes[i] == 1 || to.strides[i] == from.strides[i]);
-  if (are_alike || to.bytes() < smallest_replaced_copy_bytes || !to.is_plain() ||
+  if ((are_alike && !crosses) || to.bytes() < smallest_replaced_copy_bytes || !to.is_plain() ||
       !from.is_plain() ||
       (to.type != from.type && (type_of(to.type).is_opaque() || type_of(from.type).is_opaque())))
     return false;
+  if (crosses)
+    return to.bytes() >= smallest_replaced_transfer_bytes &&
+           transfer(to, from, are_alike, non_blocking);
   call_shape call;
   call.add(to);
   call.add(from);
@@ -255,9 +281,11 @@ bool copy_if_strided(const tensor_facts& to, const tensor_facts& from) {
 void copy_kernel(boxed_value* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
   tensor_handle to = take_handle(stack[0]);
   const tensor_handle from = take_handle(stack[1]);
-  if (!unless_refused(
-          [&] { return copy_if_strided(tensor_facts{to.get()}, tensor_facts{from.get()}); }))
-    torch_abi::original().copy(to.get(), from.get(), (stack[2] & 1) != 0);
+  const bool non_blocking = (stack[2] & 1) != 0;
+  if (!unless_refused([&] {
+        return copy_if_faster(tensor_facts{to.get()}, tensor_facts{from.get()}, non_blocking);
+      }))
+    torch_abi::original().copy(to.get(), from.get(), non_blocking);
   stack[0] = reinterpret_cast<boxed_value>(to.release());
 }
 

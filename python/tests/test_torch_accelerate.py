@@ -240,3 +240,47 @@ def test_it_has_as_many_threads_as_pytorch(setting, call, is_shared):
             print((time.thread_time() - own) / (time.process_time() - everyones))
     """
     assert (float(run_python(program, **setting)) < 0.85) == is_shared
+
+
+@needs_cuda
+@pytest.mark.parametrize("is_up", [True, False])
+@pytest.mark.parametrize("non_blocking", [False, True])
+def test_copies_of_pageable_memory_are_taken(is_up, non_blocking):
+    here, there = ("cpu", "cuda:0") if is_up else ("cuda:0", "cpu")
+    source = random(here, (1031, 613))
+    source[0, :3] = torch.tensor([float("inf"), 1e-40, 7e4])
+    calls = [
+        lambda: source.to(there, non_blocking=False),
+        lambda: source.T.to(there, torch.bfloat16),
+        lambda: torch.zeros(613, 1031, device=there).copy_(source.T, non_blocking),
+        lambda: torch.zeros(1031, 1300, dtype=torch.half, device=there)[:, 5:618].copy_(source),
+    ]
+    expected = [call() for call in calls]
+    with accelerate() as acceleration:
+        before = acceleration.calls
+        results = [call() for call in calls]
+        assert acceleration.calls - before == 3 + (torch.get_num_threads() > 1)
+    for result, wanted in zip(results, expected, strict=True):
+        assert (result.stride(), result._version) == (wanted.stride(), wanted._version)
+        assert torch.equal(result, wanted)
+
+
+@needs_cuda
+def test_pinned_memory_and_mistakes_are_left_to_pytorch():
+    pinned, out = random("cpu", (1031, 613)).pin_memory(), torch.zeros(1031, 613, device="cuda")
+    assert taken_alike(lambda: pinned.cuda(non_blocking=True)[:9]) == 0
+    assert taken_alike(lambda: out[:1].expand(1031, 613).copy_(pinned.clone())) == 0
+
+
+@needs_cuda
+def test_a_transfer_follows_the_work_of_its_stream():
+    with accelerate(), torch.cuda.stream(torch.cuda.Stream()):
+        on_gpu = torch.zeros(3_000_001, device="cuda")
+        torch.cuda._sleep(50_000_000)
+        on_gpu += 1
+        assert on_gpu.cpu().eq(1).all()
+        torch.cuda._sleep(50_000_000)
+        on_gpu += 1
+        on_gpu.copy_(torch.full([3_000_001], 7.0))
+        with torch.cuda.stream(torch.cuda.Stream()):  # A blocking copy has finished.
+            assert on_gpu.eq(7).all()

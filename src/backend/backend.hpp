@@ -78,6 +78,8 @@ class stream_backend : public interface {
 
   virtual void synchronize() = 0;
   virtual std::shared_ptr<event_backend> record() = 0;
+  /// The same, for an event that is never timed. Timing holds a GPU's next transfer back.
+  virtual std::shared_ptr<event_backend> record_untimed() { return record(); }
   /// `done` is of the same kind of device.
   virtual void wait(const event_backend& done) = 0;
 

@@ -9,21 +9,16 @@ namespace restride::detail {
 
 enum class host_memory : std::uint8_t {
   pageable,  ///< No queued work writes it.
-  pinned,    ///< The device's kernels and copy engines can use all of it.
+  pinned,    ///< The device's kernels and copy engines can use all of it, at the host's addresses.
   mixed,     ///< Managed, or pinned only in part: queued work may write it, but it must be staged.
   device,    ///< Not host memory at all.
-};
-
-struct host_location {
-  host_memory kind = host_memory::pageable;
-  address on_device{};  ///< If it is pinned: the same byte, as the device addresses it.
 };
 
 /// How a device works on pinned host memory in place.
 class pinned_bus {
  public:
-  /// `bytes` counts from `first`, which is the byte that the result addresses.
-  [[nodiscard]] virtual host_location locate(address first, byte_range bytes) const = 0;
+  /// `bytes` counts from `first`.
+  [[nodiscard]] virtual host_memory locate(address first, byte_range bytes) const = 0;
   /// Queues the rows on a copy engine. Each address is that of the first row.
   virtual void copy_rows(stream_backend& queue, address source, address destination,
                          const row_copy& rows) const = 0;

@@ -1,5 +1,7 @@
 #include "ops/checks.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <restride/error.hpp>
 
@@ -56,6 +58,12 @@ void check_devices(std::string_view operation, device where, device source, devi
                   operation, where.to_string(), source.to_string(), destination.to_string())};
 }
 
+[[noreturn]] void refuse_device(std::string_view operation, std::string_view role, device place,
+                                device where) {
+  throw device_error{fmt::format("{}: the {} is on {}, but the work is to be done on {}", operation,
+                                 role, place.to_string(), where.to_string())};
+}
+
 }  // namespace
 
 void check_conversion(std::string_view operation, dtype source, dtype destination,
@@ -81,9 +89,18 @@ void check_copy(std::string_view operation, device where, const any_const_view& 
 
 void require_on(std::string_view operation, std::string_view role, const any_const_view& elements,
                 device where) {
-  if (elements.device() == where) return;
-  throw device_error{fmt::format("{}: the {} is on {}, but the work is to be done on {}", operation,
-                                 role, elements.device().to_string(), where.to_string())};
+  if (elements.device() != where) refuse_device(operation, role, elements.device(), where);
+}
+
+bool require_reachable(std::string_view operation, device where,
+                       std::initializer_list<std::pair<std::string_view, device>> arrays) {
+  const auto here = static_cast<std::size_t>(
+      std::ranges::count(arrays, where, &std::pair<std::string_view, device>::second));
+  for (const auto& [role, place] : arrays) {
+    if (place != where && (here == 0 || !place.is_cpu()))
+      refuse_device(operation, role, place, where);
+  }
+  return here != arrays.size();
 }
 
 void require_stream_on(std::string_view operation, const stream& s, device planned) {

@@ -3,7 +3,9 @@
 // What operations refuse. Each check throws in the name of `operation`, and calls a view its
 // `role`.
 
+#include <initializer_list>
 #include <string_view>
+#include <utility>
 
 #include <restride/copy.hpp>
 
@@ -21,6 +23,11 @@ void check_copy(std::string_view operation, device where, const any_const_view& 
 
 void require_on(std::string_view operation, std::string_view role, const any_const_view& elements,
                 device where);
+
+/// That each is on `where` or on the host, and that not all are on the host beside a GPU's stream.
+/// Gives whether the call crosses the bus.
+bool require_reachable(std::string_view operation, device where,
+                       std::initializer_list<std::pair<std::string_view, device>> arrays);
 
 /// That a plan's stream is on its device.
 void require_stream_on(std::string_view operation, const stream& s, device planned);

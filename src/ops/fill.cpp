@@ -5,9 +5,11 @@
 #include <cmath>
 #include <complex>
 #include <cstring>
+#include <optional>
 #include <span>
 
 #include <fmt/core.h>
+#include <restride/array.hpp>
 #include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/fill.hpp>
@@ -141,7 +143,7 @@ copy_options padded_options(copy_options options, const mapped_axis& channels) {
   return options;
 }
 
-/// A pad that has been checked. Its source may start at any index of its destination.
+/// A pad that has been checked.
 struct padding {
   any_const_view source;
   any_view destination;
@@ -154,21 +156,16 @@ struct padding {
     return options.channel_axis ? static_cast<int>(modulo(*options.channel_axis, source.rank()))
                                 : -1;
   }
-
-  [[nodiscard]] padding slice(int axis, std::int64_t begin, std::int64_t end) const {
-    padding part = *this;
-    part.destination = destination.slice(axis, begin, end);
-    part.before[axis] -= begin;
-    if (values.size() > 1 && axis == channel_axis())
-      part.values = values.subspan(begin, end - begin);
-    return part;
-  }
 };
 
-void pad_within_device(const stream& s, padding call) {
+void submit_padding(const stream& s, padding call) {
   if (call.destination.size() == 0) return;
   const constant_values constants{"pad", call.values, call.destination.dtype()};
   const bool has_source = call.source.size() != 0;
+  if (!has_source && call.destination.device() != s.device() && !rehearsal::is_on()) {
+    s.synchronize();
+    return submit_padding(internal_stream(device::cpu()), call);
+  }
   if (!has_source) call.options = {.channel_axis = call.options.channel_axis};
   std::array<index_map, max_rank> maps;
   for (int axis = 0; has_source && axis < call.source.rank(); ++axis) {
@@ -187,30 +184,15 @@ void pad_within_device(const stream& s, padding call) {
                     constants.layout});
 }
 
-/// The source is copied to its place, and the margins are made from there.
-void pad_across_devices(const stream& s, const padding& call) {
-  // A bad value is refused before anything is written.
-  const constant_values checked{"pad", call.values, call.destination.dtype()};
-  padding inside = call;
-  std::vector<padding> margins;
-  for (int axis = 0; axis < call.source.rank(); ++axis) {
-    const std::int64_t end = call.before[axis] + call.source.extent(axis);
-    margins.push_back(inside.slice(axis, 0, call.before[axis]));
-    margins.push_back(inside.slice(axis, end, call.destination.extent(axis)));
-    inside = inside.slice(axis, call.before[axis], end);
-  }
-  copy(s, call.source, inside.destination, call.options);
-  for (padding& margin : margins) {
-    margin.source = inside.destination;
-    margin.options = {.channel_axis = call.options.channel_axis};
-    pad_within_device(s, margin);
-  }
-}
-
 void check_and_pad(const stream& s, padding call) {
   const dims& outer = call.destination.shape();
   check_padding(call.source.shape(), outer, call.before);
-  require_on("pad", "destination", call.destination, s.device());
+  // Another GPU's source comes over as an ordinary copy.
+  const bool is_from_other_gpu =
+      !call.source.device().is_cpu() && call.source.device() != s.device();
+  require_reachable("pad", s.device(),
+                    {{"destination", call.destination.device()},
+                     {"source", is_from_other_gpu ? device::cpu() : call.source.device()}});
   require_distinct_elements("pad", call.destination);
   require_disjoint("pad", "source", call.source, call.destination);
   check_conversion("pad", call.source.dtype(), call.destination.dtype(), call.source.shape(),
@@ -222,7 +204,13 @@ void check_and_pad(const stream& s, padding call) {
                                   call.source.shape().to_string())};
   }
   while (call.before.size() < outer.size()) call.before.push_back(0);
-  call.source.device() == s.device() ? pad_within_device(s, call) : pad_across_devices(s, call);
+  std::optional<any_array> nearer;
+  if (is_from_other_gpu && !rehearsal::is_on()) {
+    copy(s, call.source,
+         nearer.emplace(s, call.source.dtype(), call.source.shape(), uninitialized));
+    call.source = *nearer;
+  }
+  submit_padding(s, call);
 }
 
 }  // namespace

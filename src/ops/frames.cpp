@@ -74,6 +74,11 @@ frame::frame(const any_const_view& pixels)
     : memory_{memory_of(pixels), memory_of(pixels), memory_of(pixels)},
       layout_{layout_of_pixels(pixels)} {}
 
+void frame_access::move_view(frame& source, int view, const any_const_view& elements) {
+  source.memory_[view] = detail::memory_of(elements);
+  source.layout_.strides[view] = strides_of(elements, true);
+}
+
 frame frame_access::from_yuv(const any_const_view& y, std::initializer_list<any_const_view> chroma,
                              yuv_matrix matrix, yuv_range range) {
   require_bytes("yuv", "y", y);

@@ -27,8 +27,8 @@ void run_indexed(const stream& s, bool scatters, const any_const_view& source,
         operation, source.shape().to_string(), destination.shape().to_string(), indices.size(),
         axis, scatters ? "source" : "destination", wanted.to_string())};
   }
-  require_on(operation, "source", source, s.device());
-  require_on(operation, "destination", destination, s.device());
+  require_reachable(operation, s.device(),
+                    {{"source", source.device()}, {"destination", destination.device()}});
   check_conversion(operation, source.dtype(), destination.dtype(), destination.shape(), options);
   require_distinct_elements(operation, destination);
   require_disjoint(operation, "source", source, destination);

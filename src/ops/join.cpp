@@ -75,8 +75,9 @@ void run(const stream& s, const join& call, const any_view& destination,
                                   call.operation, call.shape.to_string(),
                                   destination.shape().to_string())};
   }
-  require_on(call.operation, "destination", destination, s.device());
-  require_on(call.operation, "first input", call.sources[0], s.device());
+  require_reachable(
+      call.operation, s.device(),
+      {{"destination", destination.device()}, {"first input", call.sources[0].device()}});
   check_conversion(call.operation, call.sources[0].dtype(), destination.dtype(), call.shape,
                    options);
   require_distinct_elements(call.operation, destination);

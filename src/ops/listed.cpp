@@ -8,8 +8,11 @@
 #include <restride/error.hpp>
 
 #include "ops/checks.hpp"
+#include "ops/crossing.hpp"
 #include "ops/index_list.hpp"
 #include "ops/mapped.hpp"
+#include "plan/profile/bus.hpp"
+#include "runtime/staging.hpp"
 
 namespace restride::detail {
 namespace {
@@ -17,47 +20,21 @@ namespace {
 using i64 = std::int64_t;
 using entries = std::span<const i64>;
 
-/// One side's list, once it has been read if it is on the host.
-struct side_list {
-  side_list() = default;
-  explicit side_list(entries checked) : exists{true}, on_host{checked} {}
+/// A side whose list is on the GPU, wherever it was. The list may change once this has been made.
+struct uploaded_list {
+  uploaded_list(const stream& s, const side_list& given) : side{given} {
+    if (given.on_host.empty()) return;
+    const any_const_view list = view_of_list(given.on_host);
+    copy(s, list, array.emplace(s, dtype::int64, list.shape(), uninitialized));
+    if (locate_all<any_const_view>(s, "copy", {&list, 1}) == host_memory::pinned) s.synchronize();
+    side.on_host = {};
+    side.on_device = &view.emplace(*array);
+  }
 
-  bool exists = false;
-  entries on_host;
-  const any_const_view* on_device = nullptr;
-  std::optional<i64> ignored;
+  side_list side;
+  std::optional<any_array> array;
+  std::optional<any_const_view> view;
 };
-
-void submit_lists(const stream& s, const listed_copy& call, const side_list& read,
-                  const side_list& written, i64 length, list_checks checks = {}) {
-  const any_view& destination = call.destinations[0];
-  for (int axis = 0; axis < destination.rank(); ++axis) {
-    if ((axis == call.axis ? length : destination.extent(axis)) == 0) return;
-  }
-  std::array<index_map, max_rank> maps;
-  if (read.exists) maps[call.axis].source_rule = index_rule::listed;
-  if (written.exists) maps[call.axis].destination_rule = index_rule::listed;
-  index_lists lists{.length = length, .checks = checks};
-  lists.source.ignored = read.ignored;
-  lists.destination.ignored = written.ignored;
-  entries on_host = read.on_host.empty() ? written.on_host : read.on_host;
-  std::vector<i64> both;
-  if (!read.on_host.empty() && !written.on_host.empty()) {
-    both.assign(read.on_host.begin(), read.on_host.end());
-    both.insert(both.end(), written.on_host.begin(), written.on_host.end());
-    on_host = both;
-    lists.destination.shift = static_cast<i64>(read.on_host.size_bytes());
-  }
-  submit_mapped(s, {.operation = call.operation,
-                    .sources = call.sources,
-                    .destination = destination,
-                    .maps = std::span{maps}.first(destination.rank()),
-                    .options = call.options,
-                    .host_bytes = std::as_bytes(on_host),
-                    .lists = lists,
-                    .device_lists = {read.on_device, written.on_device},
-                    .destinations = call.destinations});
-}
 
 /// Lists on the host, of which some entries lead nowhere. The rest become a list on each side.
 class kept_entries {
@@ -97,6 +74,32 @@ class kept_entries {
   std::vector<i64> zeroed_;  ///< Of a gather.
 };
 
+/// What the memory that a list leads into is, if that is the host's and the work a GPU's.
+host_memory locate_listed_side(const stream& s, const listed_copy& call) {
+  if (s.device().is_cpu()) return host_memory::pinned;
+  if (call.source_list != nullptr && call.sources[0].device().is_cpu())
+    return locate_all(s, call.operation, call.sources);
+  if (call.destination_list != nullptr && call.destinations[0].device().is_cpu())
+    return locate_all(s, call.operation, call.destinations);
+  return host_memory::pinned;
+}
+
+/// The same call, once the lists on the GPU have been fetched.
+void submit_with_host_lists(const stream& s, listed_copy call) {
+  std::array<std::optional<any_array>, 2> arrays;
+  std::array<std::optional<any_const_view>, 2> views;
+  const std::array lists{&call.source_list, &call.destination_list};
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    const any_const_view* const list = *lists[i];
+    if (list == nullptr || list->device().is_cpu()) continue;
+    any_array& fetched = arrays[i].emplace(internal_stream(device::cpu()), list->dtype(),
+                                           list->shape(), uninitialized);
+    copy(s, *list, fetched);
+    *lists[i] = &views[i].emplace(fetched);
+  }
+  submit_listed(s, call);
+}
+
 side_list read_side(const listed_copy& call, const indexed_axis& into, const any_const_view* list,
                     host_indices& room) {
   if (list == nullptr) return {};
@@ -116,6 +119,43 @@ side_list read_side(const listed_copy& call, const indexed_axis& into, const any
 
 }  // namespace
 
+void submit_lists(const stream& s, const listed_copy& call, const side_list& read,
+                  const side_list& written, i64 length, list_checks checks) {
+  const any_view& destination = call.destinations[0];
+  for (int axis = 0; axis < destination.rank(); ++axis) {
+    if ((axis == call.axis ? length : destination.extent(axis)) == 0) return;
+  }
+  if (length > bus_tuning::longest_kept_list && s.device().kind() == device_kind::cuda &&
+      !(read.on_host.empty() && written.on_host.empty()) && !s.is_capturing()) {
+    const uploaded_list from{s, read};
+    const uploaded_list to{s, written};
+    return submit_lists(s, call, from.side, to.side, length, checks);
+  }
+  std::array<index_map, max_rank> maps;
+  if (read.exists) maps[call.axis].source_rule = index_rule::listed;
+  if (written.exists) maps[call.axis].destination_rule = index_rule::listed;
+  index_lists lists{.length = length, .checks = checks};
+  lists.source.ignored = read.ignored;
+  lists.destination.ignored = written.ignored;
+  entries on_host = read.on_host.empty() ? written.on_host : read.on_host;
+  std::vector<i64> both;
+  if (!read.on_host.empty() && !written.on_host.empty()) {
+    both.assign(read.on_host.begin(), read.on_host.end());
+    both.insert(both.end(), written.on_host.begin(), written.on_host.end());
+    on_host = both;
+    lists.destination.shift = static_cast<i64>(read.on_host.size_bytes());
+  }
+  submit_mapped(s, {.operation = call.operation,
+                    .sources = call.sources,
+                    .destination = destination,
+                    .maps = std::span{maps}.first(destination.rank()),
+                    .options = call.options,
+                    .host_bytes = std::as_bytes(on_host),
+                    .lists = lists,
+                    .device_lists = {read.on_device, written.on_device},
+                    .destinations = call.destinations});
+}
+
 void require_list(std::string_view operation, const any_const_view& list) {
   if (!list.dtype().is_integer())
     throw type_error{
@@ -127,14 +167,23 @@ void require_list(std::string_view operation, const any_const_view& list) {
 
 void submit_listed(const stream& s, const listed_copy& call) {
   i64 length = 0;
+  bool has_list_on_gpu = false;
   for (const any_const_view* list : {call.source_list, call.destination_list}) {
     if (list != nullptr) length = list->size();
     if (list == nullptr || list->device().is_cpu()) continue;
+    has_list_on_gpu = true;
     require_on(call.operation, "index list", *list, s.device());
     for (const any_view& destination : call.destinations)
       require_disjoint(call.operation, "index list", *list, destination);
   }
   if (rehearsal::is_on()) return;
+  const host_memory listed_side = locate_listed_side(s, call);
+  const bool is_packed = listed_side != host_memory::pinned;
+  if (is_packed) {
+    refuse_pageable_capture(s, call.operation);
+    if (has_list_on_gpu) return submit_with_host_lists(s, call);
+    if (listed_side == host_memory::mixed) s.synchronize();
+  }
   const indexed_axis from{call.operation, false, call.axis, call.sources[0].extent(call.axis),
                           call.how.ignore_index};
   const indexed_axis into{call.operation, true, call.axis, call.destinations[0].extent(call.axis),
@@ -143,7 +192,7 @@ void submit_listed(const stream& s, const listed_copy& call) {
   const side_list read = read_side(call, from, call.source_list, room[0]);
   const side_list written = read_side(call, into, call.destination_list, room[1]);
   const bool checks = written.exists && !call.how.assume_unique;
-  if (read.on_device != nullptr || written.on_device != nullptr) {
+  if (has_list_on_gpu) {
     return submit_lists(s, call, read, written, length,
                         {checks && (length > 1 || call.is_one_pool), checks && call.is_one_pool,
                          call.how.asserts && s.device().kind() == device_kind::cuda});
@@ -154,6 +203,7 @@ void submit_listed(const stream& s, const listed_copy& call) {
   if (checks && length != 0) refuse_repeats(into, destinations);
   if (checks && call.is_one_pool)
     refuse_shared(call.operation, kept ? kept->sources : read.on_host, destinations);
+  if (is_packed) return submit_packed(s, call, read, written, length);
   // The CPU's loops follow every entry of a list.
   kept&& s.device().is_cpu() ? kept->submit(s, call) : submit_lists(s, call, read, written, length);
 }

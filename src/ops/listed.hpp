@@ -2,10 +2,13 @@
 
 // What gathers, scatters and copies of pages share: a copy with a list on one side or on both.
 
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include <restride/gather.hpp>
+
+#include "plan/mapped/mapped_copy.hpp"
 
 namespace restride::detail {
 
@@ -26,6 +29,25 @@ struct listed_copy {
 void require_list(std::string_view operation, const any_const_view& list);
 
 void submit_listed(const stream& s, const listed_copy& call);
+
+/// One side's list, once it has been read if it is on the host.
+struct side_list {
+  side_list() = default;
+  explicit side_list(std::span<const std::int64_t> checked) : exists{true}, on_host{checked} {}
+
+  bool exists = false;
+  std::span<const std::int64_t> on_host;
+  const any_const_view* on_device = nullptr;
+  std::optional<std::int64_t> ignored;
+};
+
+/// The lists have been checked, if they are on the host. The call's own are not used.
+void submit_lists(const stream& s, const listed_copy& call, const side_list& read,
+                  const side_list& written, std::int64_t length, list_checks checks = {});
+
+/// The same where a list leads into pageable memory, and neither is on the GPU.
+void submit_packed(const stream& s, const listed_copy& call, const side_list& read,
+                   const side_list& written, std::int64_t length);
 
 [[nodiscard]] inline any_const_view view_of_list(std::span<const std::int64_t> indices) {
   return host_view(static_cast<const void*>(indices.data()), {dtype::int64, {indices.size()}});

@@ -26,6 +26,7 @@ struct mapped_call {
   std::span<const any_view> destinations{};
 };
 
+/// Either side may be on the host. If a list leads into that side, it is pinned.
 void submit_mapped(const stream& s, const mapped_call& call);
 
 }  // namespace restride::detail

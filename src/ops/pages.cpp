@@ -24,6 +24,8 @@ struct detail::page_pools {
                       "more, and as many of each",
                       operation, sources.size(), destinations.size())};
     }
+    require_reachable(operation, where,
+                      {{"source", sources[0].device()}, {"destination", destinations[0].device()}});
     require_one_layout("source", sources);
     require_one_layout("destination", destinations);
     const any_view& first = destinations[0];
@@ -68,7 +70,6 @@ struct detail::page_pools {
 
   template <class View>
   void require_one_layout(std::string_view role, const std::vector<View>& arrays) const {
-    require_on(operation, role, arrays[0], where);
     for (const View& array : arrays) {
       if (array.device() == arrays[0].device() && are_alike(array, arrays[0])) continue;
       const std::string message = fmt::format(

@@ -9,6 +9,7 @@
 
 #include "backend/prepare.hpp"
 #include "ops/checks.hpp"
+#include "ops/crossing.hpp"
 #include "plan/quantize/quantize_problem.hpp"
 #include "runtime/submit.hpp"
 
@@ -85,7 +86,7 @@ void check_overlap(const block_call& call) {
   }
 }
 
-void check(const block_call& call, device where) {
+void check(const block_call& call) {
   const std::string_view operation = call.operation();
   const dims& shape = call.source.shape();
   const dims counts = count_blocks(operation, shape, call.block);
@@ -101,17 +102,12 @@ void check(const block_call& call, device where) {
                     operation, call.scales.shape().to_string(), shape.to_string(),
                     call.block.to_string(), counts.to_string())};
   }
-  require_on(operation, "source", call.source, where);
-  require_on(operation, "destination", call.destination, where);
-  require_on(operation, "array of scales", call.scales, where);
   require_distinct_elements(operation, call.destination);
   if (call.rule) require_distinct_elements(operation, call.scales);
   check_overlap(call);
 }
 
-void submit_blocks(const stream& s, const block_call& call) {
-  check(call, s.device());
-  if (call.source.size() == 0) return;
+void submit_within_reach(const stream& s, const block_call& call) {
   plan_key key{"quantize", call.source, call.destination, call.scales,
                call.rule ? static_cast<int>(*call.rule) : -1};
   for (const std::int64_t extent : call.block) key.add(extent);
@@ -119,11 +115,35 @@ void submit_blocks(const stream& s, const block_call& call) {
   submit(s, {call.operation(), call.operands()}, key, std::ref(prepare_work));
 }
 
+void submit_blocks(const stream& s, const block_call& call) {
+  check(call);
+  const bool crosses = require_reachable(call.operation(), s.device(),
+                                         {{"source", call.source.device()},
+                                          {"destination", call.destination.device()},
+                                          {"array of scales", call.scales.device()}});
+  if (call.source.size() == 0) return;
+  if (!crosses) return submit_within_reach(s, call);
+  const auto writable = [](const any_const_view& given) {
+    return make_view<any_view>(memory_of(given), given.layout());
+  };
+  std::array read{call.source, call.scales};
+  std::array written{writable(call.destination), writable(call.scales)};
+  across_bus(s, call.operation(), std::span{read}.first(call.rule ? 1 : 2),
+             std::span{written}.first(call.rule ? 2 : 1), host_access::scattered, [&] {
+               submit_within_reach(s,
+                                   {call.widens, call.rule, read[0], written[0],
+                                    call.rule ? any_const_view{written[1]} : read[1], call.block});
+             });
+}
+
 }  // namespace
 
 struct planned_blocks {
   planned_blocks(device planned, const block_call& example) : where{planned}, call{example} {
-    check(call, where);
+    check(call);
+    require_on(call.operation(), "source", call.source, where);
+    require_on(call.operation(), "destination", call.destination, where);
+    require_on(call.operation(), "array of scales", call.scales, where);
     if (call.source.size() == 0) return;
     work.emplace(request{call.operation(), call.operands()},
                  [&] { return call.prepare_for(where); });

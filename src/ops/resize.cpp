@@ -8,6 +8,7 @@
 
 #include "backend/prepare.hpp"
 #include "ops/checks.hpp"
+#include "ops/crossing.hpp"
 #include "ops/frames.hpp"
 #include "plan/frames/resize_problem.hpp"
 #include "platform/float_mode.hpp"
@@ -172,16 +173,18 @@ std::vector<std::byte> level_table(std::string_view operation, dtype type, std::
   return table;
 }
 
-/// The destination and each source's views, once their devices and overlaps have been checked.
-std::vector<memory> operands_of(std::string_view operation, device where,
-                                std::span<const frame> frames, const any_view& destination) {
-  require_on(operation, "destination", destination, where);
+void require_frames_on(std::string_view operation, device where, std::span<const frame> frames) {
+  for (const frame& source : frames) require_on(operation, "source", view_of(source, 0), where);
+}
+
+/// The destination and each source's views, once their overlaps have been checked.
+std::vector<memory> operands_of(std::string_view operation, std::span<const frame> frames,
+                                const any_view& destination) {
   std::vector<memory> operands{operand(destination)};
   operands.reserve(1 + frames.size());
   for (const frame& source : frames) {
     for (int i = 0; i < frame_access::layout_of(source).views; ++i) {
       const any_const_view view = view_of(source, i);
-      require_on(operation, "source", view, where);
       require_disjoint(operation, "source", view, destination);
       operands.push_back(operand(view));
     }
@@ -244,7 +247,32 @@ class checked_resize {
 void resize_frames(const stream& s, const frame_list& sources, const any_view& destination,
                    const resize_options& how, const copy_options& options) {
   const checked_resize call{"resize", s.device(), sources, destination, how, options};
-  call.submit(s, operands_of("resize", s.device(), sources.frames, destination));
+  bool crosses = false;
+  for (const frame& source : sources.frames)
+    crosses =
+        require_reachable("resize", s.device(),
+                          {{"destination", destination.device()}, {"source", source.device()}}) ||
+        crosses;
+  const std::vector<memory> operands = operands_of("resize", sources.frames, destination);
+  if (!crosses || call.is_empty()) return call.submit(s, operands);
+  std::vector<frame> frames{sources.frames.begin(), sources.frames.end()};
+  std::vector<any_const_view> views;
+  for (const frame& source : frames) {
+    for (int i = 0; i < frame_access::layout_of(source).views; ++i)
+      views.push_back(view_of(source, i));
+  }
+  any_view result = destination;
+  across_bus(s, "resize", views, {&result, 1}, host_access::scattered, [&] {
+    auto next = views.begin();
+    for (frame& source : frames) {
+      for (int i = 0; i < frame_access::layout_of(source).views; ++i)
+        frame_access::move_view(source, i, *next++);
+    }
+    checked_resize{
+        "resize", s.device(), sources.is_list ? frame_list{frames} : frame_list{frames[0]},
+        result,   how,        options}
+        .submit(s, operands_of("resize", frames, result));
+  });
 }
 
 std::string describe_frame(const frame_layout& source) {
@@ -270,7 +298,9 @@ struct detail::planned_resize {
   planned_resize(device where, const frame_list& sources, const any_view& planned,
                  const resize_options& how, const copy_options& options)
       : call{name, where, sources, planned, how, options}, destination{planned} {
-    const std::vector<memory> operands = operands_of(name, where, sources.frames, planned);
+    require_on(name, "destination", planned, where);
+    require_frames_on(name, where, sources.frames);
+    const std::vector<memory> operands = operands_of(name, sources.frames, planned);
     if (!call.is_empty()) work.emplace(call.on(operands), [this] { return call.prepare(); });
   }
 
@@ -287,7 +317,8 @@ struct detail::planned_resize {
       throw shape_error{fmt::format("{}: frame {} is {}, but the plan is for {}", name, i,
                                     describe_frame(source), describe_frame(call.sources()[i]))};
     }
-    const std::vector<memory> operands = operands_of(name, s.device(), frames, given);
+    require_frames_on(name, s.device(), frames);
+    const std::vector<memory> operands = operands_of(name, frames, given);
     if (!work) return;
     // The table of several frames holds their addresses, so the cache finds or makes it.
     frames.size() == 1 ? work->submit(s, call.on(operands)) : call.submit(s, operands);

@@ -105,8 +105,8 @@ void roll(const stream& s, const any_const_view& source, const any_view& destina
     throw shape_error{
         fmt::format("roll: there are {} shifts for {} axes", shifts.size(), axes.size())};
   }
-  require_on("roll", "source", source, s.device());
-  require_on("roll", "destination", destination, s.device());
+  require_reachable("roll", s.device(),
+                    {{"source", source.device()}, {"destination", destination.device()}});
   check_copy("roll", s.device(), source, destination, options);
   require_distinct_elements("roll", destination);
   require_disjoint("roll", "source", source, destination);

@@ -15,6 +15,7 @@
 #include "backend/prepare.hpp"
 #include "core/axis.hpp"
 #include "ops/checks.hpp"
+#include "ops/crossing.hpp"
 #include "ops/summary.hpp"
 #include "plan/stats/no_data.hpp"
 #include "plan/stats/stats_problem.hpp"
@@ -135,6 +136,8 @@ class detail::queued_stats {
     const stats_problem problem = problem_of("stats", source.layout(), options);
     const plan_key key{"stats",
                        source,
+                       static_cast<int>(s.device().kind()),
+                       s.device().index(),
                        reduced_axes("stats", source.rank(), options.axis).to_ullong(),
                        problem.ddof,
                        problem.skip_nan,
@@ -194,9 +197,11 @@ pending_statistics stats(const stream& s, const any_const_view& source,
                                    s.device().to_string(), source.device().to_string())};
   }
   kept_shape("stats", source.layout(), options);
-  any_array uploaded{s, source.dtype(), source.shape(), uninitialized};
-  copy(s, source, uploaded);
-  return stats(s, uploaded, options);
+  any_const_view uploaded = source;
+  std::shared_ptr<queued_stats> queued;
+  across_bus(s, "stats", {&uploaded, 1}, {}, host_access::scattered,
+             [&] { queued = std::make_shared<queued_stats>(s, uploaded, options); });
+  return stats_access::make_pending(std::move(queued));
 }
 
 struct detail::planned_stats {

@@ -3,7 +3,7 @@
 // and anything else to the usual kernels, which then read or write across the bus. Other host
 // memory is staged. One plan serves both, since the same layouts may come with either.
 
-#include <array>
+#include <algorithm>
 #include <mutex>
 #include <optional>
 
@@ -19,21 +19,16 @@
 namespace restride::detail {
 namespace {
 
-// A kernel's tables depend on the addresses modulo this.
-constexpr std::int64_t vector_bytes = 16;
-
-// The limits are from restride_transfer_bench on an H100. An engine is the faster on rows, except
-// that it splits a dense host array at each row's end, into pieces of cache lines.
-std::optional<row_copy> rows_for_copy_engine(const copy_problem& problem, bool is_upload) {
-  constexpr std::int64_t shortest_row_bytes = 256;
-  constexpr std::int64_t line_bytes = 128;
-  constexpr std::int64_t long_row_bytes = 4096;
-  const auto rows = as_row_copy(problem);
-  if (!rows || rows->rows == 1) return rows;
-  const std::int64_t row = rows->row_bytes;
-  const bool is_dense_on_host = (is_upload ? rows->source : rows->destination).pitch == row;
-  const bool splits_lines = is_dense_on_host && row % line_bytes != 0 && row < long_row_bytes;
-  return row < shortest_row_bytes || splits_lines ? std::nullopt : rows;
+/// From a few blocks, if both sides have the same inner run. The mapped kernels would read any
+/// other layout across the bus in scraps.
+std::unique_ptr<prepared_work> prepare_on_pinned(device gpu, const placed_copy& copy) {
+  const copy_problem& problem = copy.problem;
+  const bool shares_runs =
+      problem.axes.empty() || problem.axes[0].source_stride == problem.operation.source.size();
+  std::optional<mapped_copy> mapped = shares_runs ? as_mapped(copy) : std::nullopt;
+  if (!mapped) return prepare(backend_of(gpu), copy);
+  mapped->is_across_bus = true;
+  return prepare(backend_of(gpu), *mapped);
 }
 
 class host_route final : public prepared_work {
@@ -48,23 +43,19 @@ class host_route final : public prepared_work {
         rows_{rows_for_copy_engine(copy.problem, from_.is_cpu())} {
     // These cover the steps that later runs may add.
     holds_device_memory = true;
-    if (!copy.problem.channels.empty()) values = tabulated::values;
-    const host_location host =
-        bus_->locate(first_element(from_.is_cpu() ? source : destination), host_bytes_);
-    is_planned_pinned_ = host.kind == host_memory::pinned;
+    if (!rows_) values = tabulated::values;
+    is_planned_pinned_ = bus_->locate(first_element(from_.is_cpu() ? source : destination),
+                                      host_bytes_) == host_memory::pinned;
     if (!is_planned_pinned_ || !rows_)
-      planned_ = is_planned_pinned_ ? &kernel_for(host.on_device) : &staged();
+      planned_ = is_planned_pinned_ ? &kernel_for(first_element(source), first_element(destination))
+                                    : &staged();
   }
 
   void run(const work_call& call) const override {
-    const host_location host = bus_->locate(call.operands[from_.is_cpu() ? 0 : 1], host_bytes_);
-    if (host.kind == host_memory::pinned) return run_in_place(call, host.on_device);
-    if (host.kind == host_memory::device) {
-      throw device_error{fmt::format(
-          "{}: the {} is a host view of device memory; wrap the pointer with cuda::borrow_view",
-          call.operation, from_.is_cpu() ? "source" : "destination")};
-    }
-    if (host.kind == host_memory::mixed) {
+    const host_memory host =
+        locate_for(gpu(), call.operation, call.operands[from_.is_cpu() ? 0 : 1], host_bytes_);
+    if (host == host_memory::pinned) return run_in_place(call);
+    if (host == host_memory::mixed) {
       refuse_capture(call, "a transfer of host memory that is not all in one pinned block");
       call.queue->synchronize();
     }
@@ -88,18 +79,26 @@ class host_route final : public prepared_work {
   }
 
  private:
+  /// Its table holds no more of the addresses than their alignments.
+  struct aligned_kernel {
+    std::pair<std::int64_t, std::int64_t> alignments;
+    std::unique_ptr<prepared_work> work;
+
+    [[nodiscard]] auto owners() const { return std::tie(work); }
+  };
+
   [[nodiscard]] device gpu() const { return from_.is_cpu() ? to_ : from_; }
 
-  void run_in_place(const work_call& call, address host) const {
+  void run_in_place(const work_call& call) const {
     const bool is_callers = !call.queue->owner().where().is_cpu();
     stream_backend& queue = is_callers ? *call.queue : access::backend(internal_stream(gpu()));
-    const address source = from_.is_cpu() ? host : call.operands[0];
-    const address destination = from_.is_cpu() ? call.operands[1] : host;
+    const address source = call.operands[0];
+    const address destination = call.operands[1];
     if (rows_) {
       bus_->copy_rows(queue, source + copy_.problem.source_shift,
                       destination + copy_.problem.destination_shift, *rows_);
     } else {
-      run_step(kernel_for(host), call, queue, source, destination);
+      run_step(kernel_for(source, destination), call, queue, source, destination);
     }
     if (!is_callers) queue.synchronize();
   }
@@ -110,15 +109,14 @@ class host_route final : public prepared_work {
     return *staged_;
   }
 
-  const prepared_work& kernel_for(address host) const {
+  const prepared_work& kernel_for(address source, address destination) const {
+    const std::pair alignments{source.alignment(), destination.alignment()};
     const std::lock_guard lock{mutex_};
-    std::unique_ptr<prepared_work>& kernel = kernels_[host.alignment() % vector_bytes];
-    if (!kernel) {
-      placed_copy placed = copy_;
-      (from_.is_cpu() ? placed.source_alignment : placed.destination_alignment) = host.alignment();
-      kernel = prepare(backend_of(gpu()), placed);
-    }
-    return *kernel;
+    const auto found = std::ranges::find(kernels_, alignments, &aligned_kernel::alignments);
+    if (found != kernels_.end()) return *found->work;
+    kernels_.push_back({alignments, prepare_on_pinned(gpu(), {copy_.problem, alignments.first,
+                                                              alignments.second})});
+    return *kernels_.back().work;
   }
 
   device from_;
@@ -130,12 +128,35 @@ class host_route final : public prepared_work {
 
   mutable std::mutex mutex_;
   mutable std::unique_ptr<prepared_work> staged_;
-  mutable std::array<std::unique_ptr<prepared_work>, vector_bytes> kernels_;
+  mutable std::vector<aligned_kernel> kernels_;
   const prepared_work* planned_ = nullptr;  ///< Null for a copy engine.
   bool is_planned_pinned_ = false;
 };
 
 }  // namespace
+
+// The limits are from `make bench ONLY=pinned` on an H100. An engine is the faster on rows, except
+// that it splits a dense host array at each row's end, into pieces of cache lines.
+std::optional<row_copy> rows_for_copy_engine(const copy_problem& problem, bool is_upload) {
+  constexpr std::int64_t shortest_row_bytes = 256;
+  constexpr std::int64_t line_bytes = 128;
+  constexpr std::int64_t long_row_bytes = 4096;
+  const auto rows = as_row_copy(problem);
+  if (!rows || rows->rows == 1) return rows;
+  const std::int64_t row = rows->row_bytes;
+  const bool is_dense_on_host = (is_upload ? rows->source : rows->destination).pitch == row;
+  const bool splits_lines = is_dense_on_host && row % line_bytes != 0 && row < long_row_bytes;
+  return row < shortest_row_bytes || splits_lines ? std::nullopt : rows;
+}
+
+host_memory locate_for(device gpu, std::string_view operation, address first, byte_range bytes) {
+  const pinned_bus* const bus = backend_of(gpu).bus();
+  const host_memory host = bus == nullptr ? host_memory::pageable : bus->locate(first, bytes);
+  if (host != host_memory::device) return host;
+  throw device_error{fmt::format(
+      "{}: an array is a host view of device memory; wrap the pointer with cuda::borrow_view",
+      operation)};
+}
 
 std::unique_ptr<prepared_work> make_host_route(const any_const_view& source,
                                                const any_const_view& destination,

@@ -7,9 +7,10 @@
 #include <memory>
 #include <vector>
 
+#include "backend/pinned_bus.hpp"
 #include "backend/prepare.hpp"
-#include "plan/common/copy_problem.hpp"
-#include "plan/mapped/mapped_copy.hpp"
+#include "plan/batch/batch_problem.hpp"
+#include "plan/copy/chunks.hpp"
 
 namespace restride::detail {
 
@@ -50,6 +51,19 @@ std::unique_ptr<prepared_work> make_temporary_route(device where, const placed_c
 /// Between two devices, through pinned host memory. An upload does not wait for the stream's
 /// earlier work on a device with a `pinned_bus`, so that work must be unable to write the source.
 std::unique_ptr<prepared_work> make_transfer_route(device from, device to, const placed_copy& copy);
+
+/// The same for many copies, as one pipeline. Their operands and options are a batch's, and any
+/// list is the run's `host_bytes`.
+std::unique_ptr<prepared_work> make_transfer_route(device from, device to,
+                                                   std::span<const transfer> transfers,
+                                                   const batch_placement& placement);
+
+/// How `gpu` reaches host memory, which decides between the pipeline and working on it where it
+/// lies. Throws `device_error` if it is not host memory at all.
+host_memory locate_for(device gpu, std::string_view operation, address first, byte_range bytes);
+
+/// Whether a copy engine would move this well between pinned memory and a GPU.
+std::optional<row_copy> rows_for_copy_engine(const copy_problem& problem, bool is_upload);
 
 /// Between the host and a device with a `pinned_bus`. Each run looks at its host memory: pinned
 /// memory is used where it lies, and the rest is staged. These views say which to prepare at once.

@@ -1,31 +1,41 @@
 #include "runtime/staging.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <exception>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <thread>
 #include <utility>
-#include <vector>
+
+#include <restride/error.hpp>
+#include <restride/threads.hpp>
 
 #include "backend/access.hpp"
+#include "platform/arithmetic.hpp"
 #include "platform/fork.hpp"
 
 namespace restride::detail {
 namespace {
 
-// For each device. Threads that need more than this pin blocks as they go.
-constexpr std::size_t max_idle_blocks = 16;
-// Uploads that one stream may have queued before the next has to wait.
-constexpr int max_in_flight = 4;
+constexpr std::size_t most_blocks = 16;
+// One stream takes no more, which is enough to keep the bus busy.
+constexpr std::int64_t most_blocks_for_stream = 4;
 
 using device_key = std::pair<device_kind, int>;
 
 constinit std::mutex shared_mutex;
 [[maybe_unused]] const bool staging_survives_fork = hold_across_fork<shared_mutex>();
 
+struct block_pool {
+  std::vector<pinned_block> returned;  ///< The oldest first.
+  std::size_t count = 0;               ///< With those that are lent.
+};
+
 struct shared_state {
   std::map<device_key, stream> streams;
-  std::map<device_key, std::vector<pinned_block>> idle_blocks;
+  std::map<device_key, block_pool> pools;
 };
 
 /// Never destroyed, because drivers may be gone at exit.
@@ -38,29 +48,43 @@ device_key key_of(device where) {
   return {where.kind(), where.index()};
 }
 
-bool is_free(const pinned_block& block) {
-  return !block.last_transfer || block.last_transfer->ready();
+bool has_finished(pinned_block& block) {
+  while (!block.transfers.empty() && block.transfers.back()->ready()) block.transfers.pop_back();
+  return block.transfers.empty();
 }
 
-pinned_block borrow_block(device gpu, std::uint64_t user) {
-  {
-    const std::lock_guard lock{shared_mutex};
-    auto& idle = shared().idle_blocks[key_of(gpu)];
-    idle.reserve(max_idle_blocks);  // So that returning a block cannot fail.
-    auto found = std::ranges::find_if(idle, is_free);
-    // A stream that is far behind waits for its own oldest transfer, which bounds the pool.
-    if (found == idle.end() &&
-        std::ranges::count(idle, user, &pinned_block::user) >= max_in_flight) {
-      found = std::ranges::find(idle, user, &pinned_block::user);
-    }
-    if (found != idle.end()) {
-      pinned_block block = std::move(*found);
-      idle.erase(found);
-      block.user = user;
-      return block;
-    }
+/// A free block, or else a new one, or else one that is still on the bus. Another stream's is taken
+/// only if the caller `needs_one`, since that stream may be far behind.
+std::optional<pinned_block> borrow_block(device gpu, std::uint64_t user, std::int64_t held,
+                                         bool needs_one) {
+  std::unique_lock lock{shared_mutex};
+  block_pool& pool = shared().pools[key_of(gpu)];
+  auto& returned = pool.returned;
+  returned.reserve(most_blocks);  // So that returning a block cannot fail.
+  auto found = std::ranges::find_if(returned, has_finished);
+  const bool has_its_share =
+      held + std::ranges::count(returned, user, &pinned_block::user) >= most_blocks_for_stream;
+  if (found == returned.end() && (has_its_share || pool.count == most_blocks)) {
+    found = std::ranges::find(returned, user, &pinned_block::user);
+    if (found == returned.end() && needs_one) found = returned.begin();
+    if (found == returned.end()) return std::nullopt;
   }
-  return {.memory = backend_of(gpu).allocate_pinned(staging_buffer::capacity), .user = user};
+  if (found != returned.end()) {
+    pinned_block block = std::move(*found);
+    returned.erase(found);
+    block.user = user;
+    return block;
+  }
+  ++pool.count;
+  lock.unlock();
+  try {
+    return pinned_block{.memory = backend_of(gpu).allocate_pinned(staging_ring::block_bytes),
+                        .user = user};
+  } catch (const std::exception&) {
+    lock.lock();
+    --pool.count;
+    throw;
+  }
 }
 
 }  // namespace
@@ -70,46 +94,62 @@ const stream& internal_stream(device where) {
   return shared().streams.try_emplace(key_of(where), where).first->second;
 }
 
-staging_buffer::staging_buffer(device gpu, const stream_backend& user)
-    : gpu_{gpu}, block_{borrow_block(gpu, user.id())} {}
-
-staging_buffer::~staging_buffer() {
+staging_ring::staging_ring(device gpu, const stream_backend& user, std::int64_t buffer_bytes,
+                           std::int64_t wanted)
+    : gpu_{gpu},
+      buffer_bytes_{buffer_bytes},
+      buffers_in_block_{std::min(block_bytes / buffer_bytes, wanted)} {
+  const std::int64_t count = std::min(divide_up(wanted, buffers_in_block_), most_blocks_for_stream);
+  blocks_.reserve(count);
   try {
-    {
-      const std::lock_guard lock{shared_mutex};
-      auto& idle = shared().idle_blocks[key_of(gpu_)];
-      if (idle.size() < max_idle_blocks) {
-        idle.push_back(std::move(block_));
-        return;
+    while (std::ssize(blocks_) < count) {
+      if (std::optional<pinned_block> block =
+              borrow_block(gpu, user.id(), std::ssize(blocks_), blocks_.empty())) {
+        auto& transfers = blocks_.emplace_back(*std::move(block)).transfers;
+        transfers.reserve(transfers.size() + buffers_in_block_);
+        continue;
       }
+      if (!blocks_.empty()) break;
+      interruption_check::run_if_due();  // Other threads have them all.
+      std::this_thread::sleep_for(std::chrono::microseconds{50});
     }
-    await();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // The device has failed, so the transfer is over.
+    transfers_.resize(blocks_.size() * buffers_in_block_);
+  } catch (...) {
+    give_back();
+    throw;
   }
 }
 
-void* staging_buffer::await() {
-  if (block_.last_transfer) block_.last_transfer->synchronize();
-  block_.last_transfer.reset();
-  return block_.memory.get();
+staging_ring::~staging_ring() {
+  for (std::size_t i = 0; i < transfers_.size(); ++i) {
+    if (transfers_[i]) blocks_[i / buffers_in_block_].transfers.push_back(std::move(transfers_[i]));
+  }
+  give_back();
 }
 
-void staging_buffer::upload(stream_backend& queue, address destination, std::int64_t bytes) {
-  queue.upload(await(), destination, bytes);
-  note_transfer(queue);
+void staging_ring::give_back() noexcept {
+  const std::lock_guard lock{shared_mutex};
+  for (pinned_block& block : blocks_)
+    shared().pools.find(key_of(gpu_))->second.returned.push_back(std::move(block));
 }
 
-void staging_buffer::download(stream_backend& queue, address source, std::int64_t bytes) {
-  queue.download(source, await(), bytes);
-  note_transfer(queue);
+std::byte* staging_ring::buffer(std::int64_t turn) const {
+  turn %= size();
+  return static_cast<std::byte*>(blocks_[turn / buffers_in_block_].memory.get()) +
+         turn % buffers_in_block_ * buffer_bytes_;
 }
 
-void staging_buffer::note_transfer(stream_backend& queue) {
+bool staging_ring::is_idle(std::int64_t turn) {
+  turn %= size();
+  if (transfers_[turn] && transfers_[turn]->ready()) transfers_[turn].reset();
+  return !transfers_[turn] && has_finished(blocks_[turn / buffers_in_block_]);
+}
+
+void staging_ring::note_transfer(std::int64_t turn, stream_backend& queue) {
   try {
-    block_.last_transfer = queue.record();
+    transfers_[turn % size()] = queue.record_untimed();
   } catch (const std::exception&) {
-    queue.synchronize();  // The block must not be lent again while it is on the bus.
+    queue.synchronize();  // The buffer must not be lent again while it is on the bus.
     throw;
   }
 }

@@ -221,7 +221,8 @@ TEST_P(batches, overlaps_and_mismatches_are_refused_and_write_nothing) {
   EXPECT_REFUSED(copy_batch(s, {{part(a, 4), b.view().slice(0, 0, 1).broadcast({4})}}),
                  overlap_error, "overlaps itself");
   if (!s.device().is_cpu()) {
-    EXPECT_REFUSED(copy_batch(s, {good, {a.twin(), b.view()}}), device_error, "source is on cpu");
+    EXPECT_REFUSED(copy_batch(stream{device::cpu()}, {good}), device_error,
+                   "pair 0: the source is on");
     const batch_plan plan{s.device(), {good}};
     EXPECT_REFUSED(plan(stream{device::cpu()}), device_error, "the stream is on cpu");
   }

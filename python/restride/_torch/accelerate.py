@@ -1,4 +1,4 @@
-"""Sends PyTorch's own strided copies, joins and rolls through restride."""
+"""Sends PyTorch's own transfers, strided copies, joins and rolls through restride."""
 
 from __future__ import annotations
 
@@ -62,10 +62,10 @@ class Acceleration:
 
 
 def accelerate() -> Acceleration:
-    """From now on, restride makes PyTorch's strided copies, joins and rolls, in every thread.
+    """From now on, restride makes PyTorch's transfers, strided copies, joins and rolls.
 
-    Results, strides, errors and version counters stay PyTorch's. As a context manager, it ends with
-    its block. Call it while no other thread is inside PyTorch.
+    That holds in every thread. Results, strides, errors and version counters stay PyTorch's. As a
+    context manager, it ends with its block. Call it while no other thread is inside PyTorch.
 
     Raises:
         UnsupportedError: This release of PyTorch lacks what restride needs.

@@ -220,8 +220,14 @@ def call(
         cast["dtype"] = _type_of_out(name, out, sources)
         own = ([*out.shape], *own[1:]) if name == "pad" else own
     result = _FUNCTIONS[name](cast, arrays, *own)
+    if out is None and device is not None:
+        return (
+            tuple(part.to(device) for part in result)
+            if isinstance(result, tuple)
+            else result.to(device)
+        )
     if out is None:
-        return result if device is None else result.to(device)
+        return result
     if isinstance(result, tuple):
         return _write(result[0], out), *result[1:]
     return _write(result, out)

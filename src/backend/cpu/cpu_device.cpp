@@ -13,11 +13,10 @@
 
 #include "backend/backend.hpp"
 #include "backend/cpu/tiled_copy.hpp"
+#include "platform/pages.hpp"
 
 namespace restride::detail {
 namespace {
-
-constexpr std::int64_t huge_page_bytes = std::int64_t{2} << 20;
 
 std::string processor_name() {
   std::ifstream description{"/proc/cpuinfo"};

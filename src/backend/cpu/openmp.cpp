@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <thread>
 
 #include <restride/threads.hpp>
 
@@ -40,6 +41,7 @@ const runtime* loaded_runtime() {
 
 struct for_a_team;
 struct for_the_default;
+struct for_transfers;
 
 struct shared_loop {
   std::int64_t count;
@@ -80,6 +82,21 @@ void parallel_for(int threads, std::int64_t count, std::int64_t grain,
   shared_loop loop{count, grain, work};
   loaded_runtime<for_a_team>()->parallel(shared_loop::take_part, &loop, threads, 0);
   if (loop.failure) std::rethrow_exception(loop.failure);
+}
+
+bool can_lead_team() {
+  return loaded_runtime<for_transfers>() != nullptr;
+}
+
+void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help) {
+  std::atomic<int> joined{0};
+  auto take_part = [&, leader = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() == leader) return lead();
+    if (joined++ < helpers) help();
+  };
+  const auto call = [](void* body) { (*static_cast<decltype(take_part)*>(body))(); };
+  // A smaller team than the usual one would make the runtime end the other threads.
+  loaded_runtime<for_transfers>()->parallel(call, &take_part, 0, 0);
 }
 
 }  // namespace restride::detail::cpu::openmp

@@ -17,4 +17,8 @@ namespace restride::detail::cpu::openmp {
 void parallel_for(int threads, std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t)>& work);
 
+[[nodiscard]] bool can_lead_team();
+/// As `cpu::lead_team`, but `lead` does not throw either.
+void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help);
+
 }  // namespace restride::detail::cpu::openmp

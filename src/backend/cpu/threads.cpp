@@ -1,10 +1,16 @@
 #include "backend/cpu/threads.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <chrono>
 #include <cstdlib>
+#include <exception>
+#include <memory>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -70,6 +76,80 @@ tbb::task_arena& arena_of(int threads) {
   }();
   return (*arenas)[threads - 1];
 }
+
+using std::chrono::steady_clock;
+
+/// Many callers can share oneTBB's threads. But OpenMP's spin for milliseconds after another
+/// library's loop, and keep ours from starting. While that is so, they are the ones to use.
+class openmp_watch {
+ public:
+  [[nodiscard]] bool holds_the_cores(steady_clock::time_point now) const {
+    return now < spins_until_ && now > avoided_until_;
+  }
+
+  /// Any thread but the first would get a team of its own.
+  void note_missing_helpers(steady_clock::time_point start) {
+    if (steady_clock::now() - start > time_to_wake && gettid() == getpid())
+      spins_until_ = steady_clock::now() + spin;
+  }
+  /// A team waits for its last thread, which may have no core for a whole time slice.
+  void note_team(steady_clock::duration waited) {
+    spins_until_ = steady_clock::now() + spin;
+    if (waited > 2 * time_to_wake)
+      avoided_until_ = steady_clock::now() + std::chrono::milliseconds{250};
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds spin{2};
+  static constexpr std::chrono::microseconds time_to_wake{80};
+
+  steady_clock::time_point spins_until_{};
+  steady_clock::time_point avoided_until_{};
+};
+
+/// Its tasks may start long after the call that made it has returned, and then do nothing.
+class helper_team : public std::enable_shared_from_this<helper_team> {
+ public:
+  helper_team(tbb::task_arena& arena, int size, const std::function<void()>& help)
+      : arena_{arena}, size_{size}, help_{help} {}
+
+  /// Each helper starts two more, so that the leader pays for waking only one.
+  void start(int helper) {
+    if (helper >= size_) return;
+    arena_.enqueue([self = shared_from_this(), helper] {
+      ++self->helping_;
+      if (!self->is_disbanded_) self->take_part(helper);
+      --self->helping_;
+    });
+  }
+
+  /// Gives how many have helped.
+  int disband() {
+    is_disbanded_ = true;
+    constexpr int patience = 4096;
+    for (int turn = 0; helping_ != 0; ++turn)
+      turn < patience ? detail::cpu::relax() : std::this_thread::yield();
+    return helped_;
+  }
+
+ private:
+  void take_part(int helper) noexcept {
+    try {
+      start(2 * helper + 1);
+      start(2 * helper + 2);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the team is just smaller.
+    }
+    ++helped_;
+    help_();
+  }
+
+  tbb::task_arena& arena_;
+  int size_;
+  const std::function<void()>& help_;
+  std::atomic<int> helping_{0};
+  std::atomic<int> helped_{0};
+  std::atomic<bool> is_disbanded_{false};
+};
 
 }  // namespace
 
@@ -146,6 +226,39 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
     // While it waits, the caller must not pick up the work of another, perhaps much longer, call.
     tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, run, tbb::simple_partitioner{}); });
   });
+}
+
+void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help) {
+  const int threads = thread_count();
+  helpers = std::min(helpers, threads - 1);
+  if (helpers <= 0) return lead();
+  std::exception_ptr failure;
+  const auto guarded_lead = [&] {
+    try {
+      lead();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  };
+  thread_local openmp_watch watch;
+  const steady_clock::time_point start = steady_clock::now();
+  if ((watch.holds_the_cores(start) || openmp::bound_threads() != 0) && openmp::can_lead_team()) {
+    steady_clock::duration led{};
+    const auto timed_lead = [&] {
+      const steady_clock::time_point own_start = steady_clock::now();
+      guarded_lead();
+      led = steady_clock::now() - own_start;
+    };
+    openmp::lead_team(helpers, std::ref(timed_lead), help);
+    watch.note_team(steady_clock::now() - start - led);
+  } else {
+    const auto team =
+        std::make_shared<helper_team>(arena_of(std::min(threads, core_count())), helpers, help);
+    team->start(0);
+    guarded_lead();
+    if (2 * team->disband() < helpers) watch.note_missing_helpers(start);
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace detail::cpu

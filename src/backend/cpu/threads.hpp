@@ -18,4 +18,16 @@ RESTRIDE_EXPORT int thread_count();
 RESTRIDE_EXPORT void parallel_for(std::int64_t count,
                                   const std::function<void(std::int64_t)>& work);
 
+/// One turn of a short busy wait.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+/// Runs `lead` on the calling thread, and meanwhile `help` on up to `helpers` others, as they
+/// become free. It returns once `lead` has, and each `help` that had started by then. `help` does
+/// not throw.
+void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help);
+
 }  // namespace restride::detail::cpu

@@ -18,27 +18,26 @@ class cuda_bus final : public pinned_bus {
  public:
   explicit cuda_bus(cuda_device& gpu) : gpu_{&gpu} {}
 
-  [[nodiscard]] host_location locate(address at, byte_range bytes) const override {
+  [[nodiscard]] host_memory locate(address at, byte_range bytes) const override {
     const void* const base = at.pointer();
     const context_scope scope{gpu_->state().context};
     const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(base) + bytes.begin;
     const std::uintptr_t end = reinterpret_cast<std::uintptr_t>(base) + bytes.end;
     const pointer_info first = describe_pointer(begin, "copy");
-    if (first.kind == memory_kind::device) return {host_memory::device};
+    if (first.kind == memory_kind::device) return host_memory::device;
     if (first.kind == memory_kind::pageable) {
       const bool ends_pageable = describe_pointer(end - 1, "copy").kind == memory_kind::pageable;
-      return {ends_pageable ? host_memory::pageable : host_memory::mixed};
+      return ends_pageable ? host_memory::pageable : host_memory::mixed;
     }
     if (first.kind == memory_kind::managed || end > first.allocation_end) {
-      return {host_memory::mixed};
+      return host_memory::mixed;
     }
     // Memory that the user registered may have another address on the device, or none.
     void* mapped = nullptr;
-    if (cudaHostGetDevicePointer(&mapped, reinterpret_cast<void*>(begin), 0) != cudaSuccess) {
+    if (cudaHostGetDevicePointer(&mapped, reinterpret_cast<void*>(begin), 0) != cudaSuccess)
       cudaGetLastError();
-      return {host_memory::mixed};
-    }
-    return {host_memory::pinned, address::of(static_cast<std::byte*>(mapped) - bytes.begin)};
+    return reinterpret_cast<std::uintptr_t>(mapped) == begin ? host_memory::pinned
+                                                             : host_memory::mixed;
   }
 
   void copy_rows(stream_backend& queue, address source, address destination,

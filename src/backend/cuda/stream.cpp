@@ -15,9 +15,9 @@ namespace {
 
 class cuda_event final : public event_backend {
  public:
-  cuda_event(device gpu, CUcontext context, bool captured)
+  cuda_event(device gpu, CUcontext context, bool captured, unsigned flags)
       : where_{gpu}, context_{context}, captured_{captured} {
-    check(cudaEventCreate(&handle_), "record");
+    check(cudaEventCreateWithFlags(&handle_, flags), "record");
   }
   ~cuda_event() override {
     const context_scope scope{context_};
@@ -127,8 +127,16 @@ void cuda_stream::synchronize() {
 }
 
 std::shared_ptr<event_backend> cuda_stream::record() {
+  return record_event(cudaEventDefault);
+}
+
+std::shared_ptr<event_backend> cuda_stream::record_untimed() {
+  return record_event(cudaEventDisableTiming);
+}
+
+std::shared_ptr<event_backend> cuda_stream::record_event(unsigned flags) {
   const context_scope scope{context()};
-  auto done = std::make_shared<cuda_event>(device_.where(), context(), is_capturing());
+  auto done = std::make_shared<cuda_event>(device_.where(), context(), is_capturing(), flags);
   check(cudaEventRecord(done->handle(), handle_), "record");
   return done;
 }

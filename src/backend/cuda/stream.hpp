@@ -17,6 +17,7 @@ class cuda_stream : public gpu_stream {
   [[nodiscard]] device_backend& owner() const noexcept override { return device_; }
   void synchronize() override;
   std::shared_ptr<event_backend> record() override;
+  std::shared_ptr<event_backend> record_untimed() override;
   void wait(const event_backend& done) override;
   [[nodiscard]] bool is_capturing() const override;
   std::shared_ptr<trail> follow(bool is_captured) override;
@@ -37,6 +38,7 @@ class cuda_stream : public gpu_stream {
   [[nodiscard]] device_state& state() const noexcept { return state_; }
 
  private:
+  std::shared_ptr<event_backend> record_event(unsigned flags);
   void queue_memcpy(const void* source, void* destination, std::int64_t bytes, cudaMemcpyKind kind);
   resource allocate_for_graph(std::int64_t bytes);
 

@@ -107,7 +107,7 @@ typedef struct {
   i64 destination_step;
   u32 covering_run;  // One so long holds all a thread's slots.
   u32 blocks;  // To number. With SOURCES_IN_TABLE, CUDA's grid may have fewer, which take several.
-  u32 count_vector;  // In shared memory.
+  u32 count_vector;  // In shared memory, or 0 if no slot straddles.
 } slot_tiling;
 
 // After its strides, each source's words say where a row's bytes begin, how many there are, and

@@ -35,7 +35,7 @@ __kernel void run(__global u8* destination, __global const u8* scales, __global 
                              find_sources(args, values, SOURCES),
                              args};
 #ifdef ITERATIONS
-  copy_slots(&all, block_index(), shared);
+  copy_slots(&all, block_index(), false, shared);
 #else
   copy_rows(&all, (__local u8*)shared);
 #endif

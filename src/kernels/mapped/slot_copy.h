@@ -144,10 +144,13 @@ RS_FUNCTION void make_straddling_lane(const mapped_arrays* all, u32 entry, u32 l
   }
 }
 
-RS_FUNCTION void copy_slots(const mapped_arrays* all, u32 block, RS_LOCAL uint4* shared) {
+// With few blocks, a thread has registers to spare and must keep all of its loads in flight.
+RS_FUNCTION void copy_slots(const mapped_arrays* all, u32 block, bool overlaps_loads,
+                            RS_LOCAL uint4* shared) {
   RS_GLOBAL const mapped_args* args = all->args;
   RS_GLOBAL const slot_tiling* tiling = &args->slots;
-  if (LANES > 1) {
+  const bool may_straddle = LANES > 1 && tiling->count_vector != 0;
+  if (may_straddle) {
     if (thread_index() == 0) *straddling_count(args, shared) = 0;
     block_barrier();
   }
@@ -178,12 +181,16 @@ RS_FUNCTION void copy_slots(const mapped_arrays* all, u32 block, RS_LOCAL uint4*
     }
   } else {
     EACH_ITERATION {
-      if (iteration != 0) slot = find_slot(all, first_slot + iteration * tiling->slot_step, false);
+      if (iteration != 0)
+        slot = find_slot(all, first_slot + iteration * tiling->slot_step, overlaps_loads);
       numbers[iteration] = slot.number;
       destinations[iteration] = slot.destination;
       start_slots(all, &slot, 1, 1, kinds + iteration, windows + iteration, shared);
       // Waiting for each load saves the registers of its second window.
-      made[iteration] = shift_windows(&windows[iteration]);
+      if (!overlaps_loads) made[iteration] = shift_windows(&windows[iteration]);
+    }
+    EACH_ITERATION {
+      if (overlaps_loads) made[iteration] = shift_windows(&windows[iteration]);
     }
   }
 
@@ -199,7 +206,7 @@ RS_FUNCTION void copy_slots(const mapped_arrays* all, u32 block, RS_LOCAL uint4*
         made[iteration] = tabulated_slot(all, numbers[iteration]);
     }
   }
-  if (LANES > 1) {
+  if (may_straddle) {
     block_barrier();
     const u32 lanes = *straddling_count(args, shared) * LANES;
     RS_NO_UNROLL

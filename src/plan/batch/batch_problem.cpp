@@ -68,6 +68,7 @@ std::optional<mapped_copy> batch_problem::as_one_copy() const {
     return !joins || axis.destination_stride < std::abs(spacing);
   });
   all->join_arrays(static_cast<int>(place), sources, std::move(destinations), spacing);
+  all->is_across_bus = placement.is_across_bus;
   return all;
 }
 

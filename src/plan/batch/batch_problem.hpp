@@ -12,8 +12,10 @@ namespace restride::detail {
 /// All that a batch's plan knows of its bindings. The operands are each copy's source and
 /// destination.
 struct batch_placement {
+  batch_placement() = default;
   batch_placement(std::span<const memory> operands, std::span<const copy_options* const> options);
 
+  bool is_across_bus = false;  ///< Whether a side of each copy is pinned memory.
   /// For each operand, the first one in the same buffer. Where memory has addresses, that is 0.
   std::vector<std::int32_t> buffers;
   /// The distance from each source to the next, if it is even and short; otherwise 0.

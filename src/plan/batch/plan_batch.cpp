@@ -32,12 +32,21 @@ std::optional<launch> plan_transposition(const placed_copy& copy, double share,
   traits.sm_count = std::max(static_cast<int>(share * traits.sm_count), 1);
   traits.cache_bytes = static_cast<i64>(share * static_cast<double>(traits.cache_bytes));
   traits.shared_bytes -= sizeof(transposing_job);
-  const tableless_plan alone{{problem, problem.axes, copy.source_alignment + problem.source_shift,
-                              copy.destination_alignment + problem.destination_shift},
-                             traits,
-                             cost_of(problem, traits)};
-  if (alone.kernel().family() != kernel_family::transposing) return std::nullopt;
-  return alone.unbound();
+  const tableless_copy placed{problem, problem.axes, copy.source_alignment + problem.source_shift,
+                              copy.destination_alignment + problem.destination_shift};
+  const tableless_plan alone{placed, traits, cost_of(problem, traits)};
+  if (alone.kernel().family() == kernel_family::transposing) return alone.unbound();
+  // A batch has no direct kernel, and its others are slower on any transposition.
+  if (problem.axes.empty() ||
+      std::abs(problem.axes[0].source_stride) <= problem.operation.source.size())
+    return std::nullopt;
+  for (const rated_design& next :
+       rank_designs(problem, traits, copy.source_alignment + problem.source_shift,
+                    copy.destination_alignment + problem.destination_shift)) {
+    if (std::holds_alternative<transposing_design>(next.design))
+      return tableless_plan{placed, next.design}.unbound();
+  }
+  return std::nullopt;
 }
 
 /// Gathers jobs into as few launches as their kernels, buffers and blocks allow. The table of

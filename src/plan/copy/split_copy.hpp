@@ -20,6 +20,8 @@ struct split_copy {
   std::int64_t buffer_bytes = 0;
   /// Where the box's first element lies in the buffer, and so the address to give both steps.
   std::int64_t buffer_origin = 0;
+
+  [[nodiscard]] auto owners() const { return std::tie(pack, unpack); }
 };
 
 /// Splits the part of `problem` within `part`. The buffer has the order and directions that the

@@ -119,6 +119,7 @@ struct mapped_copy {
   std::shared_ptr<const std::vector<std::int64_t>> shared_channels{};  ///< With its slices.
   bool scales_vary = false;
   std::int64_t first_channel = 0;  ///< At index zero of the axis that has channels.
+  bool is_across_bus = false;      ///< A side is pinned memory, so a few blocks are enough.
 
   /// Empty if there is one scale and bias. Otherwise see `coefficient_at`: an entry for each part
   /// of each channel, or of one channel unless `scales_vary`.

@@ -34,8 +34,9 @@ template <class T>
 std::string refusal_of(std::vector<T> list, i64 extent, bool scatters) {
   std::vector<float> destination(1);
   try {
-    const detail::host_indices checked{
-        {"op", scatters, 0, extent}, view_of(list), view_of(destination)};
+    const detail::indexed_axis into{"op", scatters, 0, extent};
+    const detail::host_indices checked{into, view_of(list), view_of(destination)};
+    if (scatters) detail::refuse_repeats(into, checked.values());
   } catch (const error& refused) {
     return refused.what();
   }

@@ -61,10 +61,10 @@ __global__ void __launch_bounds__(Sources == 0 ? slot_kernel_threads : most_slot
                           find_sources(&args, values, Sources),
                           &args};
   if constexpr (Sources == 0) {
-    Body::copy_slots(&all, block_index(), shared);
+    Body::copy_slots(&all, block_index(), false, shared);
   } else {
     for (u32 block = block_index(); block < args.slots.blocks; block += gridDim.x)
-      Body::copy_slots(&all, block, shared);
+      Body::copy_slots(&all, block, true, shared);
   }
 }
 

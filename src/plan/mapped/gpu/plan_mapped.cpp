@@ -13,6 +13,7 @@
 #include "plan/common/late_plan.hpp"
 #include "plan/common/simplify.hpp"
 #include "plan/mapped/gpu/mapped_form.hpp"
+#include "plan/profile/bus.hpp"
 #include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
@@ -99,10 +100,16 @@ double cost_of(const mapped_design& design) {
          ((design.sources.operands.empty() ? 0 : element.source_size) + element.destination_size);
 }
 
+/// With shorter runs, a few blocks of the slot kernel could not keep up with the bus.
+bool is_bound_by_bus(const mapped_form& form) {
+  return form.is_across_bus &&
+         form.axes[0].extent * form.operation.destination.size() >= bus_tuning::shortest_run_bytes;
+}
+
 mapped_design choose_design(const mapped_copy& copy, const mapped_form& form,
                             const device_traits& traits) {
   mapped_design slots = design_slots(form, traits);
-  if (cost_of(slots) <= tuning::free_instructions_per_byte) return slots;
+  if (cost_of(slots) <= tuning::free_instructions_per_byte || is_bound_by_bus(form)) return slots;
   const mapped_form narrow{copy, widest_row_unit};
   const auto rows = cut_to_fit(copy, narrow, traits) ? std::nullopt : design_rows(narrow, traits);
   return rows && cost_of(*rows) < cost_of(slots) ? *rows : slots;
@@ -112,7 +119,8 @@ mapped_design choose_design(const mapped_copy& copy, const mapped_form& form,
 /// stage.
 bool has_many_narrow_sources(const mapped_copy& copy, const mapped_design& whole,
                              const device_traits& traits) {
-  if (copy.sources.size() <= MOST_SOURCES || cost_of(whole) <= tuning::free_instructions_per_byte)
+  if (copy.sources.size() <= MOST_SOURCES || copy.is_across_bus ||
+      cost_of(whole) <= tuning::free_instructions_per_byte)
     return false;
   i64 end = 0;
   for (i64 i = 0; i < MOST_SOURCES; ++i) end += copy.sources[i].joined_extent;

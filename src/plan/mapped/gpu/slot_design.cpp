@@ -8,6 +8,7 @@
 
 #include "plan/common/encoding.hpp"
 #include "plan/mapped/gpu/mapped_form.hpp"
+#include "plan/profile/bus.hpp"
 #include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
@@ -144,7 +145,13 @@ void step_along_runs(const mapped_form& form, const tile_shape& tile, i64 lanes,
   const i64 tile_slots = tile.width * tile.height;
   const bool takes_tiles =
       tile.height > 1 && std::has_single_bit<u64>(tile_slots) && tile_slots <= threads;
-  const i64 subgroup = takes_tiles ? tile_slots : std::min<i64>(WARP_SIZE, threads);
+  // Within one entry of a list, a thread finds its place only once.
+  const i64 entry_subgroup = lowest_bit(form.axes[0].extent) / (lanes * slot_kernel_iterations);
+  const bool fits_entries =
+      form.list_axis() == 1 && tile.height == 1 && entry_subgroup * VECTOR_BYTES >= line_bytes;
+  const i64 subgroup =
+      takes_tiles ? tile_slots
+                  : std::min<i64>({WARP_SIZE, threads, fits_entries ? entry_subgroup : threads});
   const i64 steps = (takes_tiles ? tile.width : subgroup) * lanes;
   const bool follows =
       takes_tiles || tile.height == 1 || tile.width >= subgroup * slot_kernel_iterations;
@@ -164,8 +171,13 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
   const element_operation& operation = form.operation;
   const i64 from = operation.source.size();
   const i64 to = operation.destination.size();
+  const i64 shared_bytes_of_thread = (2 * slot_kernel_iterations + 1) * VECTOR_BYTES;
+  const i64 wanted_threads = form.is_across_bus
+                                 ? std::min<i64>(most_slot_kernel_threads,
+                                                 traits.most_shared_bytes / shared_bytes_of_thread)
+                                 : slot_kernel_threads;
   const auto threads = static_cast<int>(
-      std::bit_floor<u64>(std::min<i64>(slot_kernel_threads, traits.max_block_threads)));
+      std::bit_floor<u64>(std::min<i64>(wanted_threads, traits.max_block_threads)));
   tile_shape tile = arrange_rows(form, threads);
   i64 row_elements = form.elements_inside(tile.row_rank);
   const i64 most_lanes = VECTOR_BYTES / std::max(from, to);
@@ -199,26 +211,33 @@ mapped_design design_slots(mapped_form form, const device_traits& traits) {
   tiling.tiles_across = static_cast<u32>(across);
   tiling.width_shift = std::countr_zero<u64>(tile.width);
   tiling.rows = static_cast<u32>(rows);
+  const bool is_aligned = alignment == lanes * to;
+  const bool has_whole_slots =
+      is_aligned && stripe == 0 && form.axes[0].is_plain() && form.axes[0].extent % lanes == 0;
   tiling.count_vector =
-      lanes == 1 ? 0 : static_cast<u32>(i64{threads} * slot_kernel_iterations + slots_per_block);
+      lanes == 1 || has_whole_slots
+          ? 0
+          : static_cast<u32>(i64{threads} * slot_kernel_iterations + slots_per_block);
   stripe != 0 ? step_across_stripes(form, stripe, tiling)
               : step_along_runs(form, tile, lanes, threads, tiling);
   tiling.blocks = static_cast<u32>(divide_up(slots, slots_per_block));
-  const bool is_aligned = alignment == lanes * to;
   const bool keeps_channel =
       is_aligned && (form.channel_spacing | form.axes[0].extent) % lanes == 0;
   args.channels.vary_by_lane = form.channel_axis() == 0 && !keeps_channel ? 1 : 0;
 
   const double mapping = tuning::axis_instructions * (form.rank() + 1) / tiling.stripes;
   const double straddling = lanes == 1 ? 0 : straddling_share(form, lanes, is_aligned);
+  source_table sources = form.tabulate_sources(0);
+  sources.wants_table = form.is_across_bus;
   return {{kernel_family::slots, conversion, is_vector ? from : 8, is_vector ? to : 8, lanes},
-          divide_up(slots, slots_per_block),
+          std::min<i64>(divide_up(slots, slots_per_block),
+                        form.is_across_bus ? bus_tuning::pinned_blocks : INT64_MAX),
           threads,
           i64{tiling.count_vector + 1} * VECTOR_BYTES,
           (tuning::slot_instructions + mapping) / real(lanes) +
               straddling * (tuning::straddling_instructions + mapping),
           args,
-          form.tabulate_sources(0),
+          std::move(sources),
           slots};
 }
 

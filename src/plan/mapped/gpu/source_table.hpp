@@ -15,6 +15,7 @@ namespace restride::detail::gpu {
 struct source_table {
   std::vector<int> operands;
   bool is_one_buffer = true;
+  bool wants_table = false;  ///< Only the kernels that read one can stride over their blocks.
   std::vector<std::int64_t> origins;  ///< Without the run's addresses.
   std::vector<kernels::whole_vectors> bounds;
   std::vector<std::uint32_t> starts;
@@ -23,7 +24,9 @@ struct source_table {
   [[nodiscard]] static bool fit_arguments(std::size_t sources, std::size_t words) {
     return sources <= kernels::MOST_SOURCES && words <= kernels::SOURCE_WORDS;
   }
-  [[nodiscard]] bool fit_arguments() const { return fit_arguments(operands.size(), words.size()); }
+  [[nodiscard]] bool fit_arguments() const {
+    return !wants_table && fit_arguments(operands.size(), words.size());
+  }
 
   void write_to(kernels::mapped_args& args) const {
     std::ranges::copy(bounds, args.bounds);
