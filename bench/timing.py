@@ -45,7 +45,7 @@ def wall_seconds(run: Call, samples: int = SAMPLES, before: Call = lambda: None)
     return min((before(), host_seconds(run))[1] for _ in range(samples))
 
 
-def gpu_seconds(run: Call) -> float:
+def gpu_seconds(run: Call, most_queued: int = MOST_QUEUED) -> float:
     """The median by the GPU's clock. The calls queue up behind a spin, which keeps the host out."""
 
     def sample(calls: int) -> float:
@@ -59,7 +59,8 @@ def gpu_seconds(run: Call) -> float:
         return float(start.elapsed_time(end)) / 1e3 / calls
 
     run()
-    calls = min(math.ceil(BATCH_SECONDS / sample(1)), MOST_QUEUED)
+    wait_for_gpu()
+    calls = min(math.ceil(BATCH_SECONDS / sample(1)), most_queued)
     return statistics.median(sample(calls) for _ in range(SAMPLES))
 
 
@@ -71,18 +72,21 @@ def in_program_seconds(calls: Sequence[Call], before_replays: Call = lambda: Non
     """What a call adds to a CUDA graph in which each follows a small kernel of PyTorch's."""
     source, out = torch.zeros(2, 1 << 16, device="cuda")
 
-    def replayed(each: Iterable[Call]) -> float:
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+    def replayed(each: Sequence[Call]) -> float:
+        def run_all() -> None:
             for call in each:
                 torch.neg(source, out=out)
                 call()
-        before_replays()
-        return gpu_seconds(graph.replay)
 
-    calls[0]()
-    without = replayed([lambda: None] * len(calls))
-    return (replayed(calls) - without) / len(calls)
+        run_all()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            run_all()
+        if each is calls:
+            before_replays()
+        return gpu_seconds(graph.replay, most_queued=2)
+
+    return (replayed(calls) - replayed([lambda: None] * len(calls))) / len(calls)
 
 
 def plain_seconds(traffic: int, device: torch.device) -> float:

@@ -168,7 +168,9 @@ void add_input(CLI::App& command, input_options& input) {
   add("--skip-rows", "N", format.text.skip_rows, parse_integer, "Lines of text before the numbers");
   add("--columns", "N,N,...", format.text.columns, parse_columns,
       "The columns of text to read, from 0; the others may hold anything");
-  command.add_option("--missing", format.text.missing, "A word of text that stands for a missing value; repeat it for more")
+  command
+      .add_option("--missing", format.text.missing,
+                  "A word of text that stands for a missing value; repeat it for more")
       ->type_name("WORD")
       ->allow_extra_args(false)
       ->group("Input");

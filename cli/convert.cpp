@@ -65,22 +65,24 @@ void convert_block(const stream& s, const any_const_view& source, const any_view
   s.synchronize();
 }
 
-/// A file that changed its format would be lost to whatever reads it, and what the reader leaves out
-/// of it to everyone.
+/// A file that changed its format would be lost to whatever reads it, and what the reader leaves
+/// out of it to everyone.
 void refuse_to_lose_input(const convert_request& request, const array_reader& input,
                           file_format output) {
   std::error_code absent;
   if (!std::filesystem::equivalent(request.input_path, request.output_path, absent)) return;
   constexpr std::array names{"a .npy file", "an archive", "text", "raw data"};
   if (input.format() != output) {
-    throw argument_error{fmt::format(
-        "convert: '{}' is {}, and the output, {}, would replace it. Name another file",
-        request.output_path, names.at(static_cast<int>(input.format())), names.at(static_cast<int>(output)))};
+    throw argument_error{
+        fmt::format("convert: '{}' is {}, and the output, {}, would replace it. Name another file",
+                    request.output_path, names.at(static_cast<int>(input.format())),
+                    names.at(static_cast<int>(output)))};
   }
   if (!input.leaves_out_content()) return;
-  throw argument_error{fmt::format(
-      "convert: '{}' holds more than its array, and replacing it would lose what was left out. Name another file",
-      request.output_path)};
+  throw argument_error{
+      fmt::format("convert: '{}' holds more than its array, and replacing it would lose what was "
+                  "left out. Name another file",
+                  request.output_path)};
 }
 
 /// Integers in text keep every digit, unless the request asks for floats.
@@ -117,7 +119,8 @@ void convert(const convert_request& request, std::ostream& err) {
   const stream s = stream_for_files(request.input);
   const write_options format =
       request.format ? *request.format : write_options::for_name(request.output_path);
-  const array_reader input = open_input(request.input_path, reading_for(request, format.format), err);
+  const array_reader input =
+      open_input(request.input_path, reading_for(request, format.format), err);
   refuse_to_lose_input(request, input, format.format);
   layout source = apply_slices(input.layout(), request.input.slices);
   if (request.axes) source = source.permute(*request.axes);

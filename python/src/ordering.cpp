@@ -154,7 +154,10 @@ void submission::keep_memory() {
   std::vector<any_const_view> used;
   for (std::size_t i = 0; !holder_.is_valid() && i < uses_.size(); ++i) {
     const operand& array = *uses_[i].array;
-    if (!is_reached_later(array) || library_keeps(uses_[i], *homes_[i])) continue;
+    // A caller that could have been made to wait, and was not, has no pinned source.
+    const bool is_pageable =
+        !non_blocking_ && !capture_ && !is_on_gpu(uses_[i]) && uses_[i].how == access::read;
+    if (is_pageable || !is_reached_later(array) || library_keeps(uses_[i], *homes_[i])) continue;
     if (!owners.is_valid()) owners = nb::list();
     nb::borrow<nb::list>(owners).append(array.owner);
     used.emplace_back(array.view);

@@ -185,8 +185,9 @@ def test_refusals_name_their_cause_and_write_nothing():
     assert x.all() and not out.any() and not scales.any()
 
 
-def test_scales_on_another_device_are_refused(device):
+def test_a_plan_refuses_scales_on_another_device(device):
     if device == "cpu":
         pytest.skip("it needs a second device")
     with pytest.raises(rs.DeviceError, match="scales is on cpu"):
-        rs.dequantize(rs.zeros(4, "int8", device), np.ones(1, "f4"), block=-1)
+        narrow, wide = rs.zeros(4, "int8", device), rs.zeros(4, "float32", device)
+        rs.DequantizePlan(narrow, np.ones(1, "f4"), wide, block=-1)

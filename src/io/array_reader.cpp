@@ -35,8 +35,10 @@ io::stored_array open_by_content(const std::filesystem::path& path, const read_o
   refuse_if(options.member && !is_archive, "read as an archive (.npz), so it has no members");
   refuse_if(!options.shape && (options.offset != 0 || options.big_endian),
             "raw data, which has a shape given, so it takes no offset or byte order");
-  refuse_if(!is_text && (text.delimiter || text.decimal || text.skip_rows || !text.columns.empty() || !text.missing.empty()),
-            "text, so it takes no delimiter, decimal mark, rows to skip, columns or missing values");
+  refuse_if(
+      !is_text && (text.delimiter || text.decimal || text.skip_rows || !text.columns.empty() ||
+                   !text.missing.empty()),
+      "text, so it takes no delimiter, decimal mark, rows to skip, columns or missing values");
   if (is_text) io::refuse_other_formats(*file);
 
   if (options.shape) return io::open_raw(file, options);

@@ -22,14 +22,16 @@ struct other_format {
 };
 
 constexpr const char* unpack_advice = "unpack it first";
-constexpr const char* hdf5_advice = "read it with h5py, and pass that array to restride in Python or save it as .npy";
+constexpr const char* hdf5_advice =
+    "read it with h5py, and pass that array to restride in Python or save it as .npy";
 constexpr const char* image_advice = "read it with Pillow, and save its array as .npy";
 constexpr const char* tiff_advice = "read it with tifffile, and save its array as .npy";
 constexpr const char* nifti_advice =
     "read it with nibabel, and save its array as .npy; or read it as raw data, with its vox_offset "
     "as `offset`, its extents in reverse as `shape`, and `dtype`";
 constexpr const char* wav_advice =
-    "read its samples as raw data, with `offset` at their start (often 44), `shape` FRAMES,CHANNELS "
+    "read its samples as raw data, with `offset` at their start (often 44), `shape` "
+    "FRAMES,CHANNELS "
     "and `dtype`; or read it with soundfile, and save its array as .npy";
 
 constexpr auto other_formats = std::to_array<other_format>({
@@ -57,7 +59,8 @@ void refuse_other_formats(const byte_source& file) {
   // A table's header may hold the letters of a later signature, but no zero byte.
   const bool may_be_text = file.read_up_to(0, 1024).find('\0') == std::string::npos;
   for (const auto& [offset, signature, description, advice] : other_formats) {
-    if ((offset != 0 && may_be_text) || file.read_up_to(offset, std::ssize(signature)) != signature) continue;
+    if ((offset != 0 && may_be_text) || file.read_up_to(offset, std::ssize(signature)) != signature)
+      continue;
     throw io_error{fmt::format("{} is {}", file.subject(), description), advice};
   }
 }

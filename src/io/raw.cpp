@@ -58,7 +58,8 @@ stored_array open_raw(std::shared_ptr<const byte_source> bytes, const read_optio
   std::vector<reading_note> notes;
   if (end < file.size()) {
     notes.push_back({fmt::format("{}: left out the {} bytes after the array, from byte {} on",
-                                 file.subject(), file.size() - end, end), ""});
+                                 file.subject(), file.size() - end, end),
+                     ""});
   }
   return {.bytes = std::move(bytes),
           .elements = elements,

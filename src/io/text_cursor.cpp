@@ -62,7 +62,8 @@ void table_cursor::refuse_cell(std::size_t column, dtype type) const {
     refuse(fmt::format("{} is not a number with the decimal mark '{}'", named, format_.decimal));
   }
   if (is_complex(cell)) refuse(named + " is complex, and only real numbers are read from text");
-  refuse(named + " is not a number", "correct it, name it with `missing`, or choose what to read with `columns`");
+  refuse(named + " is not a number",
+         "correct it, name it with `missing`, or choose what to read with `columns`");
 }
 
 }  // namespace restride::detail::io

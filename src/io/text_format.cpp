@@ -92,7 +92,8 @@ class format_finder : table_cursor {
         }
         header_begin = empty_at_start(cells_);
         header_width_ = filled_width(cells_);
-        if (header_begin == 0) widest_naming_header_ = std::max(widest_naming_header_, header_width_);
+        if (header_begin == 0)
+          widest_naming_header_ = std::max(widest_naming_header_, header_width_);
         header_ = line_;
         format_.header_line = line_number_;
         return true;
@@ -258,8 +259,10 @@ class format_finder : table_cursor {
     refuse(fmt::format("'{}' is one name short, so the first column may name the rows or be data",
                        printable(header_)),
            fmt::format("`columns` {}{} leaves it out, and `skip_rows` {} keeps it",
-                       format_.end > 3 ? "1,2,...," : format_.end == 3 ? "1," : "", format_.end - 1,
-                       format_.header_line));
+                       format_.end > 3    ? "1,2,...,"
+                       : format_.end == 3 ? "1,"
+                                          : "",
+                       format_.end - 1, format_.header_line));
   }
 
   /// Whether rows may be as wide as commas make them, and also be one number each. A header whose

@@ -160,7 +160,8 @@ bool is_number(std::string_view cell, char decimal) {
 
 bool is_no_number(std::string_view cell, char decimal) {
   double value = 0;
-  return parse(plain_spelling(cell, decimal), value) == std::errc{} ? std::isnan(value) : is_missing(cell);
+  return parse(plain_spelling(cell, decimal), value) == std::errc{} ? std::isnan(value)
+                                                                    : is_missing(cell);
 }
 
 bool is_written_as_integer(std::string_view cell, char decimal) {

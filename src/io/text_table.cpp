@@ -182,7 +182,7 @@ class table_reader : table_cursor {
 
   std::int64_t rows_ = 0;
   std::size_t narrowest_ = SIZE_MAX;  ///< Of the rows, in cells.
-  std::size_t widest_ = 0;  ///< Without the empty cells at their ends.
+  std::size_t widest_ = 0;            ///< Without the empty cells at their ends.
   std::string bytes_;
   omitted_lines titles_;
   omitted_lines comments_;
@@ -212,7 +212,8 @@ table_summary read_text_table(const byte_source& file, const text_options& optio
   const default_float_mode mode;
   check_request(file.subject(), options, type.value_or(dtype::float64));
   table_reader reader{file, options, find_table_format(file, options)};
-  if (!type) type = options.exact_integers || options.keep_integers ? reader.exact_type() : dtype::float64;
+  if (!type)
+    type = options.exact_integers || options.keep_integers ? reader.exact_type() : dtype::float64;
   return reader.convert(*type, take);
 }
 

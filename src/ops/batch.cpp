@@ -47,6 +47,7 @@ class pair_group {
     if (from == to || is_on_pinned_)
       return detail::prepare(backend_of(is_on_pinned_ ? where : from), batch);
     std::vector<transfer> transfers;
+    transfers.reserve(batch.copies.size());
     for (placed_copy& next : batch.copies) transfers.push_back({std::move(next)});
     return make_transfer_route(from, to, transfers, batch.placement);
   }

@@ -135,6 +135,7 @@ class packed_entries {
             "{}: in a graph, a scale for each index of pageable memory cannot be read from a GPU",
             call_.operation)};
       std::vector<double> by_entry;
+      by_entry.reserve(to_.size());
       for (const i64 index : to_) by_entry.push_back((*values)[index]);
       *values = std::move(by_entry);
     }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "plan/common/simplify.hpp"
@@ -92,7 +93,11 @@ void host_end::move_piece(const bindings& run, std::int64_t number, std::byte* b
     return step == 0 ? host : host + list[start + entry] * step;
   };
   buffer += whole->in_chunk + first * pitch + box->buffer_offset;
-  for (std::int64_t entry = 0; entry < entries; ++entry, buffer += pitch) {
+  // A short store to a line that the GPU has read waits for that line. One long copy does not.
+  std::array<std::byte, 16 << 10> collected;
+  const bool collects = is_source_ && box->bytes == pitch && pitch <= std::ssize(collected) / 4;
+  std::byte* next = collects ? collected.data() : buffer;
+  for (std::int64_t entry = 0; entry < entries; ++entry) {
     // The core cannot foresee where a list leads.
     constexpr std::int64_t entries_ahead = 6;
     constexpr std::int64_t most_fetched_bytes = 512;
@@ -100,12 +105,17 @@ void host_end::move_piece(const bindings& run, std::int64_t number, std::byte* b
                               at < std::min(box->bytes + cpu::line_bytes - 1, most_fetched_bytes);
          at += cpu::line_bytes)
       __builtin_prefetch(place_of(entry + entries_ahead) + at);
-    std::byte* const source = is_source_ ? place_of(entry) : buffer;
-    std::byte* const destination = is_source_ ? buffer : place_of(entry);
+    std::byte* const source = is_source_ ? place_of(entry) : next;
+    std::byte* const destination = is_source_ ? next : place_of(entry);
     if (box->copy) {
       box->copy->run(address{source}, address{destination}, *run.options[whole->transfer]);
     } else {
       std::memcpy(destination, source, box->bytes);
+    }
+    next += pitch;
+    if (collects && (entry + 1 == entries || collected.data() + collected.size() - next < pitch)) {
+      buffer = std::copy(collected.data(), next, buffer);
+      next = collected.data();
     }
   }
 }

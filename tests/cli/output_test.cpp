@@ -69,7 +69,8 @@ TEST_F(Output, OfIntegersWithAFractionalScaleNeedsItsTypeNamed) {
       run_tool({"convert", in, "/dev/stdout", "--scale", "0.02", "--bias", "1", "--to", "uint8"})
           .out,
       "\1\3\5");
-  EXPECT_EQ(run_tool({"convert", in, "/dev/stdout", "--bias", "1", "--to", "uint8"}).out, "\2\145\311");
+  EXPECT_EQ(run_tool({"convert", in, "/dev/stdout", "--bias", "1", "--to", "uint8"}).out,
+            "\2\145\311");
 }
 
 TEST_F(Output, KeepsTheOwnerAndGroupOfTheFileItReplaces) {

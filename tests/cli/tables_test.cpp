@@ -48,8 +48,7 @@ TEST_F(Tables, LoseTheirHeaderAndRowNumbersAndSaySo) {
     EXPECT_TRUE(says(outcome, 0, {"1 header line, at line 1", "column 0", "row numbers"})) << text;
   }
   EXPECT_EQ(convert(",0\n0,7\n1,8\n").out, "7\n8\n");
-  EXPECT_EQ(convert(",0,1\n0,1.5,10\n1,2.5,20\n", {"--columns", "0,2"}).out,
-            "0,10\n1,20\n");
+  EXPECT_EQ(convert(",0,1\n0,1.5,10\n1,2.5,20\n", {"--columns", "0,2"}).out, "0,10\n1,20\n");
   EXPECT_EQ(convert(",a\n0,1.5\n1,2.5\n", {"--skip-rows", "1"}).out, "0.0,1.5\n1.0,2.5\n");
 }
 
@@ -169,13 +168,14 @@ TEST_F(Tables, ThatCannotBeReadGiveTheCause) {
 }
 
 TEST_F(Tables, AreNotReplacedIfAnythingWasLeftOut) {
-  for (const auto& [text, options] :
-       {std::pair{"# run 7\nZeit;Spannung\n0,5;1,25\n", words{}},
-        {"0.5,1.25\n# end\n", {}},
-        {",0\n0,7.5\n1,8.5\n", {}},
-        {"a,b\n0.5,1.25\n", {"--skip-rows", "1"}},
-        {"0.5,left\n1.5,right\n", {"--columns", "0"}},
-        {"head1234", {"--offset", "4", "--shape", "-1", "--dtype", "uint8", "--format", "raw", "--to", "uint8"}}}) {
+  for (const auto& [text, options] : {std::pair{"# run 7\nZeit;Spannung\n0,5;1,25\n", words{}},
+                                      {"0.5,1.25\n# end\n", {}},
+                                      {",0\n0,7.5\n1,8.5\n", {}},
+                                      {"a,b\n0.5,1.25\n", {"--skip-rows", "1"}},
+                                      {"0.5,left\n1.5,right\n", {"--columns", "0"}},
+                                      {"head1234",
+                                       {"--offset", "4", "--shape", "-1", "--dtype", "uint8",
+                                        "--format", "raw", "--to", "uint8"}}}) {
     const std::string table = folder.write("t.csv", text);
     words line{"convert", table, table, "--scale", "2"};
     line.insert(line.end(), options.begin(), options.end());
@@ -190,9 +190,11 @@ TEST_F(Tables, WhoseHeaderAndRowsDisagreeAreAmbiguous) {
   EXPECT_EQ(convert("U, in V\n1,2\n3\n", {"--decimal", ","}).out, "1.2\n3.0\n");
   EXPECT_EQ(convert("U, in V\n1.5\n3\n").out, "1.5\n3.0\n");
 
-  for (const char* text : {"\"a\" \"b\"\n\"1\" 0.5 7\n\"2\" 1.5 8\n", "a,b\n1,0.5,7\n2,1.5,8\n",
-                           "\"a\"\t\"b\"\n\"4\"\t0.5\t7\n\"9\"\t1.5\t8\n", "     a  b\n0  0.5  7\n1  1.5  8\n"}) {
-    EXPECT_TRUE(says(convert(text), 1, {"one name short", "--columns 1,2 ", "--skip-rows 1"})) << text;
+  for (const char* text :
+       {"\"a\" \"b\"\n\"1\" 0.5 7\n\"2\" 1.5 8\n", "a,b\n1,0.5,7\n2,1.5,8\n",
+        "\"a\"\t\"b\"\n\"4\"\t0.5\t7\n\"9\"\t1.5\t8\n", "     a  b\n0  0.5  7\n1  1.5  8\n"}) {
+    EXPECT_TRUE(says(convert(text), 1, {"one name short", "--columns 1,2 ", "--skip-rows 1"}))
+        << text;
     EXPECT_EQ(convert(text, {"--columns", "1,2"}).out, "0.5,7.0\n1.5,8.0\n") << text;
   }
 }
@@ -213,7 +215,8 @@ TEST_F(Tables, NeverTurnAMissingValueIntoAnInteger) {
     for (const char* type : {"int32", "bool"})
       EXPECT_TRUE(says(convert(text, {"--to", type}), 1, {"line 2", "column 1", "no NaN"})) << text;
   }
-  EXPECT_TRUE(says(convert("1\n\n2\n", {"--to", "uint8", "--keep-empty-rows"}), 1, {"line 2", "no NaN"}));
+  EXPECT_TRUE(
+      says(convert("1\n\n2\n", {"--to", "uint8", "--keep-empty-rows"}), 1, {"line 2", "no NaN"}));
   EXPECT_EQ(convert("a,b\n1,\n", {"--to", "int32", "--columns", "0"}).out, "1\n");
 }
 
@@ -227,16 +230,19 @@ TEST_F(Tables, TakeOtherWordsForMissingValues) {
 
 TEST_F(Tables, MayBeRawDataBetweenAHeaderAndATrailer) {
   const std::string file = "head\1\2\3\4\5\6title";
-  const tool_outcome outcome = convert(file, {"--offset", "4", "--shape", "3,2", "--dtype", "uint8"});
+  const tool_outcome outcome =
+      convert(file, {"--offset", "4", "--shape", "3,2", "--dtype", "uint8"});
   EXPECT_EQ(outcome.out, "1,2\n3,4\n5,6\n");
   EXPECT_TRUE(says(outcome, 0, {"5 bytes after the array"}));
   EXPECT_TRUE(says(convert(file, {"--shape", "3,2", "--dtype", "uint8"}), 1, {"needs 6"}));
-  EXPECT_TRUE(says(convert(file, {"--offset", "4", "--shape", "6,2", "--dtype", "uint8"}), 1, {"needs 12"}));
+  EXPECT_TRUE(says(convert(file, {"--offset", "4", "--shape", "6,2", "--dtype", "uint8"}), 1,
+                   {"needs 12"}));
 }
 
 TEST_F(Tables, MayBeFloat8AsNumPySavesIt) {
   const std::string header = "{'descr': '<f1', 'fortran_order': False, 'shape': (3,), }\n";
-  const std::string file = std::string{"\x93NUMPY\1"} + '\0' + static_cast<char>(header.size()) + '\0' + header + "\x3c\x40\xc2";
+  const std::string file = std::string{"\x93NUMPY\1"} + '\0' + static_cast<char>(header.size()) +
+                           '\0' + header + "\x3c\x40\xc2";
   EXPECT_EQ(convert(file, {"--dtype", "float8_e5m2"}).out, "1.0\n2.0\n-3.0\n");
 }
 

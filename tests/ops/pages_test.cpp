@@ -161,6 +161,7 @@ TEST_P(page_copies, a_thousand_inputs_of_any_extents_join) {
   for (const bool is_ragged : {false, true}) {
     const pool inputs{s, {dtype::int16, {3, 37}}, 1000, true, 0};
     std::vector<any_const_view> sources;
+    sources.reserve(1000);
     for (i64 i = 0; i < 1000; ++i)
       sources.emplace_back(inputs.views[i].slice(1, 0, is_ragged ? i % 38 : 37));
     mirror to{s, {dtype::float32, concatenated_shape(sources, 1)}, 1, guard};

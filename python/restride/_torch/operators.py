@@ -18,7 +18,9 @@ def _uncast(call: Operator, grad: Tensor, dtype: torch.dtype) -> Tensor:
     """The gradient before the scale and the cast."""
     if grad.is_complex() and not dtype.is_complex:
         grad = grad.real
-    back = Copy(**call.without_constants().cast() | dict(dtype=dtype, rounding="nearest"))
+    fields = call.without_constants().cast()
+    fields.update(dtype=dtype, rounding="nearest")
+    back = Copy(**fields)
     is_scaled = back.scale or back.std or back.constants()
     return back(grad) if is_scaled or grad.dtype != dtype else grad
 

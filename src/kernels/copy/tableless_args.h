@@ -53,7 +53,7 @@ typedef struct {
   axis_group rows;
 } direct_args;
 
-// The copy is many matrices. Columns lie side by side in the source, and rows in the destination.
+// The copy is many matrices. A row is contiguous in the source, and a column in the destination.
 typedef struct {
   tableless_args common;
   fast_divisor by_tiles_per_strip;  // A strip runs down a matrix, or else across it.
@@ -72,7 +72,7 @@ typedef struct {
   u32 source_end;
   u32 first_whole_vector;  // Between them.
   u32 whole_vector_bytes;
-  u32 windows_per_row;     // 0 if a tile's rows are one run of the source.
+  u32 windows_per_row;     // Aligned vectors. 0 if a tile's rows are one run of the source.
   u32 windows_reciprocal;  // These are for `divide_small`.
   u32 rows_per_iteration;
   u32 margin;  // Bytes before the first row, for lanes that lie outside the matrix.
@@ -80,9 +80,9 @@ typedef struct {
   // A line is the slots of one column. In each iteration, threads take a few slots of some lines in
   // turn, which spreads them over the banks of shared memory.
   u32 storing_threads;
-  u32 lines;
+  u32 lines;  // In one iteration.
   u32 lines_reciprocal;
-  u32 side_by_side;
+  u32 side_by_side;  // Threads that take consecutive slots of a line.
   u32 side_by_side_reciprocal;
   u32 iterations;
   u32 lines_per_iteration;  // One of these two is 0.

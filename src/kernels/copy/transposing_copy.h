@@ -2,18 +2,18 @@
 // a column is contiguous in the destination. One block moves one tile of a matrix:
 //
 // 1. Find the tile from the block's number (`find_matrix_tile`).
-// 2. Copy aligned vectors of its rows to shared memory, coalesced (`stage_rows`). Each row keeps
-// its
-//    alignment there, so nothing is shifted.
+// 2. Copy aligned vectors of its rows to shared memory, coalesced (`stage_rows`). Each row
+//    keeps its alignment there, so nothing is shifted.
 // 3. While those loads are in flight, find the slots that this thread stores (`prepare_to_store`).
 //    A slot is an aligned vector of the destination: LANES elements that lie down one column.
 // 4. Gather each slot from shared memory, convert it, and store it (`store_columns`).
 //
-// Take an aligned tile of 32 x 32 float32, with 256 threads and `side_by_side` = 8.
+// Take a tile of 32 x 32 float32 (LANES = 4), with 256 threads, `side_by_side` = 8 and
+// `lines` = 32. Its rows start on 16-byte vectors, and its columns on 32-byte sectors.
 //
 // Loads. A row is 8 vectors (`windows_per_row`), so thread t takes vector t % 8 of row t / 8.
-// Thread 37 loads bytes 80 to 95 of row 4. In shared memory the rows' pitch is an odd number of
-// vectors, here 144 bytes, so each row starts 4 banks after the one above.
+// Thread 37 loads bytes 80 to 95 of row 4. The planner makes `row_pitch`, in shared memory, an odd
+// number of vectors, here 144 bytes, so each row starts 4 banks after the one above.
 //
 //            bytes 0-15  16-31  ...  80-95  ...  112-127   padding
 //   row 0         t0      t1          t5          t7
@@ -34,6 +34,8 @@
 //   swizzle    0   0   1   1   2   2   3   3
 //   row        0   4   9  13  18  22  27  31
 //   bank       4  20   8  24  12  28  16   0
+//
+// Thread 37 reads rows 22, 23, 20 and 21. In each read the 8 slots meet 8 different multiples of 4.
 //
 // Narrower elements are swizzled by whole words of the slot. Their banks may still conflict, which
 // the planner counts.
@@ -171,6 +173,7 @@ RS_FUNCTION storing_thread prepare_to_store(const transposing_args* args, const 
   const u32 runs_above = divide_small(run, args->lines_reciprocal);
   const u32 line = run - runs_above * args->lines;
   const u32 slot = runs_above * args->side_by_side + in_run + line * args->wrapped_slots_per_line;
+  // With 4 lanes, slots two apart start in one bank, so each pair starts a row further down.
   // With 4 slots side by side a warp has 8 columns, whose banks must be twice as far apart.
   own.swizzle = LANES != 4 ? slot : args->side_by_side == 4 ? slot & 2 : slot / 2;
   own.column = thread_index() >= args->storing_threads ? tile->columns : (wraps ? 0 : line);
@@ -223,8 +226,10 @@ RS_FUNCTION void store_columns(RS_GLOBAL u8* destination, RS_GLOBAL const u8* va
                                storing_thread own, bool carries, RS_LOCAL const u8* staging) {
   RS_NO_UNROLL
   for (u32 iteration = 1; own.column < tile->columns; ++iteration) {
+    // From the tile's first row, and so negative if the slot starts above that.
     const i32 start = (i32)(own.bytes - own.at.of[IN_DESTINATION] % SECTOR_BYTES);
     if (start + VECTOR_BYTES > own.lowest && start < own.highest) {
+      // A sector is added so that the division is unsigned.
       const u32 first =
           (u32)(start + SECTOR_BYTES) / DESTINATION_SIZE - SECTOR_BYTES / DESTINATION_SIZE;
       store_bytes(destination + (own.at.of[IN_DESTINATION] + (u32)start),
