@@ -56,7 +56,7 @@ def random_array(shape: Sequence[int], strides: Sequence[int], dtype: str) -> Te
 
 
 def replayed_seconds(copy: Copier, pairs: list[tuple[Tensor, Tensor]]) -> float:
-    """Of one copy. The destinations are poisoned first, so they show what the graph does."""
+    """Of one copy. The destinations are poisoned for a last replay, to show what the graph does."""
     calls = [functools.partial(copy, *pair) for pair in pairs]
     return in_program_seconds(calls, lambda: [out.fill_(POISON) for _, out in pairs])
 

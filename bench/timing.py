@@ -68,11 +68,11 @@ def seconds(run: Call, device: torch.device) -> float:
     return gpu_seconds(run) if device.type == "cuda" else wall_seconds(run, SAMPLES + 1)
 
 
-def in_program_seconds(calls: Sequence[Call], before_replays: Call = lambda: None) -> float:
+def in_program_seconds(calls: Sequence[Call], before_last_replay: Call = lambda: None) -> float:
     """What a call adds to a CUDA graph in which each follows a small kernel of PyTorch's."""
     source, out = torch.zeros(2, 1 << 16, device="cuda")
 
-    def replayed(each: Sequence[Call]) -> float:
+    def replayed(each: Sequence[Call]) -> tuple[float, torch.cuda.CUDAGraph]:
         def run_all() -> None:
             for call in each:
                 torch.neg(source, out=out)
@@ -82,11 +82,14 @@ def in_program_seconds(calls: Sequence[Call], before_replays: Call = lambda: Non
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             run_all()
-        if each is calls:
-            before_replays()
-        return gpu_seconds(graph.replay, most_queued=2)
+        return gpu_seconds(graph.replay, most_queued=2), graph
 
-    return (replayed(calls) - replayed([lambda: None] * len(calls))) / len(calls)
+    total, graph = replayed(calls)
+    without, _ = replayed([lambda: None] * len(calls))
+    before_last_replay()
+    graph.replay()
+    wait_for_gpu()
+    return (total - without) / len(calls)
 
 
 def plain_seconds(traffic: int, device: torch.device) -> float:

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "backend/cpu/kernels.hpp"
 #include "plan/common/simplify.hpp"
 #include "plan/profile/bus.hpp"
 #include "platform/arithmetic.hpp"
@@ -11,7 +12,10 @@
 namespace restride::detail {
 
 host_end::host_end(const chunked_transfers& chunks, std::span<const transfer> transfers, side own)
-    : chunks_{chunks}, is_source_{own == side::source} {
+    : chunks_{chunks},
+      is_source_{own == side::source},
+      streams_{is_source_ && (transfers[0].entries != 0 ||
+                              chunks.bytes <= bus_tuning::largest_streamed_upload_bytes)} {
   using namespace bus_tuning;
   for (const transfer& next : transfers) {
     const copy_problem& problem = next.copy.problem;
@@ -42,9 +46,8 @@ std::vector<host_end::part> host_end::cut_into_parts(const split_copy& kind,
                                                      std::int64_t piece_bytes) const {
   using namespace bus_tuning;
   const copy_problem& step = is_source_ ? kind.pack : kind.unpack;
-  const bool streams = is_source_ && chunks_.bytes <= largest_streamed_upload_bytes;
   cpu::cpu_traits traits = cpu::processor_traits();
-  traits.streaming_bytes = streams ? smallest_piece_bytes : INT64_MAX;
+  traits.streaming_bytes = streams_ ? smallest_piece_bytes : INT64_MAX;
   traits.prefetching_bytes = 0;
 
   const dims extents = extents_of(step);
@@ -93,9 +96,15 @@ void host_end::move_piece(const bindings& run, std::int64_t number, std::byte* b
     return step == 0 ? host : host + list[start + entry] * step;
   };
   buffer += whole->in_chunk + first * pitch + box->buffer_offset;
-  // A short store to a line that the GPU has read waits for that line. One long copy does not.
+  const cpu::move_kernels& moves = cpu::best_move_kernels();
+  cpu::unfinished_line held;
+  const auto move_run = [&](const std::byte* source, std::byte* destination, std::int64_t bytes) {
+    if (streams_) return moves.stream_run_exactly(source, destination, bytes, held);
+    std::memcpy(destination, source, bytes);
+  };
+  // Short entries are put together first, since only whole lines can be streamed.
   std::array<std::byte, 16 << 10> collected;
-  const bool collects = is_source_ && box->bytes == pitch && pitch <= std::ssize(collected) / 4;
+  const bool collects = streams_ && box->bytes == pitch && pitch <= std::ssize(collected) / 4;
   std::byte* next = collects ? collected.data() : buffer;
   for (std::int64_t entry = 0; entry < entries; ++entry) {
     // The core cannot foresee where a list leads.
@@ -109,15 +118,20 @@ void host_end::move_piece(const bindings& run, std::int64_t number, std::byte* b
     std::byte* const destination = is_source_ ? next : place_of(entry);
     if (box->copy) {
       box->copy->run(address{source}, address{destination}, *run.options[whole->transfer]);
-    } else {
+    } else if (collects) {
       std::memcpy(destination, source, box->bytes);
+    } else {
+      move_run(source, destination, box->bytes);
     }
     next += pitch;
     if (collects && (entry + 1 == entries || collected.data() + collected.size() - next < pitch)) {
-      buffer = std::copy(collected.data(), next, buffer);
+      move_run(collected.data(), buffer, next - collected.data());
+      buffer += next - collected.data();
       next = collected.data();
     }
   }
+  held.flush();
+  if (streams_) moves.finish_streaming();
 }
 
 std::vector<std::byte*> host_end::absent_pages(const bindings& run) const {

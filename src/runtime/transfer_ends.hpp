@@ -48,6 +48,7 @@ class host_end {
 
   const chunked_transfers& chunks_;
   bool is_source_;
+  bool streams_;  ///< The bus is slow to read lines that are dirty in a core's cache.
   std::vector<std::int64_t> steps_;  ///< For each transfer: from index to index of its list, or 0.
   std::vector<byte_range> dense_;    ///< For each transfer, its destination if that has no gaps.
   std::vector<std::vector<part>> parts_;  ///< For each kind.
