@@ -181,8 +181,7 @@ RS_FUNCTION void copy_slots(const mapped_arrays* all, u32 block, bool overlaps_l
     }
   } else {
     EACH_ITERATION {
-      if (iteration != 0)
-        slot = find_slot(all, first_slot + iteration * tiling->slot_step, overlaps_loads);
+      if (iteration != 0) slot = find_slot(all, first_slot + iteration * tiling->slot_step, false);
       numbers[iteration] = slot.number;
       destinations[iteration] = slot.destination;
       start_slots(all, &slot, 1, 1, kinds + iteration, windows + iteration, shared);
