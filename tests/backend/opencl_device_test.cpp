@@ -13,6 +13,7 @@
 
 #include "backend/forced_plan.hpp"
 #include "backend/prepare.hpp"
+#include "plan/mapped/mapped_copy.hpp"
 #include "support/random_case.hpp"
 #include "support/refusal.hpp"
 

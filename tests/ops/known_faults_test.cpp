@@ -123,7 +123,7 @@ TEST_P(known_faults, repeated_copies_of_an_odd_width_are_exact_and_leak_nothing)
   // The smallest leak, one block of 32 bytes a call, would be twice this. A sanitizer hides the
   // heap from this count, and reports leaks itself.
   const std::int64_t allowed = std::int64_t{4} * std::max(10'000, scaled(10'000)) * 16;
-  // The pool of staging buffers grows, to at most four, when threads happen to transfer at once. A
+  // The pool of staging buffers grows, up to its limit, when threads happen to transfer at once. A
   // leak grows in every round.
   std::int64_t growth = allowed;
   for (int round = 0; round < 5 && growth >= allowed; ++round) {
