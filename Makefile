@@ -173,7 +173,7 @@ $(VENV)/frameworks $(VENV)/docs: $(VENV)/%: python/requirements-%.txt $(VENV)/re
 	@touch $@
 
 build/oldest/ready: python/requirements-oldest.txt $(VENV)/ready
-	$(PYTHON) -m venv $(@D)
+	$(VENV)/bin/python -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
