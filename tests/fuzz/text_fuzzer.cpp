@@ -32,10 +32,11 @@ void fuzz(std::string_view input) {
   if (has(5)) options.columns = {2, 0};
 
   std::int64_t bytes = 0;
-  const auto [type, shape, notes] =
+  const detail::io::table_summary table =
       detail::io::read_text_table(bytes_in_memory{input.substr(1)}, options, wanted,
                                   [&](std::string_view row) { bytes += std::ssize(row); });
-  require(bytes > 0 && bytes == shape[0] * (shape.size() == 2 ? shape[1] : 1) * type.size());
+  const dims& shape = table.shape;
+  require(bytes > 0 && bytes == shape[0] * (shape.size() == 2 ? shape[1] : 1) * table.type.size());
 }
 
 }  // namespace restride::test
