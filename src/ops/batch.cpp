@@ -97,7 +97,7 @@ void submit_pairs(const stream& s, const pair_group& all) {
       continue;
     }
     const any_const_view host = is_upload ? pair->source : any_const_view{pair->destination};
-    const host_memory kind = locate_all<any_const_view>(s, operation, {&host, 1});
+    const host_memory kind = locate(s, operation, host);
     may_be_written = may_be_written || kind == host_memory::mixed;
     if (kind != host_memory::pinned) {
       (is_upload ? up : down).add(*pair);

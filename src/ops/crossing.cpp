@@ -4,16 +4,14 @@
 #include <cstdlib>
 #include <numeric>
 
-#include <fmt/core.h>
 #include <restride/detail/rehearsal.hpp>
-#include <restride/error.hpp>
 
 #include "ops/batch.hpp"
 #include "platform/arithmetic.hpp"
 #include "runtime/route.hpp"
+#include "runtime/submit.hpp"
 
 namespace restride::detail {
-namespace {
 
 dims axes_by_stride(const layout& elements) {
   dims axes = elements.shape();
@@ -24,15 +22,16 @@ dims axes_by_stride(const layout& elements) {
   return axes;
 }
 
-}  // namespace
+host_memory locate(const stream& s, std::string_view operation, const any_const_view& array) {
+  return locate_for(s.device(), operation, first_element(array), array.layout().footprint());
+}
 
 template <class View>
 host_memory locate_all(const stream& s, std::string_view operation, std::span<const View> arrays) {
   host_memory worst = host_memory::pinned;
   for (const View& array : arrays) {
     if (!array.device().is_cpu() || array.size() == 0) continue;
-    const host_memory next =
-        locate_for(s.device(), operation, first_element(array), array.layout().footprint());
+    const host_memory next = locate(s, operation, array);
     // Pinned arrays may be written by queued work, so beside pageable ones they are like mixed
     // memory.
     worst = &array == arrays.data() || next == worst ? next : host_memory::mixed;
@@ -48,13 +47,6 @@ std::int64_t run_bytes(const layout& elements, int skipped) {
     if (axis != skipped && std::abs(elements.strides()[axis]) == run) run *= elements.shape()[axis];
   }
   return run;
-}
-
-void refuse_pageable_capture(const stream& s, std::string_view operation) {
-  if (!s.is_capturing()) return;
-  throw unsupported_error{fmt::format(
-      "{}: the stream on {} is capturing a graph, and only pinned host memory can be captured",
-      operation, s.device().to_string())};
 }
 
 packed_arrays::packed_arrays(const stream& s, std::span<const layout> models, int outermost) {
@@ -86,7 +78,7 @@ void across_bus(const stream& s, std::string_view operation, std::span<any_const
     std::vector<View*> staged;
     for (View& array : arrays) {
       if (!array.device().is_cpu() || array.size() == 0) continue;
-      const bool is_pinned = locate_all<View>(s, operation, {&array, 1}) == host_memory::pinned;
+      const bool is_pinned = locate(s, operation, array) == host_memory::pinned;
       if (is_pinned && (is_captured || how == host_access::streaming)) continue;
       staged.push_back(&array);
       models.push_back(array.layout());
@@ -96,7 +88,7 @@ void across_bus(const stream& s, std::string_view operation, std::span<any_const
   const std::vector uploaded = find_staged(read);
   const std::vector downloaded = find_staged(written);
   if (models.empty()) return work();
-  refuse_pageable_capture(s, operation);
+  refuse_capture(operation, s, staged_transfer);
   const packed_arrays on_gpu{s, models};
   auto next = on_gpu.views.begin();
   std::vector<copy_pair> pairs;

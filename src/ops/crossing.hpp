@@ -16,9 +16,14 @@
 
 namespace restride::detail {
 
-/// The worst of what the host's arrays among these are to the stream's GPU.
+/// What an array of the host's, which has elements, is to the stream's GPU.
+host_memory locate(const stream& s, std::string_view operation, const any_const_view& array);
+/// The worst of that, for the host's arrays among these.
 template <class View>
 host_memory locate_all(const stream& s, std::string_view operation, std::span<const View> arrays);
+
+/// From the shortest stride to the longest.
+[[nodiscard]] dims axes_by_stride(const layout& elements);
 
 /// The bytes that follow each other in memory, around any element. `skipped` is an axis that ends a
 /// run, or -1.
@@ -32,9 +37,6 @@ View distinct_part(View elements) {
   }
   return elements;
 }
-
-/// Throws `unsupported_error` if the stream is being captured.
-void refuse_pageable_capture(const stream& s, std::string_view operation);
 
 /// Dense arrays in one allocation, each with the order of axes and the broadcasts of a model.
 class packed_arrays {

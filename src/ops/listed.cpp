@@ -13,6 +13,7 @@
 #include "ops/mapped.hpp"
 #include "plan/profile/bus.hpp"
 #include "runtime/staging.hpp"
+#include "runtime/submit.hpp"
 
 namespace restride::detail {
 namespace {
@@ -21,12 +22,13 @@ using i64 = std::int64_t;
 using entries = std::span<const i64>;
 
 /// A side whose list is on the GPU, wherever it was. The list may change once this has been made.
+/// A short list is cached with the call's values instead, but that would hash and keep a long one.
 struct uploaded_list {
   uploaded_list(const stream& s, const side_list& given) : side{given} {
     if (given.on_host.empty()) return;
     const any_const_view list = view_of_list(given.on_host);
     copy(s, list, array.emplace(s, dtype::int64, list.shape(), uninitialized));
-    if (locate_all<any_const_view>(s, "copy", {&list, 1}) == host_memory::pinned) s.synchronize();
+    if (locate(s, "copy", list) == host_memory::pinned) s.synchronize();
     side.on_host = {};
     side.on_device = &view.emplace(*array);
   }
@@ -36,43 +38,26 @@ struct uploaded_list {
   std::optional<any_const_view> view;
 };
 
-/// Lists on the host, of which some entries lead nowhere. The rest become a list on each side.
-class kept_entries {
- public:
-  kept_entries(const side_list& read, const side_list& written, i64 length) {
-    for (i64 i = 0; i < length; ++i) {
-      const i64 from = read.exists ? read.on_host[i] : i;
-      const i64 to = written.exists ? written.on_host[i] : i;
-      const bool is_kept = from != host_indices::nowhere && to != host_indices::nowhere;
-      sources.push_back(is_kept ? from : host_indices::nowhere);
-      destinations.push_back(is_kept ? to : host_indices::nowhere);
-      if (!is_kept && !written.exists) zeroed_.push_back(i);
-    }
+/// The CPU's loops follow every entry of a list. A gather's others get zeros.
+void submit_kept(const stream& s, const listed_copy& call, kept_entries& kept) {
+  const std::vector<i64> positions = kept.close_up();
+  submit_lists(s, call, side_list{kept.sources}, side_list{kept.destinations},
+               std::ssize(kept.sources));
+  std::vector<i64> zeroed;
+  for (i64 i = 0; call.destination_list == nullptr && i < std::ssize(positions); ++i) {
+    if (positions[i] == host_indices::nowhere) zeroed.push_back(i);
   }
-
-  void submit(const stream& s, const listed_copy& call) {
-    std::erase(sources, host_indices::nowhere);
-    std::erase(destinations, host_indices::nowhere);
-    submit_lists(s, call, side_list{sources}, side_list{destinations}, std::ssize(sources));
-    const any_view& destination = call.destinations[0];
-    dims shape = destination.shape();
-    shape[call.axis] = std::ssize(zeroed_);
-    const std::vector<std::byte> zero(destination.dtype().size());
-    const any_const_view zeros =
-        host_view(static_cast<const void*>(zero.data()), {destination.dtype(), {}})
-            .broadcast(shape);
-    submit_lists(
-        s,
-        {call.operation, {&zeros, 1}, call.destinations, call.axis, nullptr, nullptr, {}, call.how},
-        {}, side_list{zeroed_}, std::ssize(zeroed_));
-  }
-
-  std::vector<i64> sources;
-  std::vector<i64> destinations;
-
- private:
-  std::vector<i64> zeroed_;  ///< Of a gather.
-};
+  const any_view& destination = call.destinations[0];
+  dims shape = destination.shape();
+  shape[call.axis] = std::ssize(zeroed);
+  const std::vector<std::byte> zero(destination.dtype().size());
+  const any_const_view zeros =
+      host_view(static_cast<const void*>(zero.data()), {destination.dtype(), {}}).broadcast(shape);
+  submit_lists(
+      s,
+      {call.operation, {&zeros, 1}, call.destinations, call.axis, nullptr, nullptr, {}, call.how},
+      {}, side_list{zeroed}, std::ssize(zeroed));
+}
 
 /// What the memory that a list leads into is, if that is the host's and the work a GPU's.
 host_memory locate_listed_side(const stream& s, const listed_copy& call) {
@@ -118,6 +103,27 @@ side_list read_side(const listed_copy& call, const indexed_axis& into, const any
 }
 
 }  // namespace
+
+kept_entries::kept_entries(const side_list& read, const side_list& written, i64 length) {
+  for (i64 i = 0; i < length; ++i) {
+    const i64 from = read.exists ? read.on_host[i] : i;
+    const i64 to = written.exists ? written.on_host[i] : i;
+    const bool is_kept = from != host_indices::nowhere && to != host_indices::nowhere;
+    sources.push_back(is_kept ? from : host_indices::nowhere);
+    destinations.push_back(is_kept ? to : host_indices::nowhere);
+  }
+}
+
+std::vector<i64> kept_entries::close_up() {
+  std::vector<i64> positions = sources;
+  i64 next = 0;
+  for (i64& entry : positions) {
+    if (entry != host_indices::nowhere) entry = next++;
+  }
+  std::erase(sources, host_indices::nowhere);
+  std::erase(destinations, host_indices::nowhere);
+  return positions;
+}
 
 void submit_lists(const stream& s, const listed_copy& call, const side_list& read,
                   const side_list& written, i64 length, list_checks checks) {
@@ -180,7 +186,7 @@ void submit_listed(const stream& s, const listed_copy& call) {
   const host_memory listed_side = locate_listed_side(s, call);
   const bool is_packed = listed_side != host_memory::pinned;
   if (is_packed) {
-    refuse_pageable_capture(s, call.operation);
+    refuse_capture(call.operation, s, staged_transfer);
     if (has_list_on_gpu) return submit_with_host_lists(s, call);
     if (listed_side == host_memory::mixed) s.synchronize();
   }
@@ -204,8 +210,8 @@ void submit_listed(const stream& s, const listed_copy& call) {
   if (checks && call.is_one_pool)
     refuse_shared(call.operation, kept ? kept->sources : read.on_host, destinations);
   if (is_packed) return submit_packed(s, call, read, written, length);
-  // The CPU's loops follow every entry of a list.
-  kept&& s.device().is_cpu() ? kept->submit(s, call) : submit_lists(s, call, read, written, length);
+  if (kept && s.device().is_cpu()) return submit_kept(s, call, *kept);
+  submit_lists(s, call, read, written, length);
 }
 
 }  // namespace restride::detail

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include <restride/gather.hpp>
 
@@ -39,6 +40,17 @@ struct side_list {
   std::span<const std::int64_t> on_host;
   const any_const_view* on_device = nullptr;
   std::optional<std::int64_t> ignored;
+};
+
+/// Lists on the host, of which some entries lead nowhere, as a list on each side.
+struct kept_entries {
+  /// An entry that leads nowhere on one side then does so on both.
+  kept_entries(const side_list& read, const side_list& written, std::int64_t length);
+  /// Drops those entries. Gives where each entry now is, or `nowhere`.
+  std::vector<std::int64_t> close_up();
+
+  std::vector<std::int64_t> sources;
+  std::vector<std::int64_t> destinations;
 };
 
 /// The lists have been checked, if they are on the host. The call's own are not used.

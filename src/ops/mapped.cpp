@@ -1,7 +1,6 @@
 #include "ops/mapped.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <vector>
 
@@ -19,12 +18,10 @@ bool is_beyond_bus(const stream& s, const any_const_view& array) {
 
 /// The axis with the shortest steps, among the destination's.
 int closest_axis(const any_const_view& array, std::span<const index_map> maps) {
-  int closest = -1;
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    if (array.extent(axis) > 1 &&
-        (closest < 0 || std::abs(array.stride(axis)) < std::abs(array.stride(closest))))
-      closest = axis;
-  }
+  const dims axes = axes_by_stride(array.layout());
+  const auto* const found =
+      std::ranges::find_if(axes, [&](std::int64_t axis) { return array.shape()[axis] > 1; });
+  const int closest = found == axes.end() ? -1 : static_cast<int>(*found);
   const auto stacked =
       std::ranges::find(maps, index_rule::joined, &index_map::source_rule) - maps.begin();
   return closest + (array.rank() < std::ssize(maps) && closest >= stacked ? 1 : 0);

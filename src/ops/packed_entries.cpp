@@ -56,15 +56,10 @@ class packed_entries {
       from_ = read.on_host;
       return;
     }
-    for (i64 i = 0; i < length; ++i) {
-      const i64 from = read.exists ? read.on_host[i] : i;
-      const i64 to = written.exists ? written.on_host[i] : i;
-      const bool is_kept = from != host_indices::nowhere && to != host_indices::nowhere;
-      positions_.push_back(is_kept ? std::ssize(to_) : host_indices::nowhere);
-      if (!is_kept) continue;
-      kept_from_.push_back(from);
-      to_.push_back(to);
-    }
+    kept_entries kept{read, written, length};
+    positions_ = kept.close_up();
+    kept_from_ = std::move(kept.sources);
+    to_ = std::move(kept.destinations);
     from_ = kept_from_;
   }
 

@@ -105,6 +105,12 @@ class submission {
   work_call call_;
 };
 
+unsupported_error cannot_capture(std::string_view operation, device where, std::string_view what) {
+  return unsupported_error{
+      fmt::format("{}: the stream on {} is capturing a graph, and {} cannot be captured", operation,
+                  where.to_string(), what)};
+}
+
 std::shared_ptr<const prepared_work> make_work(const preparation& prepare) {
   const trace_range traced{"plan"};
   const default_float_mode mode;
@@ -164,10 +170,11 @@ void submit_command(const stream& s, const request& call,
 }
 
 void refuse_capture(const work_call& call, std::string_view what) {
-  if (!call.is_captured) return;
-  throw unsupported_error{
-      fmt::format("{}: the stream on {} is capturing a graph, and {} cannot be captured",
-                  call.operation, call.queue->owner().where().to_string(), what)};
+  if (call.is_captured) throw cannot_capture(call.operation, call.queue->owner().where(), what);
+}
+
+void refuse_capture(std::string_view operation, const stream& s, std::string_view what) {
+  if (s.is_capturing()) throw cannot_capture(operation, s.device(), what);
 }
 
 void report_index_fault(std::string_view operation, const stream& s) {

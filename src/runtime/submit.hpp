@@ -55,6 +55,10 @@ RESTRIDE_EXPORT void submit_command(const stream& s, const request& call,
 
 /// Throws `unsupported_error` if the call is being recorded into a graph. `what` cannot be.
 void refuse_capture(const work_call& call, std::string_view what);
+/// The same, before there is a call.
+void refuse_capture(std::string_view operation, const stream& s, std::string_view what);
+inline constexpr std::string_view staged_transfer =
+    "a transfer that needs staging, as pageable host memory does,";
 
 /// Throws `range_error` or `overlap_error` if the stream's finished work has met a bad index since
 /// this was last asked. Whatever waits for a stream and then hands results to the caller asks, so

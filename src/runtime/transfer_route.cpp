@@ -58,7 +58,7 @@ class transfer_route final : public prepared_work {
   }
 
   void run(const work_call& call) const override {
-    refuse_capture(call, "a transfer that needs staging, as pageable host memory does,");
+    refuse_capture(call, staged_transfer);
     if (must_wait_for(*call.queue)) call.queue->synchronize();
     const transfer_job job{*this, call};
     run_pipeline(job);
