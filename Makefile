@@ -8,13 +8,13 @@ PICTURE ?= docs/probe-h100.png
 
 DEMO_PACKAGES := cmake ninja-build g++ pkg-config libfmt-dev libhwy-dev libtbb-dev opencl-headers \
                  libstb-dev
-BUILD_PACKAGES := $(DEMO_PACKAGES) libcli11-dev nlohmann-json3-dev libzip-dev
+BUILD_PACKAGES := $(DEMO_PACKAGES) libcli11-dev nlohmann-json3-dev libzip-dev zlib1g-dev
 TEST_PACKAGES := ccache libgtest-dev librapidcheck-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind \
                  libdlpack-dev libegl-dev libegl-mesa0 libgl-dev libgl1-mesa-dri libopengl-dev \
                  libopenmpi-dev openmpi-bin gfortran
 CHECK_PACKAGES := clang-format-19 clang-tidy-19 clang-19 libclang-rt-19-dev
 ARM_PACKAGES := cmake ninja-build pkg-config g++-aarch64-linux-gnu qemu-user mmdebstrap
-ARM_LIBRARIES := libfmt-dev,libhwy-dev,libtbb-dev,nlohmann-json3-dev,libzip-dev,libgtest-dev,librapidcheck-dev
+ARM_LIBRARIES := libfmt-dev,libhwy-dev,libtbb-dev,nlohmann-json3-dev,libzip-dev,zlib1g-dev,libgtest-dev,librapidcheck-dev
 DOCS_PACKAGES := doxygen
 PYTHON_PACKAGES := python3-dev python3-venv
 

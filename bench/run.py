@@ -19,6 +19,7 @@ from typing import Any
 
 import bus
 import everyday_jobs
+import files
 import frames
 import gpu_strided
 import quantize
@@ -86,7 +87,7 @@ def tables_for(device: str) -> dict[str, Table]:
         return tables
     for name, table in (everyday_jobs.TABLES | quantize.TABLES).items():
         tables[name] = functools.partial(jobs, table)
-    tables["frames"] = frames.measure
+    tables |= {"frames": frames.measure, "files": files.measure}
     return tables | (bus.TABLES if device.startswith("cuda") else {})
 
 

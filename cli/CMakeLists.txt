@@ -12,7 +12,7 @@ configure_file(bench/default_table.hpp.in generated/default_table.hpp @ONLY)
 
 # Everything but main(), so that tests and tuning tools can link it.
 add_library(restride_cli_core STATIC
-  blocks.cpp
+  combined.cpp
   command_line.cpp
   convert.cpp
   devices.cpp

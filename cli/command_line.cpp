@@ -3,6 +3,7 @@
 #include "cli/command_line.hpp"
 
 #include <exception>
+#include <filesystem>
 #include <memory>
 #include <new>
 #include <ostream>
@@ -28,6 +29,8 @@
 namespace restride::cli {
 namespace {
 
+constexpr const char* input_help = ".npy, .npz, safetensors (a file or a folder), text or raw data";
+
 constexpr const char* main_examples = R"(Examples:
   restride devices
   restride convert photo.npy planes.npy --permute 2,0,1 --to float32
@@ -41,7 +44,8 @@ constexpr const char* devices_examples = R"(Examples:
   restride devices --device auto --json)";
 
 constexpr const char* convert_examples =
-    R"(The steps run in this order: slice, permute or rearrange, scale and bias, cast.
+    R"(The steps run in this order: slice, take, stack, permute or rearrange, scale, cast.
+Several inputs are stacked along a new first axis.
 Types: bool, int8 to int64, uint8 to uint64, float8_e4m3fn, float8_e5m2, float8_e8m0fnu,
 float16, bfloat16, float32, float64,
 complex64, complex128.
@@ -56,7 +60,11 @@ Examples:
     restride convert images.npy patches.npy --lengths p=16,q=16 \
         --rearrange 'b (h p) (w q) c -> b (h w) (p q c)'
   The last 1000 samples of a raw 4-channel recording, one channel a row:
-    restride convert ecg.raw leads.npy --shape -1,4 --dtype int16 --slice -1000: --permute 1,0)";
+    restride convert ecg.raw leads.npy --shape -1,4 --dtype int16 --slice -1000: --permute 1,0
+  Frames to one volume, less each channel's mean:
+    restride convert frames/*.npy volume.npy --mean means.npy --channel-axis -1 --to float32
+  Every tensor of a checkpoint, in shards of 2 GiB:
+    restride convert model.safetensors sharded --shard-size 2G)";
 
 constexpr const char* stats_examples =
     R"(Several files give the statistics of them all, as if they were one array.
@@ -111,6 +119,25 @@ axis_lengths parse_lengths(std::string_view text) {
   return lengths;
 }
 
+std::vector<std::int64_t> parse_indices(std::string_view text) {
+  std::vector<std::int64_t> indices;
+  for (const auto item : split_list(text)) indices.push_back(parse_integer(item));
+  return indices;
+}
+
+/// What `parse` cannot read names a file, if there is such a file.
+template <class Number>
+auto listed_or_in_file(std::vector<Number> (*parse)(std::string_view)) {
+  return [parse](const std::string& text) -> number_list<Number> {
+    try {
+      return parse(text);
+    } catch (const argument_error& problem) {
+      if (std::error_code absent; std::filesystem::exists(text, absent)) return text;
+      throw argument_error{std::string{problem.what()} + ", and no file has that name"};
+    }
+  };
+}
+
 rounding parse_rounding(const std::string& text) {
   if (text == "nearest") return rounding::nearest;
   if (text == "zero") return rounding::zero;
@@ -145,12 +172,7 @@ void add_input(CLI::App& command, input_options& input) {
     if (*type_says_little && is_big) throw argument_error{"--dtype says little-endian"};
     return is_big;
   };
-  const auto parse_columns = [](std::string_view text) {
-    std::vector<std::int64_t> columns;
-    for (const auto item : split_list(text)) columns.push_back(parse_integer(item));
-    return columns;
-  };
-  command.add_option("--member", format.member, "The array of a .npz archive to read")
+  command.add_option("--member", format.member, "The array of an archive or a checkpoint to read")
       ->type_name("NAME")
       ->group("Input");
   auto* shape = add("--shape", "N,N,...", format.shape, parse_integers,
@@ -166,7 +188,7 @@ void add_input(CLI::App& command, input_options& input) {
       "Between the columns of text: a character, tab or space");
   add("--decimal", "CHAR", format.text.decimal, parse_decimal, "The decimal mark of text: . or ,");
   add("--skip-rows", "N", format.text.skip_rows, parse_integer, "Lines of text before the numbers");
-  add("--columns", "N,N,...", format.text.columns, parse_columns,
+  add("--columns", "N,N,...", format.text.columns, parse_indices,
       "The columns of text to read, from 0; the others may hold anything");
   command
       .add_option("--missing", format.text.missing,
@@ -191,15 +213,30 @@ void add_devices_command(CLI::App& app, std::ostream& out) {
 void add_convert_command(CLI::App& app, std::ostream& err) {
   auto* command = app.add_subcommand("convert", "Slice, permute, scale and cast an array file");
   const auto request = std::make_shared<convert_request>();
-  command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
+  const auto format = std::make_shared<std::optional<write_options>>();
+  command
+      ->add_option("FILES", request->input_paths,
+                   std::string{"IN... OUT. IN is "} + input_help +
+                       ". OUT is .npy, .npz or .safetensors; .csv, .tsv or .txt for text; or .raw, "
+                       ".bin, .dat or no ending for raw data")
       ->type_name("FILE")
       ->required();
-  add_parsed(*command, "OUT", "FILE", request->output_path, parse_output_path,
-             ".npy; .csv, .tsv or .txt for text; .raw, .bin, .dat or no ending for raw data")
-      ->required();
-  add_parsed(*command, "--format", "FORMAT", request->format, parse_format,
-             "Of the output, whatever its name: npy, csv, tsv, txt or raw");
+  add_parsed(*command, "--format", "FORMAT", *format, parse_format,
+             "Of the output, whatever its name: npy, npz, safetensors, csv, tsv, txt or raw");
+  command->add_option("--name", request->name, "Of the one array in an archive or a checkpoint")
+      ->type_name("NAME");
+  add_parsed(*command, "--shard-size", "SIZE", request->shard_bytes, parse_memory,
+             "Make OUT a folder of safetensors shards of this size, with an index");
   add_input(*command, request->input);
+  auto* const take =
+      add_parsed(*command, "--take", "LIST", request->take, listed_or_in_file(parse_indices),
+                 "Keep these indices of an axis: numbers between commas, or a file of them");
+  add_parsed(*command, "--take-axis", "N", request->take_axis, parse_axis,
+             "The axis of each sliced input that --take is for; 0 by default")
+      ->needs(take);
+  command->add_flag(
+      "--stack", request->stacks,
+      "Give even one input a new first axis, and let several replace an OUT that exists");
   add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
              "The order of the axes, as in NumPy's transpose");
   auto* const pattern =
@@ -213,20 +250,37 @@ void add_convert_command(CLI::App& app, std::ostream& err) {
       ->needs(pattern);
   add_parsed(*command, "--to", "TYPE", request->output_type, parse_type,
              "The output's type; by default the input's. A fractional scale of integers needs it");
-  add_parsed(*command, "--scale", "A,B,...", request->options.scale, parse_reals,
-             "Multiply by one value, or one per channel");
-  add_parsed(*command, "--bias", "A,B,...", request->options.bias, parse_reals,
-             "Then add one value, or one per channel");
+  const auto reals = listed_or_in_file(parse_reals);
+  add_parsed(
+      *command, "--scale", "LIST", request->scale, reals,
+      "Multiply by one value, or one per channel: numbers between commas, or a file of them");
+  add_parsed(*command, "--bias", "LIST", request->bias, reals, "Then add these");
+  add_parsed(*command, "--mean", "LIST", request->mean, reals, "Then subtract these");
+  add_parsed(*command, "--std", "LIST", request->deviation, reals, "Then divide by these");
   add_parsed(*command, "--channel-axis", "N", request->options.channel_axis, parse_axis,
              "The axis of the output that holds the channels");
   add_parsed(*command, "--rounding", "MODE", request->options.rounding, parse_rounding,
              "To an integer: nearest (the default) or zero");
   command->footer(convert_examples);
-  command->callback([request, &err] {
+  command->callback([request, format, &err] {
+    std::vector<std::string>& paths = request->input_paths;
+    if (paths.size() < 2) throw CLI::RequiredError{"OUT"};
     try {
-      if (!request->format) request->format = write_options::for_name(request->output_path);
+      request->output_path = parse_output_path(paths.back());
+      request->format = *format                ? **format
+                        : request->shard_bytes ? write_options{file_format::safetensors}
+                                               : write_options::for_name(request->output_path);
     } catch (const argument_error& problem) {
       throw CLI::ValidationError{"OUT", with_flags(problem)};
+    }
+    paths.pop_back();
+    // `convert *.npy`, with the output forgotten, would replace the last of the inputs.
+    std::error_code absent;
+    if (paths.size() > 1 && !request->stacks &&
+        std::filesystem::exists(request->output_path, absent)) {
+      throw CLI::ValidationError{
+          "OUT",
+          "'" + request->output_path + "' exists; add --stack to replace it with the other files"};
     }
     convert(*request, err);
   });
@@ -235,9 +289,7 @@ void add_convert_command(CLI::App& app, std::ostream& err) {
 void add_show_command(CLI::App& app, std::ostream& out, std::ostream& err) {
   auto* command = app.add_subcommand("show", "Print an array file as NumPy would");
   const auto request = std::make_shared<show_request>();
-  command->add_option("IN", request->input_path, ".npy, .npz, text or raw data")
-      ->type_name("FILE")
-      ->required();
+  command->add_option("IN", request->input_path, input_help)->type_name("FILE")->required();
   add_input(*command, request->input);
   command->footer(
       "Examples:\n  restride show volume.npy\n  restride show volume.npy --slice 0,:4,-4:");
@@ -247,9 +299,7 @@ void add_show_command(CLI::App& app, std::ostream& out, std::ostream& err) {
 void add_stats_command(CLI::App& app, std::ostream& out, std::ostream& err) {
   auto* command = app.add_subcommand("stats", "Count, mean, deviation, minimum and maximum");
   const auto request = std::make_shared<stats_request>();
-  command->add_option("IN", request->input_paths, ".npy, .npz, text or raw data")
-      ->type_name("FILE")
-      ->required();
+  command->add_option("IN", request->input_paths, input_help)->type_name("FILE")->required();
   add_input(*command, request->input);
   add_parsed(*command, "--axis", "AXES", request->options.axis, parse_axes,
              "The axes of the slice to reduce, or none; all by default");

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include <restride/rearrange.hpp>
 
@@ -9,16 +11,29 @@
 
 namespace restride::cli {
 
+/// As they were typed, or else the path of a file that holds them.
+template <class Number>
+using number_list = std::variant<std::vector<Number>, std::string>;
+
 struct convert_request {
-  std::string input_path;
+  std::vector<std::string> input_paths;  ///< Several are stacked.
   std::string output_path;
-  std::optional<write_options> format;  ///< By default, what the output's name says.
+  bool stacks = false;  ///< Even one input.
+  write_options format;
+  std::optional<std::string> name;  ///< Of the one array, in a format that has names.
+  std::optional<std::int64_t> shard_bytes;
   input_options input;
+  std::optional<number_list<std::int64_t>> take;
+  int take_axis = 0;
   std::optional<dims> axes;
   std::optional<std::string> pattern;
   axis_lengths lengths;
   std::optional<dtype> output_type;
-  copy_options options;
+  number_list<double> scale;
+  number_list<double> bias;
+  number_list<double> mean;
+  number_list<double> deviation;
+  copy_options options;  ///< Without those four.
 };
 
 /// `restride convert`.

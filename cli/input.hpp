@@ -1,15 +1,14 @@
 #pragma once
 
-// How convert, stats and show open a file and pass over it.
+// How convert, stats and show open a file.
 
 #include <cstdint>
-#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <restride/array_file.hpp>
+#include <restride/files.hpp>
 #include <restride/stream.hpp>
 
 #include "cli/slices.hpp"
@@ -24,8 +23,13 @@ struct input_options {
   std::optional<device> where;
 };
 
-/// Opens a file, and says on `err` what is left out of it.
-array_reader open_input(const std::string& path, const read_options& format, std::ostream& err);
+array_file open_file(const std::string& path, const read_options& format);
+/// The array that `format` names, or the only one. It says on `err` what is left out of the file.
+array_reader read_array(const array_file& file, std::ostream& err);
+inline array_reader open_input(const std::string& path, const read_options& format,
+                               std::ostream& err) {
+  return read_array(open_file(path, format), err);
+}
 
 /// `--memory`, or else half of what the machine and the control group have free.
 std::int64_t memory_limit(const input_options& options);
@@ -35,12 +39,5 @@ std::int64_t memory_limit(const input_options& options);
 inline stream stream_for_files(const input_options& options) {
   return stream{options.where.value_or(device::cpu())};
 }
-
-/// Reads `part` in blocks of at most `block` in row-major order, and calls `work` with each one and
-/// the indices of its first element. The next block is read meanwhile, so two are in memory. An
-/// empty part is one empty block. A terminal shows `label` and the progress.
-void for_each_block(const array_reader& file, const layout& part, const dims& block,
-                    const std::string& label,
-                    const std::function<void(const dims&, const any_const_view&)>& work);
 
 }  // namespace restride::cli

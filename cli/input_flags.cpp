@@ -1,8 +1,6 @@
 #include "cli/input_flags.hpp"
 
 #include <cctype>
-#include <charconv>
-#include <cmath>
 #include <string>
 #include <utility>
 
@@ -43,24 +41,6 @@ dtype parse_type(std::string_view text) {
   return dtype::parse(name);
 }
 
-std::int64_t parse_memory(std::string_view text) {
-  constexpr double least = 1 << 10;
-  const std::string size = lower_case(text);
-  double count = 0;
-  std::string_view unit{std::from_chars(size.data(), size.data() + size.size(), count).ptr,
-                        size.data() + size.size()};
-  if (unit.starts_with(' ')) unit.remove_prefix(1);
-  if (const auto power = std::string_view{"kmgt"}.find(unit.empty() ? 'b' : unit.front());
-      power != std::string_view::npos) {
-    count = std::ldexp(count, 10 * static_cast<int>(power + 1));
-    unit.remove_prefix(unit.substr(1) == "i" || unit.substr(1) == "ib" ? 2 : 1);
-  }
-  if ((unit.empty() || unit == "b") && count >= least && count < 0x1p62) {
-    return static_cast<std::int64_t>(count);
-  }
-  throw argument_error{fmt::format("'{}' is not a size of 1K or more, such as 512M or 2G", text)};
-}
-
 bool parse_byte_order(std::string_view text) {
   const std::string order = lower_case(text);
   if (order == "big" || order == "little") return order == "big";
@@ -87,10 +67,11 @@ std::string parse_output_path(std::string_view text) {
 
 write_options parse_format(std::string_view text) {
   const std::string name = lower_case(text);
-  for (const std::string_view known : {"npy", "csv", "tsv", "txt", "raw"}) {
+  for (const std::string_view known : {"npy", "npz", "safetensors", "csv", "tsv", "txt", "raw"}) {
     if (name == known) return write_options::for_name("." + name);
   }
-  throw argument_error{fmt::format("'{}' is not npy, csv, tsv, txt or raw", text)};
+  throw argument_error{
+      fmt::format("'{}' is not npy, npz, safetensors, csv, tsv, txt or raw", text)};
 }
 
 std::optional<device> parse_device_for_files(std::string_view text) {

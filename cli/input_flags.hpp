@@ -15,8 +15,6 @@ namespace restride::cli {
 
 /// What `dtype::parse` reads, in any case, and names such as "double", "fp16" and "np.uint8".
 dtype parse_type(std::string_view text);
-/// "512M", "1.5GiB", "64 kB" or plain bytes. The units are powers of 1024.
-std::int64_t parse_memory(std::string_view text);
 /// Whether it is "big", as against "little".
 bool parse_byte_order(std::string_view text);
 /// One character, "tab" or "space".

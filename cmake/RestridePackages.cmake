@@ -3,7 +3,7 @@
 function(restride_require_packages)
   set(needed fmt=libfmt-dev hwy=libhwy-dev TBB=libtbb-dev)
   if(NOT RESTRIDE_CORE_ONLY)
-    list(APPEND needed nlohmann_json=nlohmann-json3-dev)
+    list(APPEND needed nlohmann_json=nlohmann-json3-dev ZLIB=zlib1g-dev)
   endif()
   if(RESTRIDE_BUILD_CLI)
     list(APPEND needed CLI11=libcli11-dev)

@@ -1,75 +1,110 @@
 #!/usr/bin/env python3
-"""Converts a safetensors checkpoint from block-scaled float8 to bfloat16, or back.
+"""Converts a model between bfloat16 and block-scaled float8, one matrix at a time.
 
-In float8, the scales of `NAME` are `NAME_scale_inv`, as in DeepSeek's and Qwen's files. Tensors are
-read and converted one at a time. safetensors writes them all at once, so the result must fit in
-memory. It needs safetensors, PyTorch and tqdm.
+The input is a model's folder, whose config.json gives its format. The output is a new folder that
+transformers loads. A lone safetensors file gives a lone file.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import re
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
-from tqdm import tqdm
+from checkpoint_formats import Arrays, ConversionError, Float8Writer, read
 
 import restride as rs
 
-SCALES = "_scale_inv"
-FLOAT8 = torch.float8_e4m3fn, torch.float8_e5m2
-
-Tensors = dict[str, torch.Tensor]
-Reader = Callable[[str], torch.Tensor]
-
-
-def widened(name: str, read: Reader, names: set[str], options: argparse.Namespace) -> Tensors:
-    if name.endswith(SCALES):
-        if name.removesuffix(SCALES) not in names:
-            raise ValueError("its weights are not in this file")
-        return {}
-    tensor = read(name)
-    if name + SCALES not in names:
-        if tensor.dtype in FLOAT8:
-            raise ValueError(f"its scales, {name + SCALES}, are not in this file")
-        return {name: tensor}
-    q, scales = tensor.to(options.device), read(name + SCALES).to(options.device)
-    return {name: rs.dequantize(q, scales, block=options.block, dtype="bfloat16").cpu()}
+IN_A_LAYER = re.compile(r"\.\d+\..*\.weight$")
+# Embeddings, heads and routers lose too much. transformers cannot load GPT-2's Conv1D quantised.
+KEPT_WIDE = r"emb|wte|wpe|head|router|(\.|expert_)(gate|wg)\.|attention_bias|\.c_(attn|fc|proj)\."
+OTHER_WEIGHTS = "*.safetensors", "*.index.json", "*.bin", "*.pt", "*.pth", "*.h5", "*.msgpack"
+WIDE = "float16", "bfloat16", "float32", "float64"
 
 
-def narrowed(name: str, read: Reader, names: set[str], options: argparse.Namespace) -> Tensors:
-    tensor = read(name)
-    is_wide = tensor.is_floating_point() and tensor.itemsize > 1
-    is_matrix = name.endswith(".weight") and tensor.dim() == 2
-    if not (is_wide and is_matrix) or re.search(options.keep, name):
-        return {name: tensor}
-    q, scales = rs.quantize(tensor.to(options.device), "float8_e4m3fn", block=options.block)
-    if scales.isnan().any():
-        raise ValueError("it holds a NaN or an infinity")
-    return {name: q.cpu(), name + SCALES: scales.cpu()}
+def fits(shape: Sequence[int], block: Sequence[int]) -> bool:
+    """On a CPU, transformers takes all of a matrix's blocks to be the same size."""
+    return all(extent % each == 0 for extent, each in zip(shape, block, strict=True))
 
 
-def convert(options: argparse.Namespace) -> None:
-    step = widened if options.to == "bfloat16" else narrowed
-    results: Tensors = {}
-    # Renaming is all or nothing.
-    with tempfile.TemporaryDirectory(dir=options.output.parent) as folder:
-        with safe_open(options.input, "pt") as file:
-            names, metadata = set(file.keys()), file.metadata()
-            for name in tqdm(sorted(names), unit="tensor"):
-                try:
-                    results |= step(name, file.get_tensor, names, options)
-                except (ValueError, TypeError) as problem:
-                    raise ValueError(f"{name}: {problem}") from problem
-        draft = Path(folder) / options.output.name
-        save_file(results, draft, metadata)
-        draft.replace(options.output)
+def quantized(wide: Arrays, options: argparse.Namespace) -> tuple[Arrays, dict[str, Any]]:
+    is_model = options.input.is_dir()
+    chosen = {
+        name: array.shape
+        for name, array in wide.items()
+        if len(array.shape) == 2 and array.dtype in WIDE
+        if (
+            IN_A_LAYER.search(name)
+            if is_model
+            else name.endswith(".weight") and name != "output.weight"
+        )
+        if not re.search(options.keep, name)
+    }
+    blocks = [tuple(options.block)] if options.block else [(128, 128), (64, 64), (32, 32)]
+    block = blocks[0]
+    if is_model:
+        block = max(blocks, key=lambda each: sum(fits(shape, each) for shape in chosen.values()))
+        chosen = {name: shape for name, shape in chosen.items() if fits(shape, block)}
+    if not chosen:
+        raise ConversionError(f"no matrix can be quantised in blocks of {block}")
+    writer = Float8Writer(block, options.device)
+    results: Arrays = {}
+    left_wide = {"lm_head"}  # It is absent from the file where it shares the embedding.
+    for name, array in wide.items():
+        results |= writer.write(name, array) if name in chosen else {name: array}
+        if len(array.shape) >= 2:
+            print("quantised" if name in chosen else "left wide", name)
+        if len(array.shape) >= 2 and name not in chosen:
+            left_wide.add(name.rpartition(".")[0] or name)
+    # A module with a matrix of its own may also hold modules that were quantised.
+    holders = {name[:at] for name in chosen for at, letter in enumerate(name) if letter == "."}
+    return results, {"quantization_config": writer.config(sorted(left_wide - holders))}
+
+
+def convert_file(options: argparse.Namespace) -> None:
+    stored = rs.open(options.input)
+    config = {"quant_method": "fp8", "weight_block_size": options.block}
+    arrays = read(stored, config, options.device)
+    if options.to != "bfloat16":
+        arrays, _ = quantized(arrays, options)
+    rs.save(arrays, options.output, metadata=stored.metadata, format="safetensors")
+
+
+def convert_model(options: argparse.Namespace) -> None:
+    if options.output.exists() and any(options.output.iterdir()):
+        raise ConversionError(f"{options.output} is not empty")
+    config = json.loads((options.input / "config.json").read_text("utf-8-sig"))
+    stored = rs.open(options.input)
+    quantization = config.pop("quantization_config", None)
+    quantization = config.get("text_config", {}).pop("quantization_config", None) or quantization
+    arrays = read(stored, quantization or {}, options.device)
+    types = {}
+    if options.to != "bfloat16":
+        arrays, settings = quantized(arrays, options)
+        config |= settings
+    else:
+        if not quantization:
+            types = {name: "bfloat16" for name, array in arrays.items() if array.dtype in WIDE}
+        config |= {key: "bfloat16" for key in ("dtype", "torch_dtype") if key in config}
+    # Renaming the folder is all or nothing.
+    with tempfile.TemporaryDirectory(dir=options.output.resolve().parent) as scratch:
+        draft = Path(scratch, "model")
+        rs.save(
+            arrays, draft, dtype=types, metadata=stored.metadata, shard_bytes=options.shard_bytes
+        )
+        for other in options.input.iterdir():
+            if other.is_file() and not any(
+                map(other.match, (*OTHER_WEIGHTS, "hf_quant_config.json"))
+            ):
+                shutil.copyfile(other, draft / other.name)
+        (draft / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+        draft.rename(options.output.resolve())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -77,15 +112,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("to", choices=["bfloat16", "float8"])
     parser.add_argument("input", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--block", type=int, nargs=2, default=(128, 128))
-    parser.add_argument("--keep", default=r"embed|lm_head|\.gate\.", help="names to leave wide")
+    parser.add_argument(
+        "--block",
+        type=int,
+        nargs=2,
+        help="of float8; by default the largest of 128, 64 and 32 that fits",
+    )
+    parser.add_argument("--keep", default=KEPT_WIDE, help="a pattern for the names to leave wide")
+    parser.add_argument("--shard-bytes", type=int, default=5 * 10**9)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args(arguments)
     if options.output.resolve() == options.input.resolve():
         parser.error("the output would replace the input")
+    if min(options.block or [1]) < 1:
+        parser.error("a block's extents must be positive")
     try:
-        convert(options)
-    except (OSError, ValueError, SafetensorError) as problem:
+        (convert_model if options.input.is_dir() else convert_file)(options)
+    except (OSError, ValueError, ConversionError, rs.Error) as problem:
         print(f"{parser.prog}: {problem}", file=sys.stderr)
         return 1
     return 0

@@ -15,6 +15,7 @@ nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_S
   src/batches.cpp
   src/copies.cpp
   src/exit_gate.cpp
+  src/files.cpp
   src/frames.cpp
   src/gathers.cpp
   src/joins.cpp
@@ -30,6 +31,7 @@ nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_S
   src/request.cpp
   src/results.cpp
   src/retention.cpp
+  src/sliced.cpp
   src/statistics.cpp
   src/tensors.cpp
   src/torch_abi.cpp

@@ -12,6 +12,7 @@ cd "$(dirname "$0")/.."
 
 declare -A sources=(
   [npy_header]="src/io/npy_header.cpp src/io/npy_descr.cpp"
+  [safetensors]="src/io/safetensors_header.cpp src/core/layout.cpp"
   [text]="$(echo src/io/text_{cells,cursor,format,lines,number,table}.cpp) src/platform/float_mode.cpp"
   [slices]="cli/slices.cpp cli/text.cpp src/core/layout.cpp src/core/layout_operations.cpp"
   [table]="cli/bench/table.cpp cli/text.cpp"

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include <restride/any_view.hpp>
+#include <restride/blocks.hpp>
 
 namespace RESTRIDE_EXPORT restride {
 
@@ -39,7 +40,7 @@ struct text_options {
   bool refuse_missing = false;
 };
 
-enum class file_format : std::uint8_t { npy, npz, text, raw };
+enum class file_format : std::uint8_t { npy, npz, text, raw, safetensors };
 
 /// Something that a reader left out of a file, or chose for it.
 struct reading_note {
@@ -65,18 +66,18 @@ struct read_options {
   std::optional<restride::dtype> dtype{};
   std::int64_t offset = 0;  ///< Of raw data.
   bool big_endian = false;  ///< Of raw data.
-  /// The array of an archive to read. An archive of one array does not need it.
+  /// The array of an archive or a checkpoint to read. A file of one array does not need it.
   std::optional<std::string> member{};
   text_options text{};
 };
 
 namespace detail::io {
 struct stored_array;
-class output_file;
-class text_writer;
+class array_output;
 }  // namespace detail::io
 
-/// A .npy file, a member of a .npz archive, numbers as text, or raw data, told apart by content.
+/// A .npy file, an array of a .npz archive or of a safetensors checkpoint, numbers as text, or raw
+/// data, told apart by content.
 class array_reader {
  public:
   /// Throws `io_error` if the file is damaged or ambiguous, and `type_error` if it holds no
@@ -94,7 +95,7 @@ class array_reader {
   [[nodiscard]] file_format format() const noexcept;
   /// The headers, comments, empty rows, row numbers and trailing bytes that were left out.
   [[nodiscard]] const std::vector<reading_note>& notes() const noexcept;
-  /// Whether a table or a raw file holds more than the array, which the options may have left out.
+  /// Whether the file holds more than the array, which the options may have left out.
   [[nodiscard]] bool leaves_out_content() const noexcept;
 
   /// Reads `part`, which is `layout()` sliced, flipped or permuted, and returns a view of it in
@@ -103,8 +104,13 @@ class array_reader {
   /// has changed since it was opened, and `argument_error` for another part or a short buffer.
   [[nodiscard]] any_const_view read(const restride::layout& part,
                                     std::span<std::byte> buffer) const;
+  /// The whole array, as a source for `copy_in_blocks`, `stats_in_blocks` and `save`.
+  [[nodiscard]] stored_view stored() const;
 
  private:
+  friend class array_file;
+  explicit array_reader(const detail::io::stored_array& opened);
+
   std::shared_ptr<const detail::io::stored_array> stored_;
 };
 
@@ -113,8 +119,8 @@ struct write_options {
   file_format format = file_format::npy;
   char delimiter = ',';  ///< Of text.
 
-  /// By a file's ending, in any case: .npy; .csv, .tsv and .txt for text; and .raw, .bin, .dat or
-  /// none for raw data. Any other throws `argument_error`.
+  /// By a file's ending, in any case: .npy, .npz and .safetensors; .csv, .tsv and .txt for text;
+  /// and .raw, .bin, .dat or none for raw data. Any other throws `argument_error`.
   static write_options for_name(const std::filesystem::path& path);
 };
 
@@ -145,8 +151,7 @@ class array_writer {
 
  private:
   restride::layout whole_;
-  std::unique_ptr<detail::io::output_file> file_;
-  std::unique_ptr<detail::io::text_writer> text_;  ///< Null for the other formats.
+  std::shared_ptr<detail::io::array_output> output_;
   std::int64_t header_bytes_ = 0;
   std::int64_t elements_written_ = 0;
 };

@@ -84,6 +84,13 @@ class memory_error : public error {
 class io_error : public error {
  public:
   using error::error;
+  io_error(const std::string& message, int number) : error{message}, number_{number} {}
+
+  /// The `errno` of the system call that failed, or else 0.
+  [[nodiscard]] int number() const noexcept { return number_; }
+
+ private:
+  int number_ = 0;
 };
 
 }  // namespace RESTRIDE_EXPORT restride

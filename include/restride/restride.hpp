@@ -4,6 +4,7 @@
 #include <restride/array.hpp>
 #include <restride/array_file.hpp>
 #include <restride/batch.hpp>
+#include <restride/blocks.hpp>
 #include <restride/copy.hpp>
 #include <restride/cuda/accessor.hpp>
 #include <restride/cuda/interop.hpp>
@@ -11,6 +12,7 @@
 #include <restride/dims.hpp>
 #include <restride/dtype.hpp>
 #include <restride/error.hpp>
+#include <restride/files.hpp>
 #include <restride/fill.hpp>
 #include <restride/frames.hpp>
 #include <restride/gather.hpp>

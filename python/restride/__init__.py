@@ -38,12 +38,16 @@ from ._core import (
     view,
 )
 from ._devices import Device, ProbeReport, devices, probe
-from ._errors import DeviceError, Error, GradientError, RangeError, UnsupportedError
+from ._errors import DeviceError, Error, FileError, GradientError, RangeError, UnsupportedError
+from ._files import ArrayFile, save
+from ._files import open as open
 from ._frames import Placement, Yuv, placement, yuv
 from ._statistics import Statistics, stats
 
+# `open` is left out, so that `from restride import *` does not hide Python's own.
 __all__ = [
     "Array",
+    "ArrayFile",
     "BatchPlan",
     "CopyPlan",
     "DequantizePlan",
@@ -51,6 +55,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "Event",
+    "FileError",
     "GradientError",
     "PagePlan",
     "Placement",
@@ -83,6 +88,7 @@ __all__ = [
     "rearrange",
     "resize",
     "roll",
+    "save",
     "scatter",
     "set_cpu_threads",
     "stack",

@@ -52,6 +52,8 @@ class View:
     @property
     def _address(self) -> int: ...
     @property
+    def _has_own_memory(self) -> bool: ...
+    @property
     def _stream_handle(self) -> int: ...
     @property
     def _opaque_type(self) -> Any: ...
@@ -82,6 +84,26 @@ class View:
 
 class Array(View): ...
 
+class OpenedFile:
+    def __init__(
+        self, path: bytes, shape: _Dims | None, dtype: Any, offset: int, is_big_endian: bool
+    ) -> None: ...
+    @property
+    def has_names(self) -> bool: ...
+    def names(self) -> list[str]: ...
+    def metadata(self) -> dict[str, str]: ...
+    def notes(self) -> list[str]: ...
+    def view(self, name: str) -> View: ...
+
+def save_arrays(
+    entries: list[tuple[Any, Any, Any]],
+    path: bytes,
+    format: str | None,
+    metadata: dict[str, str],
+    shard_bytes: int | None,
+    flush: bool,
+    memory: int | str | None,
+) -> list[str]: ...
 def view(source: Any) -> View: ...
 def allocate(
     shape: _Dims, dtype: Any, stream: Stream, pitched: bool, zeroed: bool, opaque_type: Any = None
@@ -101,6 +123,7 @@ def copy(
     rounding: _Rounding = "nearest",
     stream: Any = None,
     non_blocking: bool = False,
+    memory: int | str | None = None,
 ) -> Any: ...
 @overload
 def copy(
@@ -117,6 +140,7 @@ def copy(
     rounding: _Rounding = "nearest",
     stream: Any = None,
     non_blocking: bool = False,
+    memory: int | str | None = None,
 ) -> _Out: ...
 def rearrange(
     source: Any,
@@ -480,8 +504,6 @@ class Summary:
 class PendingSummary:
     @property
     def shape(self) -> tuple[int, ...]: ...
-    @property
-    def is_on_cpu(self) -> bool: ...
     def get(self) -> Summary: ...
 
 def queue_stats(
@@ -494,7 +516,8 @@ def queue_stats(
     device: Any,
     stream: Any,
     non_blocking: bool,
-) -> PendingSummary: ...
+    memory: int | str | None,
+) -> Summary | PendingSummary: ...
 
 class StatsPlan:
     def __init__(

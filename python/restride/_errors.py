@@ -1,5 +1,7 @@
 """The errors that Python has no name for."""
 
+import errno
+
 
 class Error(RuntimeError):
     """A failure that is not the arguments' fault."""
@@ -19,3 +21,17 @@ class RangeError(ValueError, IndexError):
 
 class GradientError(ValueError, RuntimeError):
     """Autograd follows a tensor that the call would write, or use as a constant."""
+
+
+class FileError(Error, OSError):
+    """A file is missing or damaged, has changed since it was opened, or cannot be written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """So that `except FileNotFoundError` works."""
+
+
+def file_error(message: str, number: int) -> FileError:
+    problem = (MissingFileError if number == errno.ENOENT else FileError)(message)
+    problem.errno = number or None
+    return problem

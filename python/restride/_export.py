@@ -45,7 +45,7 @@ def to_numpy(view: View) -> Any:
     import numpy as np
 
     dtype = _numpy_type(view)
-    if view.device == "cpu" and view.size > 0:
+    if view.device == "cpu" and view.size > 0 and view._has_own_memory:
         return np.asarray(_HostMemory(view)).view(dtype)
     return copy(view, np.empty(view.shape, dtype))
 
@@ -55,7 +55,9 @@ def as_array(view: View, dtype: Any, must_copy: bool | None) -> Any:
 
     if view.device != "cpu":
         raise TypeError(f"the array is on {view.device}; download it with .numpy()")
-    if must_copy is None:
+    if must_copy is False and not view._has_own_memory:
+        raise ValueError("the elements are in a file, and need a copy")
+    if must_copy is None or not view._has_own_memory:
         return np.asarray(to_numpy(view), dtype)
     return np.array(to_numpy(view), dtype, copy=must_copy)
 

@@ -155,6 +155,7 @@ def stats(
     device: Any = None,
     stream: Any = None,
     non_blocking: bool = False,
+    memory: int | str | None = None,
 ) -> Statistics:
     """Count, mean, variance, standard deviation, minimum and maximum, from one read.
 
@@ -168,13 +169,13 @@ def stats(
         no_data: Elements equal to this are skipped.
         keepdims: Keep the reduced axes, with an extent of 1, so that the results broadcast.
         device: Where to upload a source that is in host memory. By default it is read in place.
-        stream, non_blocking: As in `copy`.
+        stream, non_blocking, memory: As in `copy`.
 
     It raises as `copy` does, and `TypeError` for elements that are not real numbers.
     """
     if device is not None and stream is not None:
         raise ValueError("stats: give a device or a stream, not both")
-    pending = queue_stats(
+    part = queue_stats(
         source,
         axis,
         ddof,
@@ -184,5 +185,6 @@ def stats(
         device,
         stream,
         bool(non_blocking),
+        memory,
     )
-    return _statistics_of([pending.get() if pending.is_on_cpu else pending], int(ddof))
+    return _statistics_of([part], int(ddof))

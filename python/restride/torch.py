@@ -1,4 +1,4 @@
-"""restride inside PyTorch's compilers, and in place of PyTorch's own copies.
+"""restride inside PyTorch's compilers, and in place of its copies and safetensors' functions.
 
 Importing this registers the operators `torch.ops.restride.*`, and lets `torch.compile` and
 `torch.export` trace restride's plain functions.
@@ -9,8 +9,9 @@ import torch as _torch
 from . import _core
 from ._torch import functions as _functions  # noqa: F401
 from ._torch.accelerate import Acceleration, accelerate
+from ._torch.files import load_file, save_file
 
-__all__ = ["Acceleration", "accelerate"]
+__all__ = ["Acceleration", "accelerate", "load_file", "save_file"]
 
 Acceleration.__module__ = __name__
 

@@ -13,6 +13,7 @@ void bind_joins(nb::module_& module);
 void bind_quantize(nb::module_& module);
 void bind_frames(nb::module_& module);
 void bind_statistics(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_torch_kernels(nb::module_& module);
 void bind_probe(nb::module_& module);
 

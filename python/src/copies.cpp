@@ -10,6 +10,7 @@
 #include "bindings.hpp"
 #include "recipes.hpp"
 #include "results.hpp"
+#include "sliced.hpp"
 
 namespace restride::python {
 namespace {
@@ -30,6 +31,8 @@ Args:
     stream: Where to queue the work. By default, the current stream of the arrays' library.
     non_blocking: Return without waiting for pinned host memory to be read or written, and let a
         `stream` run beside the current one. Waiting for the work is then up to the caller.
+    memory: The most to hold at once, such as "256M", where the source or `out` can only be sliced,
+        as those of HDF5 and Zarr can. The default is 384M.
 
 Returns:
     `out`, or the new array. A call that raises has written nothing.
@@ -51,12 +54,18 @@ Example:
 Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
 is always a new dense array, or `out`. It raises as `copy` does, and `ValueError` for a bad pattern.)help";
 
-nb::object copy_any(nb::handle source, RESTRIDE_RESULT_PARAMETERS) {
+nb::object copy_any(nb::handle source, RESTRIDE_RESULT_PARAMETERS, nb::handle memory) {
   auto request = RESTRIDE_RESULT_REQUEST("copy");
+  request.takes_sliced = true;
+  const block_options blocks = to_block_options("copy", memory);
   const auto direct = [&] {
     const operand from = request.take("the source", source);
     const destination to{request, from, from.view.shape(), reach::any_device};
     std::array uses{use{}, use{&from, access::read}};
+    if (const operand& written = *to.used().array; from.sliced || written.sliced) {
+      return to.write(uses, sliced_copy{"copy", from, from.view, written, written.view,
+                                        request.options, blocks});
+    }
     return to.write(
         uses, [&](const restride::stream& s) { copy(s, from.view, to.view(), request.options); });
   };
@@ -119,6 +128,7 @@ nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_
                                       ? std::exchange(channel_axis, Py_None)
                                       : nb::handle{Py_None};
   auto request = RESTRIDE_RESULT_REQUEST("rearrange");
+  request.takes_sliced = true;
   axis_lengths lengths;
   for (const auto [key, length] : named) {
     const std::string_view name = to_text({"rearrange", "a name"}, key);
@@ -135,6 +145,23 @@ nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_
     // `rearrange` refuses an `out` of another shape.
     const bool copies_parts = !request.options.channel_axis && to.view().shape() == shape;
     std::array uses{use{}, use{&from, access::read}};
+    if (const operand& written = *to.used().array; from.sliced || written.sliced) {
+      const std::optional<copy_options> split =
+          request.options.channel_axis ? how.split(request.options, parts.shape()) : by_name;
+      if (written.view.shape() != shape) {
+        throw shape_error{"rearrange: the result has shape " + shape.to_string() +
+                          ", but out has shape " + written.view.shape().to_string()};
+      }
+      if (!split) {
+        throw argument_error{
+            "rearrange: with an array that can only be sliced, a scale or bias "
+            "cannot vary along several of the axes that the pattern merges"};
+      }
+      return to.write(
+          uses,
+          sliced_copy{
+              "rearrange", from, parts, written, written.view.reshape(parts.shape()), *split, {}});
+    }
     return to.write(uses, [&](const restride::stream& s) {
       copies_parts ? copy(s, parts, to.view().reshape(parts.shape()), by_name)
                    : rearrange(s, from.view, to.view(), text, lengths, request.options);
@@ -184,7 +211,7 @@ nb::object run_plan(const plan_object& self, nb::handle source, nb::handle out, 
 
 void bind_copies(nb::module_& module) {
   module.def("copy", copy_any, nb::arg("source").none(), nb::arg("out") = nb::none(), nb::kw_only(),
-             RESTRIDE_RESULT_KEYWORDS, gated{}, copy_help);
+             RESTRIDE_RESULT_KEYWORDS, nb::arg("memory") = nb::none(), gated{}, copy_help);
   module.def("rearrange", rearrange_any, nb::arg("source").none(), nb::arg("pattern").none(),
              nb::kw_only(), nb::arg("out") = nb::none(), RESTRIDE_RESULT_KEYWORDS,
              nb::arg("lengths"), gated{}, rearrange_help);

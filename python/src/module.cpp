@@ -36,6 +36,11 @@ void translate(const std::exception_ptr& thrown, void* errors) {
     raise("UnsupportedError", problem);
   } catch (const device_error& problem) {
     raise("DeviceError", problem);
+  } catch (const io_error& problem) {
+    // A path need not be UTF-8.
+    const nb::object made = nb::getattr(static_cast<PyObject*>(errors), "file_error")(
+        nb::steal(PyUnicode_DecodeFSDefault(problem.what())), problem.number());
+    PyErr_SetObject(made.type().ptr(), made.ptr());
   } catch (const error& problem) {
     raise("Error", problem);
   }
@@ -102,6 +107,7 @@ void bind_module(nb::module_& module) {
   bind_recipes(module);
   bind_quantize(module);
   bind_statistics(module);
+  bind_files(module);
   bind_torch_kernels(module);
   bind_tracing(module);
   bind_probe(module);

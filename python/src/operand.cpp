@@ -6,6 +6,7 @@
 #include "libraries.hpp"
 #include "protocols.hpp"
 #include "queues.hpp"
+#include "sliced.hpp"
 #include "tensors.hpp"
 
 namespace restride::python {
@@ -82,6 +83,11 @@ operand take_foreign(const argument& role, nb::handle array, const library& from
   }
 }
 
+bool is_view(nb::handle array) {
+  static const nb::handle view_type = nb::type<operand>();
+  return PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(view_type.ptr())) != 0;
+}
+
 }  // namespace
 
 std::string argument::says(std::string_view problem) const {
@@ -93,9 +99,13 @@ nb::object package_attribute(const char* module, const char* name) {
 }
 
 operand take(const argument& role, nb::handle array, snapshot policy) {
-  static const nb::handle view_type = nb::type<operand>();
-  if (PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(view_type.ptr()))) {
+  if (is_view(array)) {
     operand kept = nb::cast<const operand&>(array);
+    if (kept.sliced && policy == snapshot::allowed) return read_whole(kept);
+    if (kept.sliced) {
+      throw type_error{role.says(
+          "can only be sliced, so this call would reach only a copy of its elements; use copy")};
+    }
     refresh(role, kept);
     return kept;
   }
@@ -133,6 +143,18 @@ operand take_writable(const argument& role, nb::handle array) {
   }
   if (result.read_only) throw argument_error{role.says("is read-only")};
   return result;
+}
+
+operand take_unread(const argument& role, nb::handle array, bool is_written) {
+  std::optional<operand> sliced;
+  if (is_view(array)) {
+    if (const auto& kept = nb::cast<const operand&>(array); kept.sliced) sliced = kept;
+  } else if (library_of(array.type()).kind == library_kind::other) {
+    sliced = take_sliced(role, array);
+  }
+  if (!sliced) return is_written ? take_writable(role, array) : take(role, array);
+  if (is_written && sliced->read_only) throw argument_error{role.says("is read-only")};
+  return *std::move(sliced);
 }
 
 operand lasting(operand array) {
@@ -176,11 +198,18 @@ argument_error has_moved(const argument& role) {
                 "make that again")};
 }
 
+std::string name_of_opaque_type(nb::handle type) {
+  return nb::cast<nb::str>(nb::str(type).attr("removeprefix")("torch.")).c_str();
+}
+
 void require_same_opaque_type(std::string_view operation, const operand& source,
                               const operand& destination) {
   const nb::object& from = source.opaque_type;
   const nb::object& to = destination.opaque_type;
-  if (!from.is_valid() || !to.is_valid() || from.equal(to)) return;
+  if (!from.is_valid() || !to.is_valid()) return;
+  // A file's type is only a name.
+  const bool is_named = PyUnicode_Check(from.ptr()) || PyUnicode_Check(to.ptr());
+  if (is_named ? name_of_opaque_type(from) == name_of_opaque_type(to) : from.equal(to)) return;
   throw type_error{std::string{operation} + ": there is no conversion from " +
                    nb::str(from).c_str() + " to " + nb::str(to).c_str()};
 }

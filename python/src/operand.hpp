@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <restride/any_view.hpp>
+#include <restride/blocks.hpp>
 #include <restride/error.hpp>
 #include <restride/stream.hpp>
 
@@ -48,11 +49,17 @@ struct operand {
   nb::object opaque_type{};      ///< The library's name for elements that restride only moves.
   nb::object storage{};          ///< A tensor's, whose memory can be moved, cut short or freed.
   const void* anchor = nullptr;  ///< Where `storage`, or else `origin`, had its memory when taken.
+  /// For an array with no memory of its own. `view` then has addresses that lead nowhere.
+  std::shared_ptr<const sliceable> sliced{};
   bool read_only = false;
   bool hides_fields = false;        ///< Its records have bytes that belong to other fields.
   bool is_retyped = false;          ///< Its elements may not be of `origin`'s type.
   bool has_unknown_stream = false;  ///< Its library cannot be made to wait for restride.
 
+  /// Whether another library may be given its addresses.
+  [[nodiscard]] bool has_own_memory() const {
+    return !sliced && detail::memory_of(view).file == nullptr;
+  }
   [[nodiscard]] operand with(const any_view& elements) const {
     operand result = *this;
     result.view = elements;
@@ -79,6 +86,8 @@ enum class snapshot : bool { refused, allowed };
 operand take(const argument& role, nb::handle array, snapshot policy = snapshot::allowed);
 /// The same, but refuses what may not be written.
 operand take_writable(const argument& role, nb::handle array);
+/// As those two, but an array that can only be sliced stays `sliced`, and is not read.
+operand take_unread(const argument& role, nb::handle array, bool is_written);
 /// Makes an operand fit to be kept after the call that took it.
 operand lasting(operand array);
 /// Checks at each use that a kept operand's memory is still where it was, and learns of the work
@@ -89,6 +98,8 @@ bool lies_within(const any_view& elements, const void* first, std::int64_t bytes
 /// The error for a kept operand whose memory has gone.
 argument_error has_moved(const argument& role);
 
+/// With no library in it, as `array_file::foreign_type` has it.
+std::string name_of_opaque_type(nb::handle type);
 /// Opaque elements of two types have the same size at best, and are never converted.
 void require_same_opaque_type(std::string_view operation, const operand& source,
                               const operand& destination);

@@ -164,6 +164,10 @@ nb::tuple dlpack_device(const operand& array) {
 
 nb::object export_dlpack(nb::handle view, nb::handle stream, nb::handle max_version,
                          nb::handle to_device, nb::handle copy) {
+  // Nothing would guard the consumer against a file that shrinks.
+  const bool must_copy = !nb::cast<const operand&>(view).has_own_memory();
+  if (must_copy && copy.ptr() == Py_False)
+    throw nb::buffer_error("__dlpack__: the elements are in a file, and need a copy");
   const operand array = take({"__dlpack__", "the view"}, view);
   device where = array.view.device();
   if (!to_device.is_none() && !to_device.equal(dlpack_device(array))) {
@@ -176,7 +180,7 @@ nb::object export_dlpack(nb::handle view, nb::handle stream, nb::handle max_vers
   if (where.kind() == device_kind::opencl) {
     throw nb::buffer_error("__dlpack__: OpenCL memory is private to its context; use .numpy()");
   }
-  const bool copied = copy.ptr() == Py_True || where != array.view.device();
+  const bool copied = must_copy || copy.ptr() == Py_True || where != array.view.device();
   const operand given = copied ? duplicate(array, where) : array;
   const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
   if (given.read_only && !versioned) {
@@ -198,6 +202,7 @@ int export_buffer(PyObject* exporter, Py_buffer* buffer, int flags) noexcept {
   const auto wants = [&](int flag) { return (flags & flag) == flag; };
   if (!nb::inst_ready(exporter)) return refuse("buffer: the view is not initialised");
   operand& array = *nb::inst_ptr<operand>(exporter);
+  if (!array.has_own_memory()) return refuse("buffer: the elements are in a file; use .numpy()");
   try {
     const call_scope inside;
     refresh({"buffer", "the view"}, array);

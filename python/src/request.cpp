@@ -40,13 +40,15 @@ nb::object to_operator_type(const argument& role, nb::handle type) {
 
 operand result_request::take(std::string_view name, nb::handle array) const {
   const argument role{operation, name};
-  return rehearsal != nullptr && is_tensor(array) ? rehearsal->of_tensor(role, array)
-                                                  : python::take(role, array);
+  if (rehearsal != nullptr && is_tensor(array)) return rehearsal->of_tensor(role, array);
+  return takes_sliced && rehearsal == nullptr ? take_unread(role, array, false)
+                                              : python::take(role, array);
 }
 
 operand result_request::take_out() const {
-  return rehearsal != nullptr && is_tensor(out) ? take(out_name, out)
-                                                : take_writable({operation, out_name}, out);
+  if (rehearsal != nullptr && is_tensor(out)) return take(out_name, out);
+  return takes_sliced && rehearsal == nullptr ? take_unread({operation, out_name}, out, true)
+                                              : take_writable({operation, out_name}, out);
 }
 
 stream result_request::rehearsal_stream(std::span<const use> uses) {

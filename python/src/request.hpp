@@ -48,6 +48,7 @@ struct result_request {
   std::string_view type_name = "dtype";
   std::shared_ptr<late_arguments> late{};  ///< Null if there are none.
   stand_ins* rehearsal = nullptr;          ///< Null in a real call.
+  bool takes_sliced = false;               ///< Whether the call goes through such arrays in blocks.
 
   /// The caller's array, or in a rehearsal a tensor's stand-in.
   [[nodiscard]] operand take(std::string_view name, nb::handle array) const;

@@ -8,6 +8,7 @@
 #include "bindings.hpp"
 #include "ordering.hpp"
 #include "recipes.hpp"
+#include "sliced.hpp"
 
 namespace restride::python {
 namespace {
@@ -40,11 +41,13 @@ stats_options to_stats_options(std::string_view operation, nb::handle axis, nb::
   return options;
 }
 
-pending_object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, bool skip_nan,
-                           nb::handle no_data, bool keepdims, nb::handle where, nb::handle stream,
-                           bool non_blocking) {
+/// A `Summary` if the work is done, and otherwise a `PendingSummary`.
+nb::object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, bool skip_nan,
+                       nb::handle no_data, bool keepdims, nb::handle where, nb::handle stream,
+                       bool non_blocking, nb::handle memory) {
   const stats_options options = to_stats_options("stats", axis, ddof, skip_nan, no_data, keepdims);
-  const operand from = take({"stats", "the source"}, source);
+  const block_options blocks = to_block_options("stats", memory);
+  const operand from = take_unread({"stats", "the source"}, source, false);
   const std::array uses{use{&from, access::read}};
   const device chosen = where.is_none() ? from.view.device() : to_device(where);
   // The results are fetched later, and a stream that an array names may be gone by then.
@@ -54,9 +57,19 @@ pending_object queue_stats(nb::handle source, nb::handle axis, nb::handle ddof, 
       needs_default ? nb::cast(stream_object{default_queue(chosen)}) : nb::borrow(stream);
   submission work{"stats", uses, {on, non_blocking}};
   std::optional<pending_statistics> pending;
-  work.run([&](const restride::stream& s) { pending = stats(s, from.view, options); });
+  std::optional<statistics> done;
+  work.run([&](const restride::stream& s) {
+    // A file may be larger than a GPU's memory.
+    if (from.sliced || (!from.has_own_memory() && !s.device().is_cpu())) {
+      done = stats_in_blocks(s, stored_view_of(from, from.view), options, blocks);
+    } else {
+      pending = stats(s, from.view, options);
+      if (s.device().is_cpu()) done = pending->get();
+    }
+  });
+  if (done) return nb::cast(*std::move(done));
   const bool is_kept = !work.on()->is_borrowed || !work.on()->keeper.is_none();
-  return {is_kept ? work.on() : nullptr, *pending};
+  return nb::cast(pending_object{is_kept ? work.on() : nullptr, pending.value()});
 }
 
 template <class T>
@@ -137,16 +150,13 @@ void bind_statistics(nb::module_& module) {
   nb::class_<pending_object>(module, "PendingSummary")
       .def_prop_ro("shape",
                    [](const pending_object& self) { return to_tuple(self.pending.shape()); })
-      .def_prop_ro(
-          "is_on_cpu",
-          [](const pending_object& self) { return self.on && self.on->stream.device().is_cpu(); })
       .def(
           "get", [](const pending_object& self) { return self.pending.get(); },
           gated_without_gil{});
   module.def("queue_stats", queue_stats, nb::arg("source").none(), nb::arg("axis").none(),
              nb::arg("ddof").none(), nb::arg("skip_nan"), nb::arg("no_data").none(),
              nb::arg("keepdims"), nb::arg("device").none(), nb::arg("stream").none(),
-             nb::arg("non_blocking"), gated{});
+             nb::arg("non_blocking"), nb::arg("memory").none(), gated{});
 
   nb::class_<stats_plan_object>(module, "StatsPlan",
                                 "Statistics planned once, whose results stay on the device.")

@@ -120,6 +120,7 @@ operand retyped(const operand& array, const any_view& elements, nb::handle type)
 }
 
 nb::str printed(nb::handle view) {
+  if (nb::cast<const operand&>(view).sliced) return nb::repr(view);
   const operand array = take({"print", "the view"}, view);
   const std::array uses{use{&array, access::read}};
   std::string text;
@@ -152,6 +153,7 @@ void bind_properties(nb::class_<operand>& view) {
       .def_prop_ro(
           "is_dense", [](const operand& self) { return self.view.is_dense(); },
           "Whether the elements lie in row-major order with no gaps.")
+      .def_prop_ro("_has_own_memory", &operand::has_own_memory)
       .def_prop_ro("_address", exported_address, gated{})
       .def_prop_ro(
           "_stream_handle", [](const operand& self) { return handle_of(*home_of(self)); }, gated{})
@@ -235,7 +237,7 @@ void bind_exports(nb::class_<operand>& view) {
           },
           nb::arg("dtype") = nb::none(), nb::arg("copy") = nb::none(), gated{})
       .def("numpy", call("to_numpy"),
-           "A NumPy array: of the same memory on the CPU, and otherwise a downloaded copy.")
+           "A NumPy array: of the same memory on the CPU, and a copy of a GPU's or a file's.")
       .def("tolist", call("to_list"), "The elements as nested lists.")
       .def("__repr__", call("represent"))
       .def("__reduce__", call("reduce"));
@@ -245,8 +247,9 @@ void bind_exports(nb::class_<operand>& view) {
 operand borrow_any(nb::handle source) {
   const bool is_numpy =
       !nb::isinstance<operand>(source) && library_of(source.type()).kind == library_kind::numpy;
-  return lasting(
-      take({"view", "the source"}, source, is_numpy ? snapshot::refused : snapshot::allowed));
+  const argument role{"view", "the source"};
+  return lasting(is_numpy ? take(role, source, snapshot::refused)
+                          : take_unread(role, source, false));
 }
 
 owned_operand make_array(nb::handle shape, nb::handle type, const stream_object& on,

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -44,6 +45,15 @@ def library(name):
         return importlib.import_module(name)
     except ImportError:
         skip_without(name)
+
+
+def hub_model(name):
+    """The folder of a public model, which is downloaded once."""
+    wanted = ["*.json", "*.txt", "model.safetensors"]
+    try:
+        return Path(library("huggingface_hub").snapshot_download(name, allow_patterns=wanted))
+    except OSError as problem:
+        pytest.skip(f"{name} cannot be downloaded: {problem}")
 
 
 def numpy_type(name):

@@ -38,7 +38,7 @@ def test_a_page_runs_from_top_to_bottom(blocks, tmp_path):
     for language, code in blocks:
         shell = f"subprocess.run(['bash', '-ec', {code!r}], check=True)\n"
         program += code if language == "python" else shell
-    for name in re.findall(r"^import (torch|dask)\b", program, re.M):
+    for name in re.findall(r"^import (torch|dask|h5py|zarr)\b", program, re.M):
         library(name)
     commands = Path(BUILD, "bin") if BUILD else Path(sys.executable).parent
     run_python(program, PATH=f"{commands}:{os.environ['PATH']}")

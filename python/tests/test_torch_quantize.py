@@ -1,6 +1,5 @@
-"""Block scales in PyTorch: its tracers, its products of float8 matrices, and checkpoints."""
+"""Block scales in PyTorch: its tracers, and its products of float8 matrices."""
 
-import runpy
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,6 @@ torch = library("torch")
 library("restride.torch")
 
 E4M3, E8M0 = torch.float8_e4m3fn, torch.float8_e8m0fnu
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda:0", marks=needs_cuda)])
@@ -144,24 +142,3 @@ def test_the_recipe_for_cublas_mx_scales(where):
         scales_out=direct.permute(0, 3, 2, 1, 4),
     )
     assert torch.equal(direct.view(torch.uint8).flatten(), blocked[:512])
-
-
-def test_the_checkpoint_example_goes_both_ways_and_leaves_no_half_file(tmp_path):
-    files = library("safetensors.torch")
-    library("tqdm")
-    convert = runpy.run_path(str(EXAMPLES / "convert_checkpoint.py"))["main"]
-    weights = numbers("cpu", 200, 300).bfloat16()
-    kept = {"norm.weight": numbers("cpu", 300), "embed_tokens.weight": weights[:9].clone()}
-    wide, narrow, back, broken = (str(tmp_path / f"{n}.safetensors") for n in range(4))
-    files.save_file({"up.weight": weights, **kept}, wide, {"format": "pt"})
-    assert convert(["float8", wide, narrow]) == 0 and convert(["bfloat16", narrow, back]) == 0
-
-    stored, restored = files.load_file(narrow), files.load_file(back)
-    assert stored["up.weight"].dtype == E4M3 and stored["up.weight_scale_inv"].shape == (2, 3)
-    torch.testing.assert_close(restored.pop("up.weight"), weights, rtol=0.07, atol=1e-4)
-    torch.testing.assert_close(restored, kept, rtol=0, atol=0)
-    assert library("safetensors").safe_open(back, "pt").metadata() == {"format": "pt"}
-
-    files.save_file(stored | {"up.weight_scale_inv": torch.ones(5, 5)}, narrow)
-    assert convert(["bfloat16", narrow, broken]) == 1
-    assert len(list(tmp_path.iterdir())) == 3

@@ -43,12 +43,18 @@ struct work_call : bindings {
   value_tables* values = nullptr;  ///< Null if the work tabulates nothing.
   /// What a graph needs besides the work and its values. Only a captured call has this.
   std::vector<resource>* for_graph = nullptr;
+  std::span<const memory> blocks{};  ///< Of the operands, if any is in a file.
+
+  [[nodiscard]] const mapped_file* file_of(std::int64_t operand) const {
+    return blocks.empty() ? nullptr : blocks[operand].file;
+  }
 
   /// The same call for one step of larger work.
   [[nodiscard]] work_call step(stream_backend& on, std::span<const address> its_operands) const {
     work_call part = *this;
     part.queue = &on;
     part.operands = its_operands;
+    part.blocks = {};
     return part;
   }
 };

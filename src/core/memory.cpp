@@ -2,6 +2,7 @@
 #include <restride/detail/memory.hpp>
 #include <restride/error.hpp>
 
+#include "core/mapped_file.hpp"
 #include "core/placement.hpp"
 
 namespace restride::detail {
@@ -11,6 +12,7 @@ void* address_of(const memory& block) {
     throw device_error{fmt::format("data: the view is on {}, whose buffers have no address",
                                    block.device.to_string())};
   }
+  if (block.file != nullptr) block.file->unpack();
   return block.base == nullptr ? nullptr : static_cast<std::byte*>(block.base) + block.offset;
 }
 

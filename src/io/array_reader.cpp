@@ -5,51 +5,23 @@
 #include <restride/error.hpp>
 
 #include "formats.hpp"
-#include "text_table.hpp"
 
 namespace restride {
-namespace {
 
 namespace io = detail::io;
 
-io::stored_array open_text(const io::byte_source& file, const read_options& options) {
-  const auto numbers = std::make_shared<io::spool>(file.subject());
-  io::table_summary table = io::read_text_table(
-      file, options.text, options.dtype, [&](std::string_view row) { numbers->append(row); });
-  file.require_unchanged();
-  return {.bytes = numbers,
-          .elements = layout{table.type, table.shape},
-          .format = file_format::text,
-          .notes = std::move(table.notes),
-          .leaves_out_content = table.leaves_out_content};
-}
-
-io::stored_array open_by_content(const std::filesystem::path& path, const read_options& options) {
-  const auto file = std::make_shared<io::input_file>("read", path);
-  const bool is_archive = !options.shape && io::starts_as_zip(*file);
-  const bool is_text = !options.shape && !is_archive && !io::starts_as_npy(*file);
-  const text_options& text = options.text;
-  const auto refuse_if = [&](bool is_misplaced, std::string_view cause) {
-    if (is_misplaced) throw argument_error{fmt::format("{} is not {}", file->subject(), cause)};
-  };
-  refuse_if(options.member && !is_archive, "read as an archive (.npz), so it has no members");
-  refuse_if(!options.shape && (options.offset != 0 || options.big_endian),
-            "raw data, which has a shape given, so it takes no offset or byte order");
-  refuse_if(
-      !is_text && (text.delimiter || text.decimal || text.skip_rows || !text.columns.empty() ||
-                   !text.missing.empty()),
-      "text, so it takes no delimiter, decimal mark, rows to skip, columns or missing values");
-  if (is_text) io::refuse_other_formats(*file);
-
-  if (options.shape) return io::open_raw(file, options);
-  if (is_archive) return io::open_npz(file, options.member, options.dtype);
-  return is_text ? open_text(*file, options) : io::open_npy(file, options.dtype);
-}
-
-}  // namespace
+array_reader::array_reader(const io::stored_array& opened)
+    : stored_{std::make_shared<io::stored_array>(io::made_ready(opened))} {}
 
 array_reader::array_reader(const std::filesystem::path& path, const read_options& options)
-    : stored_{std::make_shared<io::stored_array>(open_by_content(path, options))} {}
+    : array_reader{[&] {
+        const io::file_contents contents = io::open_contents("read", path, options);
+        return io::open_member(contents, io::choose_member(contents, options.member));
+      }()} {}
+
+stored_view array_reader::stored() const {
+  return io::as_stored_view(stored_);
+}
 
 const layout& array_reader::layout() const& noexcept {
   return stored_->elements;

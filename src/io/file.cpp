@@ -1,6 +1,7 @@
 #include "file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,15 +23,6 @@ namespace restride::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string subject_of(std::string_view operation, const fs::path& path) {
-  return fmt::format("{}: '{}'", operation, path.string());
-}
-
-[[noreturn]] void throw_errno(std::string_view subject, std::string_view participle) {
-  const std::string cause = std::generic_category().message(errno);
-  throw io_error{fmt::format("{} cannot be {}: {}", subject, participle, cause)};
-}
 
 fs::path real_folder_of(const fs::path& path) {
   std::error_code unreachable;
@@ -94,6 +86,16 @@ std::string link_to(const descriptor& file) {
 
 }  // namespace
 
+std::string subject_of(std::string_view operation, const fs::path& path) {
+  return fmt::format("{}: '{}'", operation, path.string());
+}
+
+void throw_errno(std::string_view subject, std::string_view participle) {
+  const int number = errno;
+  const std::string cause = std::generic_category().message(number);
+  throw io_error{fmt::format("{} cannot be {}: {}", subject, participle, cause), number};
+}
+
 descriptor::~descriptor() {
   if (number_ >= 0) ::close(number_);
 }
@@ -151,10 +153,19 @@ void input_file::require_unchanged() const {
   throw io_error{subject() + " was changed while it was being read"};
 }
 
+bool input_file::is_at(const fs::path& path) const {
+  struct stat there{};
+  return ::stat(path.c_str(), &there) == 0 && there.st_dev == when_opened_.st_dev &&
+         there.st_ino == when_opened_.st_ino;
+}
+
 void spool::append(std::string_view bytes) {
   constexpr std::size_t most_in_memory = 1 << 20;
   latest_ += bytes;
-  if (latest_.size() < most_in_memory) return;
+  if (latest_.size() >= most_in_memory) move_to_file();
+}
+
+void spool::move_to_file() {
   const fs::path folder = temporary_folder();
   const std::string action = fmt::format("unpacked in '{}' (TMPDIR sets that)", folder.string());
   if ((in_file_ == 0 && !file_.open_temporary(folder)) ||
@@ -165,6 +176,18 @@ void spool::append(std::string_view bytes) {
   latest_.clear();
 }
 
+void spool::map_at(std::byte* first) {
+  if (in_file_ == 0) {
+    if (::mprotect(first, latest_.size(), PROT_READ | PROT_WRITE) != 0)
+      throw_errno(subject(), "mapped");
+    latest_.copy(reinterpret_cast<char*>(first), latest_.size());
+    return;
+  }
+  move_to_file();
+  if (::mmap(first, in_file_, PROT_READ, MAP_SHARED | MAP_FIXED, file_.get(), 0) == MAP_FAILED)
+    throw_errno(subject(), "mapped");
+}
+
 void spool::read(std::int64_t offset, void* bytes, std::int64_t count) const {
   auto* const first = static_cast<char*>(bytes);
   const std::int64_t from_file = std::clamp<std::int64_t>(in_file_ - offset, 0, count);
@@ -173,8 +196,8 @@ void spool::read(std::int64_t offset, void* bytes, std::int64_t count) const {
   latest_.copy(first + from_file, count - from_file, offset + from_file - in_file_);
 }
 
-output_file::output_file(std::string_view operation, const fs::path& path)
-    : subject_{subject_of(operation, path)} {
+output_file::output_file(std::string_view operation, const fs::path& path, output_options options)
+    : subject_{subject_of(operation, path)}, flushes_{options.flushes} {
   if (path.empty()) throw io_error{subject_ + " cannot be written: the name is empty"};
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
@@ -183,7 +206,7 @@ output_file::output_file(std::string_view operation, const fs::path& path)
     if (!file_.open(path, O_WRONLY)) throw_errno(subject_, "written");
     return;
   }
-  const fs::path target = follow_links(path);
+  const fs::path target = options.follows_links ? follow_links(path) : path;
   if (exists && names_descriptor(target)) {
     if (!file_.share(target)) throw_errno(subject_, "written");
     return;
@@ -237,16 +260,17 @@ void output_file::write(std::int64_t offset, const void* bytes, std::int64_t cou
   if (!write_fully(file_, at, static_cast<const char*>(bytes), count)) {
     throw_errno(subject_, "written");
   }
-  last_end_ = offset + count;
+  if (!at) last_end_ = offset + count;
   // Long runs start for the disk now, which leaves less for `commit` to wait for.
   constexpr std::int64_t long_run = 1 << 20;
-  if (at && count >= long_run) ::sync_file_range(file_.get(), offset, count, SYNC_FILE_RANGE_WRITE);
+  if (at && flushes_ && count >= long_run)
+    ::sync_file_range(file_.get(), offset, count, SYNC_FILE_RANGE_WRITE);
 }
 
 void output_file::commit() {
   const bool replaces = !target_.empty();
   // The data must be on the disk before the name is, or a power cut could lose both files.
-  if (replaces && ::fsync(file_.get()) != 0) throw_errno(subject_, "written");
+  if (replaces && flushes_ && ::fsync(file_.get()) != 0) throw_errno(subject_, "written");
   if (replaces) {
     const std::string link = link_to(file_);
     name_draft([&](const fs::path& name) {
@@ -256,12 +280,16 @@ void output_file::commit() {
   if (!file_.close()) throw_errno(subject_, "written");
   if (replaces && ::rename(draft_.c_str(), target_.c_str()) != 0) throw_errno(subject_, "replaced");
   draft_.clear();
-  // Until the folder is on the disk, a power cut could bring the old file back. Some file systems
-  // cannot sync one, and nor can a user who may not read it.
-  descriptor folder;
-  if (replaces && folder.open(target_.parent_path() / ".", O_RDONLY | O_DIRECTORY) &&
-      ::fsync(folder.get()) != 0 && errno != EINVAL) {
-    throw_errno(subject_, "flushed to the disk");
+  if (replaces && flushes_) flush_folder(subject_, target_.parent_path());
+}
+
+// Until then, a power cut could bring an old file back. Some file systems cannot flush a folder,
+// and nor can a user who may not read it.
+void flush_folder(std::string_view subject, const fs::path& folder) {
+  descriptor names;
+  if (names.open(folder / ".", O_RDONLY | O_DIRECTORY) && ::fsync(names.get()) != 0 &&
+      errno != EINVAL) {
+    throw_errno(subject, "flushed to the disk");
   }
 }
 

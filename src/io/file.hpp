@@ -12,6 +12,12 @@
 
 namespace restride::detail::io {
 
+/// "open: 'x.npy'", with which a message starts.
+std::string subject_of(std::string_view operation, const std::filesystem::path& path);
+
+/// Throws an `io_error` that says "cannot be", the participle, and what `errno` means.
+[[noreturn]] void throw_errno(std::string_view subject, std::string_view participle);
+
 /// Closes a POSIX file descriptor, if it holds one.
 class descriptor {
  public:
@@ -44,6 +50,8 @@ class input_file final : public byte_source {
   void read(std::int64_t offset, void* bytes, std::int64_t count) const override;
   void require_unchanged() const override;
   [[nodiscard]] int number() const noexcept { return file_.get(); }
+  /// Whether the path still leads to this file.
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
 
  private:
   descriptor file_;
@@ -60,26 +68,42 @@ class spool final : public byte_source {
     return in_file_ + std::ssize(latest_);
   }
   void read(std::int64_t offset, void* bytes, std::int64_t count) const override;
+  /// Makes its bytes readable at addresses that are reserved for them. They outlast this.
+  void map_at(std::byte* first);
 
  private:
+  void move_to_file();
+
   descriptor file_;
   std::int64_t in_file_ = 0;
   std::string latest_;  ///< What follows the file's bytes.
 };
 
+struct output_options {
+  bool flushes = true;
+  /// Otherwise a link is itself replaced, as in a folder of links into a download cache.
+  bool follows_links = true;
+};
+
+/// Waits until the names in a folder are on the disk.
+void flush_folder(std::string_view subject, const std::filesystem::path& folder);
+
 /// A file written beside its target, which it replaces on `commit` and otherwise leaves alone.
 /// A pipe, a device or a descriptor (/dev/stdout) is written in place. Failures throw `io_error`.
 class output_file {
  public:
-  output_file(std::string_view operation, const std::filesystem::path& path);
+  output_file(std::string_view operation, const std::filesystem::path& path,
+              output_options options = {});
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
   ~output_file();
 
+  [[nodiscard]] const std::string& subject() const noexcept { return subject_; }
   [[nodiscard]] bool is_seekable() const noexcept { return !target_.empty(); }
   /// Claims the disk space, so that a lack of it shows before the work is done.
   void reserve(std::int64_t bytes);
-  /// Unless the file is seekable, `offset` must be where the last write ended.
+  /// Unless the file is seekable, `offset` must be where the last write ended. If it is,
+  /// any thread may call this.
   void write(std::int64_t offset, const void* bytes, std::int64_t count);
   void commit();
 
@@ -89,6 +113,7 @@ class output_file {
   void name_draft(const std::function<bool(const std::filesystem::path&)>& create);
 
   std::string subject_;
+  bool flushes_;
   descriptor file_;
   std::int64_t last_end_ = 0;
   std::filesystem::path target_;  ///< Empty when the file is written in place.

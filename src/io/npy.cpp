@@ -58,19 +58,6 @@ byte_range locate_header(const byte_source& file) {
   return {begin, begin + length};
 }
 
-dtype choose_type(const byte_source& file, dtype stored, std::optional<dtype> wanted) {
-  if (!wanted) {
-    if (stored != dtype::opaque(2)) return stored;
-    throw type_error{file.subject() +
-                         " holds 2-byte elements of no stated type (V2), which is how bfloat16 is "
-                         "saved",
-                     "name their type, as with `dtype` bfloat16"};
-  }
-  if (stored == *wanted || (stored.is_opaque() && stored.size() == wanted->size())) return *wanted;
-  throw type_error{
-      fmt::format("{} holds {}, not {}", file.subject(), stored.name(), wanted->name())};
-}
-
 /// The elements must end where the file does: whatever followed them would be lost unnoticed.
 void require_exact_length(const byte_source& file, dtype type, const dims& shape,
                           std::int64_t offset) {

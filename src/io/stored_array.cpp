@@ -7,7 +7,10 @@
 #include <numeric>
 #include <vector>
 
+#include <fmt/core.h>
 #include <restride/copy.hpp>
+#include <restride/error.hpp>
+#include <restride/threads.hpp>
 
 namespace restride::detail::io {
 namespace {
@@ -87,7 +90,69 @@ class gatherer {
   std::vector<std::byte> window_;
 };
 
+class reading_store final : public block_store {
+ public:
+  explicit reading_store(std::shared_ptr<const stored_array> stored)
+      : block_store{{.is_thread_safe = true}}, stored_{std::move(stored)} {}
+
+  [[nodiscard]] any_const_view read(const layout& part, block_buffer& buffer) const override {
+    auto* const bytes = static_cast<std::byte*>(buffer.take(part.dtype(), part.shape()).data());
+    return host_view(bytes, read_part(*stored_, part, bytes));
+  }
+
+ private:
+  std::shared_ptr<const stored_array> stored_;
+};
+
 }  // namespace
+
+dtype choose_type(const byte_source& file, dtype stored, std::optional<dtype> wanted) {
+  if (!wanted) {
+    if (stored != dtype::opaque(2)) return stored;
+    throw type_error{file.subject() +
+                         " holds 2-byte elements of no stated type (V2), which is how bfloat16 is "
+                         "saved",
+                     "name their type, as with `dtype` bfloat16"};
+  }
+  if (stored == *wanted || (stored.is_opaque() && stored.size() == wanted->size())) return *wanted;
+  throw type_error{
+      fmt::format("{} holds {}, not {}", file.subject(), stored.name(), wanted->name())};
+}
+
+std::shared_ptr<spool> unpack(const stored_array& stored) {
+  const dtype type = stored.elements.dtype();
+  const std::int64_t bytes = stored.elements.size() * type.size();
+  const auto unpacked = std::make_shared<spool>(stored.bytes->subject());
+  if (stored.verify) stored.verify();
+  std::string piece;
+  for (std::int64_t at = 0; at < bytes; at += window_bytes) {
+    interruption_check::run_if_due();
+    piece.resize(std::min(window_bytes, bytes - at));
+    stored.bytes->read(stored.offset + at, piece.data(), std::ssize(piece));
+    if (stored.big_endian)
+      swap_bytes(type, reinterpret_cast<std::byte*>(piece.data()), std::ssize(piece));
+    unpacked->append(piece);
+  }
+  stored.bytes->require_unchanged();
+  return unpacked;
+}
+
+stored_array made_ready(stored_array stored) {
+  if (stored.is_packed) {
+    stored.bytes = unpack(stored);
+    stored.offset = 0;
+    stored.big_endian = stored.is_packed = false;
+  } else if (stored.verify) {
+    stored.verify();
+  }
+  stored.verify = nullptr;
+  return stored;
+}
+
+stored_view as_stored_view(std::shared_ptr<const stored_array> stored) {
+  const layout elements = stored->elements;
+  return {std::make_shared<reading_store>(std::move(stored)), elements};
+}
 
 std::optional<std::int64_t> dense_bytes(dtype type, const dims& shape) {
   std::int64_t bytes = type.size();

@@ -1,50 +1,38 @@
 #include <restride/npy.hpp>
 
-#include <restride/copy.hpp>
 #include <restride/error.hpp>
 
 #include "formats.hpp"
+#include "save.hpp"
 
 namespace restride {
 namespace {
 
 namespace io = detail::io;
 
-/// A CPU stream is kept, so that an array made on it belongs to the caller's stream.
-stream host_stream(const stream& s) {
-  return s.device().is_cpu() ? s : stream{device::cpu()};
-}
-
 any_array load(const stream& s, const io::stored_array& stored) {
-  const layout& elements = stored.elements;
-  any_array on_host{host_stream(s), elements.dtype(), elements.shape(), uninitialized};
-  const layout as_read = io::read_part(stored, elements, static_cast<std::byte*>(on_host.data()));
-  if (s.device().is_cpu() && as_read.is_dense()) return on_host;
-
-  any_array result{s, elements.dtype(), elements.shape(), uninitialized};
-  copy(s, host_view(on_host.data(), as_read), result);
+  const stored_view source =
+      io::as_stored_view(std::make_shared<io::stored_array>(io::made_ready(stored)));
+  any_array result{s, source.elements.dtype(), source.elements.shape(), uninitialized};
+  const block_copy all{source, result.view()};
+  copy_in_blocks(s, {&all, 1}, {}, "load");
   return result;
 }
 
-void save(const stream& s, const std::string& header, const any_const_view& source,
-          io::output_file& file) {
-  file.write(0, header.data(), std::ssize(header));
-  s.synchronize();
-  if (source.device().is_cpu() && source.is_dense()) {
-    file.write(std::ssize(header), source.data(), source.size_bytes());
-  } else {
-    any_array on_host{host_stream(s), source.dtype(), source.shape(), uninitialized};
-    copy(source.device().is_cpu() ? on_host.stream() : s, source, on_host);
-    file.write(std::ssize(header), on_host.data(), on_host.size_bytes());
-  }
-  file.commit();
+void save_one(std::string_view operation, const stream& s, const any_const_view& source,
+              const std::filesystem::path& path, file_format format) {
+  const saved_array only{std::nullopt, source};
+  io::save_as(operation, s, {&only, 1}, path, {.format = write_options{format}});
 }
 
 }  // namespace
 
 any_array load_npy(const stream& s, const std::filesystem::path& path, const npy_options& options) {
   const auto file = std::make_shared<io::input_file>("load_npy", path);
-  if (io::starts_as_zip(*file)) return load(s, io::open_npz(file, options.member, options.dtype));
+  if (io::starts_as_zip(*file)) {
+    const io::file_contents archive = io::open_npz(file, options.dtype);
+    return load(s, io::choose_member(archive, options.member).open());
+  }
   if (options.member) {
     throw argument_error{file->subject() + " is not an archive (.npz), so it has no members"};
   }
@@ -58,13 +46,11 @@ any_array load_raw(const stream& s, const std::filesystem::path& path, dtype typ
 }
 
 void save_npy(const stream& s, const any_const_view& source, const std::filesystem::path& path) {
-  io::output_file file{"save_npy", path};
-  save(s, io::npy_preamble_and_header(source.dtype(), source.shape()), source, file);
+  save_one("save_npy", s, source, path, file_format::npy);
 }
 
 void save_raw(const stream& s, const any_const_view& source, const std::filesystem::path& path) {
-  io::output_file file{"save_raw", path};
-  save(s, "", source, file);
+  save_one("save_raw", s, source, path, file_format::raw);
 }
 
 }  // namespace restride

@@ -31,7 +31,7 @@ class pair_group {
   void add(const copy_pair& pair) {
     pairs_.push_back(&pair);
     options_.push_back(&pair.options);
-    operands_.insert(operands_.end(), {memory_of(pair.source), memory_of(pair.destination)});
+    operands_.insert(operands_.end(), {operand(pair.source), operand(pair.destination)});
   }
 
   [[nodiscard]] std::span<const copy_pair* const> pairs() const { return pairs_; }

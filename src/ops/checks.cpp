@@ -72,13 +72,15 @@ void check_conversion(std::string_view operation, dtype source, dtype destinatio
   check_channels(operation, shape, options);
 }
 
+void require_same_shape(std::string_view operation, const dims& source, const dims& destination) {
+  if (source == destination) return;
+  throw shape_error{fmt::format("{}: the source has shape {} but the destination has shape {}",
+                                operation, source.to_string(), destination.to_string())};
+}
+
 void check_copy(std::string_view operation, device where, const any_const_view& source,
                 const any_view& destination, const copy_options& options) {
-  if (source.shape() != destination.shape()) {
-    throw shape_error{fmt::format("{}: the source has shape {} but the destination has shape {}",
-                                  operation, source.shape().to_string(),
-                                  destination.shape().to_string())};
-  }
+  require_same_shape(operation, source.shape(), destination.shape());
   check_conversion(operation, source.dtype(), destination.dtype(), destination.shape(), options);
   check_devices(operation, where, source.device(), destination.device());
   if (!options.late || source.device() == destination.device()) return;

@@ -13,6 +13,8 @@
 
 namespace restride::detail {
 
+void require_same_shape(std::string_view operation, const dims& source, const dims& destination);
+
 /// Checks the types, and the options for channels of this shape.
 void check_conversion(std::string_view operation, dtype source, dtype destination,
                       const dims& shape, const copy_options& options);

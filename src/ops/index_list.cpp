@@ -13,6 +13,7 @@
 #include "backend/cpu/threads.hpp"
 #include "ops/checks.hpp"
 #include "platform/arithmetic.hpp"
+#include "runtime/file_guard.hpp"
 
 namespace restride::detail {
 namespace {
@@ -116,7 +117,8 @@ bool may_repeat(std::span<const i64> indices, i64 extent) {
 }
 
 bool serves_as_it_is(const any_const_view& list, i64 extent, const any_const_view& destination) {
-  if (list.dtype() != dtype::int64 || list.stride(0) != sizeof(i64) ||
+  if (list.dtype() != dtype::int64 || memory_of(list).file != nullptr ||
+      list.stride(0) != sizeof(i64) ||
       reinterpret_cast<std::uintptr_t>(list.data()) % alignof(i64) != 0 ||
       share_bytes(list, destination)) {
     return false;
@@ -137,10 +139,12 @@ host_indices::host_indices(const indexed_axis& into, const any_const_view& list,
   } else {
     read_ = std::make_unique_for_overwrite<i64[]>(count);
     const dtype type = list.dtype();
+    const file_guard file{{&memory_of(list), 1}};
     has_ignored_ = (type.size() == 1   ? reader<std::int8_t>(type)
                     : type.size() == 2 ? reader<std::int16_t>(type)
                     : type.size() == 4 ? reader<std::int32_t>(type)
                                        : reader<i64>(type))(into, list, read_.get());
+    file.require_unchanged();
     values_ = {read_.get(), count};
   }
 }

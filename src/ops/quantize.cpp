@@ -91,11 +91,7 @@ void check(const block_call& call) {
   const dims& shape = call.source.shape();
   const dims counts = count_blocks(operation, shape, call.block);
   check_block_types(call);
-  if (shape != call.destination.shape()) {
-    throw shape_error{fmt::format("{}: the source has shape {} but the destination has shape {}",
-                                  operation, shape.to_string(),
-                                  call.destination.shape().to_string())};
-  }
+  require_same_shape(operation, shape, call.destination.shape());
   if (counts != call.scales.shape()) {
     throw shape_error{
         fmt::format("{}: the scales have shape {}, but shape {} in blocks of {} needs {}",

@@ -30,49 +30,6 @@ using namespace detail;
 constexpr std::array<std::string_view, kernels::FIELDS> field_names{"count", "mean", "var",
                                                                     "std",   "min",  "max"};
 
-axis_set reduced_axes(std::string_view operation, int rank, const axis_list& wanted) {
-  const std::optional<dims>& listed = wanted.listed();
-  if (!listed) return axis_set{}.set();
-  axis_set reduced;
-  for (const std::int64_t axis : *listed) {
-    const int index = resolve_axis(operation, axis, rank);
-    if (reduced[index]) {
-      throw shape_error{
-          fmt::format("{}: axis {} is repeated in {}", operation, index, listed->to_string())};
-    }
-    reduced.set(index);
-  }
-  return reduced;
-}
-
-/// Checks the request, and gives the extents of the kept axes.
-dims kept_shape(std::string_view operation, const layout& source, const stats_options& options) {
-  const dtype type = source.dtype();
-  if (type.is_complex() || type.is_opaque()) {
-    throw type_error{fmt::format("{}: {} elements have no order; {}", operation, type.name(),
-                                 type.is_complex()
-                                     ? "view them as real numbers with components"
-                                     : "convert them to numbers with the library that made them")};
-  }
-  if (options.ddof < 0) {
-    throw argument_error{fmt::format("{}: ddof is {}, below 0", operation, options.ddof)};
-  }
-  const axis_set reduced = reduced_axes(operation, source.rank(), options.axis);
-  dims shape;
-  double bytes = sizeof(kernels::moments);
-  for (int axis = 0; axis < source.rank(); ++axis) {
-    if (reduced[axis] && options.keepdims) shape.push_back(1);
-    if (reduced[axis]) continue;
-    shape.push_back(source.shape()[axis]);
-    bytes *= static_cast<double>(source.shape()[axis]);
-  }
-  if (bytes >= 0x1p62) {
-    throw shape_error{
-        fmt::format("{}: results of shape {} fit no device", operation, shape.to_string())};
-  }
-  return shape;
-}
-
 stats_problem problem_of(std::string_view operation, const layout& source,
                          const stats_options& options) {
   const default_float_mode mode;
@@ -115,6 +72,50 @@ void refuse_overlapping_outputs(std::string_view name, const any_const_view& oth
 }
 
 }  // namespace
+
+detail::axis_set detail::reduced_axes(std::string_view operation, int rank,
+                                      const axis_list& wanted) {
+  const std::optional<dims>& listed = wanted.listed();
+  if (!listed) return axis_set{}.set();
+  axis_set reduced;
+  for (const std::int64_t axis : *listed) {
+    const int index = resolve_axis(operation, axis, rank);
+    if (reduced[index]) {
+      throw shape_error{
+          fmt::format("{}: axis {} is repeated in {}", operation, index, listed->to_string())};
+    }
+    reduced.set(index);
+  }
+  return reduced;
+}
+
+dims detail::kept_shape(std::string_view operation, const layout& source,
+                        const stats_options& options) {
+  const dtype type = source.dtype();
+  if (type.is_complex() || type.is_opaque()) {
+    throw type_error{fmt::format("{}: {} elements have no order; {}", operation, type.name(),
+                                 type.is_complex()
+                                     ? "view them as real numbers with components"
+                                     : "convert them to numbers with the library that made them")};
+  }
+  if (options.ddof < 0) {
+    throw argument_error{fmt::format("{}: ddof is {}, below 0", operation, options.ddof)};
+  }
+  const axis_set reduced = reduced_axes(operation, source.rank(), options.axis);
+  dims shape;
+  double bytes = sizeof(kernels::moments);
+  for (int axis = 0; axis < source.rank(); ++axis) {
+    if (reduced[axis] && options.keepdims) shape.push_back(1);
+    if (reduced[axis]) continue;
+    shape.push_back(source.shape()[axis]);
+    bytes *= static_cast<double>(source.shape()[axis]);
+  }
+  if (bytes >= 0x1p62) {
+    throw shape_error{
+        fmt::format("{}: results of shape {} fit no device", operation, shape.to_string())};
+  }
+  return shape;
+}
 
 /// Moments that stay on the stream's device until they are asked for.
 class detail::queued_stats {
@@ -178,6 +179,11 @@ class detail::queued_stats {
 
 const dims& pending_statistics::shape() const& noexcept {
   return queued_->shape();
+}
+
+std::shared_ptr<const detail::summary> detail::stats_access::sums_of(
+    const pending_statistics& pending) {
+  return pending.queued_->fetch();
 }
 
 statistics pending_statistics::get() const {

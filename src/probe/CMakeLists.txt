@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.9 REQUIRED)
-
 # These run once, so optimising them would only slow the build.
 set(unhurried html.cpp json.cpp judge.cpp levels.cpp nvml.cpp plot.cpp probe.cpp text.cpp
     kernel_tests.cpp transfer_tests.cpp)
@@ -8,7 +6,7 @@ set_source_files_properties(${unhurried} TARGET_DIRECTORY restride_objects PROPE
 # No vector crosses a call there, so the warnings about how one would be passed do not apply.
 set_source_files_properties(cpu_target.cpp TARGET_DIRECTORY restride_objects
   PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize;-Wno-psabi")
-target_link_libraries(restride_objects PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(restride_objects PRIVATE ${CMAKE_DL_LIBS})
 
 if(RESTRIDE_WITH_CUDA)
   target_sources(restride_objects PRIVATE cuda_target.cpp)

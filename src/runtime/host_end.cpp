@@ -3,8 +3,10 @@
 #include <cstring>
 
 #include "backend/cpu/kernels.hpp"
+#include "core/mapped_file.hpp"
 #include "plan/common/simplify.hpp"
 #include "plan/profile/bus.hpp"
+#include "plan/profile/files.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/pages.hpp"
 #include "runtime/transfer_ends.hpp"
@@ -84,7 +86,7 @@ std::vector<host_end::part> host_end::cut_into_parts(const split_copy& kind,
   return parts;
 }
 
-void host_end::move_piece(const bindings& run, std::int64_t number, std::byte* buffer) const {
+void host_end::move_piece(const work_call& run, std::int64_t number, std::byte* buffer) const {
   const auto& [whole, box, first, entries] = pieces_[number];
   const std::int64_t pitch = chunks_.kinds[whole->kind].buffer_bytes;
   const std::int64_t step = steps_[whole->transfer];
@@ -98,8 +100,11 @@ void host_end::move_piece(const bindings& run, std::int64_t number, std::byte* b
   buffer += whole->in_chunk + first * pitch + box->buffer_offset;
   const cpu::move_kernels& moves = cpu::best_move_kernels();
   cpu::unfinished_line held;
+  const mapped_file* const file = is_source_ ? run.file_of(2 * whole->transfer) : nullptr;
   const auto move_run = [&](const std::byte* source, std::byte* destination, std::int64_t bytes) {
     if (streams_) return moves.stream_run_exactly(source, destination, bytes, held);
+    if (file != nullptr && bytes >= file_tuning::shortest_read_bytes)
+      return file->read({source, source + bytes}, destination);
     std::memcpy(destination, source, bytes);
   };
   // Short entries are put together first, since only whole lines can be streamed.

@@ -13,6 +13,7 @@
 #include "backend/access.hpp"
 #include "platform/float_mode.hpp"
 #include "platform/trace.hpp"
+#include "runtime/file_guard.hpp"
 #include "runtime/staging.hpp"
 
 namespace restride::detail {
@@ -47,9 +48,12 @@ class submission {
       : traced_{call.operation},
         request_{call},
         bound_{call},
+        files_{call.operands},
         where_{s.device()},
         call_{bound_.get(),     call.operation, &access::backend(s),
-              s.is_capturing(), nullptr,        &for_graph_} {}
+              s.is_capturing(), nullptr,        &for_graph_} {
+    if (files_.has_files()) call_.blocks = call.operands;
+  }
 
   [[nodiscard]] const bindings& values() const { return call_; }
 
@@ -60,7 +64,8 @@ class submission {
         call_.queue->synchronize();
         call_.queue = &access::backend(internal_stream(device::cpu()));
       }
-      return work->run(call_);
+      work->run(call_);
+      return files_.require_unchanged();
     }
     const bool has_tables = work->values != tabulated::nothing;
     if (has_tables) call_.values = &**tables;
@@ -79,9 +84,14 @@ class submission {
       }
     }
     command(call_);
-    if (where_.is_cpu() ||
-        !(has_arrays || needed[0] != nullptr || needed[1] != nullptr || !for_graph_.empty()))
-      return;
+    if (!where_.is_cpu() &&
+        (has_arrays || needed[0] != nullptr || needed[1] != nullptr || !for_graph_.empty()))
+      note_lifetimes(needed, has_arrays);
+    files_.require_unchanged();
+  }
+
+ private:
+  void note_lifetimes(std::array<const lifetime*, 2> needed, bool has_arrays) {
     try {
       const std::shared_ptr<trail> user = call_.queue->follow(call_.is_captured);
       for (const lifetime* next : needed) {
@@ -95,11 +105,11 @@ class submission {
     }
   }
 
- private:
   trace_range traced_;
   default_float_mode mode_;
   const request& request_;
   bound_request bound_;
+  file_guard files_;
   device where_;
   std::vector<resource> for_graph_;
   work_call call_;

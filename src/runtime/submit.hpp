@@ -11,6 +11,7 @@
 
 #include <restride/stream.hpp>
 
+#include "core/mapped_file.hpp"
 #include "runtime/plan_cache.hpp"
 
 namespace restride::detail {
@@ -26,7 +27,10 @@ struct request {
 /// A view as an operand. One with no elements has no memory.
 template <class Void>
 [[nodiscard]] memory operand(const basic_any_view<Void>& elements) {
-  return elements.size() == 0 ? memory{elements.device()} : memory_of(elements);
+  if (elements.size() == 0) return memory{elements.device()};
+  const memory& block = memory_of(elements);
+  if (block.file != nullptr) block.file->verify_if_whole(elements.size_bytes());
+  return block;
 }
 
 using preparation = std::function<std::unique_ptr<prepared_work>()>;

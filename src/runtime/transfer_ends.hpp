@@ -18,7 +18,7 @@ class host_end {
   host_end(const chunked_transfers& chunks, std::span<const transfer> transfers, side own);
 
   [[nodiscard]] std::span<const std::int64_t> piece_ends() const { return piece_ends_; }
-  void move_piece(const bindings& run, std::int64_t number, std::byte* buffer) const;
+  void move_piece(const work_call& run, std::int64_t number, std::byte* buffer) const;
   /// The huge pages of this run's destinations that have yet to be populated.
   [[nodiscard]] std::vector<std::byte*> absent_pages(const bindings& run) const;
 

@@ -17,7 +17,6 @@
 
 #include <restride/error.hpp>
 
-#include "cli/blocks.hpp"
 #include "cli/input_flags.hpp"
 #include "cli/tool.hpp"
 #include "support/devices.hpp"
@@ -75,7 +74,7 @@ TEST_F(Volume, ReachesAPipeInOrderAndMayReplaceItself) {
     expected[n] = static_cast<std::int16_t>(at(n / 37 / 23, n / 37 % 23, n % 37));
   }
   ASSERT_EQ(mkfifo(out.c_str(), 0600), 0);
-  const int pipe = open(out.c_str(), O_RDONLY | O_NONBLOCK);
+  const int pipe = ::open(out.c_str(), O_RDONLY | O_NONBLOCK);
   output_of({"convert", in, out, "--memory", "2K"});
   std::string received(2 * expected.size(), '\0');
   EXPECT_EQ(read(pipe, received.data(), received.size()), std::ssize(received));
@@ -84,6 +83,58 @@ TEST_F(Volume, ReachesAPipeInOrderAndMayReplaceItself) {
 
   output_of({"convert", in, in, "--memory", "2K", "--format", "npy"});
   EXPECT_TRUE(read_file(in).substr(128) == bytes_of(expected));
+}
+
+TEST_F(Volume, IsStackedAfterItsListedIndicesAreTakenAndLessTheMeansOfAFile) {
+  const std::string second = folder.path("second.npy");
+  output_of({"convert", in, second, "--slice", "::-1"});
+  const std::vector taken{22, 0, 7};
+  std::vector<float> expected;
+  for (const bool is_second : {false, true}) {
+    for (int i = 0; i < 11; ++i) {
+      for (int j = 0; j < 3; ++j) {
+        for (int k = 0; k < 37; ++k)
+          expected.push_back(
+              static_cast<float>(2 * at(is_second ? 10 - i : i, taken[j], k) - j - 1));
+      }
+    }
+  }
+  words call{"convert",        in,
+             second,           out,
+             "--take",         folder.write("rows.txt", "-1\n0\n7\n"),
+             "--take-axis",    "1",
+             "--scale",        "2",
+             "--mean",         folder.write("means.csv", "1,2,3\n"),
+             "--channel-axis", "2",
+             "--to",           "float32",
+             "--memory",       "2K"};
+  output_of(call);
+  EXPECT_TRUE(read_file(out) == bytes_of(expected));
+  EXPECT_EQ(run_tool(call).status, 2) << "the last input of a pattern is not replaced unasked";
+  call.emplace_back("--stack");
+  output_of(call);
+}
+
+TEST_F(Volume, GoesThroughSafetensorsShardsAndAnArchive) {
+  const std::string one = folder.path("one.safetensors");
+  const std::string shards = folder.path("shards");
+  const std::string archive = folder.path("all.npz");
+  output_of({"convert", in, one, "--name", "volume", "--permute", "2,1,0"});
+  output_of({"convert", one, shards, "--shard-size", "1M", "--to", "int32"});
+  output_of({"convert", shards, archive});
+  output_of({"convert", archive, out, "--member", "volume"});
+  std::vector<std::int32_t> expected(11 * 23 * 37);
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_TRUE(read_file(out) == bytes_of(expected));
+  EXPECT_EQ(json::parse(output_of({"stats", shards, "--json"}))["max"], json{expected.back()});
+}
+
+TEST_F(Volume, IsNotStackedWithAnotherShapeOrTakenOutOfRange) {
+  const std::string second = folder.path("second.npy");
+  output_of({"convert", in, second, "--slice", "1:"});
+  EXPECT_NE(run_tool({"convert", in, second, out}).err.find("do not stack"), std::string::npos);
+  EXPECT_NE(run_tool({"convert", in, out, "--take", "11"}).err.find("index 11"), std::string::npos);
+  EXPECT_EQ(folder.names(), (words{"in", "second.npy"}));
 }
 
 TEST_F(Volume, StatisticsOfBlocksAreThoseOfTheWhole) {
@@ -155,21 +206,14 @@ TEST(Files, RawDataMayBeBigEndianAndTextNeedsNoFlags) {
 
 TEST(Files, SizesAndTypesAreReadAsPeopleTypeThem) {
   for (const char* size : {"512M", "512mb", "512 MiB", "0.5G", "536870912"}) {
-    EXPECT_EQ(cli::parse_memory(size), 512 << 20) << size;
+    EXPECT_EQ(parse_memory(size), 512 << 20) << size;
   }
   for (const char* size : {"", "M", "512", "-1G", "1X", "nan", "1e30G", "1Gx"}) {
-    EXPECT_THROW(cli::parse_memory(size), argument_error) << size;
+    EXPECT_THROW((void)parse_memory(size), argument_error) << size;
   }
   for (const char* name : {"float32", "Float32", "f32", "<f4", "np.float32", "single"}) {
     EXPECT_EQ(cli::parse_type(name), dtype::float32) << name;
   }
-}
-
-TEST(Blocks, MakeLongRunsInBothFilesWithinTheLimit) {
-  const layout square{dtype::float32, {50'000, 50'000}};
-  const cli::block_limits limits{.most_elements = 1 << 24, .enough_elements = 1 << 20};
-  EXPECT_EQ(cli::choose_block({square, square.permute({1, 0})}, limits), (dims{4096, 4096}));
-  EXPECT_EQ(cli::choose_block({square, square}, limits), (dims{32, 50'000}));
 }
 
 std::string sha256_of(const std::string& path) {

@@ -29,7 +29,7 @@ struct Output : testing::Test {
 
 TEST_F(Output, WithANameThatRestrideCannotHonourIsRefused) {
   for (const std::string& name :
-       {folder.path("a.tif"), folder.path("a.h5"), folder.path("a.wav"), folder.path("a.NPZ"),
+       {folder.path("a.tif"), folder.path("a.h5"), folder.path("a.wav"), folder.path("a.PNG"),
         folder.path("a.csv.gz"), std::string{}, std::string{"-"}}) {
     const tool_outcome outcome = run_tool({"convert", in, name});
     EXPECT_EQ(outcome.status, 2) << name;

@@ -283,7 +283,7 @@ TEST_F(Files, ReplacingAFileKeepsItsPermissionsAndItsLinks) {
 TEST_F(Files, APipeIsWrittenAndNotReplaced) {
   const auto path = folder.path("pipe");
   ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
-  const int reader = open(path.c_str(), O_RDONLY | O_NONBLOCK);
+  const int reader = ::open(path.c_str(), O_RDONLY | O_NONBLOCK);
   save_raw(s, abc, path);
   char received[8] = {};
   EXPECT_EQ(read(reader, received, 7), 3);
@@ -295,7 +295,7 @@ TEST_F(Files, APipeIsWrittenAndNotReplaced) {
 TEST_F(Files, ADescriptorIsWrittenFromWhereItIsAndNotReplaced) {
   for (const int flags : {O_APPEND, 0}) {
     const auto path = folder.write("log", "old ");
-    const int number = open(path.c_str(), O_WRONLY | flags);
+    const int number = ::open(path.c_str(), O_WRONLY | flags);
     if (flags == 0) lseek(number, 0, SEEK_END);
     const std::string link = folder.path("link" + std::to_string(flags));
     fs::create_symlink("/proc/self/fd/" + std::to_string(number), link);

@@ -9,12 +9,15 @@
 namespace RESTRIDE_EXPORT restride {
 namespace detail {
 
+class mapped_file;
+
 /// A block of memory, and the place in it that a layout's offsets count from.
 struct memory {
   restride::device device;
-  void* base = nullptr;     ///< An address, or on OpenCL a `cl_mem`.
-  bool is_owned = false;    ///< By an array; otherwise it is borrowed.
-  std::int64_t offset = 0;  ///< Of that place, in bytes from `base`.
+  void* base = nullptr;               ///< An address, or on OpenCL a `cl_mem`.
+  bool is_owned = false;              ///< By an array; otherwise it is borrowed.
+  std::int64_t offset = 0;            ///< Of that place, in bytes from `base`.
+  const mapped_file* file = nullptr;  ///< Whose bytes these are, if any's.
 };
 
 /// `block`, with its place moved to the first of `elements`. An empty layout's may be anywhere, so

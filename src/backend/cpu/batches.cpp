@@ -27,9 +27,7 @@ class cpu_batch final : public cpu_work {
   }
 
   void run(const work_call& call) const override {
-    jobs_.run([&](std::int64_t pair) {
-      copies_[pair]->run(call.operands[2 * pair], call.operands[2 * pair + 1], *call.options[pair]);
-    });
+    jobs_.run([&](std::int64_t pair) { copies_[pair]->run_pair(call, pair); });
   }
 
   [[nodiscard]] std::string describe() const override {

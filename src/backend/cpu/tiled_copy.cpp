@@ -10,7 +10,11 @@
 
 #include "backend/cpu/threads.hpp"
 #include "backend/cpu/tile_copier.hpp"
+#include "core/mapped_file.hpp"
 #include "plan/common/simplify.hpp"
+#include "plan/profile/files.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/pages.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -40,6 +44,20 @@ void move_rows(const cpu_plan& plan, const std::byte* source, std::byte* destina
                 step.destination_stride, step.extent, cell_bytes);
     }
   }
+}
+
+void read_run(const mapped_file& file, const std::byte* source, std::byte* destination,
+              std::int64_t bytes) {
+  using file_tuning::read_piece_bytes;
+  if (bytes >= 2 * huge_page_bytes) absent_huge_pages(destination, bytes);
+  // Pieces end where the destination's huge pages do, so that no two threads fault on one.
+  const auto lead =
+      static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(destination) % read_piece_bytes);
+  parallel_for(divide_up(lead + bytes, read_piece_bytes), [&](std::int64_t piece) {
+    const std::int64_t begin = std::max<std::int64_t>(piece * read_piece_bytes - lead, 0);
+    const std::int64_t end = std::min((piece + 1) * read_piece_bytes - lead, bytes);
+    file.read({source + begin, source + end}, destination + begin);
+  });
 }
 
 }  // namespace
@@ -73,6 +91,17 @@ tiled_copy::tiled_copy(const copy_problem& problem, const cpu_traits& traits)
   most_tasks_ =
       std::min(problem.element_count() / (task_bytes / element_bytes(plan_)), tile_count_);
   needs_no_tiles_ = most_tasks_ <= 1 && (plan_.moves_runs() || plan_.moves_rows());
+}
+
+void tiled_copy::run_pair(const work_call& call, std::int64_t pair) const {
+  const address source = call.operands[2 * pair];
+  const address destination = call.operands[2 * pair + 1];
+  const mapped_file* const file = call.file_of(2 * pair);
+  const std::int64_t bytes = readable_.end - readable_.begin;
+  if (file == nullptr || !problem_.is_one_run() || bytes < file_tuning::shortest_read_bytes)
+    return run(source, destination, *call.options[pair]);
+  read_run(*file, source.pointer() + readable_.begin,
+           destination.pointer() + problem_.destination_shift, bytes);
 }
 
 void tiled_copy::run(address source, address destination, const copy_options& options) const {

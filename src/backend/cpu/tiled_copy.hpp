@@ -17,9 +17,9 @@ class tiled_copy final : public cpu_work {
  public:
   explicit tiled_copy(const copy_problem& problem, const cpu_traits& traits = processor_traits());
 
-  void run(const work_call& call) const override {
-    run(call.operands[0], call.operands[1], *call.options[0]);
-  }
+  void run(const work_call& call) const override { run_pair(call, 0); }
+  /// One of a batch's.
+  void run_pair(const work_call& call, std::int64_t pair) const;
   void run(address source, address destination, const copy_options& options) const;
   /// `channels` are the problem's coefficients, or else its only one.
   void run(const std::byte* source, std::byte* destination, const coefficient* channels) const;
