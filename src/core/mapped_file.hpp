@@ -26,7 +26,10 @@ class mapped_file {
   /// Checks any checksum, if so many bytes are all that it covers.
   virtual void verify_if_whole(std::int64_t /*bytes*/) const {}
 
-  /// Copies bytes without mapping their pages, which is the faster for long runs.
+  /// From now on a page that is not in the cache brings megabytes with it, which a gather of a few
+  /// rows would not want.
+  virtual void read_far_ahead() const noexcept {}
+  /// Copies bytes without mapping their cached pages, which is the faster for long runs.
   virtual void read(std::span<const std::byte> mapped, std::byte* destination) const = 0;
 };
 

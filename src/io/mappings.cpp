@@ -11,6 +11,7 @@
 #include <restride/error.hpp>
 
 #include "bus_errors.hpp"
+#include "platform/pages.hpp"
 
 namespace restride::detail::io {
 namespace {
@@ -67,13 +68,22 @@ class file_mapping final : public mapped_file {
       throw io_error{file_->subject() + " could not be read: it shrank, or its disk failed"};
   }
   void read(std::span<const std::byte> mapped, std::byte* destination) const override {
-    file_->read(mapped.data() - first(), destination, std::ssize(mapped));
+    if (is_absent(&mapped.back())) {
+      std::ranges::copy(mapped, destination);  // A fault reads further ahead than a system call.
+    } else {
+      file_->read(mapped.data() - first(), destination, std::ssize(mapped));
+    }
+  }
+  void read_far_ahead() const noexcept override {
+    if (!reads_far_ahead_ && !reads_far_ahead_.exchange(true))
+      ::madvise(first(), addresses_.all.size(), MADV_HUGEPAGE);
   }
 
  private:
   std::shared_ptr<const input_file> file_;
   address_range addresses_;
   watched_range watched_;
+  mutable std::atomic<bool> reads_far_ahead_{false};
 };
 
 namespace {
@@ -95,6 +105,7 @@ class summed_array final : public mapped_file {
   void read(std::span<const std::byte> mapped, std::byte* destination) const override {
     file_.read(mapped, destination);
   }
+  void read_far_ahead() const noexcept override { file_.read_far_ahead(); }
 
  private:
   const file_mapping& file_;

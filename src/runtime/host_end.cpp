@@ -101,6 +101,8 @@ void host_end::move_piece(const work_call& run, std::int64_t number, std::byte* 
   const cpu::move_kernels& moves = cpu::best_move_kernels();
   cpu::unfinished_line held;
   const mapped_file* const file = is_source_ ? run.file_of(2 * whole->transfer) : nullptr;
+  if (file != nullptr && step == 0 && chunks_.bytes >= file_tuning::far_reading_bytes)
+    file->read_far_ahead();
   const auto move_run = [&](const std::byte* source, std::byte* destination, std::int64_t bytes) {
     if (streams_) return moves.stream_run_exactly(source, destination, bytes, held);
     if (file != nullptr && bytes >= file_tuning::shortest_read_bytes)

@@ -56,6 +56,7 @@ void read_run(const mapped_file& file, const std::byte* source, std::byte* desti
   parallel_for(divide_up(lead + bytes, read_piece_bytes), [&](std::int64_t piece) {
     const std::int64_t begin = std::max<std::int64_t>(piece * read_piece_bytes - lead, 0);
     const std::int64_t end = std::min((piece + 1) * read_piece_bytes - lead, bytes);
+    populate_if_absent(destination + begin, end - begin);
     file.read({source + begin, source + end}, destination + begin);
   });
 }
@@ -98,6 +99,8 @@ void tiled_copy::run_pair(const work_call& call, std::int64_t pair) const {
   const address destination = call.operands[2 * pair + 1];
   const mapped_file* const file = call.file_of(2 * pair);
   const std::int64_t bytes = readable_.end - readable_.begin;
+  if (file != nullptr && problem_.element_count() * plan_.operation.source.size() >= file_tuning::far_reading_bytes)
+    file->read_far_ahead();
   if (file == nullptr || !problem_.is_one_run() || bytes < file_tuning::shortest_read_bytes)
     return run(source, destination, *call.options[pair]);
   read_run(*file, source.pointer() + readable_.begin,

@@ -8,6 +8,8 @@ namespace restride::detail::file_tuning {
 
 /// A shorter run is read through its addresses, and a longer one by a system call.
 inline constexpr std::int64_t shortest_read_bytes = 32 << 10;
+/// A copy of this much makes a disk read far ahead: 0.16 s for 1 GiB, in place of 0.20.
+inline constexpr std::int64_t far_reading_bytes = 2 << 20;
 /// What one thread reads at a time, into host memory.
 inline constexpr std::int64_t read_piece_bytes = 2 << 20;
 
