@@ -96,6 +96,13 @@ namespace shuffle_table {
 inline constexpr std::int64_t long_cell_bytes = 64;
 }  // namespace shuffle_table
 
+namespace row_resizer {
+// With more taps, transposing is the faster. Chosen on Zen 5 with `make bench
+// ONLY=frames,cpu_jobs`.
+inline constexpr std::uint32_t most_column_taps = 4;
+inline constexpr std::uint32_t most_row_taps = 64;
+}  // namespace row_resizer
+
 namespace parts {
 // Rows of one source that are this long can be written in a pass of their own at full speed.
 inline constexpr std::int64_t long_row_bytes = 2048;

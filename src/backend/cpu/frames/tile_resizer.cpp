@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <memory>
 
 #include "backend/cpu/frames/column_reader.hpp"
@@ -41,54 +40,6 @@ class ring_set {
   i64 pitch_;
   std::unique_ptr<line_pair[]> memory_;
   pair_ring first_;
-};
-
-/// Looks up each level's element. A step of 0 repeats one level.
-template <i64 Size>
-void write_levels(const u8* levels, i64 step, i64 count, const std::byte* table, std::byte* to,
-                  i64 stride) {
-  const auto write = [&](auto level_step, auto element_stride) {
-#pragma GCC unroll 8
-    for (i64 i = 0; i < count; ++i)
-      std::memcpy(to + i * element_stride, table + levels[i * level_step] * Size, Size);
-  };
-  if (stride != Size) return write(step, stride);
-  if (step != 0)
-    return write(std::integral_constant<i64, 1>{}, std::integral_constant<i64, Size>{});
-  std::array<std::byte, Size> element;
-  std::memcpy(element.data(), table + *levels * Size, Size);
-  for (i64 i = 0; i < count; ++i) std::memcpy(to + i * Size, element.data(), Size);
-}
-
-/// Writes the rows of one image.
-class level_writer {
- public:
-  level_writer(const resize_problem& problem, const bindings& run, i64 image)
-      : problem_{problem},
-        tables_{run.host_bytes.data()},
-        image_{run.operands[0].pointer() + image * problem.image_stride},
-        write_{std::array{write_levels<1>, write_levels<2>, write_levels<4>, write_levels<8>,
-                          write_levels<16>}
-                   .at(std::countr_zero<u64>(problem.element_size))} {}
-
-  void write(i64 row, index_range columns, i64 channel, const u8* levels, i64 step) const {
-    write_(levels, step, columns.size(), tables_ + channel * LEVELS * problem_.element_size,
-           image_ + row * problem_.row_stride + columns.begin * problem_.column_stride +
-               channel * problem_.channel_stride,
-           problem_.column_stride);
-  }
-
-  void fill(index_range rows, index_range columns) const {
-    for (i64 row = rows.begin; row < rows.end && columns.size() > 0; ++row) {
-      for (i64 c = 0; c < problem_.channels; ++c) write(row, columns, c, &problem_.fill[c], 0);
-    }
-  }
-
- private:
-  const resize_problem& problem_;
-  const std::byte* tables_;
-  std::byte* image_;
-  void (*write_)(const u8*, i64, i64, const std::byte*, std::byte*, i64);
 };
 
 /// Makes a tile that has no margins.
@@ -175,10 +126,9 @@ class tile_resizer {
                       &levels_[group], lines_in_row, groups_);
     }
     for (i64 i = 0; i < rows.size(); ++i) {
-      for (i64 c = 0; c < channels_; ++c) {
-        writer.write(tile_.rows.begin + rows.begin + i - rows_.begin, tile_.columns, c,
-                     reinterpret_cast<const u8*>(&levels_[i * lines_in_row + c * groups_]), 1);
-      }
+      writer.write(
+          tile_.rows.begin + rows.begin + i - rows_.begin, tile_.columns,
+          {reinterpret_cast<const u8*>(&levels_[i * lines_in_row]), 1, groups_ * line_lanes});
     }
   }
 
@@ -196,11 +146,6 @@ class tile_resizer {
   std::unique_ptr<pixel_line[]> levels_;
 };
 
-index_range without_margins(index_range range, const axis_rule& rule) {
-  return {std::clamp<i64>(rule.before, range.begin, range.end),
-          std::clamp<i64>(rule.before + rule.count, range.begin, range.end)};
-}
-
 }  // namespace
 
 i64 kept_bytes_per_column(const resize_problem& problem, const axis_rule& rows) {
@@ -208,16 +153,8 @@ i64 kept_bytes_per_column(const resize_problem& problem, const axis_rule& rows) 
 }
 
 void resize_tile(const resize_problem& problem, const resize_job& job, const image_weights& weights,
-                 const frame_tile& tile, const bindings& run) {
-  const frame_tile inner{tile.image, without_margins(tile.rows, job.frame.rows),
-                         without_margins(tile.columns, job.frame.columns)};
-  const level_writer writer{problem, run, tile.image};
-  writer.fill({tile.rows.begin, inner.rows.begin}, tile.columns);
-  writer.fill(inner.rows, {tile.columns.begin, inner.columns.begin});
-  if (inner.rows.size() > 0 && inner.columns.size() > 0)
-    tile_resizer{problem, job, weights, inner, run}.run(writer);
-  writer.fill(inner.rows, {inner.columns.end, tile.columns.end});
-  writer.fill({inner.rows.end, tile.rows.end}, tile.columns);
+                 const frame_tile& tile, const bindings& run, const level_writer& writer) {
+  tile_resizer{problem, job, weights, tile, run}.run(writer);
 }
 
 }  // namespace restride::detail::cpu
