@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "backend/cpu/scalar_rows.hpp"
+#include "backend/cpu/staged_casts.hpp"
 
 namespace restride::detail::cpu {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The casts of single values, by the rules that every back end shares.
+// The casts of single values, by the rules that every back end shares. They choose between
+// values and seldom branch, so that loops of them can be vectorised.
 
 #include <algorithm>
 #include <bit>
@@ -65,7 +66,7 @@ T value_of(T stored) {
 }
 
 inline std::uint8_t value_of(bool_byte stored) {
-  return stored.bits != 0 ? 1 : 0;
+  return std::min<std::uint8_t>(stored.bits, 1);
 }
 
 inline float value_of(bfloat16 stored) {
@@ -104,22 +105,24 @@ inline float round_to_odd(float value) {
 
 inline float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
-  if (nearest == value || std::isnan(value)) return nearest;
-  const std::uint32_t overshoot = std::abs(nearest) > std::abs(value) ? 1 : 0;
-  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1U);
+  const double size = std::abs(value);
+  const double rounded = std::abs(static_cast<double>(nearest));
+  const std::uint32_t overshoot = rounded > size ? 1 : 0;
+  const std::uint32_t undershoot = rounded < size ? 1 : 0;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | overshoot |
+                              undershoot);
 }
 
 inline float round_to_odd(std::uint64_t value) {
-  const int excess = 64 - std::countl_zero(value) - std::numeric_limits<float>::digits;
-  if (excess <= 0) return static_cast<float>(value);
-  const std::uint64_t last_kept = std::uint64_t{1} << excess;
-  const std::uint64_t lost = value & (last_kept - 1);
-  return static_cast<float>((value - lost) | (lost != 0 ? last_kept : 0));
+  constexpr std::uint64_t beyond_double = 0x7ff;
+  const std::uint64_t folded = (value | ((value & beyond_double) + beyond_double)) & ~beyond_double;
+  return round_to_odd(static_cast<double>(value >> 53 != 0 ? folded : value));
 }
 
 inline float round_to_odd(std::int64_t value) {
   const auto bits = static_cast<std::uint64_t>(value);
-  return value < 0 ? -round_to_odd(0 - bits) : round_to_odd(bits);
+  const float size = round_to_odd(value < 0 ? 0 - bits : bits);
+  return value < 0 ? -size : size;
 }
 
 /// Shifts right, rounding to nearest even.
@@ -186,14 +189,17 @@ To to_integer(From value) {
   constexpr To lowest = std::numeric_limits<To>::min();
   constexpr To highest = std::numeric_limits<To>::max();
   if constexpr (std::is_integral_v<From>) {
-    if (std::cmp_less(value, lowest)) return lowest;
-    return std::cmp_greater(value, highest) ? highest : static_cast<To>(value);
+    constexpr From low = std::in_range<From>(lowest) ? static_cast<From>(lowest) : 0;
+    constexpr From high = std::in_range<From>(highest) ? static_cast<From>(highest)
+                                                       : std::numeric_limits<From>::max();
+    return static_cast<To>(std::min(std::max(value, low), high));
   } else {
     // Where `From` cannot hold `highest`, it rounds up to the first value out of range.
-    if (value >= static_cast<From>(highest)) return highest;
-    if (value <= static_cast<From>(lowest)) return lowest;
-    if (std::isnan(value)) return 0;
-    return static_cast<To>(Mode == rounding::nearest ? std::rint(value) : value);
+    const bool is_high = value >= static_cast<From>(highest);
+    const From number = value < static_cast<From>(highest) ? value : 0;
+    const From inside = number > static_cast<From>(lowest) ? number : static_cast<From>(lowest);
+    const auto whole = static_cast<To>(Mode == rounding::nearest ? std::rint(inside) : inside);
+    return is_high ? highest : whole;
   }
 }
 
@@ -210,10 +216,8 @@ To cast(From value) {
     return to_bfloat16(round_to_odd(value));
   } else if constexpr (is_float8<To>) {
     return to_float8<To>(round_to_odd(value));
-  } else if constexpr (std::is_floating_point_v<To>) {
-    return static_cast<To>(value);
   } else {
-    return To{static_cast<typename To::value_type>(value), 0};
+    return static_cast<To>(value);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "backend/cpu/scalar_rows.hpp"
+#include "backend/cpu/staged_casts.hpp"
 
 namespace restride::detail::cpu {
 

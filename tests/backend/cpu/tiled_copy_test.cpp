@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "backend/cpu/runnable_targets.hpp"
-#include "backend/cpu/scalar_rows.hpp"
+#include "backend/cpu/staged_casts.hpp"
 #include "plan/common/simplify.hpp"
 #include "support/random_case.hpp"
 #include "support/test_data.hpp"
@@ -261,8 +261,8 @@ testing::AssertionResult matches_scalar_cast(const bytes& values, dtype from, dt
   const layout result{to, {count}};
   bytes expected(count * to.size());
   bytes actual = random_bytes(std::ssize(expected), 2);
-  cpu::cast_one_by_one({.source = from, .destination = to}, values.data(), expected.data(), count,
-                       {});
+  cpu::cast_in_stages({.source = from, .destination = to}, values.data(), expected.data(), count,
+                      {});
   copy(stream{device::cpu()}, host_view(values.data(), layout{from, {count}}),
        host_view(actual.data(), result));
   return same_contents(expected, actual, result, true);
@@ -276,8 +276,8 @@ TEST_P(on_each_target, every_half_and_every_boundary_between_two_matches_the_sca
     EXPECT_TRUE(matches_scalar_cast(all, half, dtype::float32));
 
     std::vector<float> values(halves.size());
-    cpu::cast_one_by_one({.source = half, .destination = dtype::float32}, all.data(),
-                         reinterpret_cast<std::byte*>(values.data()), std::ssize(values), {});
+    cpu::cast_in_stages({.source = half, .destination = dtype::float32}, all.data(),
+                        reinterpret_cast<std::byte*>(values.data()), std::ssize(values), {});
     for (std::size_t i = 0; i + 1 < halves.size(); ++i) {
       // After the largest value, the gap is taken to stay the same.
       const float gap =

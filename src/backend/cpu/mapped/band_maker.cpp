@@ -7,7 +7,7 @@
 
 #include "backend/cpu/mapped/recipe_kernel.hpp"
 #include "backend/cpu/mapped/weaver.hpp"
-#include "backend/cpu/scalar_rows.hpp"
+#include "backend/cpu/staged_casts.hpp"
 #include "backend/cpu/tile.hpp"
 
 namespace restride::detail::cpu {

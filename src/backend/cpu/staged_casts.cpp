@@ -1,8 +1,8 @@
 // A conversion passes through a small buffer of a working type: one loop loads, chosen by the
 // source type, and another stores, chosen by the destination type. That needs far fewer loops than
-// one for each pair of types.
+// one for each pair of types. The compiler vectorises them, once for each of Highway's targets.
 
-#include "backend/cpu/scalar_rows.hpp"
+#include "backend/cpu/staged_casts.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,14 +11,22 @@
 #include <type_traits>
 
 #include "backend/cpu/scalar_cast.hpp"
+#include "backend/cpu/simd_targets.hpp"
 
-namespace restride::detail::cpu {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/staged_casts.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace restride::detail::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr std::int64_t batch_size = 256;
 
 template <class Working, class Stored>
-void load(const std::byte* source, Working* values, std::int64_t count) {
+HWY_FLATTEN void load_batch(const std::byte* source, Working* __restrict values,
+                            std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
     Stored stored;
     std::memcpy(&stored, source + i * sizeof stored, sizeof stored);
@@ -27,10 +35,19 @@ void load(const std::byte* source, Working* values, std::int64_t count) {
 }
 
 template <class Working, class Stored, rounding Mode>
-void store(const Working* values, std::byte* result, std::int64_t count) {
+HWY_FLATTEN void store_batch(const Working* values, std::byte* __restrict result,
+                             std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
-    const auto stored = cast<Stored, Mode>(values[i]);
-    std::memcpy(result + i * sizeof stored, &stored, sizeof stored);
+    std::byte* const place = result + i * sizeof(Stored);
+    if constexpr (is_complex<Stored>) {
+      const auto real = static_cast<typename Stored::value_type>(values[i]);
+      const typename Stored::value_type imaginary = 0;
+      std::memcpy(place, &real, sizeof real);
+      std::memcpy(place + sizeof real, &imaginary, sizeof real);
+    } else {
+      const auto stored = cast<Stored, Mode>(values[i]);
+      std::memcpy(place, &stored, sizeof stored);
+    }
   }
 }
 
@@ -56,13 +73,13 @@ using store_function = void (*)(const Working*, std::byte*, std::int64_t);
 template <class Working>
 load_function<Working> loader(dtype source) {
   if constexpr (std::is_integral_v<Working>) {
-    return load<Working, Working>;
+    return load_batch<Working, Working>;
   } else {
     return with_stored_type(source, []<class Stored>(Stored) -> load_function<Working> {
       if constexpr (dtype::of<Stored>().is_complex()) {
         return nullptr;  // A problem's source is real.
       } else {
-        return load<Working, Stored>;
+        return load_batch<Working, Stored>;
       }
     });
   }
@@ -72,25 +89,25 @@ template <class Working>
 store_function<Working> storer(dtype destination, rounding mode) {
   return with_stored_type(destination, [&]<class Stored>(Stored) -> store_function<Working> {
     if constexpr (std::is_integral_v<Stored> && std::is_floating_point_v<Working>) {
-      if (mode == rounding::zero) return store<Working, Stored, rounding::zero>;
+      if (mode == rounding::zero) return store_batch<Working, Stored, rounding::zero>;
     }
-    return store<Working, Stored, rounding::nearest>;
+    return store_batch<Working, Stored, rounding::nearest>;
   });
 }
 
 template <class Working>
 void cast_through(const element_operation& operation, const std::byte* source, std::byte* result,
                   std::int64_t count, const row_coefficients& coefficients) {
-  const auto load_batch = loader<Working>(operation.source);
-  const auto store_batch = storer<Working>(operation.destination, operation.rounding);
-  std::array<Working, batch_size> values;
+  const auto load = loader<Working>(operation.source);
+  const auto store = storer<Working>(operation.destination, operation.rounding);
+  alignas(line_bytes) std::array<Working, batch_size> values;
   for (std::int64_t done = 0; done < count; done += batch_size) {
     const std::int64_t batch = std::min(batch_size, count - done);
-    load_batch(source + done * operation.source.size(), values.data(), batch);
+    load(source + done * operation.source.size(), values.data(), batch);
     if constexpr (std::is_floating_point_v<Working>) {
       if (operation.affine) scale_and_bias(values.data(), done, batch, coefficients);
     }
-    store_batch(values.data(), result + done * operation.destination.size(), batch);
+    store(values.data(), result + done * operation.destination.size(), batch);
   }
 }
 
@@ -104,11 +121,25 @@ auto cast_function(const element_operation& operation) {
   return cast_through<double>;
 }
 
-}  // namespace
-
-void cast_one_by_one(const element_operation& operation, const std::byte* source, std::byte* result,
-                     std::int64_t count, const row_coefficients& coefficients) {
+void target_cast_in_stages(const element_operation& operation, const std::byte* source,
+                           std::byte* result, std::int64_t count,
+                           const row_coefficients& coefficients) {
   cast_function(operation)(operation, source, result, count, coefficients);
 }
 
+}  // namespace
+}  // namespace restride::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace restride::detail::cpu {
+
+HWY_EXPORT(target_cast_in_stages);
+
+void cast_in_stages(const element_operation& operation, const std::byte* source, std::byte* result,
+                    std::int64_t count, const row_coefficients& coefficients) {
+  HWY_DYNAMIC_DISPATCH(target_cast_in_stages)(operation, source, result, count, coefficients);
+}
+
 }  // namespace restride::detail::cpu
+#endif
