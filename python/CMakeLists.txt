@@ -21,6 +21,7 @@ nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_S
   src/joins.cpp
   src/libraries.cpp
   src/module.cpp
+  src/ndarrays.cpp
   src/operand.cpp
   src/ordering.cpp
   src/probe.cpp

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <iosfwd>
 #include <string>
@@ -48,26 +49,21 @@ class dims {
   using iterator = std::int64_t*;
   using const_iterator = const std::int64_t*;
 
-  dims() noexcept {}  // NOLINT(modernize-use-equals-default): that would let `dims{}` zero all 64.
-  dims(std::initializer_list<detail::any_integer> values) {
+  dims() noexcept { std::memset(values_, 0, usual_rank * sizeof *values_); }
+  dims(std::initializer_list<detail::any_integer> values) : dims() {
     for (const auto entry : values) push_back(entry.value);
   }
   template <std::integral I>
-  dims(const std::vector<I>& values) {
+  dims(const std::vector<I>& values) : dims() {
     append(values);
   }
   template <std::integral I, std::size_t N>
-  dims(const std::array<I, N>& values) {
+  dims(const std::array<I, N>& values) : dims() {
     append(values);
   }
-  dims(const dims& other) noexcept : size_{other.size_} {
-    std::copy(other.begin(), other.end(), begin());
-  }
+  dims(const dims& other) noexcept { assign(other); }
   dims& operator=(const dims& other) noexcept {
-    if (this != &other) {
-      size_ = other.size_;
-      std::copy(other.begin(), other.end(), begin());
-    }
+    if (this != &other) assign(other);
     return *this;
   }
   ~dims() = default;
@@ -91,10 +87,25 @@ class dims {
   [[nodiscard]] std::string to_string() const;
 
   friend bool operator==(const dims& a, const dims& b) noexcept {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    if (a.size_ != b.size_) return false;
+    for (int i = 0; i < a.size_; ++i) {
+      if (a.values_[i] != b.values_[i]) return false;
+    }
+    return true;
   }
 
  private:
+  /// So many values are always set and copied, which needs no call. Each operation copies many
+  /// views.
+  static constexpr int usual_rank = 4;
+
+  void assign(const dims& other) noexcept {
+    size_ = other.size_;
+    std::memcpy(values_, other.values_, usual_rank * sizeof *values_);
+    if (size_ > usual_rank)
+      std::copy(other.begin() + usual_rank, other.end(), begin() + usual_rank);
+  }
+
   template <class Range>
   void append(const Range& values) {
     for (const auto value : values) push_back(static_cast<std::int64_t>(value));

@@ -233,7 +233,8 @@ nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAME
   auto request = RESTRIDE_RESULT_REQUEST("resize");
   const nb::tuple arrays = arrays_of(items_of(source));
   // The plan depends on these two, so only an operator can put off reading them.
-  const bool may_be_late = !(margin.is_none() && boxes.is_none()) && is_followed(arrays, out);
+  const bool may_be_late =
+      !(margin.is_none() && boxes.is_none()) && follower_of(arrays, out) != follower::none;
   const late_numbers late_fill = may_be_late ? late_numbers{margin} : late_numbers{};
   const late_numbers late_boxes = may_be_late ? late_numbers{boxes} : late_numbers{};
   margin = late_fill.or_else(margin);
@@ -265,8 +266,8 @@ nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAME
 }
 
 void check_yuv(nb::handle frame) {
-  stand_ins without_memory;
-  const bool is_rehearsed = is_followed(nb::tuple{frame[0]}, Py_None);
+  stand_ins without_memory{follower::any};
+  const bool is_rehearsed = follower_of(nb::tuple{frame[0]}, Py_None) != follower::none;
   const result_request request{
       .operation = "yuv", .out = Py_None, .rehearsal = is_rehearsed ? &without_memory : nullptr};
   const frame_sources checked{request, frame, resize_filter::nearest};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <complex>
 
 #include <restride/batch.hpp>
@@ -29,11 +30,14 @@ nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETE
     std::vector<use> uses(1);
     inputs.reserve(listed.size());  // The uses point into it.
     views.reserve(listed.size());
+    uses.reserve(listed.size() + 1);
     for (const nb::handle array : listed) {
-      const std::string name = "input " + std::to_string(inputs.size());
+      std::array<char, 32> letters{"input "};
+      const std::string_view name{letters.data(),
+                                  std::to_chars(&letters[6], letters.end(), inputs.size()).ptr};
       const operand& input = inputs.emplace_back(request.take(name, array));
       if (input.view.dtype().is_opaque())
-        require_same_opaque_type(std::string{operation} + ": " + name, input, inputs[0]);
+        require_same_opaque_type((std::string{operation} + ": ").append(name), input, inputs[0]);
       views.emplace_back(input.view);
       uses.push_back({&input, access::read});
     }

@@ -29,7 +29,12 @@ const library& library_of(nb::handle type) {
   };
   static auto* const types = new std::unordered_map<PyObject*, known_type>;
   static auto* const libraries = new std::map<library_kind, library>;
-  if (const auto found = types->find(type.ptr()); found != types->end()) return *found->second.from;
+  static std::pair<PyObject*, const library*> latest;
+  if (latest.first == type.ptr()) return *latest.second;
+  if (const auto found = types->find(type.ptr()); found != types->end()) {
+    latest = {type.ptr(), found->second.from};
+    return *found->second.from;
+  }
 
   nb::object adapter = package_attribute("_libraries", "library_of")(type);
   const auto kind = static_cast<library_kind>(nb::cast<int>(adapter.attr("kind")));
@@ -39,7 +44,10 @@ const library& library_of(nb::handle type) {
   const library& from =
       libraries->try_emplace(kind, library{kind, std::move(adapter), exchange}).first->second;
   // Programs make types without end, and a new one may get a dead one's address.
-  const auto forget = [address = type.ptr()](nb::handle /*watcher*/) { types->erase(address); };
+  const auto forget = [address = type.ptr()](nb::handle /*watcher*/) {
+    latest = {};
+    types->erase(address);
+  };
   types->emplace(type.ptr(), known_type{&from, nb::weakref{type, nb::cpp_function(forget)}});
   return from;
 }

@@ -4,6 +4,7 @@
 
 #include "arguments.hpp"
 #include "libraries.hpp"
+#include "ndarrays.hpp"
 #include "protocols.hpp"
 #include "queues.hpp"
 #include "sliced.hpp"
@@ -68,7 +69,7 @@ operand take_foreign(const argument& role, nb::handle array, const library& from
     case library_kind::torch:
       return take_tensor(role, array, from);
     case library_kind::numpy:
-      if (auto buffer = take_buffer(array); buffer && !is_scalar_as_bytes(array, buffer->view))
+      if (auto buffer = take_ndarray(array); buffer && !is_scalar_as_bytes(array, buffer->view))
         return *std::move(buffer);
       [[fallthrough]];
     case library_kind::cupy:

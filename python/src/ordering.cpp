@@ -40,7 +40,8 @@ submission::submission(std::string_view operation, std::span<const use> uses, co
     const bool is_as_before = previous != nullptr && previous->from == array.from &&
                               previous->home == array.home &&
                               previous->view.device() == array.view.device();
-    homes_.push_back(is_as_before ? homes_.back() : home_of(array));
+    // Only the first of a run owns its queue, which saves the others an atomic count.
+    homes_.push_back(is_as_before ? queue_ptr{queue_ptr{}, homes_.back().get()} : home_of(array));
     previous = &array;
   }
   work_ = uses.empty() ? default_queue(device::cpu()) : homes_[leader_of(uses)];

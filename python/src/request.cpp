@@ -83,8 +83,8 @@ void result_request::take_late_arrays() {
   options = detail::with_late_values(options, late->values);
 }
 
-nb::object result_request::by_operator(const std::function<nb::object()>& direct, nb::handle arrays,
-                                       const nb::tuple& own) {
+nb::object result_request::by_operator(follower by, const std::function<nb::object()>& direct,
+                                       nb::handle arrays, const nb::tuple& own) {
   nb::dict keywords = to_keywords(options);
   for (std::size_t i = 0; late && i < late_names.size(); ++i) {
     const late_numbers& numbers = late->numbers[i];
@@ -92,9 +92,10 @@ nb::object result_request::by_operator(const std::function<nb::object()>& direct
     if (numbers) keywords[(std::string{late_names[i]} + "_values").c_str()] = numbers.given();
   }
   const nb::handle adapter = imported_library(library_kind::torch)->adapter;
-  if (nb::cast<bool>(
+  if ((by == follower::autograd && !late) ||
+      nb::cast<bool>(
           adapter.attr("has_every_hint")(nb::make_tuple(arrays, out, own, keywords.values())))) {
-    stand_ins arrays_without_memory;
+    stand_ins arrays_without_memory{by};
     rehearsal = &arrays_without_memory;
     direct();
     rehearsal = nullptr;

@@ -58,8 +58,8 @@ struct result_request {
   /// errors of a real call. An operator then gets them, with the parsed arguments that `own` lists.
   template <class Direct, class Own>
   nb::object run(const Direct& direct, nb::handle arrays, const Own& own) {
-    if (!how.stream.is_none() || !is_followed(arrays, out)) return run(direct);
-    return by_operator(std::ref(direct), arrays, own());
+    const follower by = how.stream.is_none() ? follower_of(arrays, out) : follower::none;
+    return by == follower::none ? run(direct) : by_operator(by, std::ref(direct), arrays, own());
   }
   /// For a call that has no operator.
   template <class Direct>
@@ -85,7 +85,7 @@ struct result_request {
   /// Empty if there are none.
   [[nodiscard]] std::vector<use> with_late_arrays(std::span<const use> uses) const;
   void take_late_arrays();
-  nb::object by_operator(const std::function<nb::object()>& direct, nb::handle arrays,
+  nb::object by_operator(follower by, const std::function<nb::object()>& direct, nb::handle arrays,
                          const nb::tuple& own);
 };
 

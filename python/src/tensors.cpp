@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "arguments.hpp"
+#include "libraries.hpp"
 #include "protocols.hpp"
 #include "queues.hpp"
 
@@ -138,6 +139,21 @@ operand take_tensor(const argument& role, nb::handle tensor, const library& from
         role.says("has elements outside its storage, which has no memory or was cut short")};
   }
   refuse_if_lazy(role, tensor, result.view.dtype());
+  return result;
+}
+
+std::optional<operand> look_at_tensor(const argument& role, nb::handle tensor,
+                                      const library& torch) {
+  dlpack::tensor described{};
+  if (torch.exchange == nullptr || torch.exchange->describe(tensor.ptr(), &described) != 0) {
+    PyErr_Clear();
+    return {};
+  }
+  operand result{.view = view_of(role, described, trust::full),
+                 .from = &own_library(),
+                 .origin = nb::borrow(tensor)};
+  refuse_if_lazy(role, tensor, result.view.dtype());
+  if (result.view.dtype().is_opaque()) result.opaque_type = tensor.attr("dtype");
   return result;
 }
 

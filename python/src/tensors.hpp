@@ -30,4 +30,8 @@ void mark_tensor_written(const operand& tensor);
 /// `stream` lasts as long as the process, and its keeper is PyTorch's object for it.
 void record_tensor_use(const operand& tensor, const queue& stream);
 
+/// For a rehearsal, where it may require a gradient. Nothing if it has no plain memory.
+std::optional<operand> look_at_tensor(const argument& role, nb::handle tensor,
+                                      const library& torch);
+
 }  // namespace restride::python

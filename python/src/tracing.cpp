@@ -18,14 +18,18 @@ bool is_plain_number(nb::handle value) {
          PyObject_CheckBuffer(value.ptr()) != 0;
 }
 
-/// A quick test, which never says no wrongly.
-bool may_be_followed(nb::handle array, const library& torch) {
+/// A quick test, which never says less than is so.
+follower possible_follower(nb::handle array, const library& torch, bool has_gradients) {
   static const nb::handle requires_grad = interned("requires_grad");
   static const nb::handle is_meta = interned("is_meta");
   static const nb::handle plain_types = nb::getattr(torch.adapter, "plain_types").release();
-  if (!array.type().is(plain_types[0]) && !array.type().is(plain_types[1])) return is_tensor(array);
-  return nb::getattr(array, is_meta).ptr() == Py_True ||
-         (nb::getattr(array, requires_grad).ptr() == Py_True && is_grad_enabled(torch));
+  const auto is_of = [&](int plain) {
+    return array.type().is(PyTuple_GetItem(plain_types.ptr(), plain));
+  };
+  if (!is_of(0) && !is_of(1)) return is_tensor(array) ? follower::any : follower::none;
+  if (nb::getattr(array, is_meta).ptr() == Py_True) return follower::any;
+  return has_gradients && nb::getattr(array, requires_grad).ptr() == Py_True ? follower::autograd
+                                                                             : follower::none;
 }
 
 nb::object call_in_compiled_graph(nb::handle function, const nb::args& arguments,
@@ -47,18 +51,25 @@ bool is_tensor(nb::handle value) {
   return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
 
-bool is_followed(nb::handle arrays, nb::handle out) {
+follower follower_of(nb::handle arrays, nb::handle out) {
   const bool are_several = PyTuple_CheckExact(arrays.ptr());
   if ((are_several && nb::len(arrays) == 0) ||
       !is_tensor(are_several ? nb::handle{PyTuple_GetItem(arrays.ptr(), 0)} : arrays))
-    return false;
+    return follower::none;
   const library& torch = *imported_library(library_kind::torch);
-  const auto may_be = [&](nb::handle array) { return may_be_followed(array, torch); };
-  const bool may =
-      (are_several ? std::any_of(arrays.begin(), arrays.end(), may_be) : may_be(arrays)) ||
-      may_be(out) || may_record_operations(torch) || may_have_tangents(torch);
-  return may && nb::cast<bool>(torch.adapter.attr("is_followed")(
-                    are_several ? nb::borrow(arrays) : nb::make_tuple(arrays), out));
+  const bool has_gradients = is_grad_enabled(torch);
+  follower found =
+      may_record_operations(torch) || may_have_tangents(torch) ? follower::any : follower::none;
+  const auto add = [&](nb::handle array) {
+    found = std::max(found, possible_follower(array, torch, has_gradients));
+  };
+  are_several ? void(std::for_each(arrays.begin(), arrays.end(), add)) : add(arrays);
+  add(out);
+  if (found != follower::any) return found;
+  return nb::cast<bool>(torch.adapter.attr("is_followed")(
+             are_several ? nb::borrow(arrays) : nb::make_tuple(arrays), out))
+             ? follower::any
+             : follower::none;
 }
 
 bool is_in_compiled_graph() {
@@ -120,6 +131,9 @@ operand stand_ins::make(device where, dtype type, const dims& shape) {
 // From an `Outline` of _torch/adapter.py.
 operand stand_ins::of_tensor(const argument& role, nb::handle tensor) {
   const library& torch = *imported_library(library_kind::torch);
+  if (by_ == follower::autograd) {
+    if (std::optional<operand> real = look_at_tensor(role, tensor, torch)) return *std::move(real);
+  }
   const nb::object said = torch.adapter.attr("outline")(tensor, role.says("").c_str());
   const dtype type = to_dtype(role, tensor.attr("dtype"));
   const int index = nb::cast<int>(said[4]);

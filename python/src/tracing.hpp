@@ -14,8 +14,15 @@ namespace restride::python {
 /// Of any class, a tracer's too.
 bool is_tensor(nb::handle value);
 
-/// Whether a call on these arrays, one or a tuple, is for the operators of restride.torch.
-bool is_followed(nb::handle arrays, nb::handle out);
+enum class follower : std::uint8_t {
+  none,
+  autograd,  ///< Alone, and in reverse mode, so every tensor has memory and a fixed shape.
+  any,
+};
+
+/// Unless it is none, a call on these arrays, one or a tuple, is for the operators of
+/// restride.torch.
+follower follower_of(nb::handle arrays, nb::handle out);
 
 /// Whether this thread is in an operator of a compiled or exported graph, where nothing may wait.
 bool is_in_compiled_graph();
@@ -53,12 +60,15 @@ void refuse_in_capture(const argument& role, nb::handle given);
 /// Views that have no memory, on which a call is rehearsed.
 class stand_ins {
  public:
+  explicit stand_ins(follower by) : by_{by} {}
+
   operand of_tensor(const argument& role, nb::handle tensor);
   operand make(device where, dtype type, const dims& shape);
 
  private:
   operand place(device where, const layout& elements, std::uintptr_t storage, std::int64_t offset);
 
+  follower by_;
   std::unordered_map<std::uintptr_t, std::uintptr_t> addresses_;  ///< Of storages.
   std::uintptr_t count_ = 0;
 };

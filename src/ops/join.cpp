@@ -1,10 +1,16 @@
 #include <fmt/core.h>
+#include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/join.hpp>
 
+#include "backend/cpu/threads.hpp"
+#include "backend/cpu/tiled_copy.hpp"
 #include "core/axis.hpp"
 #include "ops/checks.hpp"
 #include "ops/mapped.hpp"
+#include "plan/common/simplify.hpp"
+#include "plan/profile/cpu.hpp"
+#include "platform/trace.hpp"
 
 namespace restride {
 namespace {
@@ -38,10 +44,10 @@ void require_like_first(const join& call, std::size_t index) {
     throw device_error{fmt::format("{}: input {} is on {}, but input 0 is on {}", call.operation,
                                    index, source.device().to_string(), first.device().to_string())};
   }
-  dims wanted = first.shape();
-  if (!call.adds_axis && source.rank() == first.rank())
-    wanted[call.axis] = source.extent(call.axis);
-  if (source.shape() == wanted) return;
+  bool fits = source.rank() == first.rank();
+  for (int axis = 0; fits && axis < first.rank(); ++axis)
+    fits = source.shape()[axis] == first.shape()[axis] || (axis == call.axis && !call.adds_axis);
+  if (fits) return;
   throw shape_error{
       fmt::format("{}: input {} has shape {}, but input 0 has {}{}", call.operation, index,
                   source.shape().to_string(), first.shape().to_string(),
@@ -59,13 +65,47 @@ join checked(join call) {
   extent = 0;
   for (std::size_t i = 0; i < call.sources.size(); ++i) {
     require_like_first(call, i);
-    if (__builtin_add_overflow(extent, call.adds_axis ? 1 : call.sources[i].extent(call.axis),
+    if (__builtin_add_overflow(extent, call.adds_axis ? 1 : call.sources[i].shape()[call.axis],
                                &extent)) {
       throw shape_error{
           fmt::format("{}: axis {} outgrows 64 bits at input {}", call.operation, call.axis, i)};
     }
   }
   return call;
+}
+
+/// Small arrays that only follow each other in host memory take less time to copy than to plan.
+bool appends_without_plan(const stream& s, const join& call, const any_view& destination,
+                          const copy_options& options) {
+  const any_const_view& first = call.sources[0];
+  const std::int64_t bytes = destination.size_bytes();
+  if (!s.device().is_cpu() || first.dtype() != destination.dtype() || is_affine(options) ||
+      !destination.is_dense() || destination.stride(call.axis) * call.shape[call.axis] != bytes ||
+      bytes / std::ssize(call.sources) > cpu::tuning::join::largest_appended_bytes ||
+      bytes >= cpu::processor_traits().streaming_bytes)
+    return false;
+  auto* const begin = static_cast<std::byte*>(destination.data());
+  std::vector<std::int64_t> ends{0};
+  ends.reserve(call.sources.size() + 1);
+  for (const any_const_view& source : call.sources) {
+    const auto* const from = static_cast<const std::byte*>(source.data());
+    const std::int64_t own = source.size_bytes();
+    const bool is_apart =
+        std::less_equal{}(from + own, begin) || std::less_equal{}(begin + bytes, from);
+    if (!is_apart || !source.is_dense() || memory_of(source).file != nullptr) return false;
+    ends.push_back(ends.back() + own);
+  }
+  if (rehearsal::is_on()) return true;
+  const trace_range traced{call.operation};
+  const std::int64_t count = std::ssize(call.sources);
+  const std::int64_t tasks =
+      std::clamp<std::int64_t>(bytes / cpu::tuning::join::task_bytes, 1, count);
+  cpu::parallel_for(tasks, [&](std::int64_t task) {
+    for (std::int64_t i = count * task / tasks; i < count * (task + 1) / tasks; ++i)
+      std::copy_n(static_cast<const std::byte*>(call.sources[i].data()), ends[i + 1] - ends[i],
+                  begin + ends[i]);
+  });
+  return true;
 }
 
 void run(const stream& s, const join& call, const any_view& destination,
@@ -81,7 +121,7 @@ void run(const stream& s, const join& call, const any_view& destination,
   check_conversion(call.operation, call.sources[0].dtype(), destination.dtype(), call.shape,
                    options);
   require_distinct_elements(call.operation, destination);
-  if (destination.size() == 0) return;
+  if (destination.size() == 0 || appends_without_plan(s, call, destination, options)) return;
 
   for (const any_const_view& source : call.sources) {
     if (!share_bytes(source, destination)) continue;

@@ -91,6 +91,16 @@ class Torch(Library):
         is_transformed = torch._C._are_functorch_transforms_active()
         return bool(is_transformed or self.is_traced() or self._is_stand_in(tensor))
 
+    def is_eager(self, tensors: tuple[Any, ...]) -> bool:
+        """Whether they are real, and nothing but reverse mode may follow them."""
+        for tensor in tensors:
+            if type(tensor) not in self.plain_types or tensor.is_meta:
+                return False
+        for test in self.mode_tests:
+            if test():
+                return False
+        return bool(self.forward_ad._current_level < 0)
+
     def is_followed(self, arrays: tuple[Any, ...], out: Any) -> bool:
         tensors = [array for array in (*arrays, out) if isinstance(array, torch.Tensor)]
         return any(self.is_differentiated(each) or self._is_recorded(each) for each in tensors)

@@ -52,6 +52,7 @@ class Call(abc.ABC):
     # Set by `register`.
     operator: ClassVar[Any]
     field_names: ClassVar[list[str]]
+    is_functional: ClassVar[bool] = False
 
     @abc.abstractmethod
     def run(self, *tensors: Tensor) -> Any: ...
@@ -74,7 +75,8 @@ class Call(abc.ABC):
 
     def constants(self) -> dict[str, Tensor]:
         """The fields that are tensors, such as a scale. They have no gradient."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        fields = vars(self).items()
+        return {name: x for name, x in fields if x is not None and isinstance(x, Tensor)}
 
     def batched(self, size: int, axes: Sequence[int | None], *tensors: Tensor) -> Any:
         """The results for a whole batch, whose axis comes first."""
@@ -107,13 +109,20 @@ class Call(abc.ABC):
         return torch.stack([member(i) for i in range(size)])
 
     def __call__(self, *tensors: Tensor) -> Any:
+        """The dispatcher would cost more than a small copy, and only a tracer needs it."""
+        if self.is_functional and TORCH.is_eager(tensors) and not self.constants():
+            needs_gradient = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+            return _Eager.apply(self, None, *tensors) if needs_gradient else self.run(*tensors)
+        return self.dispatch(*tensors)
+
+    def dispatch(self, *tensors: Tensor) -> Any:
         given = [list(tensors)] if "[]" in self.TENSORS else tensors
         return self.operator(*given, *(getattr(self, name) for name in self.field_names))
 
 
 def _below_autograd(call: Call, tensors: Sequence[Tensor]) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
-        return call(*tensors)
+        return call.dispatch(*tensors)
 
 
 class _Differentiated(torch.autograd.function._SingleLevelFunction):
@@ -152,6 +161,18 @@ class _Differentiated(torch.autograd.function._SingleLevelFunction):
     def jvp(ctx: Any, *tangents: Tensor) -> Tensor | None:
         call, saved = _Differentiated._restore(ctx)
         return call.tangent(tangents[2:], saved) if ctx.has_tangent else None
+
+
+class _Eager(torch.autograd.function._SingleLevelFunction):
+    """The same for a call with no constants, which only reverse mode follows."""
+
+    @staticmethod
+    def forward(ctx: Any, call: Call, _: None, *tensors: Tensor) -> Any:
+        ctx.call, ctx.inputs = call, Saved([x.shape for x in tensors], tensors[0].dtype)
+        ctx.save_for_backward(*call.to_save(tensors))
+        return call.run(*tensors)
+
+    backward = staticmethod(_Differentiated.backward)
 
 
 def define(kind: type[Call], run: Callable[..., Any], run_fake: Callable[..., Any]) -> None:
@@ -201,5 +222,6 @@ def register(kind: type[Call]) -> None:
         return call.batched(info.batch_size, tensors_in(axes), *tensors), 0
 
     define(kind, run, run_fake)
+    kind.is_functional = True
     _LIBRARY.impl(kind.NAME, run_under_autograd, "Autograd")
     torch.library.register_vmap(f"restride::{kind.NAME}", run_batched, lib=_LIBRARY)

@@ -109,6 +109,10 @@ class tile_copier {
   void copy_tile(const tile& at) {
     if (transpose_lines_ != nullptr) {
       transpose_in_lines(at);
+    } else if (transposes_into_destination(at)) {
+      reader_.transpose(at, {0, at.row_count}, {0, at.step_count},
+                        job_.destination + (at.origin.destination + at.rows[0].destination),
+                        plan_.rows[0].destination_stride);
     } else if (transposes_) {
       transpose_in_strips(at);
     } else if (plan_.moves_runs()) {
@@ -128,6 +132,16 @@ class tile_copier {
   [[nodiscard]] bool gathers_into_destination() const {
     return (plan_.operation.is_move() || plan_.gathers_cast()) && plan_.dense_rows &&
            !plan_.streams;
+  }
+
+  /// The rows must be evenly spaced, and not so that their lines crowd a few sets of the cache.
+  [[nodiscard]] bool transposes_into_destination(const tile& at) const {
+    constexpr std::int64_t crowding_pitch = 1024;
+    const std::int64_t cell = plan_.cell_source_bytes();
+    return transposes_ && gathers_into_destination() && plan_.rows.size() == 1 &&
+           plan_.rows[0].destination_stride % crowding_pitch != 0 &&
+           std::has_single_bit(static_cast<std::uint64_t>(cell)) &&
+           at.step_count * cell >= window_bytes;
   }
 
   void move_runs(const tile& at) {

@@ -75,6 +75,8 @@ inline constexpr std::int64_t many_steps = 512;
 inline constexpr std::int64_t longest_row_period = 1024;
 // Longer rows pay for their own start.
 inline constexpr std::int64_t longest_joined_row_bytes = 1024;
+// On Zen 5, linear tiles that stay in the cache gain a fifth by being this many times as large.
+inline constexpr std::int64_t cached_growth = 4;
 // Measured on Sapphire Rapids.
 inline constexpr std::int64_t narrow_destination_run_bytes = 64;
 // A row that is cut cannot share a line with the next row, which costs a short one the most.
@@ -95,6 +97,12 @@ namespace shuffle_table {
 // From this size on, an overlapping last vector wastes little, and keeps the table short.
 inline constexpr std::int64_t long_cell_bytes = 64;
 }  // namespace shuffle_table
+
+namespace join {
+// Inputs of this mean size, or less, are appended with no plan.
+inline constexpr std::int64_t largest_appended_bytes = 32 << 10;
+inline constexpr std::int64_t task_bytes = 256 << 10;
+}  // namespace join
 
 namespace row_resizer {
 // With more taps, transposing is the faster. Chosen on Zen 5 with `make bench

@@ -131,9 +131,12 @@ class row_resizer {
     }
     kernels_.pick(tables_.picks, source, tables_.pairs == 0 ? levels : taps_);
     std::array<tap_pairs, 2> pairs{};
-    for (i64 pair = 0, at = 0; pair < tables_.pairs; ++pair, at += tables_.pair_pitch)
-      pairs.at(pair) = {taps_ + at, &tables_.coarse[at],
-                        tables_.fine.empty() ? nullptr : &tables_.fine[at]};
+    const auto* const coarse = reinterpret_cast<const i16*>(tables_.weights.data());
+    for (i64 pair = 0, at = 0; pair < tables_.pairs; ++pair, at += tables_.pair_pitch) {
+      pairs.at(pair) = {
+          taps_ + at, coarse + at,
+          tables_.has_fine ? coarse + at + tables_.pairs * tables_.pair_pitch : nullptr};
+    }
     if (tables_.pairs != 0)
       kernels_.weigh_taps(std::span{pairs}.first(tables_.pairs), count_, levels);
     return levels;
@@ -204,8 +207,10 @@ row_tables::row_tables(const resize_problem& problem, const frame_job& job) : ro
   pairs = taps == 1 ? 0 : divide_up(taps, 2);
   const i64 each = taps == 1 ? 1 : 2;
   pair_pitch = round_up(2 * width * problem.channels, widest_vector_bytes) + widest_vector_bytes;
-  coarse.resize(pairs * pair_pitch);
-  fine.resize(pairs * pair_pitch);
+  weights.resize(2 * pairs * pair_pitch * sizeof(i16) / sizeof(weight_vector));
+  const std::span coarse{reinterpret_cast<i16*>(weights.data()),
+                         static_cast<std::size_t>(pairs * pair_pitch)};
+  const std::span fine{coarse.data() + coarse.size(), coarse.size()};
 
   std::vector<i32> offsets(each * width * problem.channels);
   for (i64 pair = 0; pair < std::max<i64>(pairs, 1); ++pair) {
@@ -229,7 +234,7 @@ row_tables::row_tables(const resize_problem& problem, const frame_job& job) : ro
       add_picks(offsets, source.readable, pair * pair_pitch, picks);
     }
   }
-  if (pairs == 1 && std::ranges::count(fine, 0) == std::ssize(fine)) fine = {};
+  has_fine = pairs > 1 || std::ranges::count(fine, 0) != std::ssize(fine);
 }
 
 void resize_tile(const resize_problem& problem, const resize_job& job, const row_tables& tables,

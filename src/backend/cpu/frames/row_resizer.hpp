@@ -14,6 +14,10 @@ namespace restride::detail::cpu {
 
 [[nodiscard]] bool suits_row_resizer(const resize_problem& problem, const kernels::frame_job& job);
 
+struct alignas(widest_vector_bytes) weight_vector {
+  std::array<std::int16_t, widest_vector_bytes / 2> lanes;
+};
+
 struct row_tables {
   row_tables(const resize_problem& problem, const kernels::frame_job& job);
 
@@ -35,10 +39,11 @@ struct row_tables {
   /// Empty if the source has the levels already, from this offset of its row on.
   std::vector<byte_pick> picks;
   std::int64_t first_level = 0;
-  std::vector<std::int16_t> coarse;
-  std::vector<std::int16_t> fine;
+  bool has_fine = false;
+  /// The coarse ones, and then any fine ones. They start at whole vectors.
+  std::vector<weight_vector> weights;
 
-  [[nodiscard]] auto owners() const { return std::tie(rows, picks, coarse, fine); }
+  [[nodiscard]] auto owners() const { return std::tie(rows, picks, weights); }
 };
 
 /// The tile has whole rows, with no margins.

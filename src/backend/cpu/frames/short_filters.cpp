@@ -84,6 +84,7 @@ void weigh_taps_by(std::span<const tap_pairs> given, i64 count, uint8_t* result)
   const hn::Rebind<uint8_t, decltype(words)> levels;
   std::array<tap_pairs, Pairs> pairs;
   EACH(pair, Pairs) pairs[pair] = given[pair];
+#pragma GCC unroll 2
   for (i64 at = 0; at < 2 * count; at += lanes / 2) {
     word_vector sum = hn::Set(words, 1 << (WEIGHT_BITS - 1));
     EACH(pair, Pairs) {
@@ -103,7 +104,7 @@ void weigh_taps(std::span<const tap_pairs> taps, i64 count, uint8_t* result) {
                     : weigh_taps_by<1, false>)(taps, count, result);
 }
 
-template <std::size_t Pairs>
+template <bool HasFine, std::size_t Pairs>
 void weigh_rows_by(std::span<const row_pair, Pairs> pairs, i64 count, uint8_t* __restrict result) {
   const hn::ScalableTag<std::uint16_t> twos;
   for (i64 at = 0; at < count; at += lanes) {
@@ -118,8 +119,8 @@ void weigh_rows_by(std::span<const row_pair, Pairs> pairs, i64 count, uint8_t* _
         EACH(odd, 2) {
           const half_vector values = hn::BitCast(
               halves, odd == 0 ? hn::And(both, hn::Set(twos, 0xff)) : hn::ShiftRight<8>(both));
-          sums[odd][half] += hn::ShiftLeft<fine_bits>(dot_pairs(values, repeated(pair.coarse))) +
-                             dot_pairs(values, repeated(pair.fine));
+          sums[odd][half] += hn::ShiftLeft<fine_bits>(dot_pairs(values, repeated(pair.coarse)));
+          if constexpr (HasFine) sums[odd][half] += dot_pairs(values, repeated(pair.fine));
         }
       }
     }
@@ -128,8 +129,10 @@ void weigh_rows_by(std::span<const row_pair, Pairs> pairs, i64 count, uint8_t* _
 }
 
 void weigh_rows(std::span<const row_pair> pairs, i64 count, uint8_t* result) {
-  if (pairs.size() == 1) return weigh_rows_by(pairs.first<1>(), count, result);
-  weigh_rows_by(pairs, count, result);
+  if (pairs.size() > 1) return weigh_rows_by<true>(pairs, count, result);
+  if (pairs[0].fine != std::array<std::int16_t, 2>{})
+    return weigh_rows_by<true>(pairs.first<1>(), count, result);
+  weigh_rows_by<false>(pairs.first<1>(), count, result);
 }
 
 /// Each 16-bit lane of `y` has two pixels, and that of `chroma` their u and v.

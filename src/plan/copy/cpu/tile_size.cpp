@@ -198,6 +198,15 @@ void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows) {
   size_strips(plan);
 }
 
+void enlarge_cached_tiles(cpu_plan& plan) {
+  plan.piece_steps *= cached_growth;
+  if (plan.tile_steps < plan.step_count) {
+    plan.tile_steps = std::min(plan.step_count, cached_growth * plan.tile_steps);
+  } else {
+    plan.tile_rows = std::min(plan.row_count, cached_growth * plan.tile_rows);
+  }
+}
+
 std::int64_t cast_plane_pitch(const cpu_plan& plan) {
   // The table that sets the piece is not made yet, and its period is at most a window of steps.
   const std::int64_t steps = std::max(row_piece_steps(plan), fewest_periods * window_bytes);

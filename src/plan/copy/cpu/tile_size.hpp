@@ -20,4 +20,7 @@ void size_linear_tiles(cpu_plan& plan, std::int64_t sharing_rows);
 /// For a plan that casts first: room for the longest piece of one plane, and a window past it.
 std::int64_t cast_plane_pitch(const cpu_plan& plan);
 
+/// For a linear plan that neither streams nor prefetches, and so has nothing to do between pieces.
+void enlarge_cached_tiles(cpu_plan& plan);
+
 }  // namespace restride::detail::cpu
