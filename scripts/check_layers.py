@@ -24,7 +24,19 @@ LAYERS = (
     "c",
 )
 # Within plan/, in the same order.
-PLANNERS = ("common", "profile", "copy", "mapped", "batch", "quantize", "frames", "stats", "blocks")
+PLANNERS = (
+    "common",
+    "profile",
+    "copy",
+    "mapped",
+    "batch",
+    "calibrate",
+    "packing",
+    "quantize",
+    "frames",
+    "stats",
+    "blocks",
+)
 BACKENDS = ("cpu", "cuda", "opencl")
 PUBLIC_USERS = ("include", "cli", "python", "examples")
 SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh", ".cl"}

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <restride/any_view.hpp>
@@ -22,6 +23,19 @@ namespace detail {
 struct late_values;
 }
 
+/// Nothing, a number, or an array of real numbers that is read when the work runs.
+using number_or_array = std::variant<std::monostate, double, any_const_view>;
+
+/// `(x * scale + bias - mean) / deviation`, by arrays that broadcast to the destination as in
+/// NumPy. They are on the stream's device or the host. A deviation of 0 gives results that are not
+/// finite.
+struct calibration {
+  number_or_array scale{};
+  number_or_array bias{};
+  number_or_array mean{};
+  number_or_array deviation{};
+};
+
 /// What happens to each element on its way.
 struct copy_options {
   /// With either of these, each element becomes `fma(x, scale, bias)` before the cast. Each holds
@@ -31,8 +45,17 @@ struct copy_options {
   /// An axis of the destination. A negative one counts from the last.
   std::optional<int> channel_axis{};
   restride::rounding rounding = restride::rounding::nearest;
-  std::shared_ptr<const detail::late_values> late{};  ///< Internal; leave it null.
+  std::shared_ptr<const detail::late_values> late{};           ///< Internal; leave it null.
+  std::shared_ptr<const restride::calibration> calibration{};  ///< In place of a scale and a bias.
 };
+
+/// Options for `copy`, `copy_plan`, `rearrange`, joins, `roll` and `unpack`. Each element gets the
+/// bits that `normalized` would give it. The arrays must last as long as the options, or a plan of
+/// them.
+[[nodiscard]] inline copy_options calibrated(const calibration& by,
+                                             rounding mode = rounding::nearest) {
+  return {.rounding = mode, .calibration = std::make_shared<const calibration>(by)};
+}
 
 /// Options that give `(x * scale + bias - mean) / deviation`, folded into one scale and bias in
 /// float64. Each holds nothing, one value, or one for each channel. Throws `shape_error` if their

@@ -53,6 +53,21 @@ module restride
   integer(c_int32_t), parameter :: RESTRIDE_SCALES_ABSMAX = 0
   integer(c_int32_t), parameter :: RESTRIDE_SCALES_POWER_OF_TWO = 1
   integer(c_int32_t), parameter :: RESTRIDE_SCALES_GIVEN = 2
+  integer(c_int32_t), parameter :: RESTRIDE_SCALES_OCP = 3
+  integer(c_int32_t), parameter :: RESTRIDE_SCALES_EVEN = 4
+  integer(c_int32_t), parameter :: RESTRIDE_STORED_FLOAT4_E2M1FN = 1
+  integer(c_int32_t), parameter :: RESTRIDE_STORED_INT4 = 2
+  integer(c_int32_t), parameter :: RESTRIDE_STORED_UINT4 = 3
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_INT24 = 0
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_INT24_BE = 1
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_MONO10P = 2
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_MONO12P = 3
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_MONO12PACKED = 4
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_RAW10 = 5
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_RAW12 = 6
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_INT12 = 7
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_BITS = 8
+  integer(c_int32_t), parameter :: RESTRIDE_PACKED_BITS_LITTLE = 9
   integer(c_int32_t), parameter :: RESTRIDE_BT601 = 1
   integer(c_int32_t), parameter :: RESTRIDE_BT709 = 2
   integer(c_int32_t), parameter :: RESTRIDE_BT2020 = 3
@@ -107,6 +122,25 @@ module restride
     integer(c_size_t) :: deviation_count = 0
     type(c_ptr) :: channel_axis = c_null_ptr
     integer(c_int32_t) :: rounding = 0
+    integer(c_int32_t) :: reserved = 0
+  end type
+
+  type, bind(c) :: restride_calibration
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: scale = c_null_ptr
+    type(c_ptr) :: bias = c_null_ptr
+    type(c_ptr) :: mean = c_null_ptr
+    type(c_ptr) :: deviation = c_null_ptr
+    integer(c_int32_t) :: rounding = 0
+    integer(c_int32_t) :: reserved = 0
+  end type
+
+  type, bind(c) :: restride_block_format
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: pack_axis = c_null_ptr
+    type(c_ptr) :: zeros = c_null_ptr
+    type(c_ptr) :: tensor_scale = c_null_ptr
+    integer(c_int32_t) :: stored = 0
     integer(c_int32_t) :: reserved = 0
   end type
 
@@ -549,6 +583,51 @@ module restride
       type(c_ptr), value :: stream
       type(restride_view), intent(in) :: source, destination, scales
       integer(c_int64_t), dimension(*), intent(in) :: block
+    end function
+
+    function restride_quantize_as(stream, source, destination, scales, block, rule, format) bind(c)
+      import
+      integer(c_int32_t) :: restride_quantize_as
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: source, destination, scales
+      integer(c_int64_t), dimension(*), intent(in) :: block
+      integer(c_int32_t), value :: rule
+      type(restride_block_format), intent(in), optional :: format
+    end function
+
+    function restride_dequantize_as(stream, source, destination, scales, block, format) bind(c)
+      import
+      integer(c_int32_t) :: restride_dequantize_as
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: source, destination, scales
+      integer(c_int64_t), dimension(*), intent(in) :: block
+      type(restride_block_format), intent(in), optional :: format
+    end function
+
+    function restride_unpack(stream, bytes, numbers, format, options) bind(c)
+      import
+      integer(c_int32_t) :: restride_unpack
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: bytes, numbers
+      integer(c_int32_t), value :: format
+      type(restride_copy_options), intent(in), optional :: options
+    end function
+
+    function restride_pack(stream, numbers, bytes, format, options) bind(c)
+      import
+      integer(c_int32_t) :: restride_pack
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: numbers, bytes
+      integer(c_int32_t), value :: format
+      type(restride_copy_options), intent(in), optional :: options
+    end function
+
+    function restride_calibrate(stream, source, destination, by) bind(c)
+      import
+      integer(c_int32_t) :: restride_calibrate
+      type(c_ptr), value :: stream
+      type(restride_view), intent(in) :: source, destination
+      type(restride_calibration), intent(in) :: by
     end function
 
     function restride_resize(stream, source, destination, how, options) bind(c)

@@ -364,6 +364,27 @@ restride_status restride_statistics_from_state(const void* bytes, size_t length,
 restride_status restride_statistics_destroy(restride_statistics* statistics);
 
 /// @}
+/// @name Calibration
+/// @{
+
+/// `(x * scale + bias - mean) / deviation`. Each is null, or a view that broadcasts to the
+/// destination as in NumPy, and is read when the work runs.
+typedef struct restride_calibration {
+  size_t size;
+  const restride_view* scale;
+  const restride_view* bias;
+  const restride_view* mean;
+  const restride_view* deviation;
+  int32_t rounding;
+  int32_t reserved;  ///< Zero.
+} restride_calibration;
+
+/// `restride_copy`, with values for each element.
+restride_status restride_calibrate(const restride_stream* stream, const restride_view* source,
+                                   const restride_view* destination,
+                                   const restride_calibration* by);
+
+/// @}
 /// @name Block scales
 /// @{
 
@@ -371,8 +392,24 @@ restride_status restride_statistics_destroy(restride_statistics* statistics);
 enum {
   RESTRIDE_SCALES_ABSMAX = 0,        ///< A block's largest magnitude over the narrow type's.
   RESTRIDE_SCALES_POWER_OF_TWO = 1,  ///< The same, rounded up to a power of two.
-  RESTRIDE_SCALES_GIVEN = 2          ///< They are read, and not written.
+  RESTRIDE_SCALES_GIVEN = 2,         ///< They are read, and not written.
+  RESTRIDE_SCALES_OCP = 3,           ///< The quotient of their exponents alone.
+  RESTRIDE_SCALES_EVEN = 4           ///< The same, once the magnitude has been rounded.
 };
+
+/// How elements of four bits are stored. With 0, the narrow view has a type of its own.
+enum { RESTRIDE_STORED_FLOAT4_E2M1FN = 1, RESTRIDE_STORED_INT4 = 2, RESTRIDE_STORED_UINT4 = 3 };
+
+/// A number is `(q - zero) * (scale * tensor_scale)`.
+typedef struct restride_block_format {
+  size_t size;
+  const int32_t* pack_axis;  ///< Along which elements fill the words. Null for the last.
+  /// Null, or one number, or one for each scale. It may be on the host, as may the next.
+  const restride_view* zeros;
+  const restride_view* tensor_scale;  ///< Null, or one number.
+  int32_t stored;
+  int32_t reserved;  ///< Zero.
+} restride_block_format;
 
 /// Divides each block by its scale, into float8 or int8. `block` has an extent for each axis, and
 /// -1 is the whole axis. The last block may be short. `scales` has an element for each block.
@@ -383,6 +420,42 @@ restride_status restride_quantize(const restride_stream* stream, const restride_
 restride_status restride_dequantize(const restride_stream* stream, const restride_view* source,
                                     const restride_view* destination, const restride_view* scales,
                                     const int64_t* block);
+/// The same two, with four bits, zeros or a scale for the tensor. `block` counts elements.
+restride_status restride_quantize_as(const restride_stream* stream, const restride_view* source,
+                                     const restride_view* destination, const restride_view* scales,
+                                     const int64_t* block, int32_t rule,
+                                     const restride_block_format* format);
+restride_status restride_dequantize_as(const restride_stream* stream, const restride_view* source,
+                                       const restride_view* destination,
+                                       const restride_view* scales, const int64_t* block,
+                                       const restride_block_format* format);
+
+/// @}
+/// @name Packed samples
+/// @{
+
+/// The formats of pack.hpp.
+enum {
+  RESTRIDE_PACKED_INT24 = 0,
+  RESTRIDE_PACKED_INT24_BE = 1,
+  RESTRIDE_PACKED_MONO10P = 2,
+  RESTRIDE_PACKED_MONO12P = 3,
+  RESTRIDE_PACKED_MONO12PACKED = 4,
+  RESTRIDE_PACKED_RAW10 = 5,
+  RESTRIDE_PACKED_RAW12 = 6,
+  RESTRIDE_PACKED_INT12 = 7,
+  RESTRIDE_PACKED_BITS = 8,
+  RESTRIDE_PACKED_BITS_LITTLE = 9
+};
+
+/// The last axis of `bytes`, which are uint8, is a run of samples, and becomes that of `numbers`.
+restride_status restride_unpack(const restride_stream* stream, const restride_view* bytes,
+                                const restride_view* numbers, int32_t format,
+                                const restride_copy_options* options);
+/// The way back. It rounds, and saturates to the samples' range.
+restride_status restride_pack(const restride_stream* stream, const restride_view* numbers,
+                              const restride_view* bytes, int32_t format,
+                              const restride_copy_options* options);
 
 /// @}
 /// @name Frames

@@ -20,6 +20,7 @@
 #include <restride/join.hpp>
 #include <restride/layout.hpp>
 #include <restride/npy.hpp>
+#include <restride/pack.hpp>
 #include <restride/pages.hpp>
 #include <restride/print.hpp>
 #include <restride/probe.hpp>

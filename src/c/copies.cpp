@@ -26,6 +26,20 @@ restride_status restride_copy(const restride_stream* stream, const restride_view
   });
 }
 
+restride_status restride_calibrate(const restride_stream* stream, const restride_view* source,
+                                   const restride_view* destination,
+                                   const restride_calibration* by) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    const restride_calibration fields = options_of(by, "by");
+    if (fields.reserved != 0) throw rs::argument_error{"by->reserved must be 0"};
+    rs::copy(s, view(source, "source"), view(destination, "destination"),
+             rs::calibrated(
+                 {view.if_any(fields.scale, "scale"), view.if_any(fields.bias, "bias"),
+                  view.if_any(fields.mean, "mean"), view.if_any(fields.deviation, "deviation")},
+                 choice(fields.rounding, "rounding", {rs::rounding::nearest, rs::rounding::zero})));
+  });
+}
+
 restride_status restride_plan_copy(restride_device device, const restride_view* source,
                                    const restride_view* destination,
                                    const restride_copy_options* options, int32_t effort,

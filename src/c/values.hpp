@@ -25,6 +25,11 @@ class call_views {
  public:
   any_view operator()(const restride_view* given, std::string_view name);
 
+  /// Nothing for null.
+  number_or_array if_any(const restride_view* given, std::string_view name) {
+    return given == nullptr ? number_or_array{} : any_const_view{(*this)(given, name)};
+  }
+
   template <class View>
   std::vector<View> list(const restride_view* given, std::size_t count, std::string_view name) {
     std::vector<View> views;

@@ -68,6 +68,12 @@ void check_devices(std::string_view operation, device where, device source, devi
 
 void check_conversion(std::string_view operation, dtype source, dtype destination,
                       const dims& shape, const copy_options& options) {
+  if (options.calibration) {
+    throw argument_error{
+        fmt::format("{}: a scale, bias, mean or std has many values, but no channel_axis is given. "
+                    "Arrays broadcast only in copy, rearrange, joins, roll and unpack",
+                    operation)};
+  }
   check_types(operation, source, destination, is_affine(options));
   check_channels(operation, shape, options);
 }

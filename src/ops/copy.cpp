@@ -8,6 +8,7 @@
 #include <restride/error.hpp>
 
 #include "backend/timed_choice.hpp"
+#include "ops/calibrate.hpp"
 #include "ops/checks.hpp"
 #include "plan/common/simplify.hpp"
 #include "runtime/route.hpp"
@@ -59,6 +60,7 @@ any_const_view rotate_axes(std::string_view operation, const any_const_view& sou
 /// `copy`, with errors in the name of `operation`.
 void copy_as(std::string_view operation, const stream& s, const any_const_view& source,
              const any_view& destination, const copy_options& options) {
+  if (options.calibration) return calibrate(operation, s, source, destination, options);
   check_copy(operation, s.device(), source, destination, options);
   if (destination.size() == 0) return;
   const any_const_view written = destination;
@@ -96,7 +98,7 @@ struct detail::planned_copy {
   any_const_view source;
   any_const_view destination;
   copy_options options;
-  std::optional<fixed_work> work{};  ///< Unless there are no elements.
+  std::optional<fixed_work> work{};  ///< Unless there are no elements, or a calibration.
 };
 
 void copy(const stream& s, const any_const_view& source, const any_view& destination,
@@ -139,11 +141,14 @@ void device_memcpy(const stream& s, const any_const_view& source, const any_view
 
 copy_plan::copy_plan(restride::device where, const any_const_view& source,
                      const any_view& destination, const copy_options& options, plan_effort effort) {
-  check_copy("copy_plan", where, source, destination, options);
+  if (options.calibration)
+    check_calibration("copy_plan", where, source.dtype(), destination, options);
+  check_copy("copy_plan", where, source, destination,
+             options.calibration ? copy_options{} : options);
   require_distinct_elements("copy_plan", destination);
   refuse_overlap(source, destination);
   const std::shared_ptr<planned_copy> plan{new planned_copy{where, source, destination, options}};
-  if (destination.size() != 0) {
+  if (destination.size() != 0 && !options.calibration) {
     plan->work.emplace(
         request{"copy_plan", std::array{operand(source), operand(destination)},
                 std::array{&options}},
@@ -159,6 +164,8 @@ void copy_plan::operator()(const stream& s, const any_const_view& source,
   require_same("copy_plan", "source", source, plan_->source);
   require_same("copy_plan", "destination", written, plan_->destination);
   refuse_overlap(source, written);
+  if (plan_->options.calibration)
+    return calibrate("copy_plan", s, source, destination, plan_->options);
   if (plan_->work)
     plan_->work->submit(s, {"copy_plan", std::array{operand(source), operand(written)},
                             std::array{&plan_->options}});
@@ -172,6 +179,7 @@ std::string copy_plan::describe() const {
   const auto& [where, source, destination, options, work] = *plan_;
   const std::string views =
       fmt::format("from {}\nto {}\n", detail::describe(source), detail::describe(destination));
+  if (options.calibration) return views + "by a calibration, which is planned at the first run";
   if (!work) return views + "nothing to do: there are no elements";
   return fmt::format("{}{}\n{}", views,
                      detail::describe(simplify(source.layout(), destination.layout(), options)),

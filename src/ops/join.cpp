@@ -6,6 +6,7 @@
 #include "backend/cpu/threads.hpp"
 #include "backend/cpu/tiled_copy.hpp"
 #include "core/axis.hpp"
+#include "ops/calibrate.hpp"
 #include "ops/checks.hpp"
 #include "ops/mapped.hpp"
 #include "plan/common/simplify.hpp"
@@ -114,6 +115,11 @@ void run(const stream& s, const join& call, const any_view& destination,
     throw shape_error{fmt::format("{}: the inputs make shape {}, but the destination has shape {}",
                                   call.operation, call.shape.to_string(),
                                   destination.shape().to_string())};
+  }
+  if (options.calibration) {
+    return calibrate_result(
+        call.operation, s, call.sources[0].dtype(), destination, options,
+        [&](const any_view& to, const copy_options& its) { run(s, call, to, its); });
   }
   require_reachable(
       call.operation, s.device(),

@@ -8,6 +8,7 @@
 #include <restride/detail/late_values.hpp>
 #include <restride/error.hpp>
 
+#include "ops/calibrate.hpp"
 #include "plan/common/simplify.hpp"
 #include "platform/float_mode.hpp"
 
@@ -29,7 +30,13 @@ copy_options normalized(copy_options options, const std::vector<double>& mean,
   }
   if (std::ranges::any_of(deviation, [](double value) { return value == 0 || std::isnan(value); }))
     throw argument_error{"std has a value that is 0 or NaN"};
+  return detail::folded(std::move(options), mean, deviation);
+}
 
+copy_options detail::folded(copy_options options, const std::vector<double>& mean,
+                            const std::vector<double>& deviation) {
+  const default_float_mode mode;
+  const std::array counts{options.scale.size(), options.bias.size(), mean.size(), deviation.size()};
   const auto at = [](const std::vector<double>& values, std::size_t i, double otherwise) {
     return values.empty() ? otherwise : values[values.size() == 1 ? 0 : i];
   };

@@ -4,6 +4,7 @@
 #include <restride/error.hpp>
 #include <restride/rearrange.hpp>
 
+#include "ops/calibrate.hpp"
 #include "ops/checks.hpp"
 
 namespace restride {
@@ -19,6 +20,12 @@ void rearrange(const stream& s, const any_const_view& source, const any_view& de
     throw shape_error{
         fmt::format("rearrange: the pattern makes shape {}, but the destination has shape {}",
                     shape.to_string(), destination.shape().to_string())};
+  }
+  if (options.calibration) {
+    return calibrate_result("rearrange", s, source.dtype(), destination, options,
+                            [&](const any_view& to, const copy_options& its) {
+                              rearrange(s, source, to, pattern, lengths, its);
+                            });
   }
   check_conversion("rearrange", source.dtype(), destination.dtype(), shape, options);
   if (const std::optional<copy_options> by_part = how.split(options, parts.shape()))

@@ -10,6 +10,7 @@
 #include <restride/join.hpp>
 
 #include "core/axis.hpp"
+#include "ops/calibrate.hpp"
 #include "ops/checks.hpp"
 #include "ops/mapped.hpp"
 #include "platform/arithmetic.hpp"
@@ -104,6 +105,12 @@ void roll(const stream& s, const any_const_view& source, const any_view& destina
   if (shifts.size() != axes.size() && shifts.size() != 1 && axes.size() > 1) {
     throw shape_error{
         fmt::format("roll: there are {} shifts for {} axes", shifts.size(), axes.size())};
+  }
+  if (options.calibration) {
+    return calibrate_result("roll", s, source.dtype(), destination, options,
+                            [&](const any_view& to, const copy_options& its) {
+                              roll(s, source, to, shifts, axes, its);
+                            });
   }
   require_reachable("roll", s.device(),
                     {{"source", source.device()}, {"destination", destination.device()}});

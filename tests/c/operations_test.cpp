@@ -186,6 +186,40 @@ TEST_P(c_operations, statistics_merge_and_travel) {
   for (restride_statistics* each : all) EXPECT_OK(restride_statistics_destroy(each));
 }
 
+TEST_P(c_operations, four_bits_take_zeros_and_a_tensor_scale) {
+  const restride_view wide = upload({-7, 1, 3, 5}, RESTRIDE_FLOAT32, {4});
+  const restride_view narrow = poisoned(RESTRIDE_UINT8, {2});
+  const restride_view scales = poisoned(RESTRIDE_FLOAT16, {1});
+  const restride_view zero = upload({8}, RESTRIDE_UINT8, {1});
+  const float quarter = 0.25;
+  const restride_view whole = on_host(&quarter, RESTRIDE_FLOAT32, {});
+  const restride_block_format format{sizeof format,         nullptr, &zero, &whole,
+                                     RESTRIDE_STORED_UINT4, 0};
+  const std::int64_t block = 4;
+  EXPECT_OK(
+      restride_quantize_as(s, &wide, &narrow, &scales, &block, RESTRIDE_SCALES_ABSMAX, &format));
+  EXPECT_EQ(download(narrow), (values{0x91, 0xdb}));
+  EXPECT_EQ(download(scales), values{4});
+  const restride_view back = poisoned(RESTRIDE_FLOAT32, {4});
+  EXPECT_OK(restride_dequantize_as(s, &narrow, &back, &scales, &block, &format));
+  EXPECT_EQ(download(back), download(wide));
+}
+
+TEST_P(c_operations, samples_are_packed_unpacked_and_calibrated) {
+  const restride_view pixels = upload({0xabc, 5000}, RESTRIDE_FLOAT32, {2});
+  const restride_view packed = poisoned(RESTRIDE_UINT8, {3});
+  EXPECT_OK(restride_pack(s, &pixels, &packed, RESTRIDE_PACKED_MONO12P, nullptr));
+  EXPECT_EQ(download(packed), (values{0xbc, 0xfa, 0xff}));
+  EXPECT_OK(restride_unpack(s, &packed, &pixels, RESTRIDE_PACKED_INT12, nullptr));
+  EXPECT_EQ(download(pixels), (values{0xabc - 4096, -1}));
+  EXPECT_STATUS(restride_unpack(s, &packed, &pixels, RESTRIDE_PACKED_RAW10, nullptr),
+                RESTRIDE_SHAPE_ERROR, "whole number");
+  const restride_view flat = upload({4, -2}, RESTRIDE_INT8, {2});
+  const restride_calibration by{sizeof by, nullptr, nullptr, nullptr, &flat, 0, 0};
+  EXPECT_OK(restride_calibrate(s, &pixels, &pixels, &by));
+  EXPECT_EQ(download(pixels), (values{-337, 0.5}));
+}
+
 TEST_P(c_operations, blocks_take_each_rule) {
   const restride_view wide = upload({254, -20, 381}, RESTRIDE_FLOAT32, {3});
   const restride_view narrow = poisoned(RESTRIDE_INT8, {3});

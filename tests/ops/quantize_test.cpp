@@ -97,7 +97,7 @@ testing::AssertionResult scales_rightly(const stream& s, const layout& source,
     compute_scales(from, to.type, by, block, *rule);
   } else {
     (source.dtype().size() == 1 ? dequantize : quantize_with)(s, from.both.view(), to.both.view(),
-                                                              by.both.view(), block);
+                                                              by.both.view(), block, {});
   }
   apply_scales(from, to, by, block);
   testing::AssertionResult result = by.both.agrees(true);

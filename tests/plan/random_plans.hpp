@@ -7,7 +7,9 @@
 
 #include "ops/frames.hpp"
 #include "plan/batch/batch_problem.hpp"
+#include "plan/calibrate/calibration_problem.hpp"
 #include "plan/frames/resize_problem.hpp"
+#include "plan/packing/packing_problem.hpp"
 #include "plan/quantize/quantize_problem.hpp"
 #include "plan/stats/stats_problem.hpp"
 #include "support/numbers.hpp"
@@ -26,9 +28,10 @@ class random_plan {
       to_ = roll.one_in(2) ? from_ : numeric_types[roll.below(std::ssize(numeric_types))];
     } while (!can_cast(from_, to_));
     if (roll.one_in(4)) options_.scale = {2};
-    constexpr std::array makers{&random_plan::copy,  &random_plan::join,  &random_plan::pad,
-                                &random_plan::pages, &random_plan::batch, &random_plan::quantize,
-                                &random_plan::stats, &random_plan::resize};
+    constexpr std::array makers{&random_plan::copy,   &random_plan::join,   &random_plan::pad,
+                                &random_plan::pages,  &random_plan::batch,  &random_plan::quantize,
+                                &random_plan::stats,  &random_plan::resize, &random_plan::calibrate,
+                                &random_plan::packing};
     (this->*makers[roll.below(makers.size())])();
     const std::vector<const copy_options*> options(operands.size(), &options_);
     const std::vector<std::byte> host_bytes(4096);
@@ -116,14 +119,58 @@ class random_plan {
     const bool widens = roll_.one_in(2);
     from_ = roll_.pick({dtype::float16, dtype::bfloat16, dtype::float32, dtype::float64});
     to_ = roll_.pick({dtype::int8, dtype::float8_e4m3fn});
+    block_format format;
+    if (roll_.one_in(2)) {
+      format = {roll_.pick({four_bits::float4_e2m1fn, four_bits::int4, four_bits::uint4}),
+                any_axis()};
+      to_ = roll_.pick({dtype::uint8, dtype::int32});
+      shape_[format.pack_axis] *= 2 * to_.size();
+    }
+    const dims words = stored_shape(shape_, to_, format);
     if (widens) std::swap(from_, to_);
     dims block = shape_;
     for (std::int64_t& extent : block) extent = roll_.pick({1, 1, 32, 128, -1});
+    const layout from = source(widens ? words : shape_).layout();
+    const layout to = destination(widens ? shape_ : words).layout();
+    const layout scales = add({dtype::float32, block_counts(shape_, block)}).layout();
+    add(scales);
+    add(scales);
+    const auto rule = widens || roll_.one_in(3) ? std::nullopt : std::optional{scale_rule::absmax};
+    plan = plan_launches(detail::simplify_blocks(from, to, scales, block, rule, format, widens),
+                         traits_);
+  }
+
+  void few_real_axes() {
+    while (shape_.size() > 6) shape_ = {shape_[0], shape_[1], shape_[2]};
+    if (from_.is_complex()) from_ = dtype::float32;
+    if (to_.is_complex()) to_ = dtype::float32;
+  }
+
+  void calibrate() {
+    few_real_axes();
     const layout from = source(shape_).layout();
     const layout to = destination(shape_).layout();
-    const layout scales = add({dtype::float32, block_counts(shape_, block)}).layout();
-    const auto rule = widens || roll_.one_in(3) ? std::nullopt : std::optional{scale_rule::absmax};
-    plan = plan_launches(detail::simplify_blocks(from, to, scales, block, rule), traits_);
+    std::array<std::optional<layout>, 4> arrays;
+    for (std::optional<layout>& array : arrays) {
+      dims own = shape_;
+      own[any_axis()] = 1;
+      const any_const_view values = add({roll_.pick({dtype::float32, dtype::uint16}), own});
+      if (roll_.one_in(2)) array = values.layout().broadcast(shape_);
+    }
+    plan = plan_launches(detail::simplify_calibration(from, to, arrays, calibrated({})), traits_);
+  }
+
+  void packing() {
+    few_real_axes();
+    const auto format = static_cast<sample_format>(roll_.below(10));
+    shape_[shape_.size() - 1] *= 8;
+    from_ = dtype::uint8;
+    const layout packed =
+        add(random_layout(roll_, from_, packed_shape(shape_, format), side::destination)).layout();
+    const layout numbers = destination(shape_).layout();
+    const bool packs = roll_.one_in(2);
+    plan =
+        plan_launches(detail::simplify_packing(packs, format, packed, numbers, options_), traits_);
   }
 
   void stats() {

@@ -9,7 +9,9 @@
 namespace restride::detail {
 
 struct batch_problem;
+struct calibration_problem;
 struct mapped_copy;
+struct packing_problem;
 struct placed_copy;
 struct quantize_problem;
 struct read_problem;
@@ -25,6 +27,8 @@ std::unique_ptr<prepared_work> prepare_on_cpu(const placed_copy& copy);
 std::unique_ptr<prepared_work> prepare_on_cpu(const batch_problem& batch);
 std::unique_ptr<prepared_work> prepare_on_cpu(const mapped_copy& copy);
 std::unique_ptr<prepared_work> prepare_on_cpu(const quantize_problem& problem);
+std::unique_ptr<prepared_work> prepare_on_cpu(const calibration_problem& problem);
+std::unique_ptr<prepared_work> prepare_on_cpu(const packing_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const stats_problem& problem);
 std::unique_ptr<prepared_work> prepare_on_cpu(const read_problem& read);
 std::unique_ptr<prepared_work> prepare_on_cpu(const resize_problem& problem);

@@ -127,6 +127,28 @@ void target_cast_in_stages(const element_operation& operation, const std::byte* 
   cast_function(operation)(operation, source, result, count, coefficients);
 }
 
+template <class Value, class Working>
+void fold_rows(const value_rows& rows, Working* __restrict scales, Working* __restrict biases) {
+  const auto [values, count, unused, has_bias] = rows;
+  for (std::int64_t i = 0; i < count; ++i) {
+    std::array<Value, 4> own;
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < own.size(); ++k)
+      std::memcpy(&own[k], values[k] + i * sizeof(Value), sizeof(Value));
+    scales[i] = static_cast<Working>(own[0] / own[3]);
+    biases[i] = static_cast<Working>((own[1] - own[2]) / own[3]);
+  }
+  if (!has_bias) std::fill_n(biases, count, Working{-0.0});
+}
+
+void target_fold_values(const value_rows& rows, bool to_float64, void* scales, void* biases) {
+  if (to_float64)
+    return fold_rows<double>(rows, static_cast<double*>(scales), static_cast<double*>(biases));
+  (rows.are_float64
+       ? fold_rows<double, float>
+       : fold_rows<float, float>)(rows, static_cast<float*>(scales), static_cast<float*>(biases));
+}
+
 }  // namespace
 }  // namespace restride::detail::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -135,6 +157,11 @@ HWY_AFTER_NAMESPACE();
 namespace restride::detail::cpu {
 
 HWY_EXPORT(target_cast_in_stages);
+HWY_EXPORT(target_fold_values);
+
+void fold_values(const value_rows& rows, bool to_float64, void* scales, void* biases) {
+  HWY_DYNAMIC_DISPATCH(target_fold_values)(rows, to_float64, scales, biases);
+}
 
 void cast_in_stages(const element_operation& operation, const std::byte* source, std::byte* result,
                     std::int64_t count, const row_coefficients& coefficients) {

@@ -21,4 +21,15 @@ inline void cast_elements(cast_kernel kernel, const element_operation& operation
                                                                        count, coefficients);
 }
 
+/// Each element's scale, bias, mean and deviation, as float32 or as float64.
+struct value_rows {
+  std::array<const std::byte*, 4> values{};
+  std::int64_t count;
+  bool are_float64;
+  bool has_bias;
+};
+
+/// Makes the tables of `row_coefficients`, as `normalized` would.
+void fold_values(const value_rows& rows, bool to_float64, void* scales, void* biases);
+
 }  // namespace restride::detail::cpu

@@ -137,7 +137,7 @@ HWY_INLINE float_vector from_digits(V digits) {
 template <class Stored, class D>
 HWY_INLINE hn::Vec<D> load_values(D d, const std::byte* source) {
   const hn::Rebind<std::int32_t, D> integers;
-  if constexpr (std::is_same_v<Stored, hn::TFromD<D> >) {
+  if constexpr (std::is_same_v<Stored, hn::TFromD<D>>) {
     return load_as<Stored>(d, source);
   } else if constexpr (is_one_of<Stored, float, std::int32_t>) {
     return hn::PromoteTo(d, load_as<Stored>(d, source));
@@ -192,13 +192,13 @@ HWY_INLINE word_vector to_low_bits(float_vector value) {
 /// Joins the low halves of the lanes of two vectors. `Half` is such a half.
 template <class Half, class V>
 HWY_INLINE auto low_halves(V first, V second) {
-  const hn::Repartition<Half, floats> d;
+  const hn::Repartition<Half, hn::DFromV<V>> d;
   return hn::ConcatEven(d, hn::BitCast(d, second), hn::BitCast(d, first));
 }
 
 template <class Stored, class D>
 HWY_INLINE void store_vector(D d, hn::Vec<D> value, std::byte* result) {
-  if constexpr (std::is_same_v<Stored, hn::TFromD<D> >) {
+  if constexpr (std::is_same_v<Stored, hn::TFromD<D>>) {
     store(value, result);
   } else if constexpr (std::is_same_v<Stored, float>) {
     store(hn::DemoteTo(hn::Rebind<float, D>{}, value), result);

@@ -34,12 +34,14 @@ kernel_list many_source_kernels();
 kernel_list wide_transposing_kernels();
 kernel_list preparing_kernels();
 kernel_list quantize_kernels();
+kernel_list sample_kernels();
 kernel_list stats_kernels();
 kernel_list frame_kernels();
 
 inline constexpr kernel_list (*kernel_lists[])() = {
     tableless_kernels, move_kernels,      narrow_conversion_kernels, wide_conversion_kernels,
     batch_kernels,     mapped_kernels,    quantize_kernels,          frame_kernels,
-    stats_kernels,     preparing_kernels, many_source_kernels,       wide_transposing_kernels};
+    stats_kernels,     preparing_kernels, many_source_kernels,       wide_transposing_kernels,
+    sample_kernels};
 
 }  // namespace restride::detail::cuda

@@ -8,6 +8,8 @@
 
 #include "kernels/batch/piece_types.hpp"
 #include "kernels/mapped/mapped_types.hpp"
+#include "kernels/packing/packing_types.hpp"
+#include "kernels/scales/fold_types.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -41,6 +43,12 @@ constexpr char find_repeats[] = {
 };
 constexpr char fold_scales[] = {
 #include "fold_scales.inc"
+};
+constexpr char calibrate[] = {
+#include "calibrate.inc"
+};
+constexpr char packing[] = {
+#include "packing.inc"
 };
 constexpr char quantize[] = {
 #include "quantize.inc"
@@ -104,9 +112,17 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {find_repeats, ""};
     case kernel_family::fold_scales:
       return {fold_scales, "-DCONVERSION=CONVERSION_WIDE -DLANES=1"};
+    case kernel_family::calibrate:
+      return {calibrate, fmt::format("-DCONVERSION=CONVERSION_WIDE -DLANES={}",
+                                     int{kernels::CALIBRATED_LANES})};
+    case kernel_family::packing:
+      return {packing, fmt::format("-DCONVERSION={} -DPACKS={} -DLANES={}", at(0), at(1),
+                                   int{kernels::PACKING_LANES})};
     case kernel_family::quantize:
-      return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={}",
-                                    at(0), at(1), at(2))};
+      return {
+          quantize,
+          fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={} -DFOUR_BITS={}",
+                      at(0), at(1), at(2), at(3))};
     case kernel_family::reduce_integers:
       return {stats_integers, reduction("UNUSED")};
     case kernel_family::reduce_floats:

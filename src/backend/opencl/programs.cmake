@@ -24,9 +24,14 @@ add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
 add_program(find_repeats common/copy_args.h common/elements.h mapped/mapped_args.h mapped/index_list.h
   mapped/find_repeats.h mapped/repeats_entry.cl)
 add_program(fold_scales ${copy} scales/fold_args.h scales/fold_scales.h scales/fold_entry.cl)
+add_program(calibrate common/compact_on_cpu.cl ${copy} scales/fold_args.h scales/calibrate.h
+  scales/calibrate_entry.cl)
+add_program(packing common/compact_on_cpu.cl ${copy} packing/packing_args.h packing/packing.h
+  packing/packing_entry.cl)
 
 add_program(quantize common/copy_args.h common/divide.h common/elements.h common/vector_bytes.h
-  common/compact_on_cpu.cl quantize/prelude.cl quantize/quantize_args.h quantize/tiles.h quantize/scales.h quantize/slots.h
+  common/compact_on_cpu.cl quantize/prelude.cl quantize/quantize_args.h quantize/scale_rules.h
+  quantize/tiles.h quantize/scales.h quantize/slots.h quantize/four_bits.h
   quantize/unload.h quantize/convert_tile.h quantize/quantize.h quantize/quantize_entry.cl)
 
 set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)

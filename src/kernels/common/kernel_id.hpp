@@ -19,7 +19,9 @@ enum class kernel_family : std::uint8_t {
   rows,               ///< CONVERSION, UNIT, 0, 0, SOURCES.
   find_repeats,
   fold_scales,
-  quantize,         ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE.
+  calibrate,
+  packing,          ///< CONVERSION, PACKS.
+  quantize,         ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE, FOUR_BITS.
   reduce_integers,  ///< SIZE, COLUMNS.
   reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
   reduce_wide,      ///< SIZE, COLUMNS, INTEGER.

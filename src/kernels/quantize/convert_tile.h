@@ -1,11 +1,27 @@
 // Converts a staged layer. Results go straight to memory if it is aligned, or else are staged.
 
+RS_FUNCTION void convert_item(arguments args, RS_LOCAL u8* table, bool with_care,
+                              item_values* item) {
+  if (WIDENS) {
+    FOUR_BITS ? decode_four_bits(args, item) : decode_narrow(args, item);
+    multiply_item(args, table, with_care, item);
+    encode_wide(args, item);
+  } else if (FOUR_BITS) {
+    decode_wide(args, item);
+    narrow_to_four_bits(args, table, with_care, item);
+  } else {
+    decode_wide(args, item);
+    divide_item(args, table, with_care, item);
+    encode_narrow(args, item);
+  }
+}
+
 RS_FUNCTION void read_item(arguments args, RS_LOCAL const u8* smem, item_values* item) {
   const u32 step = args->item_row_step * args->row_vectors.value * VECTOR_BYTES +
-                   args->item_column_step * SOURCE_SIZE;
-  smem += row_smem(args, item->row) + item->column * SOURCE_SIZE;
+                   source_bytes(args->item_column_step);
+  smem += row_smem(args, item->row) + source_bytes(item->column);
   EACH_SLOT {
-    const u64 narrow = WIDENS ? load_shared(smem + s * step, LANES) : 0;
+    const u64 narrow = WIDENS ? load_shared(smem + s * step, source_bytes(LANES)) : 0;
     const uint4 slot = WIDENS ? make_vector((u32)narrow, (u32)(narrow >> 32), 0, 0)
                               : *(RS_LOCAL const uint4*)(smem + s * step);
     item->words[s][0] = slot.x;
@@ -18,6 +34,11 @@ RS_FUNCTION void read_item(arguments args, RS_LOCAL const u8* smem, item_values*
 // One lane of each slot.
 RS_FUNCTION uint4 lane_of(const item_values* item, u32 lane) {
   u32 words[ITEM_SLOTS];
+  if (FOUR_BITS && !WIDENS) {
+    u32 halves = 0;
+    EACH_SLOT halves |= (item->words[s][0] >> 4 * lane & 15) << 4 * s;
+    return make_vector(halves, 0, 0, 0);
+  }
   EACH_SLOT words[s] = item->words[s][lane * DESTINATION_SIZE / 4];
   if (DESTINATION_SIZE == 4) return make_vector(words[0], words[1], words[2], words[3]);
   const u32 halves = lane * DESTINATION_SIZE % 4 < 2 ? 0x5410 : 0x7632;
@@ -32,14 +53,14 @@ RS_FUNCTION uint4 lane_of(const item_values* item, u32 lane) {
 RS_FUNCTION void write_item(arguments args, const tile_place* at, const item_values* item,
                             bool transposes, bool is_staged, RS_LOCAL u8* results,
                             RS_GLOBAL u8* destination) {
-  const u32 bytes = (transposes ? ITEM_SLOTS : LANES) * DESTINATION_SIZE;
+  const u32 bytes = result_bytes(transposes ? ITEM_SLOTS : LANES);
   const u32 line = transposes ? item->column : item->row;
   const u32 start = transposes ? item->row : item->column;
   const u32 line_step = transposes ? 1 : args->item_row_step;
   const u32 start_step = transposes ? 0 : args->item_column_step;
   const i64 stride = args->axes[transposes ? 0 : 1].destination_stride;
-  results += line_smem(args, line) + start * DESTINATION_SIZE;
-  destination += at->destination + line * stride + start * DESTINATION_SIZE;
+  results += line_smem(args, line) + result_bytes(start);
+  destination += at->destination + line * stride + result_bytes(start);
   RS_UNROLL
   for (u32 i = 0; i < (transposes ? LANES : ITEM_SLOTS); ++i) {
     const u32* slot = item->words[i % ITEM_SLOTS];
@@ -58,8 +79,8 @@ RS_FUNCTION void write_item(arguments args, const tile_place* at, const item_val
     } else {
       store_element(destination, low, bytes, false);
     }
-    results += line_smem(args, line_step) + start_step * DESTINATION_SIZE;
-    destination += line_step * stride + start_step * DESTINATION_SIZE;
+    results += line_smem(args, line_step) + result_bytes(start_step);
+    destination += line_step * stride + result_bytes(start_step);
   }
 }
 

@@ -7,6 +7,8 @@ RS_FUNCTION float divide_exactly(float a, float b) {
   return (float)(wide / (double)b);
 }
 
+#define divided_unless_by_one(a, b) ((b) == 1.0f ? (a) : divide_exactly(a, b))
+
 RS_FUNCTION void load_window(bool needed, __global const u8* from, u32* words) {
   from -= low_bits_of(from) % 4;
   for (int i = 0; i < 5; ++i) words[i] = needed ? ((__global const u32*)from)[i] : 0;

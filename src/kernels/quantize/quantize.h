@@ -9,8 +9,9 @@
 // Every thread reaches every barrier.
 
 RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination,
-                               RS_GLOBAL u8* scales, RS_GLOBAL u32* maxima, arguments args,
-                               RS_LOCAL u8* shared) {
+                               RS_GLOBAL u8* scales, RS_GLOBAL u32* maxima,
+                               RS_GLOBAL const u8* zeros, RS_GLOBAL const u8* tensor_scale,
+                               arguments args, RS_LOCAL u8* shared) {
   const u32 pass = WIDENS ? (u32)PASS_GIVEN : args->pass;
   const bool measures = pass == PASS_FUSED || pass == PASS_MEASURE;
   // What was measured last is still in the cache.
@@ -19,6 +20,8 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
   const tile_place first = locate(args, number);
   RS_LOCAL u8* table = shared + args->scales_smem;
   wait_for_earlier_kernels();
+  const float of_tensor =
+      read_extra(args, &args->tensor_scale, tensor_scale + args->tensor_scale.origin);
 
   if (pass == PASS_CLEAR) {
     const i64 index = (i64)tile * block_size() + thread_index();
@@ -42,7 +45,7 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
     if (measures) measure_tile(args, shared, table);
     block_barrier();
   }
-  if (pass != PASS_CLEAR) fill_table(args, &first, scales, maxima, table);
+  if (pass != PASS_CLEAR) fill_table(args, &first, scales, zeros, of_tensor, maxima, table);
   finish_staging();
   block_barrier();
 

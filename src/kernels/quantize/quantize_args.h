@@ -12,6 +12,35 @@ enum { PASS_GIVEN, PASS_FUSED, PASS_CLEAR, PASS_MEASURE, PASS_APPLY };
 // How a tile is loaded, or stored.
 enum { MOVE_ALIGNED, MOVE_SHIFTED, MOVE_ELEMENTS };
 
+// The narrow kinds that are no type, after those of copy_args.h.
+enum { KIND_E2M1 = 16, KIND_INT4, KIND_UINT4 };
+
+// The numbers that scale_rules.h goes by. All but the flags and the count are the bits of floats.
+typedef struct {
+  u32 highest;  // Of the result's type.
+  u32 lowest;
+  u32 follows_exponents;
+  u32 carry;
+  u32 kept_bits;
+  u32 exponent_shift;
+  u32 least;  // Of the scales.
+  u32 largest;
+  u32 dropped_bits;  // Those of float32's fraction that the scales lack.
+  u32 least_normal;
+  u32 least_divisor;  // What stands in for a scale of 2^-127.
+  u32 multiplies;     // By a reciprocal, which is exact, or else the format's own rule.
+  u32 saturates;      // Whether a quotient may pass `highest`.
+} scale_args;
+
+// The zeros, or the tensor's scale.
+typedef struct {
+  i64 origin;
+  u32 kind;
+  u32 size;    // 0 if there is no array.
+  u32 number;  // The bits of a float, for when there is none.
+  u32 unused;
+} extra_args;
+
 typedef struct {
   u32 value;
   fast_divisor by;
@@ -30,11 +59,14 @@ typedef struct {
   i64 source_stride;
   i64 destination_stride;
   i64 scale_stride;
+  i64 zero_stride;
   i64 maxima_stride;
   layer_digit which_group;
   layer_digit which_part;
   u32 part;
   u32 blocks_in_tile;
+  u32 is_packed;
+  u32 unused;
 } tile_axis;
 
 // Threads go through a tile on tracks: down a column of vectors, or else along a row.
@@ -65,6 +97,9 @@ typedef struct {
   i64 first_window;  // The words around a vector that starts outside these two may not be read.
   i64 last_window;
   i64 block_count;
+  extra_args zeros;
+  extra_args tensor_scale;
+  scale_args rules;
 
   u32 pass;
   u32 rank;
@@ -76,10 +111,8 @@ typedef struct {
   u32 scale_size;
   u32 is_float64;  // The wide side is, in memory. Its elements move one by one.
   u32 is_unaligned;
-  u32 rounds_to_power;
-  u32 leads;    // Whether this launch writes the scales that it computes.
-  u32 highest;  // The bits of floats. See `quantize_problem`.
-  u32 largest_harmless_scale;
+  u32 leads;                   // Whether this launch writes the scales that it computes.
+  u32 largest_harmless_scale;  // The bits of a float. See `quantize_problem`.
 
   u32 load;
   u32 store;

@@ -1,5 +1,6 @@
 __kernel void run(__global const u8* source, __global u8* destination, __global u8* scales,
-                  __global u32* maxima, __global const quantize_args* restrict args,
-                  __local uint4* shared) {
-  quantize_tile(source, destination, scales, maxima, args, (__local u8*)shared);
+                  __global u32* maxima, __global const u8* zeros, __global const u8* tensor_scale,
+                  __global const quantize_args* restrict args, __local uint4* shared) {
+  quantize_tile(source, destination, scales, maxima, zeros, tensor_scale, args,
+                (__local u8*)shared);
 }

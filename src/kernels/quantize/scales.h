@@ -1,5 +1,5 @@
-// A tile's table of scales. An entry has the scale and its reciprocal. Until a maximum has become a
-// scale, its bits are in that place.
+// A tile's table of scales. An entry has the scale and its reciprocal, or see four_bits.h. Until a
+// maximum has become a scale, its bits are in that place.
 
 // By lane, neighbouring threads read entries that are a slot apart.
 RS_FUNCTION RS_LOCAL uint2* entry_of(RS_LOCAL u8* table, u32 block) {
@@ -85,12 +85,31 @@ RS_FUNCTION void measure_tile(arguments args, RS_LOCAL const u8* smem, RS_LOCAL 
   }
 }
 
-RS_FUNCTION float scale_for(arguments args, u32 maximum) {
-  const float most = float_from_wide(maximum, SOURCE_SIZE, args->wide_kind);
-  if (!(most < INFINITY)) return float_from_bits(0x7fc00000);
-  const float scale = fmax(divide_exactly(most, float_from_bits(args->highest)), 0x1p-126f);
-  if (!args->rounds_to_power) return scale;
-  return float_from_bits((bits_of_float(scale) + 0x7fffff) & 0x7f800000);
+// Of any real type.
+RS_FUNCTION float read_number(arguments args, RS_GLOBAL const u8* place, u32 kind, u32 size) {
+  const u64 bits = load_element(place, size, args->is_unaligned);
+  if (kind == KIND_FLOAT && size == 8) return (float)double_from_bits(bits);
+  if (kind == KIND_FLOAT || kind == KIND_BFLOAT) return float_from_wide((u32)bits, size, kind);
+  if (kind == KIND_E8M0) return float_from_e8m0((u32)bits);
+  if (kind == KIND_E4M3) return float_from_e4m3((u32)bits);
+  if (kind == KIND_E5M2) return float_from_e5m2((u32)bits);
+  if (kind == KIND_BOOL) return bits != 0 ? 1.0f : 0.0f;
+  const u32 spare = 64 - 8 * size;
+  return kind == KIND_SIGNED ? (float)((i64)(bits << spare) >> spare) : (float)bits;
+}
+
+RS_FUNCTION float read_extra(arguments args, RS_GLOBAL const extra_args* which,
+                             RS_GLOBAL const u8* place) {
+  return which->size == 0 ? float_from_bits(which->number)
+                          : read_number(args, place, which->kind, which->size);
+}
+
+// The scale is one that its type holds.
+RS_FUNCTION u32 stored_scale(arguments args, float scale) {
+  if (args->scale_kind == KIND_E4M3) return e4m3_from_float(scale);
+  if (args->scale_kind == KIND_FLOAT && args->scale_size == 2)
+    return scale == scale ? half_from_float(scale) : 0x7e00;
+  return bits_of_float(scale) >> (args->scale_size == 1 ? 23 : 32 - 8 * args->scale_size);
 }
 
 // Between these powers of two, no step of the quick division loses a bit that counts.
@@ -100,38 +119,43 @@ RS_FUNCTION bool is_quick(arguments args, float scale) {
 }
 
 RS_FUNCTION void fill_table(arguments args, const tile_place* at, RS_GLOBAL u8* scales,
-                            RS_GLOBAL u32* maxima, RS_LOCAL u8* table) {
+                            RS_GLOBAL const u8* zeros, float tensor_scale, RS_GLOBAL u32* maxima,
+                            RS_LOCAL u8* table) {
   RS_NO_UNROLL
   for (u32 i = thread_index(); i < args->blocks; i += block_size()) {
     const two_digits block = split(i, args->blocks_across);
     RS_LOCAL uint2* entry = entry_of(table, i);
     RS_GLOBAL u8* stored = scales + at->scales + block.fast * args->axes[0].scale_stride +
                            block.slow * args->axes[1].scale_stride;
+    const bool is_within_array = block.fast * args->block_columns.value < at->columns &&
+                                 block.slow * args->block_rows.value < at->rows;
+    const float zero = !FOUR_BITS || !is_within_array
+                           ? 0.0f
+                           : read_extra(args, &args->zeros,
+                                        zeros + at->zeros + block.fast * args->axes[0].zero_stride +
+                                            block.slow * args->axes[1].zero_stride);
     float scale = 1.0f;
-    if (block.fast * args->block_columns.value >= at->columns ||
-        block.slow * args->block_rows.value >= at->rows) {
-      // It is beyond the array.
-    } else if (WIDENS || args->pass == PASS_GIVEN) {
-      const u32 bits = (u32)load_element(stored, args->scale_size, args->is_unaligned);
-      scale = args->scale_size == 1 ? float_from_e8m0(bits)
-                                    : float_from_wide(bits, args->scale_size, args->scale_kind);
-    } else {
+    if (is_within_array && (WIDENS || args->pass == PASS_GIVEN)) {
+      scale = read_number(args, stored, args->scale_kind, args->scale_size);
+    } else if (is_within_array) {
       const i64 index = at->maxima + block.fast + block.slow * args->axes[1].maxima_stride;
       const u32 maximum = args->pass == PASS_APPLY ? maxima[index] : entry->x;
       if (args->pass == PASS_MEASURE) {
         raise_atomically(maxima + index, maximum);
         continue;
       }
-      const float computed = scale_for(args, maximum);
-      if (args->leads && at->parts == 0) {
-        store_element(stored, bits_of_float(computed) >> (args->scale_size == 1 ? 23 : 0),
-                      args->scale_size, args->is_unaligned);
-      }
-      // Blocks of zeros are common, and any scale serves them.
-      if (maximum != 0) scale = computed;
+      const float computed = computed_scale(
+          args->rules, float_from_wide(maximum, SOURCE_SIZE, args->wide_kind), zero, tensor_scale);
+      if (args->leads && at->parts == 0)
+        store_element(stored, stored_scale(args, computed), args->scale_size, args->is_unaligned);
+      // Blocks of zeros are common, and any number serves them.
+      if (maximum != 0 || computed != computed || tensor_scale != 1.0f) scale = computed;
     }
-    entry->x = bits_of_float(scale);
-    if (!WIDENS) entry->y = bits_of_float(divide_exactly(1.0f, scale));
-    if (!is_quick(args, scale)) raise_atomically(needs_care(table), 1);
+    const float factor =
+        WIDENS ? scale * tensor_scale : narrowing_factor(args->rules, scale, tensor_scale);
+    entry->x = bits_of_float(factor);
+    if (FOUR_BITS || !WIDENS)
+      entry->y = bits_of_float(FOUR_BITS ? zero : divide_exactly(1.0f, factor));
+    if (!is_quick(args, factor)) raise_atomically(needs_care(table), 1);
   }
 }

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
   float scales[LANES];
-  float reciprocals[LANES];
+  float seconds[LANES];  // Their reciprocals, or with four bits the zeros.
 } slot_scales;
 
 // It has those of the slot before.
@@ -28,7 +28,7 @@ RS_FUNCTION void find_scales(arguments args, RS_LOCAL u8* table, const item_valu
     const uint2 entry =
         *entry_of(table, first + block_across(args, column + (SCALES_BY_LANE ? i : 0)));
     found->scales[i] = float_from_bits(entry.x);
-    found->reciprocals[i] = float_from_bits(entry.y);
+    found->seconds[i] = float_from_bits(entry.y);
   }
 }
 
@@ -60,7 +60,7 @@ RS_FUNCTION float divide_quickly(float x, float scale, float reciprocal) {
 
 RS_FUNCTION void divide_item(arguments args, RS_LOCAL u8* table, bool with_care,
                              item_values* item) {
-  const float highest = float_from_bits(args->highest);
+  const float highest = float_from_bits(args->rules.highest);
   slot_scales by;
   EACH_SLOT {
     float* x = item->x[s];
@@ -71,11 +71,11 @@ RS_FUNCTION void divide_item(arguments args, RS_LOCAL u8* table, bool with_care,
             divide_exactly(x[i], x[i] == 0 && by.scales[i] == 0 ? 1.0f : by.scales[i]);
         x[i] = by.scales[i] == by.scales[i] ? limited(quotient, quotient, highest) : 0.0f;
       }
-    } else if (args->pass == PASS_GIVEN) {
-      EACH_LANE x[i] = limited(divide_quickly(x[i], by.scales[i], by.reciprocals[i]),
-                               x[i] * by.reciprocals[i], highest);
+    } else if (args->rules.saturates) {
+      EACH_LANE x[i] =
+          limited(divide_quickly(x[i], by.scales[i], by.seconds[i]), x[i] * by.seconds[i], highest);
     } else {
-      EACH_LANE x[i] = divide_quickly(x[i], by.scales[i], by.reciprocals[i]);
+      EACH_LANE x[i] = divide_quickly(x[i], by.scales[i], by.seconds[i]);
     }
   }
 }
@@ -112,11 +112,14 @@ RS_FUNCTION void decode_narrow(arguments args, item_values* item) {
 
 RS_FUNCTION void multiply_item(arguments args, RS_LOCAL u8* table, bool with_care,
                                item_values* item) {
-  const float highest = float_from_bits(args->highest);
+  const float highest = float_from_bits(args->rules.highest);
   slot_scales by;
   EACH_SLOT {
     float* x = item->x[s];
     find_scales(args, table, item, s, &by);
+    if (FOUR_BITS && args->narrow_kind != KIND_E2M1) {
+      EACH_LANE x[i] -= by.seconds[i];
+    }
     if (with_care) {
       EACH_LANE {
         const float product = x[i] * by.scales[i];
@@ -138,18 +141,5 @@ RS_FUNCTION void encode_wide(arguments args, item_values* item) {
   } else {
     EACH_SLOT EACH_PAIR item->words[s][i / 2] =
         join_pairs(half_from_float(item->x[s][i]), half_from_float(item->x[s][i + 1]));
-  }
-}
-
-RS_FUNCTION void convert_item(arguments args, RS_LOCAL u8* table, bool with_care,
-                              item_values* item) {
-  if (WIDENS) {
-    decode_narrow(args, item);
-    multiply_item(args, table, with_care, item);
-    encode_wide(args, item);
-  } else {
-    decode_wide(args, item);
-    divide_item(args, table, with_care, item);
-    encode_narrow(args, item);
   }
 }

@@ -9,11 +9,21 @@ enum {
 
 typedef RS_GLOBAL const quantize_args* arguments;
 
+// The bytes of so many elements of a line. With four bits there is an even number of them.
+RS_FUNCTION u32 source_bytes(u32 count) {
+  return FOUR_BITS && WIDENS ? count / 2 : count * SOURCE_SIZE;
+}
+
+RS_FUNCTION u32 result_bytes(u32 count) {
+  return FOUR_BITS && !WIDENS ? count / 2 : count * DESTINATION_SIZE;
+}
+
 // Of one layer. Beyond the end of a short block, it has no rows.
 typedef struct {
   i64 source;
   i64 destination;
   i64 scales;
+  i64 zeros;
   i64 maxima;
   u32 columns;
   u32 rows;
@@ -40,8 +50,10 @@ RS_FUNCTION u32 follow_axis(RS_GLOBAL const tile_axis* axis, u32 number, tile_pl
   const i64 within = (i64)((u64)part * axis->part);
   const i64 start = group * axis->group + within;
   const i64 block = (i64)((u64)group * axis->blocks_in_tile);
-  at->source += start * axis->source_stride;
-  at->destination += start * axis->destination_stride;
+  const i64 in_narrow = FOUR_BITS ? start >> axis->is_packed : start;
+  at->source += (WIDENS ? in_narrow : start) * axis->source_stride;
+  at->destination += (WIDENS ? start : in_narrow) * axis->destination_stride;
+  if (FOUR_BITS) at->zeros += block * axis->zero_stride;
   at->scales += block * axis->scale_stride;
   if (!WIDENS) at->maxima += block * axis->maxima_stride;
   at->parts |= part;
@@ -52,6 +64,7 @@ RS_FUNCTION tile_place locate(arguments args, u32 number) {
   tile_place at = {args->source_origin,
                    args->destination_origin,
                    args->scales_origin,
+                   args->zeros.origin,
                    args->maxima_origin,
                    0,
                    0,
@@ -74,7 +87,7 @@ RS_FUNCTION void gather_vector(arguments args, const tile_place* at, RS_GLOBAL c
   *(RS_LOCAL uint4*)smem = make_vector(0, 0, 0, 0);
   if (place.slow >= at->rows) return;
   const u32 first = place.fast * (VECTOR_BYTES / SOURCE_SIZE);
-  const u32 end = min(first + VECTOR_BYTES / SOURCE_SIZE, at->columns);
+  const u32 end = min(first + VECTOR_BYTES / SOURCE_SIZE, source_bytes(at->columns) / SOURCE_SIZE);
   const i64 stride = args->axes[0].source_stride;
   source += at->source + place.slow * args->axes[1].source_stride + first * stride;
   const bool narrows = SOURCE_SIZE == 4 && args->is_float64;
@@ -149,7 +162,7 @@ RS_FUNCTION void load_shifted(RS_GLOBAL const u8* from, const track* step, u32 c
 
 RS_FUNCTION void load_layer(arguments args, const tile_place* at, RS_GLOBAL const u8* source,
                             RS_LOCAL u8* smem) {
-  const u32 vectors = args->load == MOVE_ELEMENTS ? 0 : at->columns * SOURCE_SIZE / VECTOR_BYTES;
+  const u32 vectors = args->load == MOVE_ELEMENTS ? 0 : source_bytes(at->columns) / VECTOR_BYTES;
   const track step = track_at(args, 0, args->tracks.row_step, args->tracks.vector_step);
   RS_NO_UNROLL
   for (u32 item = thread_index(); item < args->tracks.count; item += block_size()) {

@@ -28,7 +28,7 @@ RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8*
                         RS_GLOBAL u8* destination) {
   const u32 lines = args->transposes ? at->columns : at->rows;
   const u32 length = args->transposes ? at->rows : at->columns;
-  const i32 bytes = (i32)(length * DESTINATION_SIZE);
+  const i32 bytes = (i32)result_bytes(length);
   const i64 stride = args->axes[args->transposes ? 0 : 1].destination_stride;
   destination = summed_once(destination + at->destination);
   if (args->store == MOVE_ELEMENTS) {

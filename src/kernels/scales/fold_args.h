@@ -24,3 +24,39 @@ typedef struct {
   u32 has_bias;
   fold_array arrays[FOLDED_VALUES];
 } fold_args;
+
+// The rest is for the calibrating kernel.
+
+enum { CALIBRATED_LANES = 4, CALIBRATED_OPERANDS = 2 + FOLDED_VALUES, MOST_CALIBRATED_AXES = 10 };
+
+// How a thread's lanes move. Bytes are for elements that are not aligned to their size.
+enum { ACCESS_VECTORS, ACCESS_ELEMENTS, ACCESS_BYTES };
+
+typedef struct {
+  i64 origin;
+  u32 kind;
+  u32 size;  // 0 if there is no array.
+  u32 access;
+  u32 unused;
+} calibrated_operand;
+
+// One digit of a thread's number.
+typedef struct {
+  i64 strides[CALIBRATED_OPERANDS];
+  fast_divisor by;
+  u32 count;
+  u32 unused;
+} calibrated_axis;
+
+typedef struct {
+  u64 numbers[FOLDED_VALUES];  // As float64, for those that are no arrays.
+  i64 columns;
+  i64 frames;
+  element_args element;
+  u32 items;
+  u32 rank;
+  u32 frames_per_thread;
+  u32 has_bias;
+  calibrated_operand operands[CALIBRATED_OPERANDS];  // The source, the destination, and the values.
+  calibrated_axis axes[MOST_CALIBRATED_AXES];        // The columns, the frames, and any others.
+} calibration_args;

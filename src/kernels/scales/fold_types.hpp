@@ -1,6 +1,6 @@
 #pragma once
 
-// The arguments of the kernel that folds late values, as the host and CUDA see them.
+// The arguments of the kernels that fold scales, as the host and CUDA see them.
 
 #include "kernels/common/types.hpp"
 
@@ -9,5 +9,9 @@ namespace restride::detail::kernels {
 #include "kernels/scales/fold_args.h"
 
 inline constexpr int fold_kernel_threads = 128;
+inline constexpr int calibrating_kernel_threads = 256;
+
+static_assert(sizeof(calibration_args) + 8 * CALIBRATED_OPERANDS <= 1024,
+              "OpenCL guarantees no more");
 
 }  // namespace restride::detail::kernels

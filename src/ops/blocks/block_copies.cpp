@@ -6,6 +6,7 @@
 
 #include "core/axis.hpp"
 #include "ops/blocks/block_loop.hpp"
+#include "ops/calibrate.hpp"
 #include "ops/checks.hpp"
 #include "plan/common/simplify.hpp"
 #include "runtime/staging.hpp"
@@ -18,6 +19,8 @@ using namespace detail;
 
 /// With the scales and biases of the block's own channels.
 copy_options options_for_block(copy_options options, const dims& origin, const dims& extents) {
+  if (options.calibration)
+    return calibrated(cut_to_block(*options.calibration, origin, extents), options.rounding);
   for (std::vector<double>* values : {&options.scale, &options.bias}) {
     if (values->size() <= 1) continue;
     const int axis = resolve_axis("copy", options.channel_axis.value_or(0), origin.size());
@@ -130,6 +133,7 @@ class block_copier {
 void check_copy_in_blocks(std::string_view operation, const layout& source,
                           const layout& destination, const copy_options& options) {
   require_same_shape(operation, source.shape(), destination.shape());
+  if (options.calibration) return check_broadcasts(operation, source.dtype(), destination, options);
   check_conversion(operation, source.dtype(), destination.dtype(), source.shape(), options);
 }
 

@@ -9,7 +9,7 @@
 namespace restride::detail {
 
 [[nodiscard]] inline bool is_affine(const copy_options& options) {
-  return !options.scale.empty() || !options.bias.empty();
+  return !options.scale.empty() || !options.bias.empty() || options.calibration != nullptr;
 }
 
 /// Whether `simplify` may fill `copy_problem::channels`.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include <fmt/core.h>
@@ -36,11 +37,14 @@ void encode_axes(tile_design& design, const device_traits& traits) {
                     axis.source_stride,
                     axis.destination_stride,
                     axis.scale_stride,
+                    axis.zero_stride,
                     axis.maxima_stride,
                     {},
                     next_digit(has_layers ? axis.parts() : 1),
                     static_cast<u32>(axis.part),
-                    static_cast<u32>(axis.blocks_in_tile())};
+                    static_cast<u32>(axis.blocks_in_tile()),
+                    axis.is_packed ? 1U : 0U,
+                    0};
   }
   for (const int i : order) {
     if (!has_layers) args.axes[i].which_part = next_digit(axes[i].parts());
@@ -55,12 +59,17 @@ void encode_axes(tile_design& design, const device_traits& traits) {
 void encode_types(const quantize_problem& problem, quantize_args& args) {
   const dtype wide = problem.widens() ? problem.destination : problem.source;
   args.wide_kind = kind_of(wide);
-  args.narrow_kind = kind_of(problem.widens() ? problem.source : problem.destination);
+  args.narrow_kind = problem.stored
+                         ? KIND_E2M1 + static_cast<u32>(*problem.stored)
+                         : kind_of(problem.widens() ? problem.source : problem.destination);
+  for (const auto& [own, type] :
+       {std::pair{&args.zeros, problem.zeros}, {&args.tensor_scale, problem.tensor_scale}}) {
+    if (type) *own = {0, kind_of(*type), static_cast<u32>(type->size()), 0, 0};
+  }
   args.scale_kind = kind_of(problem.scales);
   args.scale_size = static_cast<u32>(problem.scales.size());
   args.is_float64 = wide == dtype::float64 ? 1 : 0;
-  args.rounds_to_power = problem.rule == scale_rule::power_of_two ? 1 : 0;
-  args.highest = std::bit_cast<u32>(problem.highest());
+  args.rules = problem.rules();
   args.largest_harmless_scale = std::bit_cast<u32>(problem.largest_harmless_scale());
   args.transposes = problem.transposes ? 1 : 0;
 }
@@ -74,7 +83,8 @@ class block_launches final : public launch_plan {
       encode_axes(design, traits);
       encode_types(problem, design.args);
       kernels.emplace_back(kernel_family::quantize, std::min<i64>(problem.source.size(), 4),
-                           std::min<i64>(problem.destination.size(), 4), design.scales_by_lane);
+                           std::min<i64>(problem.destination.size(), 4), design.scales_by_lane,
+                           problem.stored.has_value());
     }
   }
 
@@ -84,7 +94,7 @@ class block_launches final : public launch_plan {
     launch first{kernels[which],
                  design.args.last_tile + 1,
                  design.threads,
-                 {0, 1, 2, design.takes_two_passes ? scratch_memory : no_pointer},
+                 {0, 1, 2, design.takes_two_passes ? scratch_memory : no_pointer, 3, 4},
                  design.args};
     first.shared_bytes = design.shared_bytes;
     first.may_start_early = true;
@@ -92,6 +102,12 @@ class block_launches final : public launch_plan {
     args.source_origin = run.operands[0].offset;
     args.destination_origin = run.operands[1].offset;
     args.scales_origin = run.operands[2].offset;
+    block_numbers numbers{};
+    std::memcpy(&numbers, run.host_bytes.data(), sizeof numbers);
+    args.zeros.origin = run.operands[3].offset;
+    args.zeros.number = std::bit_cast<u32>(numbers.zero);
+    args.tensor_scale.origin = run.operands[4].offset;
+    args.tensor_scale.number = std::bit_cast<u32>(numbers.tensor_scale);
     args.first_window = args.source_origin + problem_.readable.begin + 3;
     args.last_window = args.source_origin + problem_.readable.end - VECTOR_BYTES - 4;
     args.is_unaligned = has_unaligned_elements(run) ? 1 : 0;
@@ -123,12 +139,15 @@ class block_launches final : public launch_plan {
 
  private:
   [[nodiscard]] bool has_unaligned_elements(const bindings& run) const {
-    std::array bits{run.operands[0].offset, run.operands[1].offset, run.operands[2].offset};
+    std::array bits{run.operands[0].offset, run.operands[1].offset, run.operands[2].offset,
+                    run.operands[3].offset};
     for (const block_axis& axis : problem_.axes)
       bits = {bits[0] | axis.source_stride, bits[1] | axis.destination_stride,
-              bits[2] | axis.scale_stride};
+              bits[2] | axis.scale_stride, bits[3] | axis.zero_stride};
     return bits[0] % problem_.source.size() != 0 || bits[1] % problem_.destination.size() != 0 ||
-           bits[2] % problem_.scales.size() != 0;
+           bits[2] % problem_.scales.size() != 0 ||
+           bits[3] % problem_.zeros.value_or(dtype::uint8).size() != 0 ||
+           run.operands[4].offset % problem_.tensor_scale.value_or(dtype::uint8).size() != 0;
   }
 
   /// The arguments have no room for the axes from `first` on.
@@ -142,6 +161,7 @@ class block_launches final : public launch_plan {
       args.source_origin += index * axis.source_stride;
       args.destination_origin += index * axis.destination_stride;
       args.scales_origin += index / axis.block * axis.scale_stride;
+      args.zeros.origin += index / axis.block * axis.zero_stride;
       args.maxima_origin += index / axis.block * axis.maxima_stride;
       if (index % axis.block != 0) args.leads = 0;
       add_for_each_index(next, tiles, first + 1, launches);

@@ -26,9 +26,9 @@ i64 lanes_of(const quantize_problem& problem) {
 }
 
 /// Whether every line of every tile is whole pieces of `bytes`, and starts at a multiple of that.
-bool is_in_pieces(const tiling& tiles, int along, i64 block_axis::* stride, i64 bytes) {
+bool is_in_pieces(const tiling& tiles, int along, i64 block_axis::* stride, int shift, i64 bytes) {
   const tiled_axis& line = tiles.axes[along];
-  i64 bits = (line.extent | line.group | line.part) * (line.*stride);
+  i64 bits = ((line.extent | line.group | line.part) >> shift) * (line.*stride);
   for (const tiled_axis& axis : tiles.axes) bits |= &axis == &line ? 0 : axis.*stride;
   return bits % bytes == 0;
 }
@@ -37,7 +37,8 @@ void choose_moves(const quantize_problem& problem, bool is_aligned, tile_design&
   const tiling& tiles = design.tiles;
   const int along = problem.transposes ? 1 : 0;
   const i64 size = staged_size(problem.destination);
-  const i64 piece = (problem.transposes ? i64{ITEM_SLOTS} : lanes_of(problem)) * size;
+  const int shift = problem.destination_shift(tiles.axes[along]);
+  const i64 piece = (problem.transposes ? i64{ITEM_SLOTS} : lanes_of(problem)) * size >> shift;
   const bool loads_runs =
       problem.source != dtype::float64 && tiles.axes[0].source_stride == problem.source.size();
   const bool stores_runs =
@@ -45,9 +46,10 @@ void choose_moves(const quantize_problem& problem, bool is_aligned, tile_design&
   design.args.load = loads_runs ? MOVE_SHIFTED : MOVE_ELEMENTS;
   design.args.store = stores_runs ? MOVE_SHIFTED : MOVE_ELEMENTS;
   design.loads_aligned =
-      loads_runs && is_in_pieces(tiles, 0, &block_axis::source_stride, VECTOR_BYTES);
+      loads_runs && is_in_pieces(tiles, 0, &block_axis::source_stride,
+                                 problem.source_shift(tiles.axes[0]), VECTOR_BYTES);
   if (is_aligned && stores_runs &&
-      is_in_pieces(tiles, along, &block_axis::destination_stride, piece))
+      is_in_pieces(tiles, along, &block_axis::destination_stride, shift, piece))
     design.args.store = MOVE_ALIGNED;
 }
 
@@ -64,11 +66,14 @@ void lay_out_shared_memory(const quantize_problem& problem, tile_design& design)
   const bool goes_down = items_go_down(problem, tiles);
   const i64 columns = round_up(tiles.columns(), goes_down ? lanes : lanes * ITEM_SLOTS);
   const i64 rows = round_up(tiles.rows(), goes_down ? ITEM_SLOTS : 1);
-  const i64 row_vectors = divide_up(columns * staged_size(problem.source), VECTOR_BYTES);
+  const i64 row_vectors = divide_up(
+      columns * staged_size(problem.source) >> problem.source_shift(tiles.axes[0]), VECTOR_BYTES);
   const i64 padding = problem.transposes ? VECTOR_BYTES : 0;
   const i64 layer_bytes = rows * row_vectors * VECTOR_BYTES + rows / ITEM_SLOTS * padding;
-  const i64 line_vectors = divide_up(
-      (problem.transposes ? rows : columns) * staged_size(problem.destination), VECTOR_BYTES);
+  const i64 line_vectors =
+      divide_up((problem.transposes ? rows : columns) * staged_size(problem.destination) >>
+                    problem.destination_shift(tiles.axes[problem.transposes ? 1 : 0]),
+                VECTOR_BYTES);
   const i64 result_layer_bytes =
       args.store == MOVE_ALIGNED
           ? 0
@@ -155,15 +160,17 @@ tile_design shrink_to_fit(const quantize_problem& problem, const device_traits& 
   const bool is_by_lane = problem.axes[0].blocks() > 1 && problem.axes[0].block % lanes != 0;
   const i64 room =
       std::min(traits.resident_shared_bytes / tiles_resident - 1024, traits.most_shared_bytes);
-  tile_wish wish{
-      .elements = std::clamp(problem.element_count() / (tiles_per_sm * traits.sm_count),
-                             smallest_tile, tile_bytes / VECTOR_BYTES * lanes),
-      .columns = problem.transposes ? short_row
-                 : is_by_lane       ? 2 * short_row
-                                    : long_row,
-      .fewest_columns = SECTOR_BYTES / staged_size(problem.source) * (problem.widens() ? 1 : 2),
-      .fewest_rows = problem.transposes ? SECTOR_BYTES : 1,
-      .has_whole_blocks = has_whole_blocks};
+  tile_wish wish{.elements = std::clamp(problem.element_count() / (tiles_per_sm * traits.sm_count),
+                                        smallest_tile, tile_bytes / VECTOR_BYTES * lanes),
+                 .columns = problem.transposes ? short_row
+                            : is_by_lane       ? 2 * short_row
+                                               : long_row,
+                 .fewest_columns = SECTOR_BYTES / staged_size(problem.source) *
+                                   (problem.widens() && !problem.stored ? 1 : 2),
+                 .fewest_rows = problem.transposes
+                                    ? SECTOR_BYTES << problem.destination_shift(problem.axes[1])
+                                    : 1,
+                 .has_whole_blocks = has_whole_blocks};
   for (;; wish.elements /= 2) {
     tile_design design{cut_into_tiles(problem, wish), problem.rule && !has_whole_blocks};
     design.shared_bytes = design.tiles.elements();

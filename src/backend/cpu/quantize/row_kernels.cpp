@@ -48,6 +48,45 @@ void raise_each(const std::byte* source, i64 count, std::byte* maxima) {
   for (; i < count; ++i) most[i] = std::max(most[i], magnitude_at<Bits>(source, i));
 }
 
+#if HWY_TARGET != HWY_SCALAR
+
+/// The maxima of as many short runs as a vector has lanes. Each step halves two vectors into one.
+template <int Run, class D>
+HWY_INLINE hn::Vec<D> maxima_of_runs(D d, const std::byte* source, i64 first) {
+  if constexpr (Run == 1) {
+    return magnitudes_at(d, source, first);
+  } else {
+    const auto low = maxima_of_runs<Run / 2>(d, source, first);
+    const auto high = maxima_of_runs<Run / 2>(d, source, first + Run / 2 * hn::MaxLanes(d));
+    return hn::Max(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+  }
+}
+
+/// Gives the runs that it has done. The last vector overlaps the one before.
+template <class Bits, int Run>
+i64 raise_short_runs(const std::byte* source, i64 runs, std::uint32_t* maxima) {
+  constexpr hn::ScalableTag<Bits> d;
+  constexpr i64 lanes = hn::MaxLanes(d);
+  if (runs < lanes) return 0;
+  for (i64 next = 0; next < runs; next += lanes) {
+    const i64 first = std::min(next, runs - lanes);
+    HWY_ALIGN Bits found[lanes];
+    hn::Store(maxima_of_runs<Run>(d, source, first * Run), d, found);
+    for (i64 i = 0; i < lanes; ++i)
+      maxima[first + i] = std::max<std::uint32_t>(maxima[first + i], found[i]);
+  }
+  return runs;
+}
+
+#else
+
+template <class Bits, int Run>
+i64 raise_short_runs(const std::byte* /*source*/, i64 /*runs*/, std::uint32_t* /*maxima*/) {
+  return 0;
+}
+
+#endif
+
 template <class Bits>
 void raise_runs(const std::byte* source, i64 count, i64 run, std::uint32_t* maxima) {
   constexpr hn::CappedTag<Bits, 16> d;
@@ -57,7 +96,11 @@ void raise_runs(const std::byte* source, i64 count, i64 run, std::uint32_t* maxi
       maxima[i] = std::max<std::uint32_t>(maxima[i], magnitude_at<Bits>(source, i));
     return;
   }
-  for (i64 first = 0; first < count; first += run, ++maxima) {
+  const i64 done = run == 16   ? raise_short_runs<Bits, 16>(source, count / run, maxima)
+                   : run == 32 ? raise_short_runs<Bits, 32>(source, count / run, maxima)
+                               : 0;
+  maxima += done;
+  for (i64 first = done * run; first < count; first += run, ++maxima) {
     const i64 end = std::min(first + run, count);
     Bits most = 0;
     if (end - first < lanes) {
@@ -259,6 +302,9 @@ quantize_kernels target_quantize_kernels(dtype source, dtype destination) {
       if constexpr (is_scaled_pair<From, To>) {
         using Bits = std::conditional_t<sizeof(From) == 2, std::int16_t, std::int32_t>;
         return {raise_each<Bits>, raise_runs<Bits>, scale_row<From, To>};
+      } else if constexpr (is_scaled_pair<From, std::int8_t> && std::is_same_v<To, std::uint8_t>) {
+        using Bits = std::conditional_t<sizeof(From) == 2, std::int16_t, std::int32_t>;
+        return {raise_each<Bits>, raise_runs<Bits>, nullptr};
       } else if constexpr (is_scaled_pair<To, From>) {
         return {nullptr, nullptr, scale_row<From, To>};
       } else {

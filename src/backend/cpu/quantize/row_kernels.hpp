@@ -31,7 +31,7 @@ struct quantize_kernels {
   void (*scale_row)(const scaled_row& row);
 };
 
-/// Neither type is float64.
+/// Neither type is float64. uint8 stands for four bits, which have no `scale_row`.
 quantize_kernels best_quantize_kernels(dtype source, dtype destination);
 
 }  // namespace restride::detail::cpu

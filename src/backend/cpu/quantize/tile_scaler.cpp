@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backend/cpu/kernels.hpp"
-#include "backend/cpu/scalar_cast.hpp"
+#include "backend/cpu/staged_casts.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -53,13 +53,15 @@ struct tile_place {
   i64 source = 0;
   i64 destination = 0;
   i64 scales = 0;
+  i64 zeros = 0;
   i64 maxima = 0;
   i64 columns = 0;
   i64 rows = 1;
   bool leads = true;  ///< It has the first element of each of its blocks.
 };
 
-tile_place locate(const tiling& tiles, i64 tile, i64 layer) {
+tile_place locate(const scaling_plan& plan, i64 tile, i64 layer) {
+  const tiling& tiles = plan.tiles;
   tile_place at;
   const auto take_digit = [](i64& number, i64 count) {
     return std::exchange(number, number / count) % count;
@@ -70,8 +72,9 @@ tile_place locate(const tiling& tiles, i64 tile, i64 layer) {
     const i64 start = take_digit(tile, axis.groups()) * axis.group + within;
     const i64 size =
         std::clamp<i64>(std::min(axis.extent - start, axis.group - within), 0, axis.part);
-    at.source += start * axis.source_stride;
-    at.destination += start * axis.destination_stride;
+    at.source += (start >> plan.problem.source_shift(axis)) * axis.source_stride;
+    at.destination += (start >> plan.problem.destination_shift(axis)) * axis.destination_stride;
+    at.zeros += start / axis.block * axis.zero_stride;
     at.scales += start / axis.block * axis.scale_stride;
     at.maxima += start / axis.block * axis.maxima_stride;
     at.leads = at.leads && within == 0;
@@ -79,13 +82,6 @@ tile_place locate(const tiling& tiles, i64 tile, i64 layer) {
     at.rows *= i == 0 ? std::min<i64>(size, 1) : size;
   }
   return at;
-}
-
-float number_from(u32 bits, dtype type) {
-  if (type == dtype::float32) return std::bit_cast<float>(bits);
-  if (type == dtype::bfloat16) return value_of(bfloat16{static_cast<std::uint16_t>(bits)});
-  if (type == dtype::float16) return value_of(float16{static_cast<std::uint16_t>(bits)});
-  return value_of(float8_e8m0fnu{static_cast<std::uint8_t>(bits)});
 }
 
 class tile_scaler {
@@ -100,19 +96,22 @@ class tile_scaler {
         blocks_across_{across_.blocks_in_tile()},
         highest_{plan_.problem.highest()},
         scales_(plan_.tiles.blocks_in_tile()),
+        factors_(scales_.size()),
+        zeros_(plan_.problem.stored > four_bits::float4_e2m1fn ? scales_.size() : 0,
+               job.numbers.zero),
         maxima_(plan_.problem.rule ? scales_.size() : 0),
-        loaded_(plan_.loads.empty() ? 0 : plan_.tiles.elements() * plan_.from.size()),
-        results_(plan_.stores.empty() ? 0 : down_.part * tile_pitch(across_.part, plan_.to)) {}
+        loaded_(plan_.loads.empty() ? 0 : plan_.source_bytes(plan_.tiles.elements())),
+        results_(plan_.stores.empty() ? 0 : down_.part * plan_.result_pitch()) {}
 
   void run(i64 begin, i64 end) {
     const tiling& tiles = plan_.tiles;
-    tile_place next = locate(tiles, begin, 0);
+    tile_place next = locate(plan_, begin, 0);
     for (i64 tile = begin; tile < end; ++tile) {
-      const tile_place first = std::exchange(next, locate(tiles, tile + 1, 0));
+      const tile_place first = std::exchange(next, locate(plan_, tile + 1, 0));
       if (first.rows == 0) continue;
       const auto for_each_layer = [&](const auto& work) {
         for (i64 layer = 0; layer < tiles.layers; ++layer) {
-          const tile_place at = layer == 0 ? first : locate(tiles, tile, layer);
+          const tile_place at = layer == 0 ? first : locate(plan_, tile, layer);
           if (at.rows != 0) work(at, layer);
         }
       };
@@ -124,10 +123,14 @@ class tile_scaler {
       });
       if (!job_.maxima.empty()) share_maxima(first);
       if (job_.only_measures) continue;
-      plan_.problem.rule ? compute_scales() : read_scales(first);
-      if (plan_.problem.rule && first.leads) write_scales(first);
+      make_factors(first);
       const i64 ahead = loaded_.empty() ? next.source - first.source : 0;
-      for_each_layer([&](const tile_place& at, i64 layer) { convert(at, layer, ahead); });
+      for_each_layer([&](const tile_place& at, i64 layer) {
+        plan_.problem.stored ? convert_pairs(at, layer, ahead) : convert(at, layer, ahead);
+        if (!results_.empty())
+          plan_.stores.at({at.rows, at.columns})
+              .run(results_.data(), job_.destination + at.destination, &unscaled_);
+      });
     }
     if (plan_.streams) writer_.finish();
   }
@@ -135,7 +138,7 @@ class tile_scaler {
  private:
   [[nodiscard]] const std::byte* row_of(const tile_place& at, i64 layer, i64 row) const {
     if (loaded_.empty()) return job_.source + at.source + row * down_.source_stride;
-    return loaded_.data() + (layer * down_.part + row) * across_.part * plan_.from.size();
+    return loaded_.data() + (layer * down_.part + row) * plan_.source_bytes(across_.part);
   }
 
   void load(const tile_place& at, i64 layer) {
@@ -145,6 +148,9 @@ class tile_scaler {
   }
 
   void measure(const tile_place& at, i64 layer) {
+    if (plan_.joins_rows)
+      return plan_.kernels.raise_runs(row_of(at, layer, 0), at.rows * at.columns, block_columns_,
+                                      maxima_.data());
     for (i64 first = 0, block = 0; first < at.rows; first += block_rows_, block += blocks_across_) {
       const i64 end = std::min(first + block_rows_, at.rows);
       const std::byte* magnitudes = row_of(at, layer, first);
@@ -173,64 +179,69 @@ class tile_scaler {
     }
   }
 
-  /// Its loops are simple, so that the compiler gives them vectors.
-  void compute_scales() {
-    if (plan_.from == dtype::float16) {
-      for (u32& bits : maxima_) bits = std::bit_cast<u32>(number_from(bits, dtype::float16));
-    }
-    const int shift = plan_.from == dtype::bfloat16 ? 16 : 0;
-    const u32 lost = plan_.problem.rule == scale_rule::power_of_two ? 0x7fffff : 0;
-    const float highest = highest_;
-    const std::span<const u32> maxima{maxima_};
-    const std::span scales{scales_};
-    u32 any_bad = 0;
-    for (std::size_t i = 0; i < maxima.size(); ++i) {
-      const auto most = static_cast<std::int32_t>(maxima[i] << shift);
-      const auto quotient = std::bit_cast<std::int32_t>(std::bit_cast<float>(most) / highest);
-      const u32 bad = most >= 0x7f800000 ? ~0U : 0;
-      const u32 bits = (std::max(quotient, 0x800000) + lost) & ~lost;
-      scales[i] = std::bit_cast<float>((bits & ~bad) | (0x7fc00000 & bad));
-      any_bad |= bad;
-    }
-    needs_care_ = any_bad != 0;
+  /// Calls `move` for each line of one of the tile's tables: with where it is in memory, that
+  /// line's stride there, where it is in the tile, and its length.
+  template <class Move>
+  void for_each_line(const tile_place& at, i64 block_axis::* stride, float* table,
+                     const Move& move) {
+    const i64 count = divide_up(at.columns, block_columns_);
+    const i64 rows = divide_up(at.rows, block_rows_);
+    if (blocks_across_ == 1) return move(0, down_.*stride, table, rows);
+    if (count == blocks_across_ && down_.*stride == count * across_.*stride)
+      return move(0, across_.*stride, table, rows * count);
+    for (i64 row = 0; row < rows; ++row)
+      move(row * down_.*stride, across_.*stride, table + row * blocks_across_, count);
   }
 
-  /// Calls `move` with where each scale is in memory, and where it is in the tile.
-  template <class Move>
-  void for_each_scale(const tile_place& at, const Move& move) {
-    const i64 count = divide_up(at.columns, block_columns_);
-    const i64 stride = across_.scale_stride;
-    for (i64 row = 0; row * block_rows_ < at.rows; ++row) {
-      std::byte* const stored = job_.scales + at.scales + row * down_.scale_stride;
-      float* const scales = &scales_[row * blocks_across_];
-      for (i64 i = 0; i < count; ++i) move(stored + i * stride, scales[i]);
-    }
+  void read_table(const tile_place& at, const std::byte* first, dtype type,
+                  i64 block_axis::* stride, float* table) {
+    for_each_line(at, stride, table, [&](i64 offset, i64 step, float* numbers, i64 count) {
+      const std::byte* run = first + offset;
+      if (step != type.size()) {
+        line_.resize(count * type.size());
+        moves_.move_runs(std::exchange(run, line_.data()), step, line_.data(), type.size(), count,
+                         type.size());
+      }
+      cast_in_stages({.source = type, .destination = dtype::float32}, run,
+                     reinterpret_cast<std::byte*>(numbers), count, {});
+    });
   }
 
   void write_scales(const tile_place& at) {
-    if (plan_.problem.scales.size() == 4)
-      return for_each_scale(at, [](std::byte* to, float scale) { std::memcpy(to, &scale, 4); });
-    for_each_scale(at, [](std::byte* to, float scale) {
-      *to = static_cast<std::byte>(std::bit_cast<u32>(scale) >> 23);
-    });
+    const dtype type = plan_.problem.scales;
+    for_each_line(at, &block_axis::scale_stride, scales_.data(),
+                  [&](i64 offset, i64 step, float* numbers, i64 count) {
+                    std::byte* const stored = job_.scales + at.scales + offset;
+                    if (step != type.size()) line_.resize(count * type.size());
+                    cast_in_stages({.source = dtype::float32, .destination = type},
+                                   reinterpret_cast<std::byte*>(numbers),
+                                   step == type.size() ? stored : line_.data(), count, {});
+                    if (step != type.size())
+                      moves_.move_runs(line_.data(), type.size(), stored, step, count, type.size());
+                  });
   }
 
-  void read_scales(const tile_place& at) {
-    const dtype type = plan_.problem.scales;
-    const float harmless = plan_.problem.largest_harmless_scale();
-    bool are_harmless = plan_.problem.widens();
-    for_each_scale(at, [&](const std::byte* from, float& scale) {
-      u32 bits = 0;
-      type.size() == 4 ? std::memcpy(&bits, from, 4) : std::memcpy(&bits, from, type.size());
-      scale = number_from(bits, type);
-      are_harmless = are_harmless && std::abs(scale) <= harmless;
-    });
-    needs_care_ = !are_harmless;
+  void make_factors(const tile_place& at) {
+    const quantize_problem& problem = plan_.problem;
+    if (problem.zeros)
+      read_table(at, job_.zeros + at.zeros, *problem.zeros, &block_axis::zero_stride,
+                 zeros_.data());
+    if (!problem.rule)
+      read_table(at, job_.scales + at.scales, problem.scales, &block_axis::scale_stride,
+                 scales_.data());
+    needs_care_ = plan_.blocks.make_factors(
+        rules_, harmless_,
+        {problem.rule ? maxima_.data() : nullptr, zeros_.empty() ? nullptr : zeros_.data(),
+         scales_.data(), factors_.data(), std::ssize(scales_), job_.numbers.tensor_scale});
+    // Four bits saturate at no cost, and need care only for a NaN.
+    if (!problem.widens())
+      needs_care_ = needs_care_ || (problem.stored ? !problem.rule : rules_.saturates != 0);
+    if (problem.rule && at.leads) write_scales(at);
   }
 
   /// Short runs get a scale for each element.
   [[nodiscard]] const float* scales_of(i64 block_row, i64 columns) {
-    const float* const scales = &scales_[block_row * blocks_across_];
+    const float* const scales = &factors_[block_row * blocks_across_];
     if (run_ == block_columns_) return scales;
     repeated_.resize(across_.part);
     for (i64 i = 0; i * block_columns_ < columns; ++i)
@@ -243,14 +254,36 @@ class tile_scaler {
     for (i64 row = 0, block_row = 0; row < at.rows; ++row) {
       if (row == block_row * block_rows_) work.scales = scales_of(block_row++, at.columns);
       work.source = row_of(at, layer, row);
-      work.result = results_.empty()
-                        ? job_.destination + at.destination + row * down_.destination_stride
-                        : results_.data() + row * tile_pitch(across_.part, plan_.to);
+      work.result = result_row(at, row);
       plan_.streams ? stream(work) : plan_.kernels.scale_row(work);
     }
-    if (results_.empty()) return;
-    plan_.stores.at({at.rows, at.columns})
-        .run(results_.data(), job_.destination + at.destination, &unscaled_);
+  }
+
+  void convert_pairs(const tile_place& at, i64 layer, i64 ahead) {
+    const i64 length = plan_.joins_rows ? at.rows * at.columns : at.columns;
+    const i64 most = plan_.streams
+                         ? std::min(most_paired_elements, 2 * piece_bytes / plan_.result_bytes(2))
+                         : most_paired_elements;
+    for (i64 row = 0; row < (plan_.joins_rows ? 1 : at.rows); ++row) {
+      for (i64 first = 0; first < length; first += most) {
+        const i64 count = std::min(most, length - first);
+        const i64 block = row / block_rows_ * blocks_across_ + first / block_columns_;
+        const std::byte* const source = row_of(at, layer, row) + plan_.source_bytes(first);
+        std::byte* const result = result_row(at, row) + plan_.result_bytes(first);
+        for (i64 line = 0; ahead != 0 && line < plan_.source_bytes(count); line += line_bytes)
+          prefetch(source, ahead + line);
+        plan_.blocks.scale_pairs(
+            rules_, {source, plan_.streams ? writer_.room() : result, count, &factors_[block],
+                     zeros_.empty() ? nullptr : &zeros_[block], block_columns_,
+                     block_columns_ - first % block_columns_, needs_care_});
+        if (plan_.streams) writer_.add(result, plan_.result_bytes(count));
+      }
+    }
+  }
+
+  [[nodiscard]] std::byte* result_row(const tile_place& at, i64 row) {
+    if (results_.empty()) return job_.destination + at.destination + row * down_.destination_stride;
+    return results_.data() + row * plan_.result_pitch();
   }
 
   /// A piece holds whole runs, or lies within one.
@@ -281,9 +314,15 @@ class tile_scaler {
   i64 run_ = block_columns_ < cast_block ? 1 : block_columns_;  ///< See `scaled_row`.
   i64 piece_elements_ = piece_bytes / plan_.to.size();
   i64 runs_in_piece_ = std::max<i64>(piece_elements_ / run_, 1);
+  kernels::scale_args rules_ = plan_.problem.rules();
+  float harmless_ = plan_.problem.largest_harmless_scale();
+  const move_kernels& moves_ = best_move_kernels();
   bool needs_care_ = false;
   coefficient unscaled_;
   std::vector<float> scales_;
+  std::vector<float> factors_;
+  std::vector<float> zeros_;
+  std::vector<std::byte> line_;
   std::vector<float> repeated_;
   std::vector<u32> maxima_;
   std::vector<std::byte> column_maxima_;

@@ -11,6 +11,7 @@ namespace {
 
 // clang-format off
 RS_FUNCTION float divide_exactly(float a, float b) { return __fdiv_rn(a, b); }
+RS_FUNCTION float divided_unless_by_one(float a, float b) { return b == 1.0f ? a : divide_exactly(a, b); }
 // Unlike `join_halves`, it becomes part of the conversions that made them.
 RS_FUNCTION u32 join_pairs(u16 low, u16 high) { u32 n; asm("mov.b32 %0, {%1, %2};" : "=r"(n) : "h"(low), "h"(high)); return n; }
 RS_FUNCTION void raise_atomically(u32* word, u32 value) { atomicMax(word, value); }
@@ -38,12 +39,14 @@ RS_FUNCTION u32 larger_magnitudes(u32 a, u32 b, int size) {
 #include "kernels/common/divide.h"
 #include "kernels/common/elements.h"
 #include "kernels/common/vector_bytes.h"
+#include "kernels/quantize/scale_rules.h"
 
-template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE>
+template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE, bool FOUR_BITS>
 struct quantize_body {
 #include "kernels/quantize/tiles.h"
 #include "kernels/quantize/scales.h"
 #include "kernels/quantize/slots.h"
+#include "kernels/quantize/four_bits.h"
 #include "kernels/quantize/unload.h"
 #include "kernels/quantize/convert_tile.h"
 #include "kernels/quantize/quantize.h"
@@ -52,30 +55,33 @@ struct quantize_body {
 
 template <class Body>
 __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
-    quantize_kernel(const u8* source, u8* destination, u8* scales, u32* maxima,
-                    const __grid_constant__ quantize_args args) {
+    quantize_kernel(const u8* source, u8* destination, u8* scales, u32* maxima, const u8* zeros,
+                    const u8* tensor_scale, const __grid_constant__ quantize_args args) {
   extern __shared__ uint4 shared[];
   // Seen as a constant, its address would be worked out again at every use.
   const u8* smem = smem_at(nullptr, computed_now(smem_base(reinterpret_cast<u8*>(shared))));
-  Body::quantize_tile(source, destination, scales, maxima, &args, const_cast<u8*>(smem));
+  Body::quantize_tile(source, destination, scales, maxima, zeros, tensor_scale, &args,
+                      const_cast<u8*>(smem));
 }
 
-template <int From, int To, bool ByLane>
+template <int From, int To, bool ByLane, bool FourBits>
 cuda::compiled_kernel variant() {
-  return {{gpu::kernel_family::quantize, From, To, ByLane},
-          quantize_kernel<quantize_body<From, To, ByLane>>,
+  return {{gpu::kernel_family::quantize, From, To, ByLane, FourBits},
+          quantize_kernel<quantize_body<From, To, ByLane, FourBits>>,
           true};
 }
 
-template <bool... ByLane>
+template <bool FourBits, bool... ByLane>
 cuda::kernel_list variants() {
-  return {variant<2, 1, ByLane>()..., variant<4, 1, ByLane>()..., variant<1, 2, ByLane>()...,
-          variant<1, 4, ByLane>()...};
+  return {variant<2, 1, ByLane, FourBits>()..., variant<4, 1, ByLane, FourBits>()...,
+          variant<1, 2, ByLane, FourBits>()..., variant<1, 4, ByLane, FourBits>()...};
 }
 
 }  // namespace
 }  // namespace restride::detail::kernels
 
 restride::detail::cuda::kernel_list restride::detail::cuda::quantize_kernels() {
-  return kernels::variants<false, true>();
+  kernel_list all = kernels::variants<false, false, true>();
+  for (const compiled_kernel& next : kernels::variants<true, false, true>()) all.push_back(next);
+  return all;
 }
