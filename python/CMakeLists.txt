@@ -26,6 +26,8 @@ nanobind_add_module(restride_python NOMINSIZE STABLE_ABI NB_DOMAIN restride NB_S
   src/ordering.cpp
   src/probe.cpp
   src/protocols.cpp
+  src/pack.cpp
+  src/block_formats.cpp
   src/quantize.cpp
   src/queues.cpp
   src/recipes.cpp

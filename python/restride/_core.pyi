@@ -5,6 +5,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, TypeVar, overload
 _Out = TypeVar("_Out")
 _Dims: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_Rule: TypeAlias = Literal["absmax", "power_of_two", "ocp", "even"]
 _Rounding: TypeAlias = Literal["nearest", "zero"]
 
 __version__: str
@@ -191,9 +192,13 @@ def quantize(
     dtype: Any = None,
     *,
     block: _Dims,
-    rule: Literal["absmax", "power_of_two"] = "absmax",
+    rule: _Rule = "absmax",
     scale_dtype: Any = None,
     scales: Any = None,
+    stored: Any = None,
+    pack_axis: int = -1,
+    zeros: Any = None,
+    tensor_scale: Any = None,
     out: Any = None,
     scales_out: Any = None,
     device: Any = None,
@@ -205,6 +210,10 @@ def dequantize(
     scales: Any,
     *,
     block: _Dims,
+    stored: Any = None,
+    pack_axis: int = -1,
+    zeros: Any = None,
+    tensor_scale: Any = None,
     dtype: Any = None,
     out: Any = None,
     device: Any = None,
@@ -220,7 +229,11 @@ class QuantizePlan:
         out: Any,
         *,
         block: _Dims,
-        rule: Literal["absmax", "power_of_two", "given"] = "absmax",
+        rule: _Rule | Literal["given"] = "absmax",
+        stored: Any = None,
+        pack_axis: int = -1,
+        zeros: Any = None,
+        tensor_scale: Any = None,
     ) -> None: ...
     def __call__(
         self,
@@ -228,6 +241,8 @@ class QuantizePlan:
         scales: Any = None,
         out: Any = None,
         *,
+        zeros: Any = None,
+        tensor_scale: Any = None,
         stream: Any = None,
         non_blocking: bool = False,
     ) -> tuple[Any, Any]: ...
@@ -236,15 +251,106 @@ class QuantizePlan:
     def describe(self) -> str: ...
 
 class DequantizePlan:
-    def __init__(self, source: Any, scales: Any, out: Any, *, block: _Dims) -> None: ...
+    def __init__(
+        self,
+        source: Any,
+        scales: Any,
+        out: Any,
+        *,
+        block: _Dims,
+        stored: Any = None,
+        pack_axis: int = -1,
+        zeros: Any = None,
+        tensor_scale: Any = None,
+    ) -> None: ...
     def __call__(
         self,
         source: Any,
         scales: Any,
         out: Any = None,
         *,
+        zeros: Any = None,
+        tensor_scale: Any = None,
         stream: Any = None,
         non_blocking: bool = False,
+    ) -> Any: ...
+    @property
+    def device(self) -> str: ...
+    def describe(self) -> str: ...
+
+def unpack(
+    source: Any,
+    format: str,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    device: Any = None,
+    scale: Any = None,
+    bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+    non_blocking: bool = False,
+) -> Any: ...
+def pack(
+    source: Any,
+    format: str,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    device: Any = None,
+    scale: Any = None,
+    bias: Any = None,
+    mean: Any = None,
+    std: Any = None,
+    channel_axis: int | None = None,
+    rounding: _Rounding = "nearest",
+    stream: Any = None,
+    non_blocking: bool = False,
+) -> Any: ...
+def samples_in(bytes: int, format: str) -> int: ...
+
+class UnpackPlan:
+    def __init__(
+        self,
+        source: Any,
+        format: str,
+        *,
+        out: Any = None,
+        dtype: Any = None,
+        scale: Any = None,
+        bias: Any = None,
+        mean: Any = None,
+        std: Any = None,
+        channel_axis: int | None = None,
+        rounding: _Rounding = "nearest",
+    ) -> None: ...
+    def __call__(
+        self, source: Any, out: Any = None, *, stream: Any = None, non_blocking: bool = False
+    ) -> Any: ...
+    @property
+    def device(self) -> str: ...
+    def describe(self) -> str: ...
+
+class PackPlan:
+    def __init__(
+        self,
+        source: Any,
+        format: str,
+        *,
+        out: Any = None,
+        dtype: Any = None,
+        scale: Any = None,
+        bias: Any = None,
+        mean: Any = None,
+        std: Any = None,
+        channel_axis: int | None = None,
+        rounding: _Rounding = "nearest",
+    ) -> None: ...
+    def __call__(
+        self, source: Any, out: Any = None, *, stream: Any = None, non_blocking: bool = False
     ) -> Any: ...
     @property
     def device(self) -> str: ...

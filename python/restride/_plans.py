@@ -22,5 +22,8 @@ def restore(version: int, kind: str, layouts: list[Any], keywords: dict[str, Any
     """Plans again, for arrays that are never touched."""
     if version != 1:
         raise ValueError(f"{kind}: a later restride pickled this plan, as version {version}")
+    arrays = [_core.scratch_of(*layout) for layout in layouts]
+    if kind in ("PackPlan", "UnpackPlan"):
+        keywords = keywords | dict(out=arrays.pop())
     make = _resize_plan if kind == "ResizePlan" else getattr(_core, kind)
-    return make(*(_core.scratch_of(*layout) for layout in layouts), **keywords)
+    return make(*arrays, **keywords)

@@ -33,14 +33,13 @@ bool is_complex(nb::handle value) {
          !nb::isinstance(value, numbers.attr("Real"));
 }
 
-/// A number is a constant to restride's operators, so its gradient would be lost.
+}  // namespace
+
 void refuse_gradient(const argument& role, nb::handle value) {
   if (!is_tensor(value)) return;
   imported_library(library_kind::torch)
       ->adapter.attr("refuse_if_differentiated")(value, role.says("").c_str());
 }
-
-}  // namespace
 
 std::vector<double> to_numbers(const argument& role, nb::handle given) {
   if (given.is_none()) return {};

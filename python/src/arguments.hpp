@@ -20,6 +20,8 @@
 
 namespace restride::python {
 
+/// For a constant of restride's operators, whose gradient would be lost.
+void refuse_gradient(const argument& role, nb::handle value);
 /// A list or a tuple.
 bool is_sequence(nb::handle value);
 /// A bool is refused: as an index it would be a mask, and elsewhere it is a slip.

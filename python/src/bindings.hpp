@@ -11,6 +11,7 @@ void bind_batches(nb::module_& module);
 void bind_gathers(nb::module_& module);
 void bind_joins(nb::module_& module);
 void bind_quantize(nb::module_& module);
+void bind_pack(nb::module_& module);
 void bind_frames(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_files(nb::module_& module);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cctype>
+#include <cmath>
 
 #include <restride/rearrange.hpp>
 
@@ -25,7 +26,8 @@ Args:
     dtype: The type of that new array. Integers with a scale, bias, mean or std need it.
     device: Where to make that new array. If its library has none there, it is an `Array`.
     scale, bias, mean, std: Each element becomes `(x * scale + bias - mean) / std`. One value, or one
-        for each index of `channel_axis`, an axis of the result.
+        for each index of `channel_axis`, an axis of the result. With no `channel_axis`, an array
+        broadcasts to the result as in NumPy, and is read when the work runs.
     rounding: How a fraction becomes an integer: 'nearest' (ties to even) or 'zero'. Either way the
         result saturates, and NaN gives 0.
     stream: Where to queue the work. By default, the current stream of the arrays' library.
@@ -54,8 +56,64 @@ Example:
 Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
 is always a new dense array, or `out`. It raises as `copy` does, and `ValueError` for a bad pattern.)help";
 
+template <class Number>
+bool has_zero_or_nan(const any_view& dense) {
+  const auto* const first = static_cast<const Number*>(dense.data());
+  int found = 0;
+  for (const Number value : std::span{first, static_cast<std::size_t>(dense.size())})
+    found |= static_cast<int>(!(std::abs(value) > 0));
+  return found != 0;
+}
+
+/// Long arrays by channel cost far less as views that broadcast than as lists, and give the same
+/// bits. If the call allows it, this puts such views in their place, and returns them.
+std::vector<nb::object> broadcast_long_channels(nb::handle source, nb::handle out,
+                                                nb::handle& channel_axis,
+                                                const std::array<nb::handle*, 4>& values) {
+  constexpr std::int64_t shortest = 4097;
+  const auto is_long = [](const nb::handle* value) {
+    return PyObject_CheckBuffer(value->ptr()) != 0 && has_many_values(*value) &&
+           nb::len(*value) >= shortest;
+  };
+  if (!PyLong_CheckExact(channel_axis.ptr()) || std::ranges::none_of(values, is_long) ||
+      follower_of(source, out) != follower::none)
+    return {};
+  const any_view from = take_unread({"copy", "the source"}, source, false).view;
+  const int axis = to_axis({"copy", "channel_axis"}, channel_axis);
+  if (from.dtype().is_complex() || axis < -from.rank() || axis >= from.rank()) return {};
+  dims shape{from.extent(axis)};
+  while (shape.size() < (axis < 0 ? -axis : from.rank() - axis)) shape.push_back(1);
+  std::vector<nb::object> views;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const nb::handle value = *values[i];
+    if (!is_long(&value)) {
+      if (!value.is_none() && !PyFloat_Check(value.ptr()) && !PyLong_Check(value.ptr())) return {};
+      views.push_back(nb::borrow(value));
+      continue;
+    }
+    const operand array = take({"copy", late_names.at(i)}, value);
+    const any_view& numbers = array.view;
+    const bool is_single = numbers.dtype() == dtype::float32;
+    if (numbers.shape() != dims{shape[0]} || numbers.dtype().is_complex() ||
+        numbers.dtype().is_opaque())
+      return {};
+    // The lists refuse such a deviation.
+    if (values[i] == values.back() &&
+        (!numbers.is_dense() || !(is_single || numbers.dtype() == dtype::float64) ||
+         reinterpret_cast<std::uintptr_t>(numbers.data()) % numbers.dtype().size() != 0 ||
+         (is_single ? has_zero_or_nan<float>(numbers) : has_zero_or_nan<double>(numbers))))
+      return {};
+    views.push_back(nb::cast(array.with(numbers.reshape(shape))));
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) *values[i] = views[i];
+  channel_axis = Py_None;
+  return views;
+}
+
 nb::object copy_any(nb::handle source, RESTRIDE_RESULT_PARAMETERS, nb::handle memory) {
-  auto request = RESTRIDE_RESULT_REQUEST("copy");
+  const std::vector<nb::object> views =
+      broadcast_long_channels(source, out, channel_axis, {&scale, &bias, &mean, &deviation});
+  auto request = RESTRIDE_CALIBRATED_REQUEST("copy");
   request.takes_sliced = true;
   const block_options blocks = to_block_options("copy", memory);
   const auto direct = [&] {
@@ -127,7 +185,7 @@ nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_
   const nb::handle channel_name = PyUnicode_Check(channel_axis.ptr())
                                       ? std::exchange(channel_axis, Py_None)
                                       : nb::handle{Py_None};
-  auto request = RESTRIDE_RESULT_REQUEST("rearrange");
+  auto request = RESTRIDE_REQUEST("rearrange", channel_name.is_none());
   request.takes_sliced = true;
   axis_lengths lengths;
   for (const auto [key, length] : named) {
@@ -143,19 +201,22 @@ nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_
     if (!channel_name.is_none()) by_name.channel_axis = how.part_named(to_text({}, channel_name));
     const destination to{request, from, shape, reach::any_device};
     // `rearrange` refuses an `out` of another shape.
-    const bool copies_parts = !request.options.channel_axis && to.view().shape() == shape;
+    const bool is_by_result = request.options.channel_axis || request.options.calibration;
+    const bool copies_parts = !is_by_result && to.view().shape() == shape;
     std::array uses{use{}, use{&from, access::read}};
     if (const operand& written = *to.used().array; from.sliced || written.sliced) {
-      const std::optional<copy_options> split =
-          request.options.channel_axis ? how.split(request.options, parts.shape()) : by_name;
+      const std::optional<copy_options> split = request.options.calibration ? std::nullopt
+                                                : is_by_result
+                                                    ? how.split(request.options, parts.shape())
+                                                    : by_name;
       if (written.view.shape() != shape) {
         throw shape_error{"rearrange: the result has shape " + shape.to_string() +
                           ", but out has shape " + written.view.shape().to_string()};
       }
       if (!split) {
         throw argument_error{
-            "rearrange: with an array that can only be sliced, a scale or bias "
-            "cannot vary along several of the axes that the pattern merges"};
+            "rearrange: with an array that can only be sliced, a scale or bias can neither "
+            "broadcast nor vary along several of the axes that the pattern merges"};
       }
       return to.write(
           uses,
@@ -176,15 +237,24 @@ struct plan_object {
   copy_plan plan;
   nb::str result_type;
   nb::tuple recipe;
+  std::vector<operand> calibration;  ///< Its arrays.
 };
 
 void make_plan(plan_object* self, nb::handle source, nb::handle out, nb::handle type,
                RESTRIDE_OPTION_PARAMETERS, nb::handle effort) {
   const plan_effort how_hard = to_effort({"CopyPlan", "effort"}, effort);
-  const result_request request{"CopyPlan", out, type, Py_None, RESTRIDE_OPTIONS("CopyPlan")};
+  const std::array given{scale, bias, mean, deviation};
+  const bool is_calibrated = channel_axis.is_none() && std::ranges::any_of(given, has_many_values);
+  result_request request =
+      is_calibrated ? to_request("CopyPlan", true, out, type, Py_None, scale, bias, mean, deviation,
+                                 channel_axis, rounding, Py_None, false)
+                    : result_request{"CopyPlan", out, type, Py_None, RESTRIDE_OPTIONS("CopyPlan")};
+  request.take_late_arrays();
   const operand from = take({"CopyPlan", "the source"}, source);
   const destination to{request, from, from.view.shape(), reach::any_device};
-  const std::array uses{to.used(), use{&from, access::read}};
+  std::vector uses{to.used(), use{&from, access::read}};
+  std::vector<operand> kept = is_calibrated ? request.late->arrays : std::vector<operand>{};
+  for (operand& array : kept) uses.push_back({&(array = lasting(array)), access::read});
   const device where = submission{"CopyPlan", uses}.on()->stream.device();
   const copy_plan plan = [&] {
     const nb::gil_scoped_release released;
@@ -192,19 +262,27 @@ void make_plan(plan_object* self, nb::handle source, nb::handle out, nb::handle 
   }();
   nb::dict keywords = to_keywords(request.options);
   keywords["effort"] = effort;
+  for (std::size_t i = 0; is_calibrated && i < given.size(); ++i)
+    keywords[late_names.at(i)] = given.at(i);
   new (self) plan_object{plan, to_str(to.view().dtype().name()),
-                         recipe_of("CopyPlan", {from.view, to.view()}, keywords)};
+                         recipe_of("CopyPlan", {from.view, to.view()}, keywords), std::move(kept)};
 }
 
-nb::object run_plan(const plan_object& self, nb::handle source, nb::handle out, nb::handle stream,
+nb::object run_plan(plan_object& self, nb::handle source, nb::handle out, nb::handle stream,
                     bool non_blocking) {
   const operand from = take({"CopyPlan", "the source"}, source);
   const nb::handle type = out.is_none() ? nb::handle{self.result_type} : nb::handle{Py_None};
   const result_request request{
       .operation = "CopyPlan", .out = out, .type = type, .how = {stream, non_blocking}};
   const destination to{request, from, from.view.shape(), reach::any_device};
-  std::array uses{use{}, use{&from, access::read}};
-  return to.write(uses, [&](const restride::stream& s) { self.plan(s, from.view, to.view()); });
+  std::array<use, 2 + late_names.size()> uses{use{}, use{&from, access::read}};
+  std::size_t count = 2;
+  for (operand& array : self.calibration) {
+    refresh({"CopyPlan", "a scale, bias, mean or std"}, array);
+    uses.at(count++) = {&array, access::read};
+  }
+  return to.write(std::span{uses}.first(count),
+                  [&](const restride::stream& s) { self.plan(s, from.view, to.view()); });
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 template <bool Stacks>
 nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETERS) {
   constexpr std::string_view operation = Stacks ? "stack" : "concatenate";
-  auto request = RESTRIDE_RESULT_REQUEST(operation);
+  auto request = RESTRIDE_CALIBRATED_REQUEST(operation);
   const int along = to_axis({operation, "axis"}, axis);
   if (!nb::isinstance<nb::iterable>(arrays))
     throw type_error{argument{operation, "arrays"}.says("must be a sequence of arrays")};
@@ -52,7 +52,7 @@ nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETE
 
 nb::object roll_any(nb::handle source, nb::handle shift, nb::handle axis,
                     RESTRIDE_RESULT_PARAMETERS) {
-  auto request = RESTRIDE_RESULT_REQUEST("roll");
+  auto request = RESTRIDE_CALIBRATED_REQUEST("roll");
   symbolic_dims shifts{{"roll", "shift"}, shift};
   const dims axes = axis.is_none() ? dims{} : to_dims({"roll", "axis"}, axis);
   if (!axis.is_none() && axes.empty()) shifts = {};  // Nothing moves along no axis.

@@ -57,9 +57,9 @@ nb::list describe_devices() {
   return result;
 }
 
-constexpr std::array traceable{"copy",       "rearrange", "concatenate", "stack",
-                               "roll",       "pad",       "gather",      "quantize",
-                               "dequantize", "resize",    "scatter",     "copy_pages"};
+constexpr std::array traceable{"copy",    "rearrange",  "concatenate", "stack",      "roll",
+                               "pad",     "gather",     "quantize",    "dequantize", "resize",
+                               "scatter", "copy_pages", "unpack",      "pack"};
 
 /// torch.compile can be told only of Python's own kinds of function, so one stands in front.
 template <std::size_t Index>
@@ -106,6 +106,7 @@ void bind_module(nb::module_& module) {
   bind_frames(module);
   bind_recipes(module);
   bind_quantize(module);
+  bind_pack(module);
   bind_statistics(module);
   bind_files(module);
   bind_torch_kernels(module);

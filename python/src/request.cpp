@@ -5,29 +5,43 @@
 #include "libraries.hpp"
 
 namespace restride::python {
-namespace {
 
-constexpr std::array late_names{"scale", "bias", "mean", "std"};
+bool has_many_values(nb::handle value) {
+  static const nb::handle name = interned("shape");
+  if (value.is_none() || PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr()) ||
+      is_sequence(value))
+    return false;
+  const nb::object shape = nb::getattr(value, name, nb::tuple{});
+  return nb::len(shape) > 1 || (nb::len(shape) == 1 && to_hinted_integer({}, shape[0]) != 1);
+}
 
-}  // namespace
-
-result_request to_request(std::string_view operation, RESTRIDE_RESULT_PARAMETERS) {
+result_request to_request(std::string_view operation, bool broadcasts, RESTRIDE_RESULT_PARAMETERS) {
   result_request request{operation, out, type, where, {}, {stream, non_blocking}};
-  const std::array given{scale, bias, mean, deviation};
-  if (!std::ranges::all_of(given, &nb::handle::is_none)) {
-    const std::array numbers{late_numbers{scale}, late_numbers{bias}, late_numbers{mean},
-                             late_numbers{deviation}};
-    if (std::ranges::any_of(numbers, &late_numbers::operator bool)) {
-      request.late = std::make_shared<late_arguments>(numbers);
-      std::size_t i = 0;
-      for (nb::handle* value : {&scale, &bias, &mean, &deviation}) {
-        *value = request.late->numbers[i].or_else(*value);
-        request.late->values.on_host[i] = to_numbers({operation, late_names[i]}, *value);
-        ++i;
-      }
+  const std::array given{&scale, &bias, &mean, &deviation};
+  late_arguments late;
+  bool is_calibrated = false;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (given[i]->is_none()) continue;
+    if (broadcasts && channel_axis.is_none() && has_many_values(*given[i])) {
+      late.broadcast[i] = std::exchange(*given[i], Py_None);
+      is_calibrated = true;
+    } else {
+      late.numbers[i] = late_numbers{*given[i]};
+      *given[i] = late.numbers[i].or_else(*given[i]);
     }
   }
   request.options = RESTRIDE_OPTIONS(operation);
+  if (!is_calibrated && std::ranges::none_of(late.numbers, &late_numbers::operator bool))
+    return request;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const argument role{operation, late_names[i]};
+    late.values.on_host[i] = to_numbers(role, *given[i]);
+    if (is_calibrated && late.values.on_host[i].size() > 1)
+      throw argument_error{
+          role.says("is a list, which needs a channel_axis; only arrays broadcast")};
+  }
+  if (is_calibrated) request.options = calibrated({}, request.options.rounding);
+  request.late = std::make_shared<late_arguments>(std::move(late));
   return request;
 }
 
@@ -63,7 +77,7 @@ std::vector<use> result_request::with_late_arrays(std::span<const use> uses) con
   std::vector<use> all(uses.begin(), uses.end());
   for (const operand& array : late->arrays) {
     all.push_back({&array, access::read});
-    if (array.view.device() == written) continue;
+    if (array.view.device() == written || options.calibration) continue;
     throw unsupported_error{
         std::string{operation} + ": in a graph, a scale, bias, mean or std on " +
         array.view.device().to_string() + " cannot be read for work on " + written.to_string()};
@@ -71,7 +85,30 @@ std::vector<use> result_request::with_late_arrays(std::span<const use> uses) con
   return all;
 }
 
+void result_request::take_calibration() {
+  calibration by;
+  const std::array values{&by.scale, &by.bias, &by.mean, &by.deviation};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const argument role{operation, late_names[i]};
+    if (const nb::handle array = late->broadcast[i]; array.is_valid()) {
+      const bool is_stand_in = rehearsal != nullptr && is_tensor(array);
+      if (is_stand_in) refuse_gradient(role, array);
+      *values[i] =
+          late->arrays
+              .emplace_back(is_stand_in ? take(role.name, array) : python::take(role, array))
+              .view;
+    } else if (late->numbers[i] && rehearsal == nullptr) {
+      *values[i] = late->arrays.emplace_back(late->numbers[i].take(role)).view;
+    } else if (!late->values.on_host[i].empty()) {
+      *values[i] = late->values.on_host[i][0];
+    }
+  }
+  options = calibrated(by, options.rounding);
+}
+
 void result_request::take_late_arrays() {
+  if (!late) return;
+  if (options.calibration) return take_calibration();
   for (std::size_t i = 0; i < late_names.size(); ++i) {
     if (!late->numbers[i]) continue;
     const argument role{operation, late_names[i]};
@@ -88,8 +125,9 @@ nb::object result_request::by_operator(follower by, const std::function<nb::obje
   nb::dict keywords = to_keywords(options);
   for (std::size_t i = 0; late && i < late_names.size(); ++i) {
     const late_numbers& numbers = late->numbers[i];
-    keywords[late_names[i]] = numbers ? nb::none() : to_list(late->values.on_host[i]);
-    if (numbers) keywords[(std::string{late_names[i]} + "_values").c_str()] = numbers.given();
+    const nb::handle given = numbers ? numbers.given() : late->broadcast[i];
+    keywords[late_names[i]] = given.is_valid() ? nb::none() : to_list(late->values.on_host[i]);
+    if (given.is_valid()) keywords[(std::string{late_names[i]} + "_values").c_str()] = given;
   }
   const nb::handle adapter = imported_library(library_kind::torch)->adapter;
   if ((by == follower::autograd && !late) ||
@@ -97,6 +135,7 @@ nb::object result_request::by_operator(follower by, const std::function<nb::obje
           adapter.attr("has_every_hint")(nb::make_tuple(arrays, out, own, keywords.values())))) {
     stand_ins arrays_without_memory{by};
     rehearsal = &arrays_without_memory;
+    if (options.calibration) take_calibration();
     direct();
     rehearsal = nullptr;
   }

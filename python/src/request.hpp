@@ -23,15 +23,21 @@
 #define RESTRIDE_RESULT_PARAMETERS                                               \
   nb::handle out, nb::handle type, nb::handle where, RESTRIDE_OPTION_PARAMETERS, \
       nb::handle stream, bool non_blocking
-#define RESTRIDE_RESULT_REQUEST(operation)                                                      \
-  to_request(operation, out, type, where, scale, bias, mean, deviation, channel_axis, rounding, \
-             stream, non_blocking)
+#define RESTRIDE_REQUEST(operation, broadcasts)                                                   \
+  to_request(operation, broadcasts, out, type, where, scale, bias, mean, deviation, channel_axis, \
+             rounding, stream, non_blocking)
+#define RESTRIDE_RESULT_REQUEST(operation) RESTRIDE_REQUEST(operation, false)
+/// For an operation that takes a calibration.
+#define RESTRIDE_CALIBRATED_REQUEST(operation) RESTRIDE_REQUEST(operation, true)
 
 namespace restride::python {
 
-/// A scale, a bias, a mean and a deviation, of which some are late.
+inline constexpr std::array late_names{"scale", "bias", "mean", "std"};
+
+/// A scale, a bias, a mean and a deviation, of which some are late or broadcast.
 struct late_arguments {
   std::array<late_numbers, detail::late_values::count> numbers;
+  std::array<nb::handle, detail::late_values::count> broadcast{};  ///< The caller's arrays.
   detail::late_values values{};
   std::vector<operand> arrays{};  ///< Those that the work reads.
 };
@@ -64,9 +70,11 @@ struct result_request {
   /// For a call that has no operator.
   template <class Direct>
   nb::object run(const Direct& direct) {
-    if (late) take_late_arrays();
+    take_late_arrays();
     return direct();
   }
+  /// Completes `options`.
+  void take_late_arrays();
 
   /// Queues `work`, or in a rehearsal only runs its checks. The first use is written.
   template <class Work>
@@ -84,12 +92,15 @@ struct result_request {
   static stream rehearsal_stream(std::span<const use> uses);
   /// Empty if there are none.
   [[nodiscard]] std::vector<use> with_late_arrays(std::span<const use> uses) const;
-  void take_late_arrays();
+  void take_calibration();
   nb::object by_operator(follower by, const std::function<nb::object()>& direct, nb::handle arrays,
                          const nb::tuple& own);
 };
 
-result_request to_request(std::string_view operation, RESTRIDE_RESULT_PARAMETERS);
+result_request to_request(std::string_view operation, bool broadcasts, RESTRIDE_RESULT_PARAMETERS);
+
+/// Whether it is an array of any library, and no single number.
+bool has_many_values(nb::handle value);
 
 /// A type as an operator takes it: by name, unless restride only moves its elements.
 nb::object to_operator_type(const argument& role, nb::handle type);

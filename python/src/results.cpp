@@ -18,10 +18,11 @@ void free_array(void* unused) noexcept {
   delete static_cast<any_array*>(unused);
 }
 
-dtype result_type(const result_request& request, const operand& source) {
+}  // namespace
+
+dtype result_type(const result_request& request, dtype kept) {
   const std::string_view operation = request.operation;
   if (!request.type.is_none()) return to_dtype({operation, request.type_name}, request.type);
-  const dtype kept = source.view.dtype();
   if (!needs_result_type(kept, request.options)) return kept;
   throw type_error{
       std::string{operation} + ": " + kept.name() +
@@ -29,8 +30,6 @@ dtype result_type(const result_request& request, const operand& source) {
       "dtype='float32' keeps them, and dtype='" +
       kept.name() + "' rounds and saturates"};
 }
-
-}  // namespace
 
 owned_operand allocate(const queue_ptr& home, dtype type, const dims& shape, allocation how) {
   std::unique_ptr<any_array> elements;
@@ -57,7 +56,8 @@ destination::destination(const result_request& request, const operand& source, c
       is_new_{request.out.is_none()},
       object_{nb::borrow(request.out)},
       like_{source.origin},
-      array_{is_new_ ? create(source, shape, result_type(request, source)) : request.take_out()} {
+      array_{is_new_ ? create(source, shape, result_type(request, source.view.dtype()))
+                     : request.take_out()} {
   const std::string_view operation = request.operation;
   const nb::handle type = request.type;
   if (!is_new_) require_same_opaque_type(operation, source, array_);

@@ -25,6 +25,9 @@ inline device device_of_work(std::span<const operand> arrays) {
   return on_gpu == arrays.end() ? device::cpu() : on_gpu->view.device();
 }
 
+/// That of a new array, whose elements are `kept` unless the request names a type.
+dtype result_type(const result_request& request, dtype kept);
+
 enum class reach : bool { across_bus, any_device };
 
 /// Where a call writes: the caller's `out`, or else a new dense array. That is of `source`'s

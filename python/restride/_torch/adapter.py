@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .. import _core
 from .._errors import GradientError
 from .._libraries import Kind, Library, Shape, leaves_of, library_of, nested_ones
 
@@ -160,6 +161,8 @@ class Torch(Library):
 
     def as_array(self, given: Any, device: Any = None) -> Any:
         """Numbers, symbols and tensors in nested sequences, as one tensor that a tracer follows."""
+        if getattr(given, "ndim", 0) and not isinstance(given, torch.Tensor):
+            given = torch.as_tensor(_core.copy(given))
         if isinstance(given, torch.Tensor):
             # A download that does not wait would be read too soon.
             return given if device is None else given.to(device, non_blocking=given.is_cpu)

@@ -92,7 +92,7 @@ class Call(abc.ABC):
         axes: Sequence[int | None],
         tensors: Sequence[Tensor],
         field_axes: Mapping[str, int] | None = None,
-    ) -> Tensor:
+    ) -> Any:
         """The same, by a call for each member. `field_axes` are those of batched constants."""
 
         def member(i: int) -> Any:
@@ -106,7 +106,10 @@ class Call(abc.ABC):
             ]
             return dataclasses.replace(self, **own)(*parts)
 
-        return torch.stack([member(i) for i in range(size)])
+        members = [member(i) for i in range(size)]
+        if isinstance(members[0], Tensor):
+            return torch.stack(members)
+        return tuple(map(torch.stack, zip(*members, strict=True)))
 
     def __call__(self, *tensors: Tensor) -> Any:
         """The dispatcher would cost more than a small copy, and only a tracer needs it."""

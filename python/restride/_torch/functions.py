@@ -17,7 +17,7 @@ from .._errors import GradientError
 from .blocks import Dequantize, Quantize, QuantizeWith
 from .calls import TORCH
 from .frames import resize
-from .operators import Concatenate, Copy, Gather, Pad, Roll
+from .operators import Concatenate, Copy, Gather, Pack, Pad, Roll, Unpack
 from .writes import CopyPages, Scatter
 
 Cast = dict[str, Any]  # The fields of an `Operator`.
@@ -38,9 +38,16 @@ def _stack(cast: Cast, sources: Sequence[Tensor], axis: int) -> Tensor:
     return _concatenate(cast, [source.unsqueeze(axis) for source in sources], axis)
 
 
+def _varies(cast: Cast) -> bool:
+    """Whether a scale or the like may differ between the elements."""
+    return cast["channel_axis"] is not None or any(
+        isinstance(value, Tensor) and value.dim() > 0 for value in cast.values()
+    )
+
+
 def _then_cast(cast: Cast, move: Callable[[Cast], Tensor]) -> Tensor:
     """For a move whose axes are not the result's."""
-    return move(cast) if cast["channel_axis"] is None else _copy(cast, move(_PLAIN))
+    return _copy(cast, move(_PLAIN)) if _varies(cast) else move(cast)
 
 
 def _roll(cast: Cast, source: Tensor, shifts: list[int], axes: Sequence[int]) -> Tensor:
@@ -133,15 +140,22 @@ def _rearrange(
     arranged = split.permute([order.index(part) for part in range(len(order))])
     shape = [math.prod(extents[part] for part in own) for own in right]
 
-    if (axis := cast["channel_axis"]) is not None:
-        if len(right[axis]) != 1:
-            return _then_cast(cast, lambda now: _copy(now, arranged).view(shape))
+    if (axis := cast["channel_axis"]) is not None and len(right[axis]) == 1:
         (named,) = right[axis]
+    if named is None:
+        return _then_cast(cast, lambda now: _copy(now, arranged).view(shape))
     return _copy(cast | dict(channel_axis=named), arranged).view(shape)
 
 
-def _dequantize(cast: Cast, arrays: tuple[Tensor, Tensor], block: list[int]) -> Tensor:
-    return Dequantize(cast["dtype"], block)(*arrays)
+def _format_fields(given: dict[str, Any], beside: Tensor) -> dict[str, Any]:
+    arrays = [name for name in ("zeros", "tensor_scale") if name in given]
+    return given | {name: TORCH.as_array(given[name], beside.device) for name in arrays}
+
+
+def _dequantize(
+    cast: Cast, arrays: tuple[Tensor, Tensor], block: list[int], stored: dict[str, Any]
+) -> Tensor:
+    return Dequantize(cast["dtype"], block, **_format_fields(stored, arrays[0]))(*arrays)
 
 
 def _quantize(
@@ -151,16 +165,17 @@ def _quantize(
     rule: str,
     scale_dtype: Any,
     are_given: bool,
+    stored: dict[str, Any],
 ) -> tuple[Tensor, Tensor]:
     """After the source come any given scales, or `scales_out`."""
     source, *scales = arrays
+    fields = _format_fields(stored, source)
     if are_given:
-        return QuantizeWith(cast["dtype"], block)(*arrays), scales[0]
+        return QuantizeWith(cast["dtype"], block, **fields)(*arrays), scales[0]
     for out in scales:
         scale_dtype = _type_of_out("quantize", out, [source])
-    narrow, computed = Quantize(cast["dtype"], block, rule, _as_dtype(scale_dtype or "float32"))(
-        source
-    )
+    scale_dtype = _as_dtype(scale_dtype or "float32")
+    narrow, computed = Quantize(cast["dtype"], block, rule, scale_dtype, **fields)(source)
     return narrow, _write(computed, scales[0]) if scales else computed
 
 
@@ -193,6 +208,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = dict(
     quantize=_quantize,
     dequantize=_dequantize,
     resize=resize,
+    unpack=lambda cast, source, name: Unpack(**cast, format=name)(source),
+    pack=lambda cast, source, name: Pack(**cast, format=name)(source),
 )
 
 

@@ -173,12 +173,45 @@ class Gather(Operator):
     def for_batch(self, size: int) -> Operator:
         return replace(super().for_batch(size), axis=after_batch(self.axis))  # type: ignore[call-arg]
 
-    def batched(self, size: int, axes: Sequence[int | None], *tensors: Tensor) -> Tensor:
+    def batched(self, size: int, axes: Sequence[int | None], *tensors: Tensor) -> Any:
         (source, indices), (source_axis, list_axis) = tensors, axes
         if list_axis is None:
             return self.for_batch(size)(source.movedim(source_axis or 0, 0), indices)
         return self.one_by_one(size, axes, tensors)
 
 
-for _kind in Copy, Concatenate, Roll, Pad, Gather:
+# Each format has a whole number of groups in so many bytes.
+_WHOLE_GROUPS = 15
+
+
+@dataclass(frozen=True)
+class Unpack(Operator):
+    NAME, ARGUMENTS = "unpack", "str format"
+
+    format: Any
+
+    def run(self, *tensors: Tensor) -> Any:
+        return self.call_plain(_core.unpack, tensors[0], self.format)
+
+    def result_shape(self, *tensors: Tensor) -> Shape:
+        *outer, last = tensors[0].shape
+        return [*outer, last * _core.samples_in(_WHOLE_GROUPS, self.format) // _WHOLE_GROUPS]
+
+    def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor | None]:
+        return [None]
+
+
+@dataclass(frozen=True)
+class Pack(Unpack):
+    NAME = "pack"
+
+    def run(self, *tensors: Tensor) -> Any:
+        return self.call_plain(_core.pack, tensors[0], self.format)
+
+    def result_shape(self, *tensors: Tensor) -> Shape:
+        *outer, last = tensors[0].shape
+        return [*outer, last * _WHOLE_GROUPS // _core.samples_in(_WHOLE_GROUPS, self.format)]
+
+
+for _kind in Copy, Concatenate, Roll, Pad, Gather, Unpack, Pack:
     register(_kind)
