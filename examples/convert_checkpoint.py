@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Converts a model between bfloat16 and block-scaled float8, one matrix at a time.
+"""Converts a model between bfloat16, float8, MXFP4 and NVFP4, one matrix at a time.
 
 The input is a model's folder, whose config.json gives its format. The output is a new folder that
-transformers loads. A lone safetensors file gives a lone file.
+transformers loads. GPTQ's and AWQ's int4 can be read too. A lone safetensors file gives a lone file.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from checkpoint_formats import Arrays, ConversionError, Float8Writer, read
+from checkpoint_formats import Arrays, ConversionError, Float4Writer, Float8Writer, read
 
 import restride as rs
 
@@ -25,6 +25,7 @@ IN_A_LAYER = re.compile(r"\.\d+\..*\.weight$")
 # Embeddings, heads and routers lose too much. transformers cannot load GPT-2's Conv1D quantised.
 KEPT_WIDE = r"emb|wte|wpe|head|router|(\.|expert_)(gate|wg)\.|attention_bias|\.c_(attn|fc|proj)\."
 OTHER_WEIGHTS = "*.safetensors", "*.index.json", "*.bin", "*.pt", "*.pth", "*.h5", "*.msgpack"
+FLOAT4_BLOCKS = {"mxfp4": (1, 32), "nvfp4": (1, 16)}
 WIDE = "float16", "bfloat16", "float32", "float64"
 
 
@@ -47,13 +48,15 @@ def quantized(wide: Arrays, options: argparse.Namespace) -> tuple[Arrays, dict[s
         if not re.search(options.keep, name)
     }
     blocks = [tuple(options.block)] if options.block else [(128, 128), (64, 64), (32, 32)]
+    if options.to in FLOAT4_BLOCKS:
+        blocks = [FLOAT4_BLOCKS[options.to]]
     block = blocks[0]
-    if is_model:
+    if is_model or options.to in FLOAT4_BLOCKS:
         block = max(blocks, key=lambda each: sum(fits(shape, each) for shape in chosen.values()))
         chosen = {name: shape for name, shape in chosen.items() if fits(shape, block)}
     if not chosen:
         raise ConversionError(f"no matrix can be quantised in blocks of {block}")
-    writer = Float8Writer(block, options.device)
+    writer = (Float4Writer if options.to in FLOAT4_BLOCKS else Float8Writer)(block, options.device)
     results: Arrays = {}
     left_wide = {"lm_head"}  # It is absent from the file where it shares the embedding.
     for name, array in wide.items():
@@ -69,7 +72,8 @@ def quantized(wide: Arrays, options: argparse.Namespace) -> tuple[Arrays, dict[s
 
 def convert_file(options: argparse.Namespace) -> None:
     stored = rs.open(options.input)
-    config = {"quant_method": "fp8", "weight_block_size": options.block}
+    has_float4 = any(name.endswith(("_packed", "_scale_2", "blocks")) for name in stored)
+    config = {"quant_method": "mxfp4" if has_float4 else "fp8", "weight_block_size": options.block}
     arrays = read(stored, config, options.device)
     if options.to != "bfloat16":
         arrays, _ = quantized(arrays, options)
@@ -83,6 +87,8 @@ def convert_model(options: argparse.Namespace) -> None:
     stored = rs.open(options.input)
     quantization = config.pop("quantization_config", None)
     quantization = config.get("text_config", {}).pop("quantization_config", None) or quantization
+    if not quantization and (beside := options.input / "hf_quant_config.json").exists():
+        quantization = json.loads(beside.read_text("utf-8-sig")).get("quantization")
     arrays = read(stored, quantization or {}, options.device)
     types = {}
     if options.to != "bfloat16":
@@ -99,9 +105,7 @@ def convert_model(options: argparse.Namespace) -> None:
             arrays, draft, dtype=types, metadata=stored.metadata, shard_bytes=options.shard_bytes
         )
         for other in options.input.iterdir():
-            if other.is_file() and not any(
-                map(other.match, (*OTHER_WEIGHTS, "hf_quant_config.json"))
-            ):
+            if other.is_file() and not any(map(other.match, (*OTHER_WEIGHTS, "*quant*.json"))):
                 shutil.copyfile(other, draft / other.name)
         (draft / "config.json").write_text(json.dumps(config, indent=2) + "\n")
         draft.rename(options.output.resolve())
@@ -109,7 +113,7 @@ def convert_model(options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("to", choices=["bfloat16", "float8"])
+    parser.add_argument("to", choices=["bfloat16", "float8", *FLOAT4_BLOCKS])
     parser.add_argument("input", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument(

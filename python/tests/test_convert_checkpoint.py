@@ -128,6 +128,79 @@ def test_what_cannot_be_converted_is_refused(tmp_path, to, quantization, weights
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
+def random_codes(*shape):
+    return torch.randint(16, shape, generator=torch.Generator().manual_seed(sum(shape)))
+
+
+def in_words(codes, order=range(8)):
+    """Along the last axis."""
+    nibbles = codes.unflatten(-1, (-1, 8))[..., list(order)]
+    return (nibbles << torch.arange(0, 32, 4)).sum(-1).to(torch.int32).contiguous()
+
+
+def e2m1(codes):
+    return torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])[codes % 8] * (1 - codes // 8 * 2)
+
+
+def widened(tmp_path, quantization, tensors):
+    convert("bfloat16", write_model(tmp_path / "in", quantization, tensors), tmp_path / "out")
+    return read_model(tmp_path / "out")[0]
+
+
+def test_gpt_oss_experts_become_those_of_transformers(tmp_path):
+    blocks = in_words(random_codes(3, 10, 5, 32)).view(torch.uint8)
+    scales = (random_codes(3, 10, 5) + 120).to(torch.uint8)
+    tensors = {"experts.down_proj_blocks": blocks, "experts.down_proj_scales": scales}
+    theirs = library("transformers.integrations.mxfp4").convert_moe_packed_tensors(blocks, scales)
+    ours = widened(tmp_path, {"quant_method": "mxfp4"}, tensors)
+    torch.testing.assert_close(ours, {"experts.down_proj": theirs.cpu()}, rtol=0, atol=0)
+
+
+def test_model_optimizers_nvfp4_is_read(tmp_path):
+    codes, scales = random_codes(7, 48), normal(7, 3).abs().to(E4M3)
+    tensors = {UP: in_words(codes).view(torch.uint8), UP + "_scale": scales}
+    tensors |= {UP + "_scale_2": torch.tensor(0.25), "model.layers.0.up.input_scale": normal()}
+    ours = widened(tmp_path, {"quant_method": "modelopt", "quant_algo": "NVFP4"}, tensors)
+    expected = e2m1(codes) * scales.float().repeat_interleave(16, 1) / 4
+    torch.testing.assert_close(ours, {UP: expected.bfloat16()}, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("kind", ["awq", "gptq", "gptq_v2", "reordered"])
+def test_int4_is_read(tmp_path, kind):
+    codes, zeros, scales = random_codes(96, 24), random_codes(3, 24), normal(3, 24).half()
+    groups = torch.arange(96) // 32
+    config = {"quant_method": "awq" if kind == "awq" else "gptq", "bits": 4, "group_size": 32}
+    if kind == "awq":
+        order = 0, 2, 4, 6, 1, 3, 5, 7
+        parts = dict(qweight=in_words(codes, order), qzeros=in_words(zeros, order))
+    else:
+        groups = groups[normal(96).argsort()] if kind == "reordered" else groups
+        config["checkpoint_format"] = "gptq_v2" if kind == "gptq_v2" else "gptq"
+        stored = in_words(zeros if kind == "gptq_v2" else (zeros - 1) % 16)
+        parts = dict(qweight=in_words(codes.T).T.contiguous(), qzeros=stored, g_idx=groups.int())
+    tensors = {UP[:-6] + name: each for name, each in (parts | dict(scales=scales)).items()}
+    expected = ((codes - zeros[groups]) * scales[groups].float()).T.bfloat16()
+    torch.testing.assert_close(widened(tmp_path, config, tensors), {UP: expected}, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("to", ["mxfp4", "nvfp4"])
+def test_transformers_reads_four_bits_as_the_converter_does(tmp_path, to):
+    hf = library("transformers")
+    library("compressed_tensors")
+    sizes = dict(hidden_size=96, intermediate_size=160, num_hidden_layers=1, num_attention_heads=3)
+    torch.manual_seed(0)
+    model = hf.LlamaForCausalLM(hf.LlamaConfig(vocab_size=50, **sizes)).bfloat16()
+    model.save_pretrained(tmp_path / "wide")
+    assert convert(to, tmp_path / "wide", tmp_path / "narrow").count("quantised") == 7
+    convert("bfloat16", tmp_path / "narrow", tmp_path / "back")
+    widen = hf.CompressedTensorsConfig(run_compressed=False)
+    theirs = hf.LlamaForCausalLM.from_pretrained(tmp_path / "narrow", quantization_config=widen)
+    for name, ours in read_model(tmp_path / "back")[0].items():
+        torch.testing.assert_close(theirs.get_parameter(name).cpu(), ours, rtol=2**-6, atol=0)
+        first = model.get_parameter(name)
+        assert (ours - first).norm() <= 0.13 * first.norm()
+
+
 def loss_of(folder):
     hf = library("transformers")
     text = "The capital of France is Paris, and the capital of Italy is Rome. " * 2
