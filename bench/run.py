@@ -18,10 +18,12 @@ from pathlib import Path
 from typing import Any
 
 import bus
+import cpu_jobs
 import everyday_jobs
 import files
 import frames
 import gpu_strided
+import narrow
 import quantize
 import torch
 from results import Result, Settings
@@ -85,10 +87,13 @@ def tables_for(device: str) -> dict[str, Table]:
     }
     if device.startswith("opencl"):  # PyTorch has no such device.
         return tables
-    for name, table in (everyday_jobs.TABLES | quantize.TABLES).items():
+    for name, table in (everyday_jobs.TABLES | quantize.TABLES | narrow.TABLES).items():
         tables[name] = functools.partial(jobs, table)
     tables |= {"frames": frames.measure, "files": files.measure}
-    return tables | (bus.TABLES if device.startswith("cuda") else {})
+    if device.startswith("cuda"):
+        return tables | bus.TABLES
+    on_cpu = cpu_jobs.TABLES.items()
+    return tables | {name: functools.partial(cpu_jobs.measure, table) for name, table in on_cpu}
 
 
 def run_table(name: str, table: Table, settings: Settings) -> dict[str, Any]:

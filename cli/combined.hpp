@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <restride/files.hpp>
+#include <restride/pack.hpp>
 
 namespace restride::cli {
 
@@ -16,5 +17,10 @@ stored_view stacked(std::vector<stored_view> inputs);
 /// axis or an index that is out of range.
 stored_view taken(const array_file& file, const any_const_view& elements,
                   std::vector<std::int64_t> indices, int axis);
+
+/// The numbers whose packed samples lie along the last axis of `bytes`.
+stored_view unpacked(const stored_view& bytes, sample_format format);
+/// The way back. Throws as `pack` does.
+stored_view packed(const stored_view& numbers, sample_format format, const copy_options& options);
 
 }  // namespace restride::cli

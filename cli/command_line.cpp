@@ -2,6 +2,8 @@
 
 #include "cli/command_line.hpp"
 
+#include <algorithm>
+#include <array>
 #include <exception>
 #include <filesystem>
 #include <memory>
@@ -44,11 +46,13 @@ constexpr const char* devices_examples = R"(Examples:
   restride devices --device auto --json)";
 
 constexpr const char* convert_examples =
-    R"(The steps run in this order: slice, take, stack, permute or rearrange, scale, cast.
+    R"(The steps run in this order: slice, take, stack, bin, permute or rearrange, scale, cast.
 Several inputs are stacked along a new first axis.
 Types: bool, int8 to int64, uint8 to uint64, float8_e4m3fn, float8_e5m2, float8_e8m0fnu,
 float16, bfloat16, float32, float64,
 complex64, complex128.
+Packed samples, for --dtype and --to: int24, int24_be, mono10p, mono12p, mono12packed,
+raw10, raw12, int12, bits, bits_little.
 
 Examples:
   Fortran order or big-endian, to C order and little-endian:
@@ -63,6 +67,8 @@ Examples:
     restride convert ecg.raw leads.npy --shape -1,4 --dtype int16 --slice -1000: --permute 1,0
   Frames to one volume, less each channel's mean:
     restride convert frames/*.npy volume.npy --mean means.npy --channel-axis -1 --to float32
+  A 12-bit camera's frames, binned 2 by 2:
+    restride convert take.raw small.npy --shape -1,1080,1920 --dtype mono12p --bin 1,2,2
   Every tensor of a checkpoint, in shards of 2 GiB:
     restride convert model.safetensors sharded --shard-size 2G)";
 
@@ -144,6 +150,18 @@ rounding parse_rounding(const std::string& text) {
   throw argument_error{"'" + text + "' is neither 'nearest' nor 'zero'"};
 }
 
+bin_rule parse_bin_rule(const std::string& text) {
+  constexpr std::array names{"mean", "sum", "min", "max"};
+  const auto* const found = std::ranges::find(names, text);
+  if (found == names.end()) throw argument_error{"'" + text + "' is not mean, sum, min or max"};
+  return static_cast<bin_rule>(found - names.begin());
+}
+
+std::string parse_archive_path(const std::string& text) {
+  if (write_options::for_name(text).format == file_format::npz) return text;
+  throw argument_error{"'" + text + "' does not end in .npz"};
+}
+
 /// The options that convert, stats and show share.
 void add_input(CLI::App& command, input_options& input) {
   add_parsed(command, "--slice", "SLICES", input.slices, parse_slices,
@@ -160,7 +178,15 @@ void add_input(CLI::App& command, input_options& input) {
   };
   // Options are parsed in the order of their definitions, so the type comes before the byte order.
   const auto type_says_little = std::make_shared<bool>(false);
-  const auto parse_ordered_type = [&format, type_says_little](std::string_view text) {
+  const auto parse_ordered_type = [&input, &format, type_says_little](std::string_view text) {
+    input.packing = packing_named(text);
+    if (input.packing) {
+      if (!format.shape) throw argument_error{"packed samples are raw data, and need a --shape"};
+      std::int64_t& samples = (*format.shape)[format.shape->size() - 1];
+      if (samples >= 0) samples = packed_shape({samples}, *input.packing)[0];
+      *type_says_little = true;
+      return dtype::uint8;
+    }
     *type_says_little = text.starts_with('<') || text.starts_with('=');
     if (!text.starts_with('>')) return parse_type(text);
     format.big_endian = true;
@@ -237,6 +263,12 @@ void add_convert_command(CLI::App& app, std::ostream& err) {
   command->add_flag(
       "--stack", request->stacks,
       "Give even one input a new first axis, and let several replace an OUT that exists");
+  auto* const bins =
+      add_parsed(*command, "--bin", "N,N,...", request->bins, parse_integers,
+                 "Give one number for each bin of these extents; -1 is a whole axis");
+  add_parsed(*command, "--bin-by", "HOW", request->bin_by, parse_bin_rule,
+             "mean (the default), sum, min or max")
+      ->needs(bins);
   add_parsed(*command, "--permute", "AXES", request->axes, parse_integers,
              "The order of the axes, as in NumPy's transpose");
   auto* const pattern =
@@ -248,7 +280,11 @@ void add_convert_command(CLI::App& app, std::ostream& err) {
   add_parsed(*command, "--lengths", "NAME=N,...", request->lengths, parse_lengths,
              "Of the axes that --rearrange splits off")
       ->needs(pattern);
-  add_parsed(*command, "--to", "TYPE", request->output_type, parse_type,
+  const auto parse_output_type = [&packing = request->packing](std::string_view text) {
+    packing = packing_named(text);
+    return packing ? sample_type(*packing) : parse_type(text);
+  };
+  add_parsed(*command, "--to", "TYPE", request->output_type, parse_output_type,
              "The output's type; by default the input's. A fractional scale of integers needs it");
   const auto reals = listed_or_in_file(parse_reals);
   add_parsed(
@@ -309,6 +345,9 @@ void add_stats_command(CLI::App& app, std::ostream& out, std::ostream& err) {
   add_parsed(*command, "--no-data", "VALUE", request->options.no_data, parse_scalar,
              "Leave out elements with this value");
   command->add_flag("--json", request->json, "Print one JSON object");
+  add_parsed(*command, "--output", "FILE", request->output_path, parse_archive_path,
+             "Save the results as a .npz archive, and print nothing")
+      ->excludes("--json");
   command->footer(stats_examples);
   command->callback([request, &out, &err] { print_stats(*request, out, err); });
 }

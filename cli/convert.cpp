@@ -152,9 +152,12 @@ class conversion {
 
   [[nodiscard]] stored_view cut(const array_file& file, const std::string& name,
                                 const array_reader& array) const {
-    const layout part = apply_slices(array.layout(), request_.input.slices);
-    if (!indices_) return {array.stored().store, part};
-    return taken(file, file[name].as_strided(part), *indices_, request_.take_axis);
+    stored_view part = chosen_elements(array, request_.input);
+    if (!indices_) return part;
+    if (request_.input.packing)
+      throw argument_error{
+          "convert: --take cannot pick packed samples; use --slice, or unpack them first"};
+    return taken(file, file[name].as_strided(part.elements), *indices_, request_.take_axis);
   }
 
   [[nodiscard]] stored_view read_all(const array_file& first) const {
@@ -181,6 +184,15 @@ class conversion {
                                    std::string_view foreign_type) const {
     saved_array array{std::move(name), source, {}, options_, {}, std::string{foreign_type}};
     layout& elements = array.source.elements;
+    if (request_.bins) {
+      // A later cast or scale must not see results that were rounded.
+      const bool is_cast =
+          request_.output_type || !options_.scale.empty() || !options_.bias.empty();
+      const dtype usual = binned_type(elements.dtype(), request_.bin_by);
+      array.dtype = output_type_for(request_, options_, usual);
+      array.source = binned(source, *request_.bins, request_.bin_by,
+                            is_cast ? dtype::float64 : usual, memory_limit(request_.input) / 2);
+    }
     if (request_.axes) elements = elements.permute(*request_.axes);
     if (request_.pattern) {
       const rearrangement how{*request_.pattern, elements.rank(), request_.lengths};
@@ -188,7 +200,12 @@ class conversion {
       array.shape = how.merge(elements.shape());
       array.options = options_for_parts(how, options_, elements.shape());
     }
-    array.dtype = output_type_for(request_, options_, elements.dtype());
+    if (!array.dtype) array.dtype = output_type_for(request_, options_, elements.dtype());
+    if (request_.packing) {
+      array.source = packed(array.source, *request_.packing, std::exchange(array.options, {}));
+      if (array.shape) array.shape = packed_shape(*array.shape, *request_.packing);
+      array.dtype = dtype::uint8;
+    }
     return array;
   }
 
@@ -219,7 +236,9 @@ void convert(const convert_request& request, std::ostream& err) {
   for (const saved_array& array : arrays)
     bytes += array.source.elements.size() * array.source.elements.dtype().size();
   progress_bar bar{"convert", bytes};
-  how.blocks = {memory_limit(request.input), [&](std::int64_t done) { bar.advance(done); }};
+  how.blocks = {memory_limit(request.input) /
+                    (request.bins || request.packing || request.input.packing ? 2 : 1),
+                [&](std::int64_t done) { bar.advance(done); }};
   save(s, arrays, request.output_path, how);
 }
 

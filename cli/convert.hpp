@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include <restride/bin.hpp>
 #include <restride/rearrange.hpp>
 
 #include "cli/input.hpp"
@@ -25,10 +26,13 @@ struct convert_request {
   input_options input;
   std::optional<number_list<std::int64_t>> take;
   int take_axis = 0;
+  std::optional<dims> bins;
+  bin_rule bin_by = bin_rule::mean;
   std::optional<dims> axes;
   std::optional<std::string> pattern;
   axis_lengths lengths;
   std::optional<dtype> output_type;
+  std::optional<sample_format> packing;  ///< The type is then that of its samples.
   number_list<double> scale;
   number_list<double> bias;
   number_list<double> mean;

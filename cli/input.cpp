@@ -4,6 +4,7 @@
 
 #include <restride/error.hpp>
 
+#include "cli/combined.hpp"
 #include "cli/messages.hpp"
 
 namespace restride::cli {
@@ -21,6 +22,13 @@ array_reader read_array(const array_file& file, std::ostream& err) {
   const array_reader array = file.reader(file.only_name());
   for (const reading_note& note : array.notes()) err << "restride: " << with_flags(note) << '\n';
   return array;
+}
+
+stored_view chosen_elements(const array_reader& array, const input_options& options) {
+  stored_view numbers =
+      options.packing ? unpacked(array.stored(), *options.packing) : array.stored();
+  numbers.elements = apply_slices(numbers.elements, options.slices);
+  return numbers;
 }
 
 std::int64_t memory_limit(const input_options& options) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <restride/files.hpp>
+#include <restride/pack.hpp>
 #include <restride/stream.hpp>
 
 #include "cli/slices.hpp"
@@ -18,6 +19,7 @@ namespace restride::cli {
 /// The options that the commands on files share.
 struct input_options {
   read_options format;
+  std::optional<sample_format> packing;  ///< With this, `format` is that of the bytes.
   std::vector<slice_item> slices;
   std::optional<std::int64_t> memory;
   std::optional<device> where;
@@ -30,6 +32,9 @@ inline array_reader open_input(const std::string& path, const read_options& form
                                std::ostream& err) {
   return read_array(open_file(path, format), err);
 }
+
+/// The array's numbers, unpacked and sliced.
+stored_view chosen_elements(const array_reader& array, const input_options& options);
 
 /// `--memory`, or else half of what the machine and the control group have free.
 std::int64_t memory_limit(const input_options& options);

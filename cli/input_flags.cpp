@@ -41,6 +41,14 @@ dtype parse_type(std::string_view text) {
   return dtype::parse(name);
 }
 
+std::optional<sample_format> packing_named(std::string_view text) {
+  try {
+    return parse_sample_format(lower_case(text));
+  } catch (const argument_error&) {
+    return {};
+  }
+}
+
 bool parse_byte_order(std::string_view text) {
   const std::string order = lower_case(text);
   if (order == "big" || order == "little") return order == "big";

@@ -10,11 +10,14 @@
 #include <restride/array_file.hpp>
 #include <restride/device.hpp>
 #include <restride/dtype.hpp>
+#include <restride/pack.hpp>
 
 namespace restride::cli {
 
 /// What `dtype::parse` reads, in any case, and names such as "double", "fp16" and "np.uint8".
 dtype parse_type(std::string_view text);
+/// Nothing unless it names a packed format.
+std::optional<sample_format> packing_named(std::string_view text);
 /// Whether it is "big", as against "little".
 bool parse_byte_order(std::string_view text);
 /// One character, "tab" or "space".

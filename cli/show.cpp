@@ -1,8 +1,6 @@
 #include "cli/show.hpp"
 
 #include <algorithm>
-#include <cstddef>
-#include <vector>
 
 #include <fmt/core.h>
 
@@ -40,7 +38,7 @@ layout edges_of(const layout& elements, std::int64_t edge) {
 void show(const show_request& request, std::ostream& out, std::ostream& err) {
   const stream s = stream_for_files(request.input);
   const array_reader file = open_input(request.input_path, request.input.format, err);
-  const layout whole = apply_slices(file.layout(), request.input.slices);
+  const auto [store, whole] = chosen_elements(file, request.input);
 
   // A long axis shrinks to its edges and one index between them, which prints as the dots.
   print_options options;
@@ -62,9 +60,10 @@ void show(const show_request& request, std::ostream& out, std::ostream& err) {
   }
 
   any_array elements{stream{device::cpu()}, whole.dtype(), shape};
-  std::vector<std::byte> buffer(elements.size_bytes());
-  copy(elements.stream(), file.read(shown(whole), buffer),
-       host_view(elements.data(), shown(shrunk)));
+  block_buffer buffer;
+  if (whole.size() != 0)
+    copy(elements.stream(), store->read(shown(whole), buffer),
+         host_view(elements.data(), shown(shrunk)));
   print(s, out, elements, options);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -72,8 +73,13 @@ void print_stats(const stats_request& request, std::ostream& out, std::ostream& 
   // Once, since it decides where the results are cut.
   const std::int64_t memory = memory_limit(request.input);
   for (const std::string& path : paths) {
-    stored_view input = open_input(path, request.input.format, err).stored();
-    in_file(path, [&] { input.elements = apply_slices(input.elements, request.input.slices); });
+    if (std::error_code absent;
+        request.output_path && std::filesystem::equivalent(path, *request.output_path, absent))
+      throw argument_error{
+          fmt::format("stats: the results would replace '{}'. Name another file", path)};
+    const array_reader array = open_input(path, request.input.format, err);
+    stored_view input = array.stored();
+    in_file(path, [&] { input = chosen_elements(array, request.input); });
     const dims kept = kept_extents(input.elements, request.options.axis);
     if (&path == paths.data()) shape = kept;
     if (kept != shape) {
@@ -92,6 +98,7 @@ void print_stats(const stats_request& request, std::ostream& out, std::ostream& 
                      });
     });
   }
+  if (request.output_path) return save_stats(shape, totals, *request.output_path, memory);
   (request.json ? print_stats_json : print_stats_table)(shape, totals, out);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ struct stats_request {
   input_options input;
   stats_options options;
   bool json = false;
+  std::optional<std::string>
+      output_path;  ///< Of an archive, which is written in place of a report.
 };
 
 // These throw `argument_error`.

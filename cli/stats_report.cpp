@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include <restride/files.hpp>
+
 namespace restride::cli {
 namespace {
 
@@ -49,7 +51,66 @@ std::string json_number(double value) {
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
+constexpr std::array real_fields{
+    std::pair{"mean", &statistics::mean}, std::pair{"var", &statistics::var},
+    std::pair{"std", &statistics::std}, std::pair{"min", &statistics::min},
+    std::pair{"max", &statistics::max}};
+
+/// The tile that is in hand. Reading goes forward, and starts again if it must.
+struct spool_cursor {
+  stats_spool& tiles;
+  std::optional<statistics> tile{};
+  std::int64_t first = 0;
+
+  /// Gives its place in the tile.
+  std::int64_t seek(std::int64_t index) {
+    if (!tile || index < first) {
+      tiles.rewind();
+      tile = tiles.read();
+      first = 0;
+    }
+    for (; index - first >= std::ssize(tile.value().count); tile = tiles.read())
+      first += std::ssize(tile->count);
+    return index - first;
+  }
+};
+
+/// One field, as a flat array.
+template <class Number>
+class spooled_field final : public sliceable {
+ public:
+  spooled_field(spool_cursor& cursor, std::vector<Number> statistics::* field, std::int64_t count)
+      : sliceable{{}, dtype::of<Number>(), {count}}, cursor_{cursor}, field_{field} {}
+
+ private:
+  [[nodiscard]] any_const_view read_slices(const slices& box, block_buffer& buffer) const override {
+    const any_view all = buffer.take(whole().dtype(), box.count);
+    for (std::int64_t i = 0; i < box.count[0]; ++i) {
+      const std::int64_t place = cursor_.seek(box.first[0] + i * box.step[0]);
+      static_cast<Number*>(all.data())[i] = (cursor_.tile.value().*field_)[place];
+    }
+    return all;
+  }
+
+  spool_cursor& cursor_;
+  std::vector<Number> statistics::* field_;
+};
+
 }  // namespace
+
+void save_stats(const dims& shape, stats_spool& tiles, const std::string& path,
+                std::int64_t memory) {
+  spool_cursor cursor{tiles};
+  std::vector<saved_array> arrays;
+  const auto add = [&]<class Number>(const char* name, std::vector<Number> statistics::* field) {
+    const auto store =
+        std::make_shared<spooled_field<Number>>(cursor, field, layout{dtype::uint8, shape}.size());
+    arrays.push_back({.name = name, .source = {store, store->whole()}, .shape = shape});
+  };
+  add("count", &statistics::count);
+  for (const auto& [name, field] : real_fields) add(name, field);
+  save(stream{device::cpu()}, arrays, path, {.blocks = {memory}});
+}
 
 void print_stats_table(const dims& shape, stats_spool& tiles, std::ostream& out) {
   // Rows are made twice, since there may be too many to keep.

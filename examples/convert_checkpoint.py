@@ -2,7 +2,7 @@
 """Converts a model between bfloat16, float8, MXFP4 and NVFP4, one matrix at a time.
 
 The input is a model's folder, whose config.json gives its format. The output is a new folder that
-transformers loads. GPTQ's and AWQ's int4 can be read too. A lone safetensors file gives a lone file.
+transformers loads. It also reads GPTQ's and AWQ's int4. A lone safetensors file gives a lone file.
 """
 
 from __future__ import annotations

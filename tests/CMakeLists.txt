@@ -110,7 +110,7 @@ if(RESTRIDE_WITH_OPENCL AND NOT RESTRIDE_SANITIZE)
   endfunction()
   add_oclgrind_test(kernels 4)
   add_oclgrind_test(ops 3 -DSCALE=0.05
-    -DFILTER=batches.*/opencl_0:gathers.*/opencl_0:fills.*/opencl_0:joins.random*/opencl_0:rolls.random*/opencl_0:pad_modes.random*/opencl_0:blocks.random*/opencl_0:four_bit_blocks.random*/opencl_0:packing.random*/opencl_0:calibrations.random*/opencl_0:frames.random*/opencl_0:-*large*)
+    -DFILTER=batches.*/opencl_0:gathers.*/opencl_0:fills.*/opencl_0:joins.random*/opencl_0:rolls.random*/opencl_0:pad_modes.random*/opencl_0:blocks.random*/opencl_0:four_bit_blocks.random*/opencl_0:packing.random*/opencl_0:calibrations.random*/opencl_0:bins.random*/opencl_0:frames.random*/opencl_0:-*large*)
 endif()
 
 add_subdirectory(examples)

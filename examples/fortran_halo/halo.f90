@@ -21,20 +21,16 @@ program halo
 
   call restride_check(restride_device_parse(device_name, cpu))
   call restride_check(restride_stream_create(cpu, stream))
-  call restride_check(restride_view_column_major(cpu, c_loc(field), RESTRIDE_FLOAT64, 3, &
-                                                 shape(field, c_int64_t), inner))
-  call restride_check(restride_view_column_major(cpu, c_loc(padded), RESTRIDE_FLOAT64, 3, &
-                                                 shape(padded, c_int64_t), outer))
-  call restride_check(restride_view_column_major(cpu, c_loc(message), RESTRIDE_FLOAT32, 2, &
-                                                 shape(message, c_int64_t), packed))
+  outer = restride_view_of(padded)
+  packed = restride_view_of(message)
 
   how%size = c_sizeof(how)
   how%before = c_loc(margins)
   how%mode = RESTRIDE_PAD_WRAP
-  call restride_check(restride_pad(stream, inner, outer, how))
+  call restride_check(restride_pad(stream, restride_view_of(field), outer, how))
 
-  ! transpose(field(nx, :, :)), in single precision. restride counts from 0.
-  call restride_check(restride_view_select(inner, 0, nx - 1_c_int64_t))
+  ! transpose(field(nx, :, :)), in single precision. restride counts axes from 0.
+  inner = restride_view_of(field(nx, :, :))
   call restride_check(restride_view_permute(inner, [1_c_int64_t, 0_c_int64_t]))
   call restride_check(restride_copy(stream, inner, packed))
   call restride_check(restride_stream_synchronize(stream))

@@ -135,7 +135,11 @@ struct block_copy {
 void copy_in_blocks(const stream& s, std::span<const block_copy> pairs,
                     const block_options& how = {}, std::string_view operation = "copy");
 
-/// Throws as that does for a pair's shapes, types and options.
+/// The options of a copy, for the box of these extents from `origin` on.
+[[nodiscard]] copy_options options_for_block(copy_options options, const dims& origin,
+                                             const dims& extents);
+
+/// Throws as `copy_in_blocks` does for a pair's shapes, types and options.
 void check_copy_in_blocks(std::string_view operation, const layout& source,
                           const layout& destination, const copy_options& options);
 

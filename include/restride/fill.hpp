@@ -41,7 +41,8 @@ void fill(const stream& s, const any_view& destination, const fill_value& value)
 ///
 /// `before` has one entry for each axis, or none for all zeros. `options` apply to the copied part
 /// as in `copy`, so there is a scale for each of the source's channels, and none touches `value`.
-/// The source may be on another device, or the destination on the host. They do not overlap.
+/// The source may be on another device, or the destination on the host. They do not overlap,
+/// unless the source is already in its place and is not scaled. Only the margins are then written.
 ///
 /// Throws as `copy` and `fill` do, and `shape_error` or `range_error` if the source does not fit
 /// there.

@@ -16,13 +16,15 @@ namespace RESTRIDE_EXPORT restride {
 /// The most pixels on a side of a source or a result.
 inline constexpr std::int64_t max_frame_side = 65536;
 
-enum class resize_filter : std::uint8_t { nearest, bilinear, bicubic };
+enum class resize_filter : std::uint8_t { nearest, bilinear, bicubic, lanczos };
 
 /// What becomes of an image whose proportions are not the result's.
 enum class resize_fit : std::uint8_t {
   stretch,
-  crop,  ///< torchvision's `Resize` and `CenterCrop`.
-  pad,   ///< The detectors' letterbox. An odd margin goes below or to the right.
+  crop,          ///< torchvision's `Resize` and `CenterCrop`.
+  pad,           ///< The detectors' letterbox. An odd margin goes below or to the right.
+  crop_floor,    ///< As `crop`, but the offsets round down, as those of transformers do.
+  pad_top_left,  ///< As `pad`, but all the margins go below and to the right.
 };
 
 /// The order of a result's axes: channels last, or channels first.
@@ -51,14 +53,19 @@ struct resize_options {
   /// Whether the filter widens when it shrinks, as Pillow's does. OpenCV's `INTER_LINEAR` does not.
   bool antialias = true;
   resize_fit fit = resize_fit::stretch;
-  /// For `crop`: what the shorter side is resized to. Without it, the image just covers the result.
+  /// For a crop: what the shorter side is resized to. Without it, the image just covers the result.
   std::optional<std::int64_t> shorter_side{};
-  /// For `pad`: the margins' pixel, which is scaled like any other. Nothing for 0, one value, or
+  /// For a pad: the margins' pixel, which is scaled like any other. Nothing for 0, one value, or
   /// one for each channel.
   std::vector<std::uint8_t> fill{};
   /// For `stretch`, and one image: each box gives one image of the result.
   std::optional<std::vector<image_box>> boxes{};
   image_layout layout = image_layout::hwc;
+  /// Nothing, or whole pixels for each image of the source. They are cut out first, as by
+  /// torchvision's `RandomResizedCrop`. With YUV, each starts at an even row and column.
+  std::vector<image_box> crops{};
+  /// Nothing, or for each image of the result, whether its left and right are then swapped.
+  std::vector<bool> mirrors{};
 };
 
 namespace detail {
@@ -169,8 +176,8 @@ class resize_plan {
   ~resize_plan() = default;
 
   /// Runs on any frames and destination with the planned formats, shapes, strides and device, and
-  /// can be captured. On a GPU it never allocates or blocks, except that a list of several frames
-  /// uploads a table when their addresses are new. Others throw an `argument_error` or a
+  /// can be captured. On a GPU it never allocates or blocks, except that with several frames or
+  /// mirrors it uploads a table when their addresses are new. Others throw an `argument_error` or a
   /// `device_error`.
   void operator()(const stream& s, const frame& source, const any_view& destination) const;
   void operator()(const stream& s, const std::vector<frame>& sources,

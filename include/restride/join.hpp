@@ -1,7 +1,8 @@
 #pragma once
 
 /// @file
-/// Joins and rolls, as NumPy's. Each is one pass, and on CUDA one launch.
+/// Joins and rolls, as NumPy's. Each is one pass, and on CUDA one launch, or one for each
+/// change of type among the sources.
 ///
 /// All the views are on the stream's device, or one side on the host, and the destination overlaps
 /// no source. `options` apply as in `copy`, and their channels are the destination's. A call that
@@ -14,15 +15,15 @@
 
 namespace RESTRIDE_EXPORT restride {
 
-/// Copies the sources one after another along `axis`. They have one type, and the same extents on
-/// the other axes.
+/// Copies the sources one after another along `axis`. They have the same extents on the other axes.
+/// Each is cast to the destination's type.
 ///
 /// Throws `argument_error` if there is none, `range_error` for a bad axis, and `shape_error`,
 /// `type_error`, `device_error` or `overlap_error` for a view that does not suit.
 void concatenate(const stream& s, const std::vector<any_const_view>& sources,
                  const any_view& destination, int axis = 0, const copy_options& options = {});
 
-/// Copies source `i` to index `i` of the destination's `axis`. The sources have one type and shape.
+/// Copies source `i` to index `i` of the destination's `axis`. The sources have one shape.
 /// Throws as `concatenate` does.
 void stack(const stream& s, const std::vector<any_const_view>& sources, const any_view& destination,
            int axis = 0, const copy_options& options = {});

@@ -29,6 +29,12 @@ void rearrange(const stream& s, const any_const_view& source, const any_view& de
                std::string_view pattern, const axis_lengths& lengths = {},
                const copy_options& options = {});
 
+/// The same for sources of one shape, which make the pattern's first axis. Also throws as `stack`
+/// does.
+void rearrange(const stream& s, const std::vector<any_const_view>& sources,
+               const any_view& destination, std::string_view pattern,
+               const axis_lengths& lengths = {}, const copy_options& options = {});
+
 /// The shape that its destination must have. Throws as `rearrange` does.
 [[nodiscard]] dims rearranged_shape(const dims& source, std::string_view pattern,
                                     const axis_lengths& lengths = {});

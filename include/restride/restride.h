@@ -363,6 +363,14 @@ restride_status restride_statistics_from_state(const void* bytes, size_t length,
                                                restride_statistics** result);
 restride_status restride_statistics_destroy(restride_statistics* statistics);
 
+/// What a bin becomes.
+enum { RESTRIDE_BIN_MEAN = 0, RESTRIDE_BIN_SUM = 1, RESTRIDE_BIN_MIN = 2, RESTRIDE_BIN_MAX = 3 };
+
+/// One number for each bin. `bins` has an extent for each axis, and -1 is the whole axis. The last
+/// bin may be short.
+restride_status restride_bin(const restride_stream* stream, const restride_view* source,
+                             const restride_view* destination, const int64_t* bins, int32_t how);
+
 /// @}
 /// @name Calibration
 /// @{
@@ -476,9 +484,15 @@ typedef struct restride_frame {
 } restride_frame;
 
 /// The filters.
-enum { RESTRIDE_BILINEAR = 0, RESTRIDE_NEAREST = 1, RESTRIDE_BICUBIC = 2 };
+enum { RESTRIDE_BILINEAR = 0, RESTRIDE_NEAREST = 1, RESTRIDE_BICUBIC = 2, RESTRIDE_LANCZOS = 3 };
 /// What becomes of an image whose proportions are not the result's.
-enum { RESTRIDE_FIT_STRETCH = 0, RESTRIDE_FIT_CROP = 1, RESTRIDE_FIT_PAD = 2 };
+enum {
+  RESTRIDE_FIT_STRETCH = 0,
+  RESTRIDE_FIT_CROP = 1,
+  RESTRIDE_FIT_PAD = 2,
+  RESTRIDE_FIT_CROP_FLOOR = 3,
+  RESTRIDE_FIT_PAD_TOP_LEFT = 4
+};
 /// The order of a result's axes.
 enum { RESTRIDE_HWC = 0, RESTRIDE_CHW = 1 };
 
@@ -494,6 +508,11 @@ typedef struct restride_resize_options {
   size_t fill_count;
   const double* boxes;  ///< Null, or the left, top, right and bottom of each.
   size_t box_count;
+  const double*
+      crops;  ///< Likewise, in whole pixels, for each image of the source. They are cut first.
+  size_t crop_count;
+  const uint8_t* mirrors;  ///< For each image of the result, whether to swap its left and right.
+  size_t mirror_count;
 } restride_resize_options;
 
 /// Resizes to the size of `destination`, and scales and casts, in one pass and with Pillow's bits.

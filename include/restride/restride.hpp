@@ -4,6 +4,7 @@
 #include <restride/array.hpp>
 #include <restride/array_file.hpp>
 #include <restride/batch.hpp>
+#include <restride/bin.hpp>
 #include <restride/blocks.hpp>
 #include <restride/copy.hpp>
 #include <restride/cuda/accessor.hpp>

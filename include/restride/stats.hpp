@@ -140,8 +140,9 @@ class pending_statistics {
 /// `device_error` for any other view.
 void device_read(const stream& s, const any_const_view& source);
 
-/// Where a `stats_plan` writes. Each view is dense, aligned to 8 bytes, on the plan's device and of
-/// the plan's `shape()`. `count` is int64 and the others are float64. Any may be left out.
+/// Where a `stats_plan` writes. Each view is dense, aligned to its elements, on the plan's device
+/// and of the plan's `shape()`. `count` is int64 and the others are of any floating type. Any may
+/// be left out.
 struct stats_outputs {
   std::optional<any_view> count{};
   std::optional<any_view> mean{};

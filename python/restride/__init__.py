@@ -41,6 +41,7 @@ from ._core import (
     unpack,
     view,
 )
+from ._core import bin as bin
 from ._devices import Device, ProbeReport, devices, probe
 from ._errors import DeviceError, Error, FileError, GradientError, RangeError, UnsupportedError
 from ._files import ArrayFile, save
@@ -48,7 +49,7 @@ from ._files import open as open
 from ._frames import Placement, Yuv, placement, yuv
 from ._statistics import Statistics, stats
 
-# `open` is left out, so that `from restride import *` does not hide Python's own.
+# `bin` and `open` are left out, so that `from restride import *` does not hide Python's own.
 __all__ = [
     "Array",
     "ArrayFile",

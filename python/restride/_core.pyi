@@ -5,6 +5,8 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, TypeVar, overload
 _Out = TypeVar("_Out")
 _Dims: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_Filter: TypeAlias = Literal["nearest", "bilinear", "bicubic", "lanczos"]
+_Fit: TypeAlias = Literal["stretch", "crop", "pad", "crop_floor", "pad_top_left"]
 _Rule: TypeAlias = Literal["absmax", "power_of_two", "ocp", "even"]
 _Rounding: TypeAlias = Literal["nearest", "zero"]
 
@@ -534,12 +536,14 @@ def resize(
     source: Any,
     size: _Dims,
     *,
-    filter: Literal["nearest", "bilinear", "bicubic"] = "bilinear",
+    filter: _Filter = "bilinear",
     antialias: bool = True,
-    fit: Literal["stretch", "crop", "pad"] = "stretch",
+    fit: _Fit = "stretch",
     shorter_side: int | None = None,
     fill: Any = None,
     boxes: Any = None,
+    crops: Any = None,
+    mirrors: Any = None,
     layout: Literal["hwc", "chw"] = "hwc",
     out: Any = None,
     dtype: Any = None,
@@ -562,12 +566,14 @@ class ResizePlan:
         source: Any,
         size: _Dims,
         *,
-        filter: Literal["nearest", "bilinear", "bicubic"] = "bilinear",
+        filter: _Filter = "bilinear",
         antialias: bool = True,
-        fit: Literal["stretch", "crop", "pad"] = "stretch",
+        fit: _Fit = "stretch",
         shorter_side: int | None = None,
         fill: Any = None,
         boxes: Any = None,
+        crops: Any = None,
+        mirrors: Any = None,
         layout: Literal["hwc", "chw"] = "hwc",
         out: Any = None,
         dtype: Any = None,
@@ -624,6 +630,18 @@ def queue_stats(
     non_blocking: bool,
     memory: int | str | None,
 ) -> Summary | PendingSummary: ...
+def bin(
+    source: Any,
+    bins: _Dims,
+    how: Literal["mean", "sum", "min", "max"] = "mean",
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    non_blocking: bool = False,
+    memory: int | str | None = None,
+) -> Any: ...
 
 class StatsPlan:
     def __init__(

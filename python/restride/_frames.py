@@ -42,25 +42,6 @@ class Placement(NamedTuple):
         return (np.reshape(rows, (-1, 4)) - self.offset[::-1] * 2) / (self.scale[::-1] * 2)
 
 
-def require_plain_channels(image: Any, is_nearest: bool, subject: str) -> None:
-    """Refuses a Pillow image unless Pillow would resize each of its channels as it stands."""
-    if is_nearest:
-        return
-    if image.mode in ("P", "PA"):
-        raise TypeError(
-            f"{subject}holds indices of a palette, which cannot be blended; pass filter='nearest' "
-            "to keep labels, or image.convert('RGB') for colours"
-        )
-    if image.mode == "LAB":
-        raise TypeError(f"{subject}has signed channels; pass image.convert('RGB')")
-    if image.mode in ("RGBA", "LA") and image.getchannel("A").getextrema()[0] < 255:
-        raise TypeError(
-            f"{subject}is partly transparent, and Pillow would weigh its colours by their alpha; "
-            f"pass image.convert({image.mode[:-1] + 'a'!r}) for that, or "
-            f"image.convert({image.mode[:-1]!r}) to drop the alpha"
-        )
-
-
 def check(frame: Yuv) -> None:
     """A function of Python's own, so that torch.compile can be given another in its place."""
     _core.check_yuv(frame)
@@ -82,7 +63,7 @@ def placement(
     source_size: Sequence[int],
     size: Sequence[int],
     *,
-    fit: Literal["stretch", "crop", "pad"] = "stretch",
+    fit: Literal["stretch", "crop", "pad", "crop_floor", "pad_top_left"] = "stretch",
     shorter_side: int | None = None,
 ) -> Placement:
     """Where `resize` puts an image of `source_size` in a result of `size`, both (height, width).

@@ -5,10 +5,12 @@
 #include <cctype>
 #include <cmath>
 
+#include <restride/join.hpp>
 #include <restride/rearrange.hpp>
 
 #include "arguments.hpp"
 #include "bindings.hpp"
+#include "join_inputs.hpp"
 #include "recipes.hpp"
 #include "results.hpp"
 #include "sliced.hpp"
@@ -53,7 +55,7 @@ constexpr const char* rearrange_help =
 Example:
     ``patches = rearrange(x, "b c (h p) (w q) -> b (h w) (p q c)", p=16, q=16)``
 
-Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
+A list of arrays of one shape makes the first axis. Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
 is always a new dense array, or `out`. It raises as `copy` does, and `ValueError` for a bad pattern.)help";
 
 template <class Number>
@@ -169,6 +171,19 @@ nb::tuple list_parts(const rearrangement& how, const nb::dict& named, nb::handle
                             : nb::object{nb::int_(how.part_named(to_text({}, channel_name)))});
 }
 
+nb::object rearrange_list(const result_request& request, const nb::tuple& listed,
+                          std::string_view pattern, const axis_lengths& lengths) {
+  const join_inputs inputs{request, listed};
+  if (request.type.is_none() && request.out.is_none()) inputs.require_one_type();
+  const destination to{request, inputs.first(),
+                       rearranged_shape(stacked_shape(inputs.views), pattern, lengths),
+                       reach::across_bus};
+  std::vector<use> uses = inputs.uses();
+  return to.write(uses, [&](const stream& s) {
+    rearrange(s, inputs.views, to.view(), pattern, lengths, request.options);
+  });
+}
+
 nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_PARAMETERS,
                          const nb::kwargs& named) {
   const std::string_view text = to_text({"rearrange", "the pattern"}, pattern);
@@ -191,6 +206,14 @@ nb::object rearrange_any(nb::handle source, nb::handle pattern, RESTRIDE_RESULT_
   for (const auto [key, length] : named) {
     const std::string_view name = to_text({"rearrange", "a name"}, key);
     lengths.emplace_back(name, to_hinted_integer({"rearrange", name}, length));
+  }
+  nb::object stacked;
+  if (is_sequence(source)) {
+    const nb::tuple listed{source};
+    if (channel_name.is_none() && follower_of(listed, out) == follower::none)
+      return request.run([&] { return rearrange_list(request, listed, text, lengths); });
+    static constinit package_function stack_all{"_core", "stack"};
+    source = stacked = stack_all(listed, nb::arg("stream") = stream);
   }
   const auto direct = [&] {
     const operand from = request.take("the source", source);

@@ -11,15 +11,17 @@
 #include "results.hpp"
 
 /// The keywords that make `resize_options`, a function's parameters for them, and the call.
-#define RESTRIDE_RESIZE_KEYWORDS                                                           \
-  nb::arg("filter") = "bilinear", nb::arg("antialias") = true, nb::arg("fit") = "stretch", \
-  nb::arg("shorter_side") = nb::none(), nb::arg("fill") = nb::none(),                      \
-  nb::arg("boxes") = nb::none(), nb::arg("layout") = "hwc"
+#define RESTRIDE_RESIZE_KEYWORDS                                                                 \
+  nb::arg("filter") = "bilinear", nb::arg("antialias") = true, nb::arg("fit") = "stretch",       \
+  nb::arg("shorter_side") = nb::none(), nb::arg("fill") = nb::none(),                            \
+  nb::arg("boxes") = nb::none(), nb::arg("crops") = nb::none(), nb::arg("mirrors") = nb::none(), \
+  nb::arg("layout") = "hwc"
 #define RESTRIDE_RESIZE_PARAMETERS                                                               \
   nb::handle filter, bool antialias, nb::handle fit, nb::handle shorter_side, nb::handle margin, \
-      nb::handle boxes, nb::handle order
-#define RESTRIDE_RESIZE_OPTIONS(operation) \
-  to_resize_options(operation, filter, antialias, fit, shorter_side, margin, boxes, order)
+      nb::handle boxes, nb::handle crops, nb::handle mirrors, nb::handle order
+#define RESTRIDE_RESIZE_OPTIONS(operation)                                                 \
+  to_resize_options(operation, filter, antialias, fit, shorter_side, margin, boxes, crops, \
+                    mirrors, order)
 
 namespace restride::python {
 namespace {
@@ -33,12 +35,16 @@ Args:
     source: uint8 of shape (H, W), (H, W, C) or (N, H, W, C), with 1 to 4 channels and any strides;
         a frame from `yuv`; or a list of single images or frames, whose sizes may differ.
     size: The result's (height, width).
-    filter: 'nearest', 'bilinear' or 'bicubic'.
+    filter: 'nearest', 'bilinear', 'bicubic' or 'lanczos'.
     antialias: False leaves the filter unwidened, as OpenCV's `INTER_LINEAR` does.
-    fit: 'stretch'; 'crop', as torchvision's `Resize` and `CenterCrop`; or 'pad', a letterbox.
-    shorter_side: For 'crop', the shorter side's size. Without it, the image just covers `size`.
-    fill: For 'pad', the margins' pixel, which is scaled like any other. It is 0 unless given.
+    fit: 'stretch'; 'crop', as torchvision's `Resize` and `CenterCrop`; 'crop_floor', as those of
+        transformers; 'pad', a letterbox; or 'pad_top_left', with the margins below and to the right.
+    shorter_side: For a crop, the shorter side's size. Without it, the image just covers `size`.
+    fill: For a pad, the margins' pixel, which is scaled like any other. It is 0 unless given.
     boxes: For one image, a (left, top, right, bottom) for each image of the result.
+    crops: The same in whole pixels, for each image of the source. They are cut first, as by
+        torchvision's `RandomResizedCrop`.
+    mirrors: For each image of the result, whether its left and right are then swapped.
     layout: 'hwc' or 'chw': whether the result's channels come last or first.
 
 The other keywords are those of `copy`. Values for each channel need no `channel_axis`. It
@@ -80,7 +86,8 @@ std::vector<image_box> to_boxes(const argument& role, nb::handle given) {
 
 resize_options to_fit(std::string_view operation, nb::handle fit, nb::handle shorter_side) {
   resize_options how{
-      .fit = to_choice<resize_fit>({operation, "fit"}, fit, {"stretch", "crop", "pad"})};
+      .fit = to_choice<resize_fit>({operation, "fit"}, fit,
+                                   {"stretch", "crop", "pad", "crop_floor", "pad_top_left"})};
   if (!shorter_side.is_none())
     how.shorter_side = to_hinted_integer({operation, "shorter_side"}, shorter_side);
   return how;
@@ -88,11 +95,20 @@ resize_options to_fit(std::string_view operation, nb::handle fit, nb::handle sho
 
 resize_options to_resize_options(std::string_view operation, RESTRIDE_RESIZE_PARAMETERS) {
   resize_options how = to_fit(operation, fit, shorter_side);
-  how.filter =
-      to_choice<resize_filter>({operation, "filter"}, filter, {"nearest", "bilinear", "bicubic"});
+  how.filter = to_choice<resize_filter>({operation, "filter"}, filter,
+                                        {"nearest", "bilinear", "bicubic", "lanczos"});
   how.antialias = antialias;
   how.fill = to_pixel({operation, "fill"}, margin);
   if (!boxes.is_none()) how.boxes = to_boxes({operation, "boxes"}, boxes);
+  if (!crops.is_none()) how.crops = to_boxes({operation, "crops"}, crops);
+  if (!crops.is_none() && how.crops.empty())
+    throw argument_error{argument{operation, "crops"}.says("is empty")};
+  for (const double mirror : to_numbers({operation, "mirrors"}, mirrors)) {
+    if (mirror != 0 && mirror != 1)
+      throw argument_error{
+          argument{operation, "mirrors"}.says("must be true or false for each image")};
+    how.mirrors.push_back(mirror != 0);
+  }
   how.layout = to_choice<image_layout>({operation, "layout"}, order, {"hwc", "chw"});
   return how;
 }
@@ -153,14 +169,19 @@ class frame_sources {
  private:
   const any_view& keep(const argument& role, nb::handle array) {
     const bool stands_in = request_.rehearsal != nullptr && is_tensor(array);
-    const operand& taken = arrays_.emplace_back(
-        stands_in ? request_.rehearsal->of_tensor(role, array) : take(role, array));
-    uses_.push_back({&taken, access::read});
-    // Pillow's images are converted, so most arrays are not asked.
-    if (!taken.origin.is(array) && nb::hasattr(array, "getbands")) {
-      static constinit package_function check{"_frames", "require_plain_channels"};
-      check(array, filter_ == resize_filter::nearest, role.says("").c_str());
+    static const nb::handle bands = interned("getbands");
+    nb::object pixels = nb::borrow(array);
+    if (!stands_in && PyObject_CheckBuffer(array.ptr()) == 0 && !is_tensor(array) &&
+        nb::hasattr(array, bands)) {
+      // A plan is for one layout, and an image's own may differ from run to run.
+      const bool is_planned = request_.operation != "resize";
+      static constinit package_function pixels_of{"_pillow", "pixels_of"};
+      pixels =
+          pixels_of(array, filter_ == resize_filter::nearest, is_planned, role.says("").c_str());
     }
+    const operand& taken = arrays_.emplace_back(
+        stands_in ? request_.rehearsal->of_tensor(role, array) : take(role, pixels));
+    uses_.push_back({&taken, access::read});
     return taken.view;
   }
 
@@ -208,6 +229,12 @@ nb::list list_boxes(const std::vector<image_box>& boxes) {
   return edges;
 }
 
+/// The crops and the mirrors. Each may be None.
+nb::tuple list_by_image(const resize_options& how) {
+  return nb::make_tuple(how.crops.empty() ? nb::none() : nb::object{list_boxes(how.crops)},
+                        to_list({how.mirrors.begin(), how.mirrors.end()}));
+}
+
 /// The kernels' table of levels is made on the host, so late values take a second pass.
 nb::object resize_then_scale(const result_request& request, frame_sources& from,
                              const destination& to, const resize_options& how) {
@@ -232,11 +259,15 @@ nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAME
                       RESTRIDE_RESULT_PARAMETERS) {
   auto request = RESTRIDE_RESULT_REQUEST("resize");
   const nb::tuple arrays = arrays_of(items_of(source));
-  // The plan depends on these two, so only an operator can put off reading them.
+  // The plan depends on these, so only an operator can put off reading them.
   const bool may_be_late =
-      !(margin.is_none() && boxes.is_none()) && follower_of(arrays, out) != follower::none;
+      !(margin.is_none() && boxes.is_none() && crops.is_none() && mirrors.is_none()) &&
+      follower_of(arrays, out) != follower::none;
   const late_numbers late_fill = may_be_late ? late_numbers{margin} : late_numbers{};
   const late_numbers late_boxes = may_be_late ? late_numbers{boxes} : late_numbers{};
+  const nb::tuple by_image = nb::make_tuple(crops, mirrors);
+  const bool are_late_by_image = may_be_late && late_numbers{by_image};
+  if (are_late_by_image) crops = mirrors = Py_None;
   margin = late_fill.or_else(margin);
   boxes = late_boxes.or_else(boxes);
   resize_options how = RESTRIDE_RESIZE_OPTIONS("resize");
@@ -261,7 +292,8 @@ nb::object resize_any(nb::handle source, nb::handle size, RESTRIDE_RESIZE_PARAME
     return nb::make_tuple(source, symbolic_dims{{}, size}.listed(), filter, antialias, fit, side,
                           late_fill ? nb::tuple{} : to_tuple(how.fill),
                           late_fill ? late_fill.given() : nb::handle{Py_None}, edges,
-                          static_cast<bool>(late_boxes), order);
+                          static_cast<bool>(late_boxes), order,
+                          are_late_by_image ? by_image : list_by_image(how), are_late_by_image);
   });
 }
 
@@ -327,6 +359,8 @@ void plan_resize(resize_object* self, nb::handle source, nb::handle size,
   if (how.shorter_side) keywords["shorter_side"] = *how.shorter_side;
   if (!how.fill.empty()) keywords["fill"] = to_tuple(how.fill);
   if (how.boxes) keywords["boxes"] = list_boxes(*how.boxes);
+  if (!how.crops.empty()) keywords["crops"] = list_by_image(how)[0];
+  if (!how.mirrors.empty()) keywords["mirrors"] = list_by_image(how)[1];
   new (self) resize_object{plan, to_str(to.view().dtype().name()), to.view().shape(), how.filter,
                            recipe_for(source, from, to.view(), keywords)};
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <complex>
 
 #include <restride/batch.hpp>
@@ -11,6 +10,8 @@
 
 #include "arguments.hpp"
 #include "bindings.hpp"
+#include "join_inputs.hpp"
+#include "libraries.hpp"
 #include "results.hpp"
 
 namespace restride::python {
@@ -24,27 +25,21 @@ nb::object join_any(nb::handle arrays, nb::handle axis, RESTRIDE_RESULT_PARAMETE
   if (!nb::isinstance<nb::iterable>(arrays))
     throw type_error{argument{operation, "arrays"}.says("must be a sequence of arrays")};
   const nb::tuple listed{arrays};
+  nb::object promoted;
   const auto direct = [&] {
-    std::vector<operand> inputs;
-    std::vector<any_const_view> views;
-    std::vector<use> uses(1);
-    inputs.reserve(listed.size());  // The uses point into it.
-    views.reserve(listed.size());
-    uses.reserve(listed.size() + 1);
-    for (const nb::handle array : listed) {
-      std::array<char, 32> letters{"input "};
-      const std::string_view name{letters.data(),
-                                  std::to_chars(&letters[6], letters.end(), inputs.size()).ptr};
-      const operand& input = inputs.emplace_back(request.take(name, array));
-      if (input.view.dtype().is_opaque())
-        require_same_opaque_type((std::string{operation} + ": ").append(name), input, inputs[0]);
-      views.emplace_back(input.view);
-      uses.push_back({&input, access::read});
+    const join_inputs inputs{request, listed};
+    const dims shape =
+        Stacks ? stacked_shape(inputs.views, along) : concatenated_shape(inputs.views, along);
+    if (request.type.is_none() && out.is_none() && !inputs.have_one_type()) {
+      if (std::all_of(listed.begin(), listed.end(), is_tensor))
+        request.type = promoted =
+            imported_library(library_kind::torch)->adapter.attr("type_under_autocast")(listed);
+      if (request.type.is_none()) inputs.require_one_type();
     }
-    const dims shape = Stacks ? stacked_shape(views, along) : concatenated_shape(views, along);
-    const destination to{request, inputs[0], shape, reach::across_bus};
+    const destination to{request, inputs.first(), shape, reach::across_bus};
+    std::vector<use> uses = inputs.uses();
     return to.write(uses, [&](const restride::stream& s) {
-      (Stacks ? stack : concatenate)(s, views, to.view(), along, request.options);
+      (Stacks ? stack : concatenate)(s, inputs.views, to.view(), along, request.options);
     });
   };
   return request.run(direct, listed, [&] { return nb::make_tuple(along); });
@@ -191,10 +186,12 @@ void bind_join(nb::module_& module, const char* name, const char* help) {
 }  // namespace
 
 void bind_joins(nb::module_& module) {
-  bind_join<false>(module, "concatenate",
-                   "As `copy`, of arrays of one type that follow each other along `axis`.");
+  bind_join<false>(
+      module, "concatenate",
+      "As `copy`, of arrays that follow each other along `axis`.\n\n"
+      "Arrays of different types need `dtype` or `out`, except under PyTorch's autocast.");
   bind_join<true>(module, "stack",
-                  "As `copy`, of arrays of one type and shape, along a new `axis` of the result.");
+                  "As `concatenate`, of arrays of one shape, along a new `axis` of the result.");
   module.def("roll", roll_any, nb::arg("source").none(), nb::arg("shift").none(),
              nb::arg("axis") = nb::none(), nb::kw_only(), nb::arg("out") = nb::none(),
              RESTRIDE_RESULT_KEYWORDS, gated{},

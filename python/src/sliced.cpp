@@ -57,9 +57,7 @@ class python_sliceable final : public sliceable {
 
 bool may_overlap(const operand& source, const stored_view& read, const operand& destination,
                  const stored_view& written) {
-  if (!source.sliced || !destination.sliced ||
-      !nb::cast<bool>(source.owner.attr("is_same_as")(destination.owner)))
-    return false;
+  if (!are_one_sliced_array(source, destination)) return false;
   const layout& a = read.elements;
   const layout& b = written.elements;
   const bool is_in_place = a.offset() == b.offset() && a.strides() == b.strides() &&
@@ -98,6 +96,10 @@ operand read_whole(const operand& sliced) {
            to.write(uses, sliced_copy{"read", sliced, sliced.view, room, room.view, {}, {}}));
   whole.read_only = true;
   return whole;
+}
+
+bool are_one_sliced_array(const operand& a, const operand& b) {
+  return a.sliced && b.sliced && nb::cast<bool>(a.owner.attr("is_same_as")(b.owner));
 }
 
 stored_view stored_view_of(const operand& array, const any_view& part) {

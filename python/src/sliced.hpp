@@ -16,6 +16,8 @@ std::optional<operand> take_sliced(const argument& role, nb::handle array);
 /// A read-only NumPy array of what the view covers.
 operand read_whole(const operand& sliced);
 
+bool are_one_sliced_array(const operand& a, const operand& b);
+
 /// `part` is the operand's own view, or another of its elements.
 stored_view stored_view_of(const operand& array, const any_view& part);
 

@@ -1,13 +1,15 @@
-// What _statistics.py is built on, and `StatsPlan`.
+// What _statistics.py is built on, `StatsPlan` and `bin`.
 
 #include <array>
 
+#include <restride/bin.hpp>
 #include <restride/stats.hpp>
 
 #include "arguments.hpp"
 #include "bindings.hpp"
 #include "ordering.hpp"
 #include "recipes.hpp"
+#include "results.hpp"
 #include "sliced.hpp"
 
 namespace restride::python {
@@ -125,9 +127,58 @@ void run_stats_plan(const stats_plan_object& self, nb::handle source, nb::handle
       [&](const restride::stream& s) { self(s, from.view, outputs); });
 }
 
+constexpr const char* bin_help = R"(Gives one number for each bin of neighbouring elements.
+
+Args:
+    source: An array of real numbers with any strides, or one that can only be sliced.
+    bins: An extent for each axis, or -1 for the whole axis. A short last bin holds what is there.
+    how: 'mean', 'sum', 'min' or 'max'.
+    dtype: By default the source's. But integers have sums in int64, and means in float32, or from 32
+        bits on in float64.
+
+The other arguments and the errors are those of `copy`. `out` may not overlap the source.)";
+
+nb::object bin_any(nb::handle source, nb::handle bins, nb::handle rule, nb::handle out,
+                   nb::handle type, nb::handle where, nb::handle stream, bool non_blocking,
+                   nb::handle memory) {
+  const dims extents = to_dims({"bin", "bins"}, bins);
+  const auto how = to_choice<bin_rule>({"bin", "how"}, rule, {"mean", "sum", "min", "max"});
+  const block_options blocks = to_block_options("bin", memory);
+  result_request request{.operation = "bin",
+                         .out = out,
+                         .type = type,
+                         .where = where,
+                         .how = {stream, non_blocking},
+                         .takes_sliced = true};
+  const operand from = request.take("the source", source);
+  const nb::str usual = to_str(binned_type(from.view.dtype(), how).name());
+  if (type.is_none() && out.is_none()) request.type = usual;
+  const dims shape = binned_shape(from.view.shape(), extents);
+  const destination to{request, from, shape, reach::across_bus};
+  const operand& written = *to.used().array;
+  std::array uses{use{}, use{&from, access::read}};
+  if (!from.sliced && !written.sliced)
+    return to.write(uses,
+                    [&](const restride::stream& s) { bin(s, from.view, to.view(), extents, how); });
+  if (are_one_sliced_array(from, written))
+    throw overlap_error{"bin: out is part of the same stored array as the source"};
+  if (!from.view.device().is_cpu())
+    throw device_error{"bin: with an out that can only be sliced, the source must be on the host"};
+  const block_copy pair{binned(stored_view_of(from, from.view), extents, how, written.view.dtype(),
+                               blocks.memory / 2),
+                        stored_view_of(written, written.view)};
+  return to.write(uses, [&](const restride::stream& s) {
+    copy_in_blocks(s, {&pair, 1}, {blocks.memory / 2}, "bin");
+  });
+}
+
 }  // namespace
 
 void bind_statistics(nb::module_& module) {
+  module.def("bin", bin_any, nb::arg("source").none(), nb::arg("bins").none(),
+             nb::arg("how") = "mean", nb::kw_only(), nb::arg("out") = nb::none(),
+             nb::arg("dtype") = nb::none(), nb::arg("device") = nb::none(),
+             RESTRIDE_QUEUEING_KEYWORDS, nb::arg("memory") = nb::none(), gated{}, bin_help);
   nb::class_<statistics>(module, "Summary")
       .def_prop_ro("shape", [](const statistics& self) { return to_tuple(self.shape); })
       .def_prop_ro("ddof", &statistics::ddof)
@@ -170,7 +221,7 @@ void bind_statistics(nb::module_& module) {
           nb::arg("std") = nb::none(), nb::arg("min") = nb::none(), nb::arg("max") = nb::none(),
           RESTRIDE_QUEUEING_KEYWORDS, gated{},
           "Writes into the arrays given: dense, of the plan's shape and on its device. `count` is\n"
-          "int64, and the others are float64. It can be captured in a CUDA graph.")
+          "int64, and the others are of any floating type. It can be captured in a CUDA graph.")
       .def("__reduce__", [](const stats_plan_object& self) { return self.recipe; })
       .def_prop_ro(
           "shape", [](const stats_plan_object& self) { return to_tuple(self.shape()); },

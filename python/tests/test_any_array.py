@@ -20,12 +20,14 @@ def test_a_pillow_image_is_a_source_but_no_destination():
             write()
 
 
-def test_a_data_set_is_read_but_its_copy_is_never_written(tmp_path):
+def test_a_data_set_is_read_and_written_but_never_through_a_copy(tmp_path):
     with library("h5py").File(tmp_path / "a.h5", "w") as file:
         stored = file.create_dataset("x", data=IMAGE.astype(">i2"))
         assert_same_bits(rs.copy(stored), IMAGE.astype("i2"))
         assert rs.stats(stored).max == IMAGE.max()
-        for call in lambda: rs.copy(IMAGE, stored), lambda: rs.BatchPlan([(stored, IMAGE.copy())]):
+        rs.copy(IMAGE[::-1], stored)
+        np.testing.assert_array_equal(stored[:], IMAGE[::-1])
+        for call in lambda: rs.fill(stored, 0), lambda: rs.BatchPlan([(stored, IMAGE.copy())]):
             with pytest.raises(TypeError, match="only a copy"):
                 call()
 

@@ -10,7 +10,7 @@ from support import TYPES, assert_same_bits, library, numpy_type, random_bits
 
 import restride as rs
 
-FILTERS = ["nearest", "bilinear", "bicubic"]
+FILTERS = ["nearest", "bilinear", "bicubic", "lanczos"]
 POISON = 0xA5
 SHARES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
@@ -321,7 +321,7 @@ IMAGE = np.zeros((8, 10, 3), np.uint8)
         ([IMAGE], dict(shorter_side=30), ValueError, "shorter_side needs the fit"),
         ([IMAGE], dict(fit="pad", fill=0.5), ValueError, "fill is a pixel"),
         ([IMAGE], dict(fit="pad", fill=[1, 2]), ValueError, "fill has 2 values"),
-        ([IMAGE], dict(filter="lanczos"), ValueError, "filter must be 'nearest'"),
+        ([IMAGE], dict(filter="hamming"), ValueError, "filter must be 'nearest'"),
         ([IMAGE], dict(mean=[1, 2]), ValueError, "2 values, but the number of channels is 3"),
         (
             [Image.fromarray(IMAGE).convert("P")],

@@ -101,7 +101,7 @@ def test_results_are_of_the_first_inputs_library():
 ROW = counting(1, 3)
 REFUSALS = {
     "shape": (ValueError, "input 1 has shape", lambda out: rs.concatenate([ROW, ROW.T], out=out)),
-    "type": (TypeError, "input 1 is int32", lambda out: rs.stack([ROW, ROW.view("i4")], out=out)),
+    "type": (TypeError, "input 1 is int32", lambda out: rs.stack([ROW, ROW.view("i4")])),
     "records": (
         TypeError,
         "input 1",
@@ -126,3 +126,19 @@ def test_a_refusal_names_its_cause_and_writes_nothing(error, words, call):
     with pytest.raises(error, match=words):
         call(out)
     assert_same_bits(out, counting(2, 3) + 10)
+
+
+def test_inputs_of_several_types_are_each_cast(device):
+    parts = [
+        np.arange(6 * n).reshape(6, n).astype(t)
+        for n, t in ((2, "u1"), (1, "u1"), (0, "f8"), (4, "f2"))
+    ]
+    there = [rs.array(part, device=device) for part in parts]
+    scale = np.arange(1, 8)
+    for how in dict(scale=scale.tolist(), channel_axis=1), dict(scale=scale):
+        result = rs.concatenate(there, 1, dtype="float32", **how).numpy()
+        np.testing.assert_array_equal(result, np.concatenate(parts, 1) * scale)
+    out = np.full((2, 3), 7.0)
+    with pytest.raises(TypeError, match="complex"):
+        rs.stack([np.ones(3), np.ones(3) * 1j], out=out)
+    assert (out == 7).all()

@@ -14,11 +14,13 @@ PAGES = ["README.md", "docs/tutorial.md", "docs/c.md"]
 PAGES += sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/recipes/*.md"))
 BUILD = os.environ.get("RESTRIDE_TEST_BUILD")
 
+AS_ANY_USER = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
 C_LIBRARY = ("src/c", "restride-c")
 COMPILERS = {
     "c": ("example.c", ["cc", "-std=c99", "-pedantic"], C_LIBRARY),
     "cpp": ("example.cpp", ["c++", "-std=c++20"], ("src", "restride-core")),
-    "fortran": ("example.f90", ["gfortran", ROOT / "include/restride/restride.f90"], C_LIBRARY),
+    "fortran": ("example.f90", ["gfortran", f"{BUILD}/src/c/restride.f90"], C_LIBRARY),
 }
 
 
@@ -37,11 +39,19 @@ def test_a_page_runs_from_top_to_bottom(blocks, tmp_path):
     program = f"import os, subprocess\nos.chdir({str(tmp_path)!r})\n"
     for language, code in blocks:
         shell = f"subprocess.run(['bash', '-ec', {code!r}], check=True)\n"
-        program += code if language == "python" else shell
+        if named := re.match(r"# (\w+\.py)\n", code):  # The page says to save it.
+            (tmp_path / named[1]).write_text(code)
+        else:
+            program += code if language == "python" else shell
     for name in re.findall(r"^import (torch|dask|h5py|zarr)\b", program, re.M):
         library(name)
-    commands = Path(BUILD, "bin") if BUILD else Path(sys.executable).parent
-    run_python(program, PATH=f"{commands}:{os.environ['PATH']}")
+    folders = [*([f"{BUILD}/bin"] if BUILD else []), str(Path(sys.executable).parent)]
+    run_python(program, PATH=":".join([*folders, os.environ["PATH"]]), **AS_ANY_USER)
+
+
+def test_pencils_agree_with_numpy_and_derived_types():
+    command = ["mpirun", "--oversubscribe", "-n", "3", sys.executable, ROOT / "examples/pencils.py"]
+    subprocess.run([*command, "31", "20", "25"], check=True, env=os.environ | AS_ANY_USER)
 
 
 @pytest.mark.skipif(not BUILD, reason="RESTRIDE_TEST_BUILD names no build to link to")

@@ -168,7 +168,7 @@ def test_refusals_name_their_cause_and_write_nothing():
         (ValueError, "must be positive", {"block": (0, 4)}),
         (ValueError, r"needs \(4, 1\)", {"block": (1, 8)}),
         (ValueError, "rule", {"rule": "mean"}),
-        (TypeError, "computed scales", {"scales_out": scales.view("i4")}),
+        (TypeError, "scales must be", {"scales_out": scales.view("i4")}),
         (TypeError, "power_of_two", {"scales_out": None, "scale_dtype": "float8_e8m0fnu"}),
         (TypeError, "scale_dtype is", {"scale_dtype": "float16"}),
         (TypeError, "not uint8", {"out": out.view("u1")}),

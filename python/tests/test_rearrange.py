@@ -116,3 +116,22 @@ def test_lengths_and_outs_that_do_not_suit_are_refused():
     with pytest.raises(ValueError, match=r"makes shape \(4, 3\)"):
         rs.rearrange(x, "a (b c) -> (a b) c", b=2, out=out)
     assert not out.any()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lengths"),
+    [
+        ("n h w -> h (n w)", {}),
+        ("n (a b) w -> b w (a n)", {"a": 2}),
+        ("(x y) h w -> (x h) (y w)", {"x": 2}),
+        ("... -> (...)", {}),
+    ],
+)
+def test_a_list_makes_the_first_axis(device, pattern, lengths):
+    arrays = list(np.arange(6 * 4 * 5, dtype="f4").reshape(6, 4, 5))
+    expected = einops.rearrange(arrays, pattern, **lengths)
+    there = [rs.array(each, device=device) for each in arrays]
+    np.testing.assert_array_equal(rs.rearrange(there, pattern, **lengths).numpy(), expected)
+    scale = np.arange(len(expected)) + 1.0
+    scaled = rs.rearrange(there, pattern, scale=scale, channel_axis=0, **lengths)
+    np.testing.assert_array_equal(scaled.numpy(), (expected.T * scale).T)

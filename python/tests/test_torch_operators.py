@@ -210,3 +210,18 @@ def test_the_example_learns():
     example = Path(__file__).parents[2] / "examples/train_with_torch.py"
     printed = run_python(f"import runpy; runpy.run_path({str(example)!r}, run_name='__main__')")
     assert float(printed.split()[-1]) > 0.95
+
+
+def test_joins_of_several_types_follow_autocast():
+    a, b = torch.randn(3, 2).bfloat16().requires_grad_(), torch.randn(3, 5, requires_grad=True)
+    with pytest.raises(TypeError, match="name the result's type"):
+        rs.concatenate([a, b], 1)
+    with torch.autocast("cpu"):
+        ours, theirs = rs.concatenate([a, b], 1), torch.cat([a, b], 1)
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+    weights = torch.randn(3, 7)
+    grads = [torch.autograd.grad(each, (a, b), weights) for each in (ours, theirs)]
+    torch.testing.assert_close(*grads, rtol=0, atol=0)
+    assert torch.equal(
+        torch.autograd.grad(rs.rearrange([b, b], "n h w -> h (w n)").sum(), b)[0], b * 0 + 2
+    )

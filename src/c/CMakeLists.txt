@@ -12,6 +12,8 @@ set_target_properties(restride_c PROPERTIES
 target_link_options(restride_c INTERFACE
   $<BUILD_INTERFACE:LINKER:-rpath-link,$<TARGET_FILE_DIR:restride_core>>)
 
+include(fortran.cmake)
+
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(restride.pc.in restride.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/restride.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -68,10 +68,10 @@ T choice(std::int32_t constant, std::string_view name, const T (&meanings)[N],
 /// The caller's struct, which starts with its size. A field that is added to one must leave its
 /// earlier sizes valid here.
 template <class Sized>
-Sized& sized(Sized* given, std::string_view name) {
+Sized& sized(Sized* given, std::string_view name, std::size_t first_size = sizeof(Sized)) {
   const std::size_t size = required(given, name).size;
   constexpr std::size_t largest = 4096;  // Beyond this it was never set.
-  if (size < sizeof(Sized) || size > largest) {
+  if ((size < sizeof(Sized) && size != first_size) || size > largest) {
     throw argument_error{fmt::format("{}->size is {}, but must be the struct's size, {}", name,
                                      size, sizeof(Sized))};
   }
@@ -79,14 +79,19 @@ Sized& sized(Sized* given, std::string_view name) {
 }
 
 /// Null gives the defaults. The longer struct of a later header will do, if it sets nothing new.
+/// `first_size` is that of a struct which has grown since its first release.
 template <class Options>
-Options options_of(const Options* given, std::string_view name) {
+Options options_of(const Options* given, std::string_view name,
+                   std::size_t first_size = sizeof(Options)) {
   if (given == nullptr) return {};
-  const std::span bytes{reinterpret_cast<const char*>(given), sized(given, name).size};
-  if (std::ranges::any_of(bytes.subspan(sizeof(Options)), [](char byte) { return byte != 0; })) {
+  const std::span bytes{reinterpret_cast<const char*>(given), sized(given, name, first_size).size};
+  const std::size_t known = std::min(bytes.size(), sizeof(Options));
+  if (std::ranges::any_of(bytes.subspan(known), [](char byte) { return byte != 0; })) {
     throw unsupported_error{fmt::format("{} sets a field that this version does not have", name)};
   }
-  return *given;
+  Options fields{};
+  std::copy_n(bytes.data(), known, reinterpret_cast<char*>(&fields));
+  return fields;
 }
 
 }  // namespace restride::detail::c

@@ -23,14 +23,19 @@ rs::frame frame_of(const restride_frame& given, call_views& view) {
 rs::resize_options resize_options_of(const restride_resize_options* given) {
   using enum rs::resize_filter;
   using enum rs::resize_fit;
-  const restride_resize_options fields = options_of(given, "how");
+  const restride_resize_options fields =
+      options_of(given, "how", offsetof(restride_resize_options, crops));
   rs::resize_options how{
-      .filter = choice(fields.filter, "filter", {bilinear, nearest, bicubic}),
+      .filter = choice(fields.filter, "filter", {bilinear, nearest, bicubic, lanczos}),
       .antialias = fields.no_antialias == 0,
-      .fit = choice(fields.fit, "fit", {stretch, crop, pad}),
+      .fit = choice(fields.fit, "fit", {stretch, crop, pad, crop_floor, pad_top_left}),
       .fill = option_list(fields.fill, fields.fill_count, "fill"),
       .layout = choice(fields.layout, "layout", {rs::image_layout::hwc, rs::image_layout::chw})};
   if (fields.shorter_side != 0) how.shorter_side = fields.shorter_side;
+  how.crops =
+      option_list(reinterpret_cast<const rs::image_box*>(fields.crops), fields.crop_count, "crops");
+  for (const std::uint8_t mirror : option_list(fields.mirrors, fields.mirror_count, "mirrors"))
+    how.mirrors.push_back(mirror != 0);
   if (fields.boxes != nullptr || fields.box_count != 0) {
     static_assert(sizeof(rs::image_box) == 4 * sizeof(double));
     // A detector may well find none, and the destination's shape shows a forgotten count.

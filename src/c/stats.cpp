@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include <restride/bin.hpp>
 #include <restride/stats.hpp>
 
 #include "c/values.hpp"
@@ -99,4 +100,14 @@ restride_status restride_statistics_from_state(const void* bytes, size_t length,
 
 restride_status restride_statistics_destroy(restride_statistics* statistics) {
   return destroy(__func__, statistics);
+}
+
+restride_status restride_bin(const restride_stream* stream, const restride_view* source,
+                             const restride_view* destination, const int64_t* bins, int32_t how) {
+  return on_stream(__func__, stream, [&](const rs::stream& s, call_views& view) {
+    using enum rs::bin_rule;
+    const rs::any_view from = view(source, "source");
+    rs::bin(s, from, view(destination, "destination"), dims_of(bins, from.rank(), "bins"),
+            choice(how, "how", {mean, sum, min, max}));
+  });
 }

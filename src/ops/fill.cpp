@@ -14,8 +14,10 @@
 #include <restride/error.hpp>
 #include <restride/fill.hpp>
 
+#include "ops/batch.hpp"
 #include "ops/checks.hpp"
 #include "ops/mapped.hpp"
+#include "plan/common/simplify.hpp"
 #include "platform/arithmetic.hpp"
 #include "runtime/staging.hpp"
 
@@ -184,6 +186,82 @@ void submit_padding(const stream& s, padding call) {
                     constants.layout});
 }
 
+/// A view like the destination, with the axes from `first` on cut to where the source goes.
+any_view inside_of(const padding& call, any_view inside, int first) {
+  for (int axis = first; axis < inside.rank(); ++axis)
+    inside = inside.slice(axis, call.before[axis], call.before[axis] + call.source.extent(axis));
+  return inside;
+}
+
+bool is_in_place(const padding& call) {
+  if (call.source.size() == 0 || call.source.dtype() != call.destination.dtype() ||
+      is_affine(call.options) || call.source.device() != call.destination.device())
+    return false;
+  const any_const_view inside = inside_of(call, call.destination, 0);
+  return distance_between(memory_of(call.source), memory_of(inside)) == 0 &&
+         same_steps(call.source.layout(), inside.layout());
+}
+
+void fill_margins(const stream& s, padding call) {
+  // A value that is refused must be so before the first margin is written.
+  const constant_values checked{"pad", call.values, call.destination.dtype()};
+  for (int axis = 0; axis < call.source.rank(); ++axis) {
+    const auto part = [&](std::int64_t begin, std::int64_t end) {
+      padding cut = call;
+      cut.destination = call.destination.slice(axis, begin, end);
+      if (axis == call.channel_axis() && call.values.size() > 1)
+        cut.values = call.values.subspan(begin, end - begin);
+      return cut;
+    };
+    const std::int64_t end = call.before[axis] + call.source.extent(axis);
+    for (padding margin : {part(0, call.before[axis]), part(end, call.destination.extent(axis))}) {
+      margin.source = call.source.slice(axis, 0, 0);
+      submit_padding(s, margin);
+    }
+    call = part(call.before[axis], end);
+  }
+}
+
+/// Each run of an axis's margins is a copy. One batch takes their products for as many axes as it
+/// can.
+void repeat_into_margins(const stream& s, const padding& call) {
+  constexpr std::size_t most_pairs = 256;
+  struct box {
+    any_view source;
+    any_view destination;
+  };
+  // The first box is the source itself.
+  std::vector<box> boxes{{inside_of(call, call.destination, 0), call.destination}};
+  for (int axis = 0; axis < call.source.rank(); ++axis) {
+    const mapped_axis padded{
+        {call.rule, call.before[axis]}, call.destination.extent(axis), call.source.extent(axis)};
+    const std::int64_t inner_end = padded.before + padded.reach;
+    const std::size_t count = boxes.size();
+    for (std::int64_t i = 0, end = 0; i < padded.extent; i = end) {
+      const margin_run run = i == padded.before ? margin_run{inner_end, 0, 1} : run_from(padded, i);
+      end = std::min(run.end, i < padded.before ? padded.before : padded.extent);
+      const std::int64_t first =
+          run.source_index + std::min<std::int64_t>(run.step, 0) * (end - i - 1);
+      for (std::size_t k = 0; i != padded.before && k < count; ++k) {
+        const any_view read =
+            boxes[k].source.slice(axis, first, first + (run.step == 0 ? 1 : end - i));
+        boxes.push_back(
+            {run.step < 0 ? read.flip(axis) : read, boxes[k].destination.slice(axis, i, end)});
+      }
+    }
+    for (std::size_t k = 0; k < count; ++k)
+      boxes[k].destination = boxes[k].destination.slice(axis, padded.before, inner_end);
+    if (boxes.size() * 3 <= most_pairs && axis + 1 < call.source.rank()) continue;
+    std::vector<copy_pair> pairs;
+    for (const box& next : std::span{boxes}.subspan(1)) {
+      const any_view written = inside_of(call, next.destination, axis + 1);
+      pairs.push_back({next.source.broadcast(written.shape()), written});
+    }
+    if (!pairs.empty()) copy_checked_pairs(s, "pad", pairs);
+    boxes = {{inside_of(call, call.destination, axis + 1), call.destination}};
+  }
+}
+
 void check_and_pad(const stream& s, padding call) {
   const dims& outer = call.destination.shape();
   check_padding(call.source.shape(), outer, call.before);
@@ -194,7 +272,9 @@ void check_and_pad(const stream& s, padding call) {
                     {{"destination", call.destination.device()},
                      {"source", is_from_other_gpu ? device::cpu() : call.source.device()}});
   require_distinct_elements("pad", call.destination);
-  require_disjoint("pad", "source", call.source, call.destination);
+  while (call.before.size() < outer.size()) call.before.push_back(0);
+  const bool stays = is_in_place(call);
+  if (!stays) require_disjoint("pad", "source", call.source, call.destination);
   check_conversion("pad", call.source.dtype(), call.destination.dtype(), call.source.shape(),
                    call.options);
   check_values(call.values.size(), outer, call.options);
@@ -203,7 +283,8 @@ void check_and_pad(const stream& s, padding call) {
     throw shape_error{fmt::format("pad: the source has shape {}, and so no element to repeat",
                                   call.source.shape().to_string())};
   }
-  while (call.before.size() < outer.size()) call.before.push_back(0);
+  if (stays)
+    return call.rule == index_rule::constant ? fill_margins(s, call) : repeat_into_margins(s, call);
   std::optional<any_array> nearer;
   if (is_from_other_gpu && !rehearsal::is_on()) {
     copy(s, call.source,

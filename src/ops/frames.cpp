@@ -63,7 +63,7 @@ void detail::check_size(std::string_view operation, std::string_view role, image
 
 void detail::check_fit(std::string_view operation, const resize_options& how) {
   if (!how.shorter_side) return;
-  if (how.fit != resize_fit::crop)
+  if (!is_crop(how.fit))
     throw argument_error{fmt::format("{}: shorter_side needs the fit 'crop'", operation)};
   if (*how.shorter_side >= 1 && *how.shorter_side <= max_frame_side) return;
   throw shape_error{fmt::format("{}: shorter_side is {}, but must be from 1 to the limit of {}",
@@ -77,6 +77,23 @@ frame::frame(const any_const_view& pixels)
 void frame_access::move_view(frame& source, int view, const any_const_view& elements) {
   source.memory_[view] = detail::memory_of(elements);
   source.layout_.strides[view] = strides_of(elements, true);
+}
+
+frame frame_access::cut(frame source, std::int64_t image, image_size corner, image_size size) {
+  frame_layout& own = source.layout_;
+  for (int view = 0; view < own.views; ++view) {
+    auto& [images, rows, columns, channels] = own.strides[view];
+    const std::int64_t shrink = view == 0 ? 1 : 2;
+    source.memory_[view].offset +=
+        image * images + corner.height / shrink * rows + corner.width / shrink * columns;
+    images = 0;
+    if (size.height <= shrink) rows = 0;
+    if (size.width <= shrink) columns = 0;
+  }
+  own.count = 1;
+  own.is_batch = false;
+  own.size = size;
+  return source;
 }
 
 frame frame_access::from_yuv(const any_const_view& y, std::initializer_list<any_const_view> chroma,

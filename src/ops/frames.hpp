@@ -13,6 +13,8 @@ struct frame_access {
   static const memory& memory_of(const frame& source, int view) { return source.memory_[view]; }
   /// Puts a view of the same shape in the place of one, which has the axes (N, H, W, C).
   static void move_view(frame& source, int view, const any_const_view& elements);
+  /// Part of one image of a batch. With YUV, the corner is even.
+  static frame cut(frame source, std::int64_t image, image_size corner, image_size size);
   /// `chroma` is one view of pairs, or one for each of u and v.
   static frame from_yuv(const any_const_view& y, std::initializer_list<any_const_view> chroma,
                         yuv_matrix matrix, yuv_range range);

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <restride/blocks.hpp>
 #include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
 #include <restride/join.hpp>
@@ -37,7 +38,8 @@ dims with_axis(const dims& values, int axis, std::int64_t value) {
 void require_like_first(const join& call, std::size_t index) {
   const any_const_view& first = call.sources[0];
   const any_const_view& source = call.sources[index];
-  if (source.dtype() != first.dtype()) {
+  if (source.dtype() != first.dtype() &&
+      (source.dtype().is_opaque() || first.dtype().is_opaque())) {
     throw type_error{fmt::format("{}: input {} is {}, but input 0 is {}", call.operation, index,
                                  source.dtype().name(), first.dtype().name())};
   }
@@ -109,6 +111,42 @@ bool appends_without_plan(const stream& s, const join& call, const any_view& des
   return true;
 }
 
+void refuse_overlapping_inputs(const join& call, const any_view& destination) {
+  for (const any_const_view& source : call.sources) {
+    if (!share_bytes(source, destination)) continue;
+    throw overlap_error{fmt::format("{}: input {}, {}, overlaps the destination, {}",
+                                    call.operation, &source - call.sources.data(), describe(source),
+                                    describe(destination))};
+  }
+}
+
+void run(const stream& s, const join& call, const any_view& destination,
+         const copy_options& options);
+
+/// Neighbours of one type are a join of their own.
+void run_by_type(const stream& s, const join& call, const any_view& destination,
+                 const copy_options& options) {
+  for (const any_const_view& source : call.sources) {
+    options.calibration
+        ? check_calibration(call.operation, s.device(), source.dtype(), destination, options)
+        : check_conversion(call.operation, source.dtype(), destination.dtype(), call.shape,
+                           options);
+  }
+  require_distinct_elements(call.operation, destination);
+  refuse_overlapping_inputs(call, destination);
+  dims origin = std::vector(call.shape.size(), 0);
+  for (auto first = call.sources.begin(), end = first; first != call.sources.end(); first = end) {
+    while (end != call.sources.end() && end->dtype() == first->dtype()) ++end;
+    const view_list alike{first, end};
+    const join part = checked({call.operation, alike, call.adds_axis, call.axis});
+    const std::int64_t next = origin[call.axis] + part.shape[call.axis];
+    if (next != origin[call.axis])
+      run(s, part, destination.slice(call.axis, origin[call.axis], next),
+          options_for_block(options, origin, part.shape));
+    origin[call.axis] = next;
+  }
+}
+
 void run(const stream& s, const join& call, const any_view& destination,
          const copy_options& options) {
   if (destination.shape() != call.shape) {
@@ -116,6 +154,9 @@ void run(const stream& s, const join& call, const any_view& destination,
                                   call.operation, call.shape.to_string(),
                                   destination.shape().to_string())};
   }
+  if (std::ranges::adjacent_find(call.sources, std::not_equal_to{}, &any_const_view::dtype) !=
+      call.sources.end())
+    return run_by_type(s, call, destination, options);
   if (options.calibration) {
     return calibrate_result(
         call.operation, s, call.sources[0].dtype(), destination, options,
@@ -128,13 +169,7 @@ void run(const stream& s, const join& call, const any_view& destination,
                    options);
   require_distinct_elements(call.operation, destination);
   if (destination.size() == 0 || appends_without_plan(s, call, destination, options)) return;
-
-  for (const any_const_view& source : call.sources) {
-    if (!share_bytes(source, destination)) continue;
-    throw overlap_error{fmt::format("{}: input {}, {}, overlaps the destination, {}",
-                                    call.operation, &source - call.sources.data(), describe(source),
-                                    describe(destination))};
-  }
+  refuse_overlapping_inputs(call, destination);
   if (call.sources.size() == 1)
     return copy(s, call.sources[0].reshape(call.shape), destination, options);
   std::array<index_map, max_rank> maps;

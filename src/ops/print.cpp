@@ -18,9 +18,9 @@ namespace restride {
 namespace {
 
 /// Which indices of an array are shown.
-class summary {
+class shown_edges {
  public:
-  summary(const layout& elements, const print_options& options)
+  shown_edges(const layout& elements, const print_options& options)
       : is_summarised_{elements.size() > options.threshold}, edge_{options.edge_items} {}
 
   [[nodiscard]] bool cuts(std::int64_t extent) const {
@@ -54,7 +54,8 @@ class summary {
 /// Sets the texts of the shown elements in nested brackets.
 class typesetter {
  public:
-  typesetter(const dims& shape, const summary& cut, int line_width, std::vector<std::string> words)
+  typesetter(const dims& shape, const shown_edges& cut, int line_width,
+             std::vector<std::string> words)
       : shape_{shape}, cut_{cut}, line_width_{line_width}, words_{std::move(words)} {}
 
   std::string run() && {
@@ -103,7 +104,7 @@ class typesetter {
   }
 
   dims shape_;
-  summary cut_;
+  shown_edges cut_;
   int line_width_;
   std::vector<std::string> words_;
   std::size_t next_word_ = 0;
@@ -137,7 +138,7 @@ std::string to_string(const stream& s, const any_const_view& elements,
   check_request(s, elements.device(), options);
   if (elements.size() == 0) return "[]";
 
-  const summary cut{elements.layout(), options};
+  const shown_edges cut{elements.layout(), options};
   const auto shown =
       detail::make_view<any_const_view>(detail::memory_of(elements), cut.shown(elements.layout()));
   any_array fetched{detail::internal_stream(device::cpu()), shown.dtype(), shown.shape(),

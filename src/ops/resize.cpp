@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <ostream>
 
@@ -10,6 +11,7 @@
 #include "ops/checks.hpp"
 #include "ops/crossing.hpp"
 #include "ops/frames.hpp"
+#include "plan/frames/geometry.hpp"
 #include "plan/frames/resize_problem.hpp"
 #include "platform/float_mode.hpp"
 #include "runtime/staging.hpp"
@@ -52,7 +54,10 @@ void check_boxes(std::string_view operation, std::span<const frame> frames,
   if (how.fit != resize_fit::stretch)
     throw argument_error{fmt::format("{}: boxes need the fit 'stretch'", operation)};
   if (frames.size() != 1 || frame_access::layout_of(frames[0]).is_batch)
-    throw argument_error{fmt::format("{}: boxes need one image, not a batch", operation)};
+    throw argument_error{fmt::format(
+        "{}: boxes need one image, not a batch; `crops` has a box for each image", operation)};
+  if (!how.crops.empty())
+    throw argument_error{fmt::format("{}: give either boxes or crops", operation)};
   const default_float_mode mode;
   const image_size size = frames[0].size();
   // As it will be used, in float32.
@@ -70,6 +75,43 @@ void check_boxes(std::string_view operation, std::span<const frame> frames,
   }
 }
 
+frame cropped(std::string_view operation, const frame& source, std::int64_t image,
+              const image_box& box) {
+  const double step = frame_access::layout_of(source).views > 1 ? 2 : 1;
+  const auto fits = [&](double from, double to, std::int64_t extent) {
+    return from >= 0 && from < to && to <= static_cast<double>(extent) &&
+           std::fmod(from, step) == 0 && to == std::trunc(to);
+  };
+  if (!fits(box.left, box.right, source.size().width) ||
+      !fits(box.top, box.bottom, source.size().height)) {
+    throw range_error{
+        fmt::format("{}: the crop with left {}, top {}, right {} and bottom {} must be whole "
+                    "pixels of an image of height {} and width {}{}",
+                    operation, box.left, box.top, box.right, box.bottom, source.size().height,
+                    source.size().width, step == 1 ? "" : ", from an even row and column on")};
+  }
+  const auto size_of = [](double height, double width) {
+    return image_size{std::llround(height), std::llround(width)};
+  };
+  return frame_access::cut(source, image, size_of(box.top, box.left),
+                           size_of(box.bottom - box.top, box.right - box.left));
+}
+
+/// Where there are crops or mirrors, each image is a frame of its own, and has been cut.
+std::vector<frame> frames_to_read(std::string_view operation, std::span<const frame> given,
+                                  const resize_options& how) {
+  if (how.crops.empty() && how.mirrors.empty()) return {given.begin(), given.end()};
+  std::vector<frame> frames;
+  for (const frame& source : given) {
+    for (std::int64_t image = 0; image < frame_access::layout_of(source).count; ++image) {
+      frames.push_back(how.crops.empty()
+                           ? frame_access::cut(source, image, {}, source.size())
+                           : cropped(operation, source, image, how.crops[frames.size()]));
+    }
+  }
+  return frames;
+}
+
 /// The axes that a result has besides its rows and columns. Making it checks the sources.
 struct result_axes {
   result_axes(std::string_view operation, const frame_list& sources, const resize_options& how) {
@@ -78,11 +120,17 @@ struct result_axes {
     if (how.boxes) check_boxes(operation, sources.frames, how);
     const frame_layout& first = frame_access::layout_of(sources.frames[0]);
     images = how.boxes ? std::ssize(*how.boxes) : std::ssize(sources.frames) * first.count;
+    for (const auto& [name, count] :
+         {std::pair{"crops", std::ssize(how.crops)}, {"mirrors", std::ssize(how.mirrors)}}) {
+      if (count != 0 && count != images)
+        throw shape_error{
+            fmt::format("{}: there are {} {} for {} images", operation, count, name, images)};
+    }
     channels = first.channels;
     has_images = sources.is_list || first.is_batch || how.boxes;
     has_channels_first = how.layout == image_layout::chw;
     has_channels = has_channels_first || first.has_channel_axis;
-    if (!how.fill.empty() && how.fit != resize_fit::pad)
+    if (!how.fill.empty() && (how.fit == resize_fit::stretch || is_crop(how.fit)))
       throw argument_error{fmt::format("{}: fill needs the fit 'pad'", operation)};
     if (how.fill.size() > 1 && std::ssize(how.fill) != channels) {
       throw shape_error{fmt::format("{}: fill has {} values, but there are {} channels", operation,
@@ -192,70 +240,101 @@ std::vector<memory> operands_of(std::string_view operation, std::span<const fram
   return operands;
 }
 
+std::vector<frame_layout> layouts_of(std::span<const frame> frames) {
+  std::vector<frame_layout> layouts(frames.size());
+  std::ranges::transform(frames, layouts.begin(), frame_access::layout_of);
+  return layouts;
+}
+
 /// All of a call but its memory, once that has been checked.
 class checked_resize {
  public:
-  checked_resize(std::string_view operation, device where, const frame_list& sources,
+  checked_resize(std::string_view operation, device where, const result_axes& axes,
                  const any_view& destination, const resize_options& how,
                  const copy_options& options)
       : operation_{operation},
         where_{where},
         how_{how},
-        destination_{
-            arrange(operation, {operation, sources, how}, destination, options.channel_axis)},
+        destination_{arrange(operation, axes, destination, options.channel_axis)},
         levels_{level_table(operation, destination.dtype(), destination_.shape()[3], options)} {
     require_distinct_elements(operation, destination);
-    sources_.reserve(sources.frames.size());
-    for (const frame& source : sources.frames) sources_.push_back(frame_access::layout_of(source));
   }
 
+  [[nodiscard]] const resize_options& how() const { return how_; }
   [[nodiscard]] bool is_empty() const { return destination_.size() == 0; }
-  [[nodiscard]] std::span<const frame_layout> sources() const { return sources_; }
   [[nodiscard]] request on(std::span<const memory> operands) const {
     return {operation_, operands, {}, levels_};
   }
-
-  [[nodiscard]] std::unique_ptr<prepared_work> prepare() const {
-    return detail::prepare(backend_of(where_),
-                           resize_problem{operation_, sources_, destination_, how_});
+  [[nodiscard]] bool has_images(bool mirrored) const {
+    return how_.mirrors.empty() ? !mirrored
+                                : std::find(how_.mirrors.begin(), how_.mirrors.end(), mirrored) !=
+                                      how_.mirrors.end();
   }
 
-  /// No plan depends on alignments, so the key has none.
-  void submit(const stream& s, std::span<const memory> operands) const {
-    if (is_empty()) return;
-    plan_key key{"resize", static_cast<int>(where_.kind()), where_.index(),
-                 destination_.dtype().size()};
-    key.add(static_cast<int>(how_.filter), how_.antialias, static_cast<int>(how_.fit),
-            how_.shorter_side.value_or(0));
-    for (int axis = 0; axis < destination_.rank(); ++axis)
-      key.add(destination_.shape()[axis], destination_.strides()[axis]);
-    key.add_bytes(std::as_bytes(std::span{how_.fill}));
-    key.add_bytes(std::as_bytes(std::span{sources_}));
-    if (how_.boxes) key.add_bytes(std::as_bytes(std::span{*how_.boxes}));
-    detail::submit(s, on(operands), key, [this] { return prepare(); });
+  void check_fit_of(const frame& source) const {
+    static_cast<void>(place_image(operation_, source.size(),
+                                  {destination_.shape()[1], destination_.shape()[2]}, how_));
+  }
+
+  [[nodiscard]] std::unique_ptr<prepared_work> prepare(std::span<const frame_layout> sources,
+                                                       bool mirrored) const {
+    return detail::prepare(
+        backend_of(where_),
+        resize_problem{operation_, sources, mirrored ? destination_.flip(2) : destination_, how_,
+                       mirrored});
+  }
+
+  /// Mirrored images are written through a flipped view, so they have a launch of their own.
+  void submit(const stream& s, std::span<const frame> frames, const any_view& destination) const {
+    std::vector<memory> operands = operands_of(operation_, frames, destination);
+    const std::vector<frame_layout> sources = layouts_of(frames);
+    for (const bool mirrored : {false, true}) {
+      if (is_empty() || !has_images(mirrored)) continue;
+      if (mirrored) operands[0].offset += destination_.flip(2).offset();
+      submit_side(s, operands, sources, mirrored);
+    }
   }
 
  private:
+  /// No plan depends on alignments, so the key has none.
+  void submit_side(const stream& s, std::span<const memory> operands,
+                   std::span<const frame_layout> sources, bool mirrored) const {
+    plan_key key{"resize", static_cast<int>(where_.kind()), where_.index(),
+                 destination_.dtype().size()};
+    key.add(static_cast<int>(how_.filter), how_.antialias, static_cast<int>(how_.fit),
+            how_.shorter_side.value_or(0), mirrored, how_.mirrors.size());
+    for (const bool mirror : how_.mirrors) key.add(mirror);
+    for (int axis = 0; axis < destination_.rank(); ++axis)
+      key.add(destination_.shape()[axis], destination_.strides()[axis]);
+    key.add_bytes(std::as_bytes(std::span{how_.fill}));
+    key.add_bytes(std::as_bytes(sources));
+    if (how_.boxes) key.add_bytes(std::as_bytes(std::span{*how_.boxes}));
+    detail::submit(s, on(operands), key, [&] { return prepare(sources, mirrored); });
+  }
+
   std::string_view operation_;
   device where_;
   resize_options how_;
   layout destination_;
   std::vector<std::byte> levels_;
-  std::vector<frame_layout> sources_;
 };
 
 void resize_frames(const stream& s, const frame_list& sources, const any_view& destination,
                    const resize_options& how, const copy_options& options) {
-  const checked_resize call{"resize", s.device(), sources, destination, how, options};
+  const result_axes axes{"resize", sources, how};
+  const checked_resize call{"resize", s.device(), axes, destination, how, options};
   bool crosses = false;
   for (const frame& source : sources.frames)
     crosses =
         require_reachable("resize", s.device(),
                           {{"destination", destination.device()}, {"source", source.device()}}) ||
         crosses;
-  const std::vector<memory> operands = operands_of("resize", sources.frames, destination);
-  if (!crosses || call.is_empty()) return call.submit(s, operands);
-  std::vector<frame> frames{sources.frames.begin(), sources.frames.end()};
+  std::vector<frame> frames = frames_to_read("resize", sources.frames, how);
+  // The second launch may not be refused once the first has written.
+  for (std::size_t i = 0; !how.mirrors.empty() && i < frames.size(); ++i)
+    call.check_fit_of(frames[i]);
+  if (!crosses || call.is_empty()) return call.submit(s, frames, destination);
+  operands_of("resize", frames, destination);
   std::vector<any_const_view> views;
   for (const frame& source : frames) {
     for (int i = 0; i < frame_access::layout_of(source).views; ++i)
@@ -268,10 +347,7 @@ void resize_frames(const stream& s, const frame_list& sources, const any_view& d
       for (int i = 0; i < frame_access::layout_of(source).views; ++i)
         frame_access::move_view(source, i, *next++);
     }
-    checked_resize{
-        "resize", s.device(), sources.is_list ? frame_list{frames} : frame_list{frames[0]},
-        result,   how,        options}
-        .submit(s, operands_of("resize", frames, result));
+    checked_resize{"resize", s.device(), axes, result, how, options}.submit(s, frames, result);
   });
 }
 
@@ -297,34 +373,41 @@ struct detail::planned_resize {
 
   planned_resize(device where, const frame_list& sources, const any_view& planned,
                  const resize_options& how, const copy_options& options)
-      : call{name, where, sources, planned, how, options}, destination{planned} {
+      : call{name, where, {name, sources, how}, planned, how, options},
+        layouts{layouts_of(sources.frames)},
+        destination{planned} {
     require_on(name, "destination", planned, where);
     require_frames_on(name, where, sources.frames);
-    const std::vector<memory> operands = operands_of(name, sources.frames, planned);
-    if (!call.is_empty()) work.emplace(call.on(operands), [this] { return call.prepare(); });
+    const std::vector<frame> frames = frames_to_read(name, sources.frames, how);
+    const std::vector<memory> operands = operands_of(name, frames, planned);
+    if (call.is_empty()) return;
+    for (const frame& source : frames) call.check_fit_of(source);
+    work.emplace(call.on(operands),
+                 [&] { return call.prepare(layouts_of(frames), !call.has_images(false)); });
   }
 
   void run(const stream& s, std::span<const frame> frames, const any_view& given) const {
     require_stream_on(name, s, destination.device());
     require_same(name, "destination", given, destination);
-    if (frames.size() != call.sources().size()) {
+    if (frames.size() != layouts.size()) {
       throw shape_error{fmt::format("{}: there are {} frames, but the plan is for {}", name,
-                                    frames.size(), call.sources().size())};
+                                    frames.size(), layouts.size())};
     }
     for (std::size_t i = 0; i < frames.size(); ++i) {
       const frame_layout& source = frame_access::layout_of(frames[i]);
-      if (source == call.sources()[i]) continue;
+      if (source == layouts[i]) continue;
       throw shape_error{fmt::format("{}: frame {} is {}, but the plan is for {}", name, i,
-                                    describe_frame(source), describe_frame(call.sources()[i]))};
+                                    describe_frame(source), describe_frame(layouts[i]))};
     }
     require_frames_on(name, s.device(), frames);
-    const std::vector<memory> operands = operands_of(name, frames, given);
-    if (!work) return;
+    const std::vector<frame> read = frames_to_read(name, frames, call.how());
     // The table of several frames holds their addresses, so the cache finds or makes it.
-    frames.size() == 1 ? work->submit(s, call.on(operands)) : call.submit(s, operands);
+    if (!work || read.size() > 1 || call.has_images(true)) return call.submit(s, read, given);
+    work->submit(s, call.on(operands_of(name, read, given)));
   }
 
   checked_resize call;
+  std::vector<frame_layout> layouts;
   any_const_view destination;  ///< Its memory is never touched.
   std::optional<fixed_work> work;
 };

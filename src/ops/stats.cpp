@@ -53,14 +53,17 @@ void check_output(int field, const any_view& output, device where, const dims& s
                                    field_names[field], output.device().to_string(),
                                    where.to_string())};
   }
-  const dtype type = field == kernels::FIELD_COUNT ? dtype::int64 : dtype::float64;
+  const bool is_count = field == kernels::FIELD_COUNT;
   const auto message = [&] {
-    return fmt::format("stats_plan: {} is {}, but must be dense {} {}, aligned to 8 bytes",
-                       field_names[field], describe(output), type.name(), shape.to_string());
+    return fmt::format("stats_plan: {} is {}, but must be dense {} {}, aligned to its elements",
+                       field_names[field], describe(output), is_count ? "int64" : "floats",
+                       shape.to_string());
   };
-  if (output.dtype() != type) throw type_error{message()};
+  if (is_count ? output.dtype() != dtype::int64 : !output.dtype().is_float())
+    throw type_error{message()};
   if (output.shape() != shape || !output.is_dense()) throw shape_error{message()};
-  if (first_element(output).alignment() % 8 != 0) throw argument_error{message()};
+  if (first_element(output).alignment() % output.dtype().size() != 0)
+    throw argument_error{message()};
 }
 
 void refuse_overlapping_outputs(std::string_view name, const any_const_view& other, int field,
@@ -117,6 +120,43 @@ dims detail::kept_shape(std::string_view operation, const layout& source,
   return shape;
 }
 
+void detail::submit_stats(const stream& s, const request& call, const any_const_view& source,
+                          const stats_options& options) {
+  const stats_problem problem = problem_of(call.operation, source.layout(), options);
+  const plan_key key{"stats",
+                     source,
+                     static_cast<int>(s.device().kind()),
+                     s.device().index(),
+                     reduced_axes(call.operation, source.rank(), options.axis).to_ullong(),
+                     problem.ddof,
+                     problem.skip_nan,
+                     problem.no_data.has_value(),
+                     problem.no_data.value_or(0)};
+  submit(s, call, key, [&] { return prepare(backend_of(s.device()), problem); });
+}
+
+void detail::write_fields(const stream& s, std::string_view operation, const any_const_view& source,
+                          const field_views& outputs, field_formats formats,
+                          const std::function<void(const request&)>& work) {
+  std::array<memory, 1 + kernels::FIELDS> operands{operand(source)};
+  std::array<std::optional<any_array>, kernels::FIELDS> temporaries;
+  for (int field = 0; field < kernels::FIELDS; ++field) {
+    if (!outputs[field]) continue;
+    any_view written = *outputs[field];
+    const dtype type = written.dtype();
+    const bool is_known = s.device().is_cpu() || type.is_integer() || type.size() >= 4;
+    if (!is_known || !written.is_dense() || first_element(written).alignment() % type.size() != 0)
+      written = temporaries[field].emplace(s, is_known ? type : dtype::float64, written.shape(),
+                                           uninitialized);
+    operands[1 + field] = operand(written);
+    formats.types[field] = written.dtype();
+  }
+  work({operation, operands, {}, std::as_bytes(std::span{&formats, 1})});
+  for (int field = 0; field < kernels::FIELDS; ++field) {
+    if (temporaries[field]) copy(s, *temporaries[field], outputs[field].value());
+  }
+}
+
 /// Moments that stay on the stream's device until they are asked for.
 class detail::queued_stats {
  public:
@@ -134,18 +174,7 @@ class detail::queued_stats {
                       .view());
     }
     if (results == 0) return;
-    const stats_problem problem = problem_of("stats", source.layout(), options);
-    const plan_key key{"stats",
-                       source,
-                       static_cast<int>(s.device().kind()),
-                       s.device().index(),
-                       reduced_axes("stats", source.rank(), options.axis).to_ullong(),
-                       problem.ddof,
-                       problem.skip_nan,
-                       problem.no_data.has_value(),
-                       problem.no_data.value_or(0)};
-    submit(s, {"stats", std::array{operand(source), moments}}, key,
-           [&] { return prepare(backend_of(s.device()), problem); });
+    submit_stats(s, {"stats", std::array{operand(source), moments}}, source, options);
   }
 
   [[nodiscard]] const dims& shape() const noexcept { return sums_->shape; }
@@ -233,23 +262,23 @@ void stats_plan::operator()(const stream& s, const any_const_view& source,
                             const stats_outputs& outputs) const {
   require_stream_on("stats_plan", s, device());
   require_same("stats_plan", "source", source, plan_->source);
-  const std::array fields{&outputs.count, &outputs.mean, &outputs.var,
-                          &outputs.std,   &outputs.min,  &outputs.max};
-  std::array<memory, 1 + kernels::FIELDS> operands{operand(source)};
+  const field_views fields{outputs.count, outputs.mean, outputs.var,
+                           outputs.std,   outputs.min,  outputs.max};
   bool is_wanted = false;
   for (int field = 0; field < kernels::FIELDS; ++field) {
-    const std::optional<any_view>& output = *fields[field];
+    const std::optional<any_view>& output = fields[field];
     if (!output) continue;
     check_output(field, *output, device(), plan_->shape);
     refuse_overlapping_outputs("the source", source, field, *output);
     for (int earlier = 0; earlier < field; ++earlier) {
-      const std::optional<any_view>& other = *fields[earlier];
+      const std::optional<any_view>& other = fields[earlier];
       if (other) refuse_overlapping_outputs(field_names[earlier], *other, field, *output);
     }
-    operands[1 + field] = operand(*output);
     is_wanted = true;
   }
-  if (is_wanted && plan_->work) plan_->work->submit(s, {"stats_plan", operands});
+  if (!is_wanted || !plan_->work) return;
+  write_fields(s, "stats_plan", source, fields, {},
+               [&](const request& call) { plan_->work->submit(s, call); });
 }
 
 device stats_plan::device() const noexcept {

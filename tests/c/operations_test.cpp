@@ -220,6 +220,16 @@ TEST_P(c_operations, samples_are_packed_unpacked_and_calibrated) {
   EXPECT_EQ(download(pixels), (values{-337, 0.5}));
 }
 
+TEST_P(c_operations, a_short_last_bin_holds_what_is_there) {
+  const restride_view all = upload({1, 2, 4, 8, 16}, RESTRIDE_UINT8, {5});
+  const restride_view binned = poisoned(RESTRIDE_FLOAT32, {3});
+  const std::int64_t pairs = 2;
+  EXPECT_OK(restride_bin(s, &all, &binned, &pairs, RESTRIDE_BIN_MEAN));
+  EXPECT_EQ(download(binned), (values{1.5, 6, 16}));
+  EXPECT_OK(restride_bin(s, &all, &binned, &pairs, RESTRIDE_BIN_MAX));
+  EXPECT_EQ(download(binned), (values{2, 8, 16}));
+}
+
 TEST_P(c_operations, blocks_take_each_rule) {
   const restride_view wide = upload({254, -20, 381}, RESTRIDE_FLOAT32, {3});
   const restride_view narrow = poisoned(RESTRIDE_INT8, {3});
@@ -241,8 +251,20 @@ TEST_P(c_operations, frames_take_fits_boxes_and_lists) {
   const restride_frame frames[] = {{&image, nullptr, nullptr, 0, 0},
                                    {&image, nullptr, nullptr, 0, 0}};
   const std::uint8_t grey = 7;
-  restride_resize_options how{
-      sizeof how, RESTRIDE_NEAREST, 0, RESTRIDE_FIT_PAD, RESTRIDE_CHW, 0, &grey, 1, nullptr, 0};
+  restride_resize_options how{sizeof how,
+                              RESTRIDE_NEAREST,
+                              0,
+                              RESTRIDE_FIT_PAD,
+                              RESTRIDE_CHW,
+                              0,
+                              &grey,
+                              1,
+                              nullptr,
+                              0,
+                              nullptr,
+                              0,
+                              nullptr,
+                              0};
   const restride_view boxed = poisoned(RESTRIDE_FLOAT32, {1, 3, 4});
   EXPECT_OK(restride_resize(s, frames, &boxed, &how, nullptr));
   EXPECT_EQ(download(boxed), (values{7, 7, 7, 7, 10, 20, 30, 40, 7, 7, 7, 7}));
@@ -252,7 +274,15 @@ TEST_P(c_operations, frames_take_fits_boxes_and_lists) {
   EXPECT_EQ(place.scale_x, 2);
 
   const restride_view halves = poisoned(RESTRIDE_UINT8, {2, 1, 2});
-  how = {sizeof how, RESTRIDE_BILINEAR, 1, 0, 0, 0, nullptr, 0, nullptr, 0};
+  how = {sizeof how, RESTRIDE_BILINEAR, 1, 0, 0, 0, nullptr, 0, nullptr, 0, nullptr, 0, nullptr, 0};
+  const double crops[] = {0, 0, 4, 1, 1, 0, 3, 1};
+  const std::uint8_t mirrors[] = {1, 0};
+  how.crops = crops;
+  how.mirrors = mirrors;
+  how.crop_count = how.mirror_count = 2;
+  EXPECT_OK(restride_resize_list(s, 2, frames, &halves, &how, nullptr));
+  EXPECT_EQ(download(halves), (values{35, 15, 20, 30}));
+  how.size = offsetof(restride_resize_options, crops);  // As a program built with 0.2.0 has it.
   EXPECT_OK(restride_resize_list(s, 2, frames, &halves, &how, nullptr));
   EXPECT_EQ(download(halves), (values{15, 35, 15, 35}));
   const double boxes[] = {2, 0, 4, 1, 0, 0, 2, 1};

@@ -38,10 +38,11 @@ layout random_image(dice& roll, dtype type, dims shape) {
 }
 
 resize_options random_options(dice& roll) {
-  resize_options how{.filter = roll.pick(
-                         {resize_filter::bilinear, resize_filter::bicubic, resize_filter::nearest}),
+  resize_options how{.filter = roll.pick({resize_filter::bilinear, resize_filter::bicubic,
+                                          resize_filter::nearest, resize_filter::lanczos}),
                      .antialias = !roll.one_in(3),
-                     .fit = roll.pick({resize_fit::stretch, resize_fit::pad, resize_fit::crop})};
+                     .fit = roll.pick({resize_fit::stretch, resize_fit::pad, resize_fit::crop,
+                                       resize_fit::crop_floor, resize_fit::pad_top_left})};
   if (how.fit == resize_fit::pad) how.fill = {114};
   return how;
 }
@@ -96,14 +97,32 @@ TEST_P(frames, random_lists_match_the_reference) {
     const dtype type = roll.pick({dtype::uint8, dtype::float16, dtype::float32, dtype::int64});
     const image_size size{random_side(roll),
                           roll.one_in(2) ? 4 * roll.between(1, 20) : random_side(roll)};
-    const resize_options how = random_options(roll);
+    resize_options how = random_options(roll);
+    resize_options each = how;
+    for (std::size_t i = roll.one_in(3) ? from.pixels.size() : 0; i > 0; --i)
+      how.mirrors.push_back(roll.one_in(2));
+    for (any_view& image : std::span{from.pixels}.first(roll.one_in(3) ? from.pixels.size() : 0)) {
+      const i64 top = roll.below(image.extent(0)) / 2 * 2;
+      const i64 left = roll.below(image.extent(1)) / 2 * 2;
+      const i64 bottom = roll.between(top + 1, image.extent(0));
+      const i64 right = roll.between(left + 1, image.extent(1));
+      const auto edge = [](i64 pixel) { return static_cast<double>(pixel); };
+      how.crops.push_back({edge(left), edge(top), edge(right), edge(bottom)});
+      image = image.slice(0, top, bottom).slice(1, left, right);
+    }
     copy_options options{.scale = {0.5, 1, 2, 3}, .bias = {-1}, .channel_axis = -1};
     options.scale.resize(channels);
     mirror to{s, random_image(roll, type, resized_shape(from.sources, size)), 9, guard};
     resize(s, from.sources, to.view(), how, options);
-    for (i64 i = 0; i < std::ssize(from.pixels); ++i)
-      reference_resize(from.pixels[i], to.twin().select(0, i), how, options);
-    return to.agrees();
+    for (i64 i = 0; i < std::ssize(from.pixels); ++i) {
+      each.mirrors = {!how.mirrors.empty() && how.mirrors[i]};
+      reference_resize(from.pixels[i], to.twin().select(0, i), each, options);
+    }
+    return to.agrees() << "\nfilter " << static_cast<int>(how.filter) << ", fit "
+                       << static_cast<int>(how.fit) << ", " << how.crops.size() << " crops, "
+                       << how.mirrors.size() << " mirrors, from " << from.pixels[0].shape()
+                       << from.pixels[0].strides() << " to " << to.view().shape()
+                       << to.view().strides();
   }));
 }
 

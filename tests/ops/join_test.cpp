@@ -100,7 +100,8 @@ TEST_P(joins, a_refusal_names_the_input_and_writes_nothing) {
   EXPECT_REFUSED(join(narrow.view()), shape_error, "input 1 has shape (4, 2)");
   EXPECT_REFUSED(join(a.view().select(0, 0)), shape_error, "input 1 has shape");
   EXPECT_REFUSED(join(a.view(), 1), shape_error, "the inputs make shape (4, 6)");
-  EXPECT_REFUSED(join(floats.view()), type_error, "input 1 is float32");
+  EXPECT_REFUSED(join(floats.view().reinterpret(dtype::opaque(4))), type_error,
+                 "input 1 is opaque4");
   EXPECT_REFUSED(join(a.view(), 2), range_error, "axis 2");
   EXPECT_REFUSED(join(to.view().slice(0, 2, 6)), overlap_error, "input 1");
   EXPECT_REFUSED(concatenate(s, {}, to.view()), argument_error, "empty");

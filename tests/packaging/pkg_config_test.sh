@@ -21,13 +21,16 @@ readelf --dynamic channels | grep --fixed-strings '[librestride-c.so.1]'
 gfortran -std=f2018 -Wall -Werror "$module" "$examples/fortran_halo/halo.f90" \
   $(pkg-config --libs restride) -o halo
 ./halo
+gfortran -std=f2018 -Wall -Werror -fcheck=bounds "$module" "$examples/../tests/packaging/sections.f90" \
+  $(pkg-config --libs restride) -o sections
+./sections
 
 # The library, the header and the module have the same functions, and the last two the same constants.
 functions() { grep -oP "$1" | sort -u; }
 diff <(functions '\brestride_\w+(?=\()' <"$header") \
      <(nm --dynamic --defined-only "$lib/librestride-c.so.1" | functions ' [^A] \K\w+')
 diff <(functions '\brestride_\w+(?=\()' <"$header") \
-     <(functions '^ +function \Krestride_(?!text)\w+' <"$module")
+     <(functions '^ +function \Krestride_(?!text|view_of_)\w+' <"$module")
 diff <(grep -oP 'RESTRIDE_\w+ = \d+' "$header") <(grep -oP 'RESTRIDE_\w+ = \d+' "$module")
 
 # And the same fields, in the same order.

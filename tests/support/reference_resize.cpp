@@ -15,9 +15,11 @@ struct taps {
   std::vector<i64> weights;
 };
 
-double filter_at(double distance, bool is_cubic) {
+double filter_at(double distance, resize_filter filter) {
   const double x = std::abs(distance);
-  if (!is_cubic) return std::max(1 - x, 0.0);
+  const auto sinc = [](double at) { return at == 0 ? 1 : std::sin(at * M_PI) / (at * M_PI); };
+  if (filter == resize_filter::lanczos) return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+  if (filter == resize_filter::bilinear) return std::max(1 - x, 0.0);
   if (x >= 2) return 0;
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * -0.5;
 }
@@ -25,8 +27,9 @@ double filter_at(double distance, bool is_cubic) {
 std::vector<taps> taps_of(i64 extent, float from, float to, i64 count, const resize_options& how) {
   const double scale = static_cast<double>(to - from) / static_cast<double>(count);
   const double width = how.antialias ? std::max(scale, 1.0) : 1;
-  const bool is_cubic = how.filter == resize_filter::bicubic;
-  const double radius = is_cubic ? 2 * width : width;
+  const double radius = width * (how.filter == resize_filter::lanczos   ? 3
+                                 : how.filter == resize_filter::bicubic ? 2
+                                                                        : 1);
   std::vector<taps> all;
   double position = from + scale / 2;
   for (i64 i = 0; i < count; ++i, position += scale) {
@@ -39,7 +42,7 @@ std::vector<taps> taps_of(i64 extent, float from, float to, i64 count, const res
     const double end = std::min(std::trunc(centre + radius + 0.5), static_cast<double>(extent));
     std::vector<double> shares;
     for (double tap = first; tap < end; ++tap)
-      shares.push_back(filter_at((tap - centre + 0.5) * (1 / width), is_cubic));
+      shares.push_back(filter_at((tap - centre + 0.5) * (1 / width), how.filter));
     const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
     all.push_back({static_cast<i64>(first), {}});
     for (const double share : shares)
@@ -95,7 +98,8 @@ void reference_resize(const any_const_view& source, const any_view& destination,
     }
   }
   reference_copy(host_view(static_cast<void*>(fitted.data()), {dtype::uint8, destination.shape()}),
-                 destination, options);
+                 how.mirrors.empty() || !how.mirrors[0] ? destination : destination.flip(1),
+                 options);
 }
 
 }  // namespace restride::test

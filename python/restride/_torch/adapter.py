@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -101,6 +102,12 @@ class Torch(Library):
             if test():
                 return False
         return bool(self.forward_ad._current_level < 0)
+
+    def type_under_autocast(self, tensors: tuple[Any, ...]) -> Any:
+        """What `torch.cat` would give, or None if autocast is off."""
+        if not torch.is_autocast_enabled(tensors[0].device.type):
+            return None
+        return functools.reduce(torch.promote_types, (tensor.dtype for tensor in tensors))
 
     def is_followed(self, arrays: tuple[Any, ...], out: Any) -> bool:
         tensors = [array for array in (*arrays, out) if isinstance(array, torch.Tensor)]

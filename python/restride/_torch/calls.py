@@ -30,8 +30,16 @@ class Saved:
     """All that a gradient needs of the inputs."""
 
     shapes: list[Shape]
-    dtype: torch.dtype
+    dtypes: list[torch.dtype]
     tensors: Sequence[Tensor] = ()
+
+    @staticmethod
+    def of(inputs: Sequence[Tensor]) -> Saved:
+        return Saved([x.shape for x in inputs], [x.dtype for x in inputs])
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.dtypes[0]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -142,7 +150,7 @@ class _Differentiated(torch.autograd.function._SingleLevelFunction):
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         ctx.call, _, *tensors = inputs
-        ctx.inputs = Saved([x.shape for x in tensors], tensors[0].dtype)
+        ctx.inputs = Saved.of(tensors)
         last = output if isinstance(output, Tensor) else output[-1]
         ctx.has_tangent = last.is_floating_point() or last.is_complex()
         needed = [*ctx.call.constants().values(), *ctx.call.to_save(tensors)]
@@ -171,7 +179,7 @@ class _Eager(torch.autograd.function._SingleLevelFunction):
 
     @staticmethod
     def forward(ctx: Any, call: Call, _: None, *tensors: Tensor) -> Any:
-        ctx.call, ctx.inputs = call, Saved([x.shape for x in tensors], tensors[0].dtype)
+        ctx.call, ctx.inputs = call, Saved.of(tensors)
         ctx.save_for_backward(*call.to_save(tensors))
         return call.run(*tensors)
 

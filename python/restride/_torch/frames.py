@@ -28,7 +28,7 @@ class Resize(Operator):
         "str formats, bool is_list, bool has_boxes, SymInt[] size, str filter, bool antialias, "
         "str fit, SymInt? shorter_side, float[] fill, str layout"
     )
-    ADDED = Operator.ADDED + ", Tensor? fill_values=None"
+    ADDED = Operator.ADDED + ", Tensor? fill_values=None, Tensor? crops=None, Tensor? mirrors=None"
 
     formats: str
     is_list: bool
@@ -41,6 +41,8 @@ class Resize(Operator):
     fill: Sequence[float]
     layout: Any
     fill_values: Tensor | None = None
+    crops: Tensor | None = None
+    mirrors: Tensor | None = None
 
     def _frames(self, tensors: Sequence[Tensor]) -> list[Any]:
         rest = iter(tensors)
@@ -65,6 +67,8 @@ class Resize(Operator):
             shorter_side=self.shorter_side,
             fill=self.fill or None if self.fill_values is None else self.fill_values,
             boxes=tensors[-1] if self.has_boxes else None,
+            crops=self.crops,
+            mirrors=self.mirrors,
             layout=self.layout,
         )
 
@@ -83,14 +87,19 @@ class Resize(Operator):
 
     def batched(self, size: int, axes: Sequence[int | None], *tensors: Tensor) -> Tensor:
         is_one_image = tensors[0].dim() == (4 if self.formats == PIXELS else 3)
-        if is_one_image and None not in axes and not (self.is_list or self.has_boxes):
+        is_by_image = self.crops is not None or self.mirrors is not None
+        if (
+            is_one_image
+            and None not in axes
+            and not (self.is_list or self.has_boxes or is_by_image)
+        ):
             return super().batched(size, axes, *tensors)
         return self.one_by_one(size, axes, tensors)
 
 
 @dataclass(frozen=True)
 class ResizeByValues(Resize):
-    """For boxes or a fill that change between runs. The host plans by them, outside any graph."""
+    """For boxes and the like that change between runs. The host plans by them, outside graphs."""
 
     NAME, TAGS = "resize_by_values", (torch.Tag.cudagraph_unsafe,)
 
@@ -101,13 +110,22 @@ def _format_of(frame: Any) -> str:
 
 
 def resize(cast: dict[str, Any], planes: Sequence[Tensor], *own: Any) -> Tensor:
-    source, size, filter, antialias, fit, side, fill, late_fill, boxes, are_boxes_late, layout = own
+    source, size, filter, antialias, fit, side, fill, late_fill, boxes, are_boxes_late, *rest = own
+    layout, by_image, are_late = rest
+    crops, mirrors = (
+        None
+        if each is None
+        else TORCH.as_array(each).detach()
+        if are_late
+        else torch.tensor(each, device="cpu")
+        for each in by_image
+    )
     is_list = isinstance(source, (list, tuple)) and not isinstance(source, _frames.Yuv)
     if are_boxes_late:
         planes = [*planes, TORCH.as_array(boxes).detach()]
     elif boxes is not None:
         planes = [*planes, torch.tensor(boxes, dtype=torch.float64, device="cpu").reshape(-1, 4)]
-    kind = ResizeByValues if are_boxes_late or late_fill is not None else Resize
+    kind = ResizeByValues if are_boxes_late or are_late or late_fill is not None else Resize
     return kind(
         **cast,
         formats=" ".join(map(_format_of, source if is_list else [source])),
@@ -121,6 +139,8 @@ def resize(cast: dict[str, Any], planes: Sequence[Tensor], *own: Any) -> Tensor:
         fill=[float(level) for level in fill],
         fill_values=None if late_fill is None else TORCH.as_array(late_fill),
         layout=layout,
+        crops=crops,
+        mirrors=mirrors,
     )(*planes)
 
 

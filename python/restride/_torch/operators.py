@@ -65,7 +65,11 @@ class Concatenate(Operator):
 
     def gradients(self, grad: Tensor, saved: Saved) -> Sequence[Tensor]:
         extents = [shape[self.axis] for shape in saved.shapes]
-        return _uncast(self, grad, saved.dtype).split_with_sizes(extents, self.axis)
+        parts = {
+            dtype: _uncast(self, grad, dtype).split_with_sizes(extents, self.axis)
+            for dtype in dict.fromkeys(saved.dtypes)
+        }
+        return [parts[dtype][i] for i, dtype in enumerate(saved.dtypes)]
 
     def for_batch(self, size: int) -> Operator:
         return replace(super().for_batch(size), axis=after_batch(self.axis))  # type: ignore[call-arg]

@@ -1,8 +1,10 @@
 // The arguments of the kernels that resize frames, and the jobs that their blocks look up.
 
+// Each is its filter's radius.
 #define FILTER_NEAREST 0
 #define FILTER_BILINEAR 1
 #define FILTER_BICUBIC 2
+#define FILTER_LANCZOS 3
 
 #define WEIGHT_BITS 22  // After the point, as in Pillow.
 #define COLOUR_BITS 13  // After the point. The largest coefficient, 2.14, then fits 16 bits.

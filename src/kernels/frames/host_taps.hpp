@@ -21,12 +21,14 @@ inline double double_from_bits(u64 bits) {
 #define RS_FUNCTION inline
 #define RS_LOCAL
 #define RS_HAS_FLOAT64 1
+#define RS_UNROLL
 #define RS_NO_UNROLL
 #include "kernels/frames/taps.h"
 #include "kernels/frames/weight_words.h"
 #undef RS_FUNCTION
 #undef RS_LOCAL
 #undef RS_HAS_FLOAT64
+#undef RS_UNROLL
 #undef RS_NO_UNROLL
 
 /// Calls `visit(pixel, window)` for each resized pixel in turn.

@@ -44,10 +44,11 @@ RS_FUNCTION u32 source_row(const frame_args* args, const strip* own, u32 place) 
   RS_LOCAL const axis_rule* rule = &own->job->rows;
   u32 row = place;
   if (rule->skips_pixels) {
-    // There are 1, 2 or 4 taps.
-    const u32 listed = (place >> (rule->most_taps / 2)) + rule->before;
+    // There are 1, 2, 4 or 6 taps.
+    const u32 pixel = rule->most_taps == 6 ? place / 6 : place >> (rule->most_taps / 2);
+    const u32 listed = pixel + rule->before;
     const u32 wanted = min(max(listed, own->top + own->first_row) - own->top, own->end_row - 1);
-    row = first_tap(row_weights_of(args, own, wanted)->w) + (place & (rule->most_taps - 1));
+    row = first_tap(row_weights_of(args, own, wanted)->w) + (place - pixel * rule->most_taps);
   }
   return min(row, rule->extent - 1);
 }

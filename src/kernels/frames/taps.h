@@ -25,7 +25,7 @@ RS_FUNCTION tap_window window_of(const axis_rule* rule, u32 pixel, double positi
   if (rule->filter == FILTER_NEAREST) return window;
   const double scale = double_from_bits(rule->scale);
   const double width = rule->is_widened ? scale : 1.0;
-  const double radius = rule->filter == FILTER_BICUBIC ? 2 * width : width;
+  const double radius = rule->filter * width;
   window.centre = double_from_bits(rule->start) + ((double)(rule->skipped + pixel) + 0.5) * scale;
   if (rule->is_widened) window.step = 1.0 / width;
   const double low = window.centre - radius + 0.5;
@@ -45,10 +45,29 @@ RS_FUNCTION u32 taps_in(const axis_rule* rule, const tap_window* window) {
   return min((u32)window->count, rule->most_taps);
 }
 
+// sin(pi x) / (pi x), for x from 0 to 3. Each device's own sine would round in its own way.
+RS_FUNCTION double sinc(double x) {
+  const i32 turns = (i32)(x + 0.5);
+  const double rest = x - turns;
+  const double square = rest * rest * 9.869604401089358;
+  // Taylor's series, times 21 factorial.
+  double sum = 1.0;
+  double factor = 1.0;
+  RS_UNROLL
+  for (u32 n = 21; n > 1; n -= 2) {
+    factor *= n * (n - 1);
+    sum = factor - sum * square;
+  }
+  sum *= 1.0 / factor;
+  if (turns == 0) return sum;
+  return (turns % 2 == 0 ? sum : -sum) * rest / x;
+}
+
 RS_FUNCTION double filter_at(const axis_rule* rule, const tap_window* window, u32 tap) {
   if (rule->filter == FILTER_NEAREST) return 1.0;
   const double x = fabs(((double)(window->first + (i32)tap) - window->centre + 0.5) * window->step);
   if (rule->filter == FILTER_BILINEAR) return x < 1.0 ? 1.0 - x : 0.0;
+  if (rule->filter == FILTER_LANCZOS) return x < 3.0 ? sinc(x) * sinc(x / 3) : 0.0;
   if (x < 1.0) return (1.5 * x - 2.5) * x * x + 1.0;
   return x < 2.0 ? (((x - 5.0) * x + 8.0) * x - 4.0) * -0.5 : 0.0;
 }

@@ -31,6 +31,9 @@ enum {
 
 enum { FIELD_COUNT, FIELD_MEAN, FIELD_VAR, FIELD_STD, FIELD_MIN, FIELD_MAX, FIELDS };
 
+// What a field is written as: its size, and perhaps one of these. Otherwise it is a float.
+enum { WRITTEN_SIZE = 15, WRITTEN_SIGNED = 16, WRITTEN_UNSIGNED = 32 };
+
 // All that is kept of a set of numbers. The sums are of the numbers times `scale_for(low, high)`.
 typedef struct {
   i64 count;
@@ -55,6 +58,9 @@ typedef struct {
   i64 repeats;  // How many times each element counts, for axes with a stride of zero.
   u32 wanted;   // A bit for each field. With none, whole `moments` go to the first.
   u32 parts;    // For each result. More than one go to scratch memory, and are merged from there.
+  u8 types[FIELDS];
+  u8 sums;       // The sum takes the place of the mean.
+  u8 are_whole;  // The elements are integers, so their sum is rounded to one.
 } output_args;
 
 typedef struct {

@@ -9,6 +9,7 @@ typedef struct {
   double std;
   double min;
   double max;
+  double sum;
 } finished;
 
 RS_FUNCTION moments no_moments(void) {
@@ -108,13 +109,20 @@ RS_FUNCTION moments repeat_moments(moments m, i64 times) {
   return all;
 }
 
+// For integers. Their sum about a pivot that is no integer may have been rounded.
+RS_FUNCTION moments with_whole_sum(moments m) {
+  m.sum = rint(m.sum);
+  m.residual = rint(m.residual);
+  return m;
+}
+
 RS_FUNCTION finished finish_moments(moments m, i64 ddof) {
-  finished out = {NAN, NAN, NAN, NAN, NAN};
+  finished out = {NAN, NAN, NAN, NAN, NAN, NAN};
   if (m.count == 0 || m.low != m.low) return out;
   out.min = m.low;
   out.max = m.high;
   if (m.low == -INFINITY || m.high == INFINITY) {
-    if (m.low != -m.high) out.mean = m.low + m.high;
+    if (m.low != -m.high) out.sum = out.mean = m.low + m.high;
     return out;
   }
   const double scale = scale_for(m.low, m.high);
@@ -123,6 +131,7 @@ RS_FUNCTION finished finish_moments(moments m, i64 ddof) {
   double mean = m.sum / n;
   if (m.residual != 0) mean += (fma(-mean, n, m.sum) + m.residual) / n;
   mean *= unscale;
+  out.sum = m.sum * unscale;
   out.mean = mean < m.low ? m.low : (mean > m.high ? m.high : mean);
   if (m.count > ddof) {
     const double var = m.squares / (double)(m.count - ddof);

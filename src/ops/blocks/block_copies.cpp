@@ -17,18 +17,6 @@ namespace {
 
 using namespace detail;
 
-/// With the scales and biases of the block's own channels.
-copy_options options_for_block(copy_options options, const dims& origin, const dims& extents) {
-  if (options.calibration)
-    return calibrated(cut_to_block(*options.calibration, origin, extents), options.rounding);
-  for (std::vector<double>* values : {&options.scale, &options.bias}) {
-    if (values->size() <= 1) continue;
-    const int axis = resolve_axis("copy", options.channel_axis.value_or(0), origin.size());
-    *values = {values->begin() + origin[axis], values->begin() + origin[axis] + extents[axis]};
-  }
-  return options;
-}
-
 /// It returns once the host's memory has been read or written.
 void convert_block(const stream& s, const any_const_view& source, const any_view& destination,
                    const copy_options& options) {
@@ -129,6 +117,17 @@ class block_copier {
 };
 
 }  // namespace
+
+copy_options options_for_block(copy_options options, const dims& origin, const dims& extents) {
+  if (options.calibration)
+    return calibrated(cut_to_block(*options.calibration, origin, extents), options.rounding);
+  for (std::vector<double>* values : {&options.scale, &options.bias}) {
+    if (values->size() <= 1) continue;
+    const int axis = resolve_axis("copy", options.channel_axis.value_or(0), origin.size());
+    *values = {values->begin() + origin[axis], values->begin() + origin[axis] + extents[axis]};
+  }
+  return options;
+}
 
 void check_copy_in_blocks(std::string_view operation, const layout& source,
                           const layout& destination, const copy_options& options) {

@@ -47,11 +47,13 @@ image_placement place_image(std::string_view operation, image_size source, image
                             const resize_options& how) {
   image_placement place{result, 0, 0, 0, 0};
   image_size& size = place.size;
-  if (how.fit == resize_fit::pad) {
+  if (how.fit == resize_fit::pad_top_left) {
+    size = padded_size(source, result);
+  } else if (how.fit == resize_fit::pad) {
     size = padded_size(source, result);
     place.top = (result.height - size.height) / 2;
     place.left = (result.width - size.width) / 2;
-  } else if (how.fit == resize_fit::crop) {
+  } else if (is_crop(how.fit)) {
     size = cropped_size(source, result, how.shorter_side);
     const auto refusal = [&](std::string_view reason) {
       return shape_error{fmt::format(
@@ -63,8 +65,11 @@ image_placement place_image(std::string_view operation, image_size source, image
       throw refusal("so shorter_side is too small");
     if (std::max(size.height, size.width) > longest_resized_side)
       throw refusal(fmt::format("and the limit for that is {}", longest_resized_side));
-    place.top = round_to_even(real(result.height - size.height) / 2);
-    place.left = round_to_even(real(result.width - size.width) / 2);
+    const auto half = [&](i64 excess) {
+      return how.fit == resize_fit::crop ? round_to_even(real(excess) / 2) : excess / 2;
+    };
+    place.top = -half(size.height - result.height);
+    place.left = -half(size.width - result.width);
   }
   place.scale_y = real(size.height) / real(source.height);
   place.scale_x = real(size.width) / real(source.width);
@@ -91,10 +96,10 @@ axis_rule rule_of(const resized_axis& axis, const resize_options& how) {
     rule.start = std::bit_cast<u64>(position_after(&rule, start + scale * 0.5, rule.skipped));
     rule.most_taps = 1;
   } else {
-    const bool is_cubic = how.filter == resize_filter::bicubic;
-    rule.filter = is_cubic ? FILTER_BICUBIC : FILTER_BILINEAR;
-    rule.most_taps =
-        static_cast<u32>(std::ceil((is_cubic ? 4 : 2) * (rule.is_widened ? scale : 1)));
+    rule.filter = how.filter == resize_filter::lanczos   ? FILTER_LANCZOS
+                  : how.filter == resize_filter::bicubic ? FILTER_BICUBIC
+                                                         : FILTER_BILINEAR;
+    rule.most_taps = static_cast<u32>(std::ceil(2 * rule.filter * (rule.is_widened ? scale : 1)));
   }
   rule.most_taps = std::min(rule.most_taps, rule.extent);
   return rule;

@@ -10,6 +10,10 @@
 
 namespace restride::detail {
 
+[[nodiscard]] inline bool is_crop(resize_fit fit) {
+  return fit == resize_fit::crop || fit == resize_fit::crop_floor;
+}
+
 /// For sizes that have been checked. Throws `shape_error` if `shorter_side` does not suit them.
 [[nodiscard]] image_placement place_image(std::string_view operation, image_size source,
                                           image_size result, const resize_options& how);

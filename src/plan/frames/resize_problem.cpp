@@ -89,7 +89,7 @@ bool same_rule(const axis_rule& a, const axis_rule& b) {
 }
 
 resize_problem::resize_problem(std::string_view operation, std::span<const frame_layout> sources,
-                               const layout& destination, const resize_options& how)
+                               const layout& destination, const resize_options& how, bool mirrored)
     : images_per_job{sources[0].count},
       has_one_source{sources.size() == 1},
       size{destination.shape()[1], destination.shape()[2]},
@@ -103,6 +103,7 @@ resize_problem::resize_problem(std::string_view operation, std::span<const frame
     fill[c] = how.fill[how.fill.size() == 1 ? 0 : c];
   jobs.reserve(destination.shape()[0] / images_per_job);
   int operand = 1;
+  u32 image = 0;
   for (const frame_layout& source : sources) {
     const i64 height = source.size.height;
     const i64 width = source.size.width;
@@ -110,6 +111,8 @@ resize_problem::resize_problem(std::string_view operation, std::span<const frame
     const image_box whole{0, 0, real(width), real(height)};
     resize_job job = job_of(source, operand);
     for (const image_box& box : how.boxes ? std::span{*how.boxes} : std::span{&whole, 1}) {
+      job.frame.image = image++;
+      if (!how.mirrors.empty() && how.mirrors[job.frame.image] != mirrored) continue;
       job.frame.rows = rule_of({height, static_cast<float>(box.top), static_cast<float>(box.bottom),
                                 place.size.height, place.top, size.height},
                                how);
@@ -119,7 +122,6 @@ resize_problem::resize_problem(std::string_view operation, std::span<const frame
                   how);
       job.frame.rows.skips_pixels =
           std::bit_cast<double>(job.frame.rows.scale) > job.frame.rows.most_taps;
-      job.frame.image = static_cast<u32>(jobs.size());
       jobs.push_back(job);
     }
     operand += source.views;

@@ -25,8 +25,10 @@ struct resize_job {
 /// source's views. The host bytes are each channel's 256 levels, as the destination's elements.
 struct resize_problem {
   /// `destination` has the axes (N, H, W, C). All has been checked, but for `how.shorter_side`.
+  /// Any crops have been cut. Only the images that are `mirrored`, or only the others, get jobs.
+  /// For the former, the destination has been flipped.
   resize_problem(std::string_view operation, std::span<const frame_layout> sources,
-                 const layout& destination, const resize_options& how);
+                 const layout& destination, const resize_options& how, bool mirrored = false);
 
   std::vector<resize_job> jobs;
   std::int64_t images_per_job = 1;  ///< With more than one, there is one job.

@@ -113,8 +113,8 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
   for (const resize_job& job : jobs) {
     const axis_rule& rows = job.frame.rows;
     args.column_words = std::max<u32>(args.column_words, words_for(job.frame.columns.most_taps));
-    args.row_words =
-        std::max<u32>(args.row_words, rows.skips_pixels ? 1 : words_for(rows.most_taps));
+    args.row_words = std::max<u32>(args.row_words, rows.skips_pixels ? divide_up(rows.most_taps, 4)
+                                                                     : words_for(rows.most_taps));
   }
   const i64 row_bytes = i64{args.row_words} * VECTOR_BYTES;
   const i64 share =

@@ -242,7 +242,10 @@ class planner {
                     .ddof = problem_.ddof,
                     .repeats = problem_.repeats,
                     .wanted = 0,
-                    .parts = static_cast<u32>(splits * merged_rows_)};
+                    .parts = static_cast<u32>(splits * merged_rows_),
+                    .types = {},
+                    .sums = 0,
+                    .are_whole = 0};
   }
 
   void encode_axes() {

@@ -54,6 +54,14 @@ class reduction_plan final : public launch_plan {
       plan.args.output.offsets[field] = is_given ? run.operands[field + 1].offset : 0;
     }
     plan.args.output.wanted = wanted_fields(run);
+    const field_formats formats = formats_of(run);
+    std::ranges::transform(formats.types, plan.args.output.types, [](dtype type) {
+      return static_cast<u8>(type.size() + (type.is_float()            ? 0
+                                            : type.is_signed_integer() ? WRITTEN_SIGNED
+                                                                       : WRITTEN_UNSIGNED));
+    });
+    plan.args.output.sums = formats.sums ? 1 : 0;
+    plan.args.output.are_whole = formats.are_whole ? 1 : 0;
     launches.push_back({kernels[0],
                         plan.blocks,
                         plan.threads,

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include <restride/layout.hpp>
 
+#include "kernels/stats/types.hpp"
 #include "plan/common/launch.hpp"
 
 namespace restride::detail {
@@ -21,8 +24,9 @@ using axis_set = std::bitset<max_rank>;
 
 /// Statistics with the fewest axes that give the same results. No axis has an extent of 1.
 ///
-/// The operands are the source, and then dense arrays aligned to 8 bytes: one for whole
-/// `kernels::moments`, or else one for each field, which is null if it is not wanted.
+/// The operands are the source, and then dense and aligned arrays: one for whole
+/// `kernels::moments`, or else one for each field, which is null if it is not wanted. With those,
+/// the host bytes are `field_formats`.
 struct stats_problem {
   dtype type = dtype::uint8;
   /// By rising stride, all positive. For an empty source, one axis of extent 0.
@@ -54,6 +58,20 @@ struct stats_problem {
     if (run.operands[i].base != nullptr) wanted |= 1U << (i - 1);
   }
   return wanted;
+}
+
+struct field_formats {
+  /// The count is int64. The others are float32, float64 or integers, or on the CPU any real type.
+  std::array<dtype, kernels::FIELDS> types{dtype::int64,   dtype::float64, dtype::float64,
+                                           dtype::float64, dtype::float64, dtype::float64};
+  bool sums = false;       ///< The sum takes the place of the mean.
+  bool are_whole = false;  ///< The elements are integers, so their sum is rounded to one.
+};
+
+[[nodiscard]] inline field_formats formats_of(const bindings& run) {
+  field_formats formats;
+  if (wanted_fields(run) != 0) std::memcpy(&formats, run.host_bytes.data(), sizeof formats);
+  return formats;
 }
 
 /// Reads aligned vectors of 16 bytes from the one operand, and does nothing with them.

@@ -68,13 +68,14 @@ class cpu_resize final : public cpu_work {
         divide_up(height, threads == 1 ? 1 : std::min(divide_up(tiles, strips), most_bands_));
     const i64 bands = divide_up(height, band_rows);
     parallel_for(images * bands * strips, [&](i64 task) {
-      const i64 image = task / strips / bands;
+      const i64 counted = task / strips / bands;
+      const resize_job& job = problem_.jobs[counted / problem_.images_per_job];
+      const i64 image = job.frame.image + counted % problem_.images_per_job;
       const i64 top = task / strips % bands * band_rows;
       const i64 left = task % strips * strip_columns_;
       const frame_tile tile{image,
                             {top, std::min(top + band_rows, height)},
                             {left, std::min(left + strip_columns_, width)}};
-      const resize_job& job = problem_.jobs[image / problem_.images_per_job];
       const level_writer writer{problem_, call, image};
       const frame_tile inner = writer.fill_margins(tile, job.frame);
       if (inner.rows.size() == 0 || inner.columns.size() == 0) return;

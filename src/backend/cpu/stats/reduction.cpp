@@ -11,7 +11,9 @@
 #include <fmt/core.h>
 
 #include "backend/cpu/operations.hpp"
+#include "backend/cpu/staged_casts.hpp"
 #include "backend/cpu/stats/channel_sums.hpp"
+#include "backend/cpu/stats/small_bins.hpp"
 #include "backend/cpu/threads.hpp"
 #include "platform/arithmetic.hpp"
 
@@ -52,6 +54,7 @@ class cpu_reduction final : public cpu_work {
   }
 
   void run(const work_call& to) const override {
+    if (reduce_small_bins(problem_, to)) return;
     const std::byte* const base =
         problem_.depth() == 0 ? nullptr
                               : (to.operands[0] + problem_.shift + channels_.shift).pointer();
@@ -131,22 +134,33 @@ class cpu_reduction final : public cpu_work {
     const i64 step = channels_.reversed ? -channels_.result_step : channels_.result_step;
     i64 result = channels_.result_of(at.group, at.channel);
     const unsigned wanted = wanted_fields(to);
-    const auto put = [&]<class T>(int field, T value) {
-      if ((wanted & (1U << field)) != 0) pointer_as<T>(to.operands[1 + field])[result] = value;
-    };
-    for (i64 i = 0; i < at.width; ++i, result += step) {
+    if (wanted == 0) {
+      for (i64 i = 0; i < at.width; ++i, result += step)
+        pointer_as<moments>(to.operands[1])[result] = repeat_moments(tile[i], problem_.repeats);
+      return;
+    }
+    std::array<std::array<double, widest_tile>, FIELDS> fields;
+    const field_formats formats = formats_of(to);
+    for (i64 i = 0; i < at.width; ++i) {
       const moments m = repeat_moments(tile[i], problem_.repeats);
-      if (wanted == 0) {
-        pointer_as<moments>(to.operands[1])[result] = m;
-        continue;
-      }
-      const finished out = finish_moments(m, problem_.ddof);
-      put(FIELD_COUNT, m.count);
-      put(FIELD_MEAN, out.mean);
-      put(FIELD_VAR, out.var);
-      put(FIELD_STD, out.std);
-      put(FIELD_MIN, out.min);
-      put(FIELD_MAX, out.max);
+      const finished out = finish_moments(formats.are_whole ? with_whole_sum(m) : m, problem_.ddof);
+      if ((wanted & (1U << FIELD_COUNT)) != 0)
+        pointer_as<i64>(to.operands[1])[result + i * step] = m.count;
+      fields[FIELD_MEAN][i] = formats.sums ? out.sum : out.mean;
+      fields[FIELD_VAR][i] = out.var;
+      fields[FIELD_STD][i] = out.std;
+      fields[FIELD_MIN][i] = out.min;
+      fields[FIELD_MAX][i] = out.max;
+    }
+    for (int field = FIELD_MEAN; field < FIELDS; ++field) {
+      if ((wanted & (1U << field)) == 0) continue;
+      const dtype type = formats.types[field];
+      auto* const converted = reinterpret_cast<std::byte*>(fields[FIELD_COUNT].data());
+      cast_in_stages({.source = dtype::float64, .destination = type},
+                     reinterpret_cast<std::byte*>(fields[field].data()), converted, at.width, {});
+      move_elements(type.size(), converted, type.size(),
+                    to.operands[1 + field].pointer() + result * type.size(), step * type.size(),
+                    at.width);
     }
   }
 

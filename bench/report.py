@@ -1,0 +1,75 @@
+#!/usr/bin/env python3
+"""Prints one run of `make bench` into the manual, between the marks for its kind of device."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+# These are beside another library's call, and not a plain copy.
+BESIDE_A_PEER = "cpu_jobs", "processors"
+MOST_LISTED_CASES = 14
+
+
+def summary_row(name: str, table: dict[str, Any]) -> str:
+    def pair(library: str) -> str:
+        return f"{table['geomean'][library]:.2f} ({table['worst'][library]:.2f})"
+
+    worst = min(table["cases"], key=lambda case: case["ratios"]["restride"])
+    peers = "; ".join(f"{peer} {pair(peer)}" for peer in table["geomean"] if peer != "restride")
+    return (
+        f"| `{name}` | {len(table['cases'])} | {pair('restride')} | `{worst['name']}` | {peers} |"
+    )
+
+
+def cases_row(name: str, table: dict[str, Any]) -> str:
+    cells = (f"`{case['name']}` {case['ratios']['restride']:.2f}" for case in table["cases"])
+    return f"| `{name}` | {', '.join(cells)} |"
+
+
+def losses(name: str, table: dict[str, Any]) -> list[str]:
+    rows = []
+    for case in table["cases"]:
+        peers = case["seconds"] | (
+            {"the baseline": case["baseline_seconds"]} if name in BESIDE_A_PEER else {}
+        )
+        best = min(peers, key=peers.get)
+        if best != "restride":
+            rows.append(
+                f"| `{name}` | `{case['name']}` | {best} | {peers[best] / peers['restride']:.2f} |"
+            )
+    return rows
+
+
+def render(tables: dict[str, Any]) -> str:
+    if not all(case["verified"] for table in tables.values() for case in table["cases"]):
+        raise SystemExit("The run has a wrong result.")
+    short = {name: each for name, each in tables.items() if len(each["cases"]) <= MOST_LISTED_CASES}
+    lines = [
+        "| Table | Cases | restride | Its worst case | Peers |\n|---|---|---|---|---|",
+        *(summary_row(*each) for each in tables.items()),
+        "\n| Table | Each case |\n|---|---|",
+        *(cases_row(*each) for each in short.items()),
+        "\n| Table | A case that restride loses | To | At this speed |\n|---|---|---|---|",
+        *(row for each in tables.items() for row in losses(*each)),
+    ]
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    run = json.loads(parser.parse_args().results.read_text())
+    kind = run["device"].partition(":")[0]
+    begin, end = f"<!-- {kind} -->", f"<!-- end of {kind} -->"
+    printed = f"{begin}\n\n{render(run['tables'])}\n\n{end}"
+    text, count = re.subn(f"{begin}.*{end}", lambda _: printed, PAGE.read_text(), flags=re.DOTALL)
+    PAGE.write_text(text if count else f"{text}\n{printed}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include "request.hpp"
+
+namespace restride::python {
+
+/// The arrays of a list, which errors name by their positions.
+class join_inputs {
+ public:
+  join_inputs(const result_request& request, const nb::tuple& listed)
+      : operation_{request.operation} {
+    arrays_.reserve(listed.size());
+    views.reserve(listed.size());
+    if (listed.size() == 0)
+      throw argument_error{argument{operation_, "the list of inputs"}.says("is empty")};
+    for (const nb::handle array : listed) {
+      std::array<char, 32> letters{"input "};
+      const std::string_view name{letters.data(),
+                                  std::to_chars(&letters[6], letters.end(), arrays_.size()).ptr};
+      const operand& input = arrays_.emplace_back(request.take(name, array));
+      if (input.view.dtype().is_opaque())
+        require_same_opaque_type((std::string{operation_} + ": ").append(name), input, arrays_[0]);
+      views.emplace_back(input.view);
+    }
+  }
+
+  [[nodiscard]] const operand& first() const { return arrays_[0]; }
+  /// The first is left for the destination.
+  [[nodiscard]] std::vector<use> uses() const {
+    std::vector<use> all(1 + arrays_.size());
+    for (std::size_t i = 0; i < arrays_.size(); ++i) all[1 + i] = {&arrays_[i], access::read};
+    return all;
+  }
+  [[nodiscard]] bool have_one_type() const { return first_of_another_type() == views.size(); }
+  void require_one_type() const {
+    const std::size_t odd = first_of_another_type();
+    if (odd == views.size()) return;
+    throw type_error{std::string{operation_} + ": input " + std::to_string(odd) + " is " +
+                     views[odd].dtype().name() + ", but input 0 is " + views[0].dtype().name() +
+                     "; name the result's type with dtype"};
+  }
+
+  std::vector<any_const_view> views;
+
+ private:
+  [[nodiscard]] std::size_t first_of_another_type() const {
+    return std::ranges::find_if(
+               views, [&](const auto& next) { return next.dtype() != views[0].dtype(); }) -
+           views.begin();
+  }
+
+  std::string_view operation_;
+  std::vector<operand> arrays_;
+};
+
+}  // namespace restride::python
