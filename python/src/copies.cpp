@@ -3,10 +3,10 @@
 
 #include <array>
 #include <cctype>
-#include <cmath>
 
 #include <restride/join.hpp>
 #include <restride/rearrange.hpp>
+#include <restride/stats.hpp>
 
 #include "arguments.hpp"
 #include "bindings.hpp"
@@ -58,15 +58,6 @@ Example:
 A list of arrays of one shape makes the first axis. Other keywords give the lengths of axes. `channel_axis` may also be a name in the pattern. The result
 is always a new dense array, or `out`. It raises as `copy` does, and `ValueError` for a bad pattern.)help";
 
-template <class Number>
-bool has_zero_or_nan(const any_view& dense) {
-  const auto* const first = static_cast<const Number*>(dense.data());
-  int found = 0;
-  for (const Number value : std::span{first, static_cast<std::size_t>(dense.size())})
-    found |= static_cast<int>(!(std::abs(value) > 0));
-  return found != 0;
-}
-
 /// Long arrays by channel cost far less as views that broadcast than as lists, and give the same
 /// bits. If the call allows it, this puts such views in their place, and returns them.
 std::vector<nb::object> broadcast_long_channels(nb::handle source, nb::handle out,
@@ -95,15 +86,12 @@ std::vector<nb::object> broadcast_long_channels(nb::handle source, nb::handle ou
     }
     const operand array = take({"copy", late_names.at(i)}, value);
     const any_view& numbers = array.view;
-    const bool is_single = numbers.dtype() == dtype::float32;
     if (numbers.shape() != dims{shape[0]} || numbers.dtype().is_complex() ||
         numbers.dtype().is_opaque())
       return {};
-    // The lists refuse such a deviation.
+    // The lists find and refuse a deviation that is 0 or NaN.
     if (values[i] == values.back() &&
-        (!numbers.is_dense() || !(is_single || numbers.dtype() == dtype::float64) ||
-         reinterpret_cast<std::uintptr_t>(numbers.data()) % numbers.dtype().size() != 0 ||
-         (is_single ? has_zero_or_nan<float>(numbers) : has_zero_or_nan<double>(numbers))))
+        !(stats(default_queue(device::cpu())->stream, numbers).get().min[0] > 0))
       return {};
     views.push_back(nb::cast(array.with(numbers.reshape(shape))));
   }

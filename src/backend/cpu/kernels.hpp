@@ -13,6 +13,9 @@
 
 namespace restride::detail::cpu {
 
+/// Lines that are a multiple of this apart share a few sets of the first cache.
+inline constexpr std::int64_t crowding_pitch = 1024;
+
 /// A strip of a matrix of cells. A `square` is as many cells each way as a window can hold, once
 /// their size is rounded up to a power of two.
 ///
@@ -26,6 +29,7 @@ struct transposition {
   std::byte* result;
   std::int64_t result_pitch;
   std::int64_t cell_bytes = 0;  ///< Only needed if it is not a power of two.
+  bool is_destination = false;  ///< Otherwise the result is a buffer in the first cache.
 };
 
 /// The same, for whole lines of the destination. It needs at least `window_bytes` of rows.

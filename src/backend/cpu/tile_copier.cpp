@@ -112,7 +112,7 @@ class tile_copier {
     } else if (transposes_into_destination(at)) {
       reader_.transpose(at, {0, at.row_count}, {0, at.step_count},
                         job_.destination + (at.origin.destination + at.rows[0].destination),
-                        plan_.rows[0].destination_stride);
+                        plan_.rows[0].destination_stride, true);
     } else if (transposes_) {
       transpose_in_strips(at);
     } else if (plan_.moves_runs()) {
@@ -136,7 +136,6 @@ class tile_copier {
 
   /// The rows must be evenly spaced, and not so that their lines crowd a few sets of the cache.
   [[nodiscard]] bool transposes_into_destination(const tile& at) const {
-    constexpr std::int64_t crowding_pitch = 1024;
     const std::int64_t cell = plan_.cell_source_bytes();
     return transposes_ && gathers_into_destination() && plan_.rows.size() == 1 &&
            plan_.rows[0].destination_stride % crowding_pitch != 0 &&

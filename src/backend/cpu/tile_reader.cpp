@@ -130,7 +130,7 @@ void tile_reader::gather_row(const tile& from, std::int64_t row, part steps,
 }
 
 void tile_reader::transpose(const tile& from, part rows, part steps, std::byte* result,
-                            std::int64_t pitch) const {
+                            std::int64_t pitch, bool is_destination) const {
   const std::int64_t cell = plan_.cell_source_bytes();
   const bool is_padded = !std::has_single_bit(static_cast<std::uint64_t>(cell));
   for_each_segment(plan_, from, rows, [&](part segment) {
@@ -141,7 +141,7 @@ void tile_reader::transpose(const tile& from, part rows, part steps, std::byte* 
                                last_cell + window_bytes > job_.source_end - job_.source;
     if (transpose_ != nullptr && !reads_too_far) {
       transpose_({job_.source + first, from.steps + steps.first, steps.count, segment.count,
-                  result + done * pitch, pitch, cell},
+                  result + done * pitch, pitch, cell, is_destination},
                  ahead_);
       return;
     }

@@ -19,8 +19,8 @@ class tile_reader {
 
   /// The same for several rows, which are put `pitch` bytes apart. A window may be written from the
   /// start of the last.
-  void transpose(const tile& from, part rows, part steps, std::byte* result,
-                 std::int64_t pitch) const;
+  void transpose(const tile& from, part rows, part steps, std::byte* result, std::int64_t pitch,
+                 bool is_destination = false) const;
 
  private:
   void gather_elements(const std::byte* source, std::int64_t begin, std::int64_t end,

@@ -201,6 +201,21 @@ void transpose(const transposition& strip, read_ahead& ahead) {
     unreported -= new_rows * (-step_count & (width - 1));
   };
   std::int64_t row = 0;
+  // Whole lines are stored twice as fast as quarters, where they are not in the first cache. Each
+  // line of the source is then loaded in quarters, so those of a block must not crowd a few sets.
+  using line = typename mover::template tag<mover::squares_in_line>;
+  if constexpr (!Padded && blocks_in<line> == mover::squares_in_line) {
+    const bool stores_lines = strip.is_destination && step_count >= tall_rows &&
+                              (steps[1].source - steps[0].source) % crowding_pitch != 0;
+    for (; stores_lines && row + tall_rows <= row_count; row += tall_rows) {
+      across_steps(row, tall_rows, tall_rows,
+                   [&](const std::byte* source, const place* first, std::byte* result) HWY_ATTR {
+                     for (int i = 0; i < mover::squares_in_line; ++i)
+                       squares.move_flat(line{}, source + i * window_bytes, first, Side,
+                                         result + i * Side * pitch, pitch);
+                   });
+    }
+  }
   for (; row + tall_rows <= row_count; row += tall_rows) {
     across_steps(row, tall_rows, Side,
                  [&](auto... at) HWY_ATTR { squares.move_tall(at..., pitch); });
