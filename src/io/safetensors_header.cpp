@@ -228,6 +228,7 @@ std::string json_quoted(const std::string& text, std::string_view subject) {
 
 std::string format_safetensors_header(const safetensors_header& header, std::string_view subject) {
   std::vector<std::string> entries;
+  entries.reserve(header.metadata.size());
   for (const auto& [key, value] : header.metadata)
     entries.push_back(json_quoted(key, subject) + ':' + json_quoted(value, subject));
   if (!entries.empty())

@@ -33,6 +33,7 @@ void save_job::fill(std::span<const started_file> files, std::size_t first_array
   for (const auto& [output, places] : files) {
     // A pipe takes them only in the order of their bytes.
     std::vector<const layout*> in_order;
+    in_order.reserve(places.size());
     for (const layout& place : places) in_order.push_back(&place);
     std::ranges::stable_sort(in_order, {}, [](const layout* place) { return place->offset(); });
     for (const layout* place : in_order) {

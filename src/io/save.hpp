@@ -14,8 +14,8 @@ namespace restride::detail::io {
 /// One call of `save`, whose names have been checked.
 class save_job {
  public:
-  save_job(std::string_view operation, const stream& s, std::span<const saved_array> arrays,
-           const save_options& options);
+  save_job(std::string_view caller, const stream& s, std::span<const saved_array> arrays,
+           const save_options& how);
 
   /// Writes these arrays into their places, which the files list in the same order, and commits.
   void fill(std::span<const started_file> files, std::size_t first_array) const;

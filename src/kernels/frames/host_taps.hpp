@@ -13,6 +13,7 @@ namespace restride::detail::kernels {
 using std::fabs;
 using std::max;
 using std::min;
+using std::rint;
 
 inline double double_from_bits(u64 bits) {
   return std::bit_cast<double>(bits);

@@ -47,7 +47,7 @@ RS_FUNCTION u32 taps_in(const axis_rule* rule, const tap_window* window) {
 
 // sin(pi x) / (pi x), for x from 0 to 3. Each device's own sine would round in its own way.
 RS_FUNCTION double sinc(double x) {
-  const i32 turns = (i32)(x + 0.5);
+  const i32 turns = (i32)rint(x);
   const double rest = x - turns;
   const double square = rest * rest * 9.869604401089358;
   // Taylor's series, times 21 factorial.

@@ -30,6 +30,7 @@ calibration_problem simplify_calibration(const layout& source, const layout& des
   calibration_problem problem{operation_for(source.dtype(), destination.dtype(), options)};
   problem.has_bias = options.calibration->bias.index() + options.calibration->mean.index() != 0;
   std::vector<calibration_axis> all;
+  all.reserve(source.rank());
   for (int axis = 0; axis < source.rank(); ++axis)
     all.push_back({source.extent(axis), {source.stride(axis), destination.stride(axis)}});
   for (std::size_t i = 0; i < arrays.size(); ++i) {

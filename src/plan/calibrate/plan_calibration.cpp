@@ -68,6 +68,7 @@ class calibration_launch final : public launch_plan {
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
       calibrated_operand& own = args.operands[i];
       own.origin = run.operands[i].offset;
+      own.access = ACCESS_BYTES;  // So that no vector is loaded for a value that is no array.
       if (own.size == 0) continue;
       const i64 size = own.size;
       const i64 step = args.axes[0].strides[i];

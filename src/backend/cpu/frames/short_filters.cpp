@@ -38,6 +38,7 @@ using byte_vector = hn::Vec<decltype(bytes)>;
 using half_vector = hn::Vec<decltype(halves)>;
 using word_vector = hn::Vec<decltype(words)>;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `part` is a name that it declares.
 #define EACH(part, count) _Pragma("GCC unroll 4") for (int part = 0; part < (count); ++part)
 
 HWY_INLINE word_vector dot_pairs(half_vector values, half_vector weights) {

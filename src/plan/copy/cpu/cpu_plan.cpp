@@ -273,7 +273,7 @@ cpu_plan plan_cpu_copy(const copy_problem& problem, const cpu_traits& traits) {
   // Calls to memcpy leave no gaps to prefetch in.
   if (plan.moves_rows() || source_is_cached) plan.prefetches = false;
   // The core follows one long run by itself, unless streaming stores take up its attention.
-  const bool is_cached = count * (source_size + size) < 2 * traits.streaming_bytes && !plan.streams;
+  const bool is_cached = count * (source_size + size) / 2 < traits.streaming_bytes && !plan.streams;
   if (is_cached && plan.even_steps && plan.dense_rows && plan.cast != cast_stage::planes_first &&
       (!plan.prefetches || source_run(axes, source_size) >= long_run_bytes * 2) &&
       plan.near_step_bytes == source_distance(plan.steps[0])) {
