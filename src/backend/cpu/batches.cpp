@@ -11,8 +11,8 @@ namespace restride::detail::cpu {
 namespace {
 
 std::int64_t bytes_of(const copy_problem& problem) {
-  const element_operation& operation = problem.operation;
-  return problem.element_count() * std::max(operation.source.size(), operation.destination.size());
+  return problem.element_count() *
+         std::max(touched_bytes(problem, true), touched_bytes(problem, false));
 }
 
 class cpu_batch final : public cpu_work {

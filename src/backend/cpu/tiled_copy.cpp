@@ -82,6 +82,14 @@ const cpu_traits& processor_traits() {
   return found;
 }
 
+std::int64_t touched_bytes(const copy_problem& problem, bool is_source) {
+  std::int64_t nearest = problem.axes.empty() ? 0 : line_bytes;
+  for (const copy_axis& axis : problem.axes)
+    nearest = std::min(nearest, std::abs(is_source ? axis.source_stride : axis.destination_stride));
+  return std::max(nearest,
+                  (is_source ? problem.operation.source : problem.operation.destination).size());
+}
+
 tiled_copy::tiled_copy(const copy_problem& problem, const cpu_traits& traits)
     : problem_{problem},
       plan_{plan_cpu_copy(problem, traits)},
@@ -89,8 +97,8 @@ tiled_copy::tiled_copy(const copy_problem& problem, const cpu_traits& traits)
       readable_{problem.source_shift + problem.source_footprint().begin,
                 problem.source_shift + problem.source_footprint().end},
       tile_count_{plan_.tile_count()} {
-  most_tasks_ =
-      std::min(problem.element_count() / (task_bytes / element_bytes(plan_)), tile_count_);
+  const std::int64_t touched = touched_bytes(problem, true) + touched_bytes(problem, false);
+  most_tasks_ = std::min(problem.element_count() / divide_up(task_bytes, touched), tile_count_);
   needs_no_tiles_ = most_tasks_ <= 1 && (plan_.moves_runs() || plan_.moves_rows());
 }
 
@@ -99,7 +107,8 @@ void tiled_copy::run_pair(const work_call& call, std::int64_t pair) const {
   const address destination = call.operands[2 * pair + 1];
   const mapped_file* const file = call.file_of(2 * pair);
   const std::int64_t bytes = readable_.end - readable_.begin;
-  if (file != nullptr && problem_.element_count() * plan_.operation.source.size() >= file_tuning::far_reading_bytes)
+  if (file != nullptr &&
+      problem_.element_count() * plan_.operation.source.size() >= file_tuning::far_reading_bytes)
     file->read_far_ahead();
   if (file == nullptr || !problem_.is_one_run() || bytes < file_tuning::shortest_read_bytes)
     return run(source, destination, *call.options[pair]);

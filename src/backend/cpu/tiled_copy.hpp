@@ -12,6 +12,9 @@ namespace restride::detail::cpu {
 /// Those of this machine.
 const cpu_traits& processor_traits();
 
+/// What an element costs on one side. One that is far from its neighbours brings in a whole line.
+std::int64_t touched_bytes(const copy_problem& problem, bool is_source);
+
 /// A copy by the plan that cpu_plan.hpp describes, on as many threads as its size pays for.
 class tiled_copy final : public cpu_work {
  public:
