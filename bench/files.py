@@ -26,7 +26,7 @@ import restride.torch
 
 Tensors = Mapping[str, Tensor]
 Cut = Callable[[str, Sequence[int]], tuple[slice, ...]]
-SAMPLES = 3
+SAMPLES = 5
 
 
 def decoder(layers: int, experts: int, device: torch.device) -> dict[str, Tensor]:
@@ -98,8 +98,10 @@ class Checkpoint:
         self.seconds_a_byte = wall_seconds(lambda: rs.copy(source, out)) / source.nbytes
 
     def timed(self, ours: Call, theirs: Call, before: Call = lambda: None) -> dict[str, float]:
-        calls = {"restride": ours} | dict.fromkeys({"torch"} & {*self.settings.peers}, theirs)
-        return {library: wall_seconds(call, SAMPLES, before) for library, call in calls.items()}
+        calls = {"restride": ours} | ({"safetensors": theirs} if self.settings.peers else {})
+        # They take turns, since each leaves the allocator's pages mapped for the one that follows.
+        turns = [[wall_seconds(call, 1, before) for call in calls.values()] for _ in range(SAMPLES)]
+        return dict(zip(calls, map(min, zip(*turns, strict=True)), strict=True))
 
     def load(self, name: str, is_cold: bool = False) -> Result:
         ours = functools.partial(restride.torch.load_file, self.folder, self.device)

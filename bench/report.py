@@ -12,12 +12,14 @@ from typing import Any
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 # These are beside another library's call, and not a plain copy.
 BESIDE_A_PEER = "cpu_jobs", "processors"
-MOST_LISTED_CASES = 14
+LISTED_IN_FULL = "four_bits", "instruments", "files", *BESIDE_A_PEER
 
 
 def summary_row(name: str, table: dict[str, Any]) -> str:
     def pair(library: str) -> str:
-        return f"{table['geomean'][library]:.2f} ({table['worst'][library]:.2f})"
+        mean, worst = (table[key][library] for key in ("geomean", "worst"))
+        digits = 2 if mean >= 0.1 else 3
+        return f"{mean:.{digits}f} ({worst:.{digits}f})"
 
     worst = min(table["cases"], key=lambda case: case["ratios"]["restride"])
     peers = "; ".join(f"{peer} {pair(peer)}" for peer in table["geomean"] if peer != "restride")
@@ -35,7 +37,7 @@ def losses(name: str, table: dict[str, Any]) -> list[str]:
     rows = []
     for case in table["cases"]:
         peers = case["seconds"] | (
-            {"the baseline": case["baseline_seconds"]} if name in BESIDE_A_PEER else {}
+            {"its baseline": case["baseline_seconds"]} if name in BESIDE_A_PEER else {}
         )
         best = min(peers, key=peers.get)
         if best != "restride":
@@ -48,7 +50,7 @@ def losses(name: str, table: dict[str, Any]) -> list[str]:
 def render(tables: dict[str, Any]) -> str:
     if not all(case["verified"] for table in tables.values() for case in table["cases"]):
         raise SystemExit("The run has a wrong result.")
-    short = {name: each for name, each in tables.items() if len(each["cases"]) <= MOST_LISTED_CASES}
+    short = {name: each for name, each in tables.items() if name in LISTED_IN_FULL}
     lines = [
         "| Table | Cases | restride | Its worst case | Peers |\n|---|---|---|---|---|",
         *(summary_row(*each) for each in tables.items()),
