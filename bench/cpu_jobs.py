@@ -83,7 +83,7 @@ def ghost_cells() -> Job:
     )
 
 
-def photographs() -> list[Image.Image]:
+def noise_images() -> list[Image.Image]:
     return [Image.fromarray(noise("uint8", *RANDOM.integers(300, 900, 2), 3)) for _ in range(16)]
 
 
@@ -92,7 +92,7 @@ def processor(kind: str, **settings: Any) -> Job:
         **settings
     )
     ours = restride.torch.image_processor(settings | {"image_processor_type": kind})
-    images = photographs()
+    images = noise_images()
     return Job(lambda: ours(images), lambda: theirs(images, return_tensors="pt").pixel_values, 1e-6)
 
 
@@ -101,12 +101,12 @@ def timm_resnet() -> Job:
     how = dict(input_size=(3, 224, 224), interpolation="bicubic", crop_pct=0.95)
     how |= dict(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
     theirs = importlib.import_module("timm.data").create_transform(**how)
-    ours, images = restride.torch.image_processor(how), photographs()
+    ours, images = restride.torch.image_processor(how), noise_images()
     return Job(lambda: ours(images), lambda: torch.stack([*map(theirs, images)]), 1e-6)
 
 
 def training_crops() -> Job:
-    images = photographs()
+    images = noise_images()
     crops = [(*RANDOM.integers(0, 90, 2).tolist(), x.width - 7, x.height - 31) for x in images]
     mirrors = RANDOM.random(len(images)) < 0.5
 
