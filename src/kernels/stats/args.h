@@ -31,8 +31,9 @@ enum {
 
 enum { FIELD_COUNT, FIELD_MEAN, FIELD_VAR, FIELD_STD, FIELD_MIN, FIELD_MAX, FIELDS };
 
-// What a field is written as: its size, and perhaps one of these. Otherwise it is a float.
-enum { WRITTEN_SIZE = 15, WRITTEN_SIGNED = 16, WRITTEN_UNSIGNED = 32 };
+// What a field is written as: one of these, plus its size shifted up. A size in the low bits would
+// compile to a switch on four bits, which Oclgrind gets wrong.
+enum { WRITTEN_FLOAT, WRITTEN_SIGNED, WRITTEN_UNSIGNED, WRITTEN_SIZE_SHIFT = 4 };
 
 // All that is kept of a set of numbers. The sums are of the numbers times `scale_for(low, high)`.
 typedef struct {

@@ -6,8 +6,9 @@ typedef struct {
 
 // An integer is rounded, and saturates.
 RS_FUNCTION u64 field_bits(double value, u32 type) {
-  const u32 size = type & WRITTEN_SIZE;
-  if (type == size) return size == 8 ? bits_of_double(value) : bits_of_float((float)value);
+  const u32 size = type >> WRITTEN_SIZE_SHIFT;
+  if ((type & (WRITTEN_SIGNED | WRITTEN_UNSIGNED)) == WRITTEN_FLOAT)
+    return size == 8 ? bits_of_double(value) : bits_of_float((float)value);
   const bool is_signed = (type & WRITTEN_SIGNED) != 0;
   const u64 highest = ~(u64)0 >> (64 - 8 * size + (is_signed ? 1 : 0));
   const double whole = rint(value);
@@ -21,7 +22,7 @@ RS_FUNCTION void write_field(const destinations* to, const output_args* args, u3
                              double value) {
   if ((args->wanted & (1U << field)) == 0) return;
   const u64 bits = field_bits(value, args->types[field]);
-  const u32 size = args->types[field] & WRITTEN_SIZE;
+  const u32 size = args->types[field] >> WRITTEN_SIZE_SHIFT;
   RS_GLOBAL u8* const at = to->fields[field] + args->offsets[field] + result * size;
   if (size == 8) *(RS_GLOBAL u64*)at = bits;
   if (size == 4) *(RS_GLOBAL u32*)at = (u32)bits;

@@ -56,9 +56,10 @@ class reduction_plan final : public launch_plan {
     plan.args.output.wanted = wanted_fields(run);
     const field_formats formats = formats_of(run);
     std::ranges::transform(formats.types, plan.args.output.types, [](dtype type) {
-      return static_cast<u8>(type.size() + (type.is_float()            ? 0
-                                            : type.is_signed_integer() ? WRITTEN_SIGNED
-                                                                       : WRITTEN_UNSIGNED));
+      const int kind = type.is_float()            ? WRITTEN_FLOAT
+                       : type.is_signed_integer() ? WRITTEN_SIGNED
+                                                  : WRITTEN_UNSIGNED;
+      return static_cast<u8>(type.size() << WRITTEN_SIZE_SHIFT | kind);
     });
     plan.args.output.sums = formats.sums ? 1 : 0;
     plan.args.output.are_whole = formats.are_whole ? 1 : 0;
