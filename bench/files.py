@@ -18,7 +18,7 @@ import torch
 from results import Result, Settings
 from safetensors import safe_open
 from safetensors import torch as safetensors
-from timing import Call, wall_seconds
+from timing import Call, in_turns, wall_seconds
 from torch import Tensor
 
 import restride as rs
@@ -26,7 +26,6 @@ import restride.torch
 
 Tensors = Mapping[str, Tensor]
 Cut = Callable[[str, Sequence[int]], tuple[slice, ...]]
-SAMPLES = 5
 
 
 def decoder(layers: int, experts: int, device: torch.device) -> dict[str, Tensor]:
@@ -99,9 +98,8 @@ class Checkpoint:
 
     def timed(self, ours: Call, theirs: Call, before: Call = lambda: None) -> dict[str, float]:
         calls = {"restride": ours} | ({"safetensors": theirs} if self.settings.peers else {})
-        # They take turns, since each leaves the allocator's pages mapped for the one that follows.
-        turns = [[wall_seconds(call, 1, before) for call in calls.values()] for _ in range(SAMPLES)]
-        return dict(zip(calls, map(min, zip(*turns, strict=True)), strict=True))
+        samples = in_turns(calls, lambda call: wall_seconds(call, 1, before))
+        return {library: min(times) for library, times in samples.items()}
 
     def load(self, name: str, is_cold: bool = False) -> Result:
         ours = functools.partial(restride.torch.load_file, self.folder, self.device)
@@ -154,7 +152,7 @@ class Checkpoint:
                 rs.quantize(each, block=(128, 128), out=outs[key])
             return {key: each.view(torch.uint8) for key, each in outs.items()}
 
-        times = {"restride": wall_seconds(lambda: quantize(rs.open(self.folder)), SAMPLES)}
+        times = {"restride": wall_seconds(lambda: quantize(rs.open(self.folder)))}
         is_right = are_equal(quantize(rs.open(self.folder)), quantize(self.tensors))
         return Result(name, self.bytes * self.seconds_a_byte, times, is_right)
 

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 
 import torch
-from timing import queueing_seconds
+from timing import in_turns, queueing_seconds
 
 import restride as rs
 
@@ -20,11 +20,7 @@ TIMED_IMPORT = "from time import perf_counter as now; t = now(); import restride
 
 
 def microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """The calls take turns, so that a busy moment of the host slows them all alike."""
-    samples: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(BATCHES):
-        for name, call in calls.items():
-            samples[name].append(queueing_seconds(call, CALLS))
+    samples = in_turns(calls, lambda call: queueing_seconds(call, CALLS), BATCHES)
     return {name: statistics.median(times) * 1e6 for name, times in samples.items()}
 
 

@@ -45,6 +45,17 @@ def wall_seconds(run: Call, samples: int = SAMPLES, before: Call = lambda: None)
     return min((before(), host_seconds(run))[1] for _ in range(samples))
 
 
+def in_turns(
+    calls: dict[str, Call], sample: Callable[[Call], float], turns: int = SAMPLES
+) -> dict[str, list[float]]:
+    """The calls take turns, so that a busy host or a warm allocator serves them all alike."""
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(turns):
+        for name, call in calls.items():
+            samples[name].append(sample(call))
+    return samples
+
+
 def gpu_seconds(run: Call, most_queued: int = MOST_QUEUED) -> float:
     """The median by the GPU's clock. The calls queue up behind a spin, which keeps the host out."""
 
