@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "backend/opencl/program.hpp"
 
@@ -18,10 +19,12 @@ class context {
 
   [[nodiscard]] cl_context handle() const noexcept { return handle_.get(); }
 
-  /// Builds the program the first time. `options` alone must tell it from all others.
+  /// Builds the program the first time. `source` is static, and known by its address.
   program& find_program(std::string_view source, const std::string& options) {
     const std::lock_guard lock{mutex_};
-    return programs_.try_emplace(options, handle(), device_, source, options, cache_).first->second;
+    return programs_
+        .try_emplace({source.data(), options}, handle(), device_, source, options, cache_)
+        .first->second;
   }
 
  private:
@@ -29,7 +32,7 @@ class context {
   cl_device_id device_;
   binary_cache cache_ = binary_cache::from_environment();
   std::mutex mutex_;
-  std::map<std::string, program> programs_;
+  std::map<std::pair<const char*, std::string>, program> programs_;
 };
 
 }  // namespace restride::detail::opencl
