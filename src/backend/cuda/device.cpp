@@ -115,14 +115,9 @@ device_state& cuda_device::state() {
                               {where_.index(), info_.memory_bytes / kept_memory_divisor},
                               {where_.index(), kept_table_bytes},
                               stream};
-    // Machine code loads quickly, but far more slowly than a call is planned, and loading may wait
-    // for the device. PTX takes seconds for each file, so only the files that are used get that.
-    const bool loads_all = code_ == code_form::machine && !is_ptx_forced();
     for (const auto list : kernel_lists) {
-      for (const compiled_kernel& built : list()) {
-        loaded_kernel& added = state_->kernels.try_emplace(built.id.key(), built).first->second;
-        if (loads_all) load_once(added, context, traits_);
-      }
+      for (const compiled_kernel& built : list())
+        state_->kernels.try_emplace(built.id.key(), built);
     }
     // A pool's first allocation maps memory, which no copy should wait for.
     if (void* first = state_->tables.allocate(1, stream)) state_->tables.deallocate(first, stream);
@@ -130,7 +125,18 @@ device_state& cuda_device::state() {
   return *state_;
 }
 
+// Machine code loads quickly, but far more slowly than a call is planned, and loading may wait for
+// the device. PTX takes seconds for each file, so only the files that are used get that.
+void cuda_device::load_machine_code() {
+  device_state& shared = state();
+  std::call_once(loaded_, [&] {
+    if (code_ != code_form::machine || is_ptx_forced()) return;
+    for (auto& [key, next] : shared.kernels) load_once(next, shared.context, traits_);
+  });
+}
+
 std::shared_ptr<stream_backend> cuda_device::make_stream() {
+  load_machine_code();
   return std::make_shared<cuda_stream>(*this);
 }
 
@@ -151,6 +157,7 @@ const loaded_kernel& cuda_device::kernel(gpu::kernel_id id) {
   const auto found = shared.kernels.find(id.key());
   if (found == shared.kernels.end())
     throw unsupported_error{fmt::format("device: this build lacks CUDA kernel {:#x}", id.key())};
+  load_machine_code();
   load_once(found->second, shared.context, traits_);
   return found->second;
 }

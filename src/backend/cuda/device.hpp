@@ -53,11 +53,15 @@ class cuda_device final : public gpu_device {
   std::shared_ptr<void> allocate_table(std::int64_t bytes);
 
  private:
+  /// A program that only moves whole runs on borrowed streams never waits for this.
+  void load_machine_code();
+
   device where_;
   device_info info_;
   gpu::device_traits traits_;
   code_form code_;
   std::once_flag started_;
+  std::once_flag loaded_;
   device_state* state_ = nullptr;
 };
 
