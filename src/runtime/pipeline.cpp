@@ -58,8 +58,9 @@ class pipeline {
       }
     };
     const auto help = [&] { take_pieces(); };
-    const i64 most =
-        job_.absent_pages.empty() ? bus_tuning::most_packing_threads : cpu::thread_count();
+    const i64 most = !job_.absent_pages.empty() ? cpu::thread_count()
+                     : job_.reads_files         ? bus_tuning::most_reading_threads
+                                                : bus_tuning::most_packing_threads;
     const i64 threads = std::min(
         {job_.piece_ends.back(), job_.bytes / bus_tuning::bytes_that_repay_a_helper, most});
     cpu::lead_team(static_cast<int>(threads - 1), std::ref(lead), std::ref(help));

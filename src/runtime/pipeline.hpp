@@ -36,6 +36,7 @@ class pipeline_job : public interface {
   std::span<const std::int64_t> piece_ends;  ///< For each chunk, the number after its last piece's.
   /// Of the host's destinations, in the order that they are written. Each is one huge page.
   std::vector<std::byte*> absent_pages;
+  bool reads_files = false;
 };
 
 /// It returns once the host's memory has been read or written. The GPUs may still have work.

@@ -93,6 +93,7 @@ class transfer_route final : public prepared_work {
       chunk_bytes = route.chunks_.chunk_bytes;
       piece_ends = host_ != nullptr ? host_->piece_ends() : route.no_pieces_;
       if (host_ != nullptr) absent_pages = host_->absent_pages(call);
+      reads_files = call.file_of(0) != nullptr;
     }
 
     void send(std::int64_t chunk, std::byte* buffer) const override {

@@ -19,6 +19,7 @@ inline constexpr std::int64_t largest_piece_bytes = 256 << 10;
 inline constexpr std::int64_t bytes_that_repay_a_helper = 96 << 10;
 /// More only contend for memory, unless they have pages to populate.
 inline constexpr std::int64_t most_packing_threads = 12;
+inline constexpr std::int64_t most_reading_threads = 16;  ///< A system call copies more slowly.
 /// A longer list of indices goes up through the pipeline, and is not kept with the call's values.
 inline constexpr std::int64_t longest_kept_list = 4096;
 /// Up to this size, an upload is packed with streaming stores.
