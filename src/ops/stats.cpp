@@ -144,7 +144,7 @@ void detail::write_fields(const stream& s, std::string_view operation, const any
     if (!outputs[field]) continue;
     any_view written = *outputs[field];
     const dtype type = written.dtype();
-    const bool is_known = s.device().is_cpu() || type.is_integer() || type.size() >= 4;
+    const bool is_known = s.device().is_cpu() || type.is_integer() || type.size() >= 2;
     if (!is_known || !written.is_dense() || first_element(written).alignment() % type.size() != 0)
       written = temporaries[field].emplace(s, is_known ? type : dtype::float64, written.shape(),
                                            uninitialized);

@@ -46,8 +46,8 @@ TEST(cuda_build, holds_exactly_the_variants_that_the_planner_can_ask_for) {
   for (const auto list : cuda::kernel_lists) {
     for (const cuda::compiled_kernel& kernel : list()) {
       const gpu::kernel_family family = kernel.id.family();
-      if (family == gpu::kernel_family::direct || family == gpu::kernel_family::transposing ||
-          family == gpu::kernel_family::tile)
+      if (family == gpu::kernel_family::direct || family == gpu::kernel_family::tile ||
+          (family == gpu::kernel_family::transposing && kernel.id.variant(gpu::batch_variant) == 0))
         built.insert(kernel.id.key());
     }
   }

@@ -12,7 +12,11 @@ RESTRIDE_SUITE_ON_EVERY_DEVICE(calibrations);
 testing::AssertionResult calibrates_rightly(const stream& s, dice& roll, std::int64_t elements) {
   dims shape = random_shape(roll, roll.between(1, elements));
   if (shape.size() > 8) shape = {3, 5, 7};
+  // A GPU folds in float32 where that gives the same bits.
+  const bool is_narrow = roll.one_in(2);
   const auto any_type = [&] {
+    if (is_narrow)
+      return roll.pick({dtype::float32, dtype::int16, dtype::float32, dtype::bfloat16});
     return roll.pick({dtype::float32, dtype::uint16, dtype::float32, dtype::float16, dtype::int32,
                       dtype::uint8, dtype::float64});
   };
@@ -21,9 +25,10 @@ testing::AssertionResult calibrates_rightly(const stream& s, dice& roll, std::in
   calibration by;
   const std::array values{&by.scale, &by.bias, &by.mean, &by.deviation};
   std::array<std::optional<mirror>, 4> arrays;
+  const std::size_t surely_an_array = roll.pick({3, 2, 3, 0});
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (roll.one_in(4)) *values[i] = 1.7;
-    if (i != 3 && !roll.one_in(2)) continue;
+    if (roll.one_in(4)) *values[i] = roll.pick({1.7, 1.75});
+    if (i != surely_an_array && !roll.one_in(2)) continue;
     dims own;
     for (int axis = static_cast<int>(roll.below(shape.size() / 2 + 1)); axis < shape.size(); ++axis)
       own.push_back(roll.one_in(4) ? 1 : shape[axis]);
@@ -62,7 +67,7 @@ testing::AssertionResult calibrates_rightly(const stream& s, dice& roll, std::in
 }
 
 TEST_P(calibrations, random_cases_match_the_reference) {
-  EXPECT_TRUE(for_all(250, [&](dice& roll) { return calibrates_rightly(s, roll, 2'000); }));
+  EXPECT_TRUE(for_all(400, [&](dice& roll) { return calibrates_rightly(s, roll, 2'000); }));
 }
 
 TEST_P(calibrations, large_random_cases_match_the_reference) {

@@ -41,10 +41,13 @@ class four_bit_case {
     if (rule_ != scale_rule::absmax && roll.one_in(2)) scales = dtype::float8_e8m0fnu;
     const dtype wide = roll.pick({dtype::bfloat16, dtype::float32, dtype::float16, dtype::float64});
     const dims counts = block_counts(shape_, block_);
+    const bool is_dense = roll.one_in(3);
     const auto place = [&](std::optional<mirror>& array, dtype type, const dims& shape,
                            bool is_written) {
       array.emplace(s,
-                    random_layout(roll, type, shape, is_written ? side::destination : side::source),
+                    is_dense ? layout{type, shape}
+                             : random_layout(roll, type, shape,
+                                             is_written ? side::destination : side::source),
                     roll.below(99), is_written ? guard : 0);
     };
     place(wide_, wide, shape_, widens_);

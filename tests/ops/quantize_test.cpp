@@ -154,6 +154,19 @@ TEST_P(blocks, the_blocks_of_models_are_right_in_either_order) {
   }
 }
 
+TEST_P(blocks, aligned_rows_are_right_at_any_length_of_block) {
+  EXPECT_TRUE(for_all(60, [&](dice& roll) {
+    const i64 length = 8 * roll.pick<i64>({1, 2, 3, 16, 37, 130, 515});
+    const dims shape{roll.between(1, 3), roll.between(1, 7),
+                     length * roll.between(1, 3) + 8 * roll.below(2)};
+    const dims block = roll.pick<dims>({{1, 1, length}, {1, 1, -1}, {-1, -1, -1}, {1, 2, length}});
+    return both_ways_are_right(s, roll.pick({dtype::bfloat16, dtype::float32}), shape,
+                               roll.pick<dims>({{0, 1, 2}, {1, 0, 2}}), block);
+  }));
+  // Each block of threads measures several parts of this.
+  EXPECT_TRUE(both_ways_are_right(s, dtype::float32, {1301, 1304}, {0, 1}, {-1, -1}));
+}
+
 TEST_P(blocks, large_blocks_take_two_passes) {
   const any_array x{s, dtype::float16, {1500, 1000}};
   any_array q{s, dtype::int8, x.shape()};

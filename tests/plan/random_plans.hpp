@@ -34,7 +34,9 @@ class random_plan {
                                 &random_plan::packing};
     (this->*makers[roll.below(makers.size())])();
     const std::vector<const copy_options*> options(operands.size(), &options_);
-    const std::vector<std::byte> host_bytes(4096);
+    std::vector<std::byte> host_bytes(4096);
+    const detail::field_formats formats;
+    std::memcpy(host_bytes.data(), &formats, sizeof formats);
     plan->bind({operands, options, host_bytes}, launches);
   }
 
@@ -179,6 +181,9 @@ class random_plan {
         static_cast<unsigned long long>(roll_.below(1 << std::min(shape_.size(), 20)))};
     plan = plan_launches(detail::simplify_stats(source(shape_).layout(), reduced), traits_);
     add({dtype::float64, {1}});
+    if (roll_.one_in(2)) return;
+    operands.back() = {};
+    add({dtype::float64, {1}});  // The mean alone.
   }
 
   void resize() {

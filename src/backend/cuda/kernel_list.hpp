@@ -29,6 +29,7 @@ kernel_list move_kernels();
 kernel_list narrow_conversion_kernels();
 kernel_list wide_conversion_kernels();
 kernel_list batch_kernels();
+kernel_list unit_kernels();
 kernel_list mapped_kernels();
 kernel_list many_source_kernels();
 kernel_list wide_transposing_kernels();
@@ -42,6 +43,6 @@ inline constexpr kernel_list (*kernel_lists[])() = {
     tableless_kernels, move_kernels,      narrow_conversion_kernels, wide_conversion_kernels,
     batch_kernels,     mapped_kernels,    quantize_kernels,          frame_kernels,
     stats_kernels,     preparing_kernels, many_source_kernels,       wide_transposing_kernels,
-    sample_kernels};
+    sample_kernels,    unit_kernels};
 
 }  // namespace restride::detail::cuda

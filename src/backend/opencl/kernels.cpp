@@ -2,14 +2,16 @@
 
 #include "backend/opencl/kernels.hpp"
 
+#include <array>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "kernels/batch/piece_types.hpp"
-#include "kernels/mapped/mapped_types.hpp"
+#include "kernels/mapped/unit_types.hpp"
 #include "kernels/packing/packing_types.hpp"
 #include "kernels/scales/fold_types.hpp"
+#include "kernels/stats/types.hpp"
 
 namespace restride::detail::opencl {
 namespace {
@@ -31,6 +33,9 @@ constexpr char batch_transposing[] = {
 };
 constexpr char piece_copy[] = {
 #include "piece_copy.inc"
+};
+constexpr char unit_copy[] = {
+#include "unit_copy.inc"
 };
 constexpr char slot_copy[] = {
 #include "slot_copy.inc"
@@ -62,8 +67,17 @@ constexpr char stats_floats[] = {
 constexpr char stats_wide[] = {
 #include "stats_wide.inc"
 };
-constexpr char stats_merge[] = {
-#include "stats_merge.inc"
+constexpr char stats_shallow[] = {
+#include "stats_shallow.inc"
+};
+constexpr char merge_moments[] = {
+#include "merge_moments.inc"
+};
+constexpr char merge_floats[] = {
+#include "merge_floats.inc"
+};
+constexpr char merge_integers[] = {
+#include "merge_integers.inc"
 };
 constexpr char stats_read[] = {
 #include "stats_read.inc"
@@ -95,14 +109,16 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {direct_copy,
               fmt::format("{} -DITERATIONS={}", copy(at(3)), direct_iterations(at(3), at(1)))};
     case kernel_family::transposing:
-      return {transposing_copy, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
-    case kernel_family::batch_transposing:
-      return {batch_transposing, copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
+      return {at(gpu::batch_variant) ? batch_transposing : transposing_copy,
+              copy(VECTOR_BYTES / at(2)) + " -DTRANSPOSING=1"};
     case kernel_family::tile:
       return {tile_copy,
               fmt::format("{} -DTILED=1 -DSHIFTS_LOADS={}", copy(VECTOR_BYTES / at(2)), at(3))};
     case kernel_family::batch:
       return {piece_copy, lanes(PIECE_LANES)};
+    case kernel_family::units:
+      return {unit_copy, fmt::format("-DUNIT={} -DRULES={} -DSTRIPED={} -DITERATIONS={}", at(0),
+                                     at(1), at(2), unit_iterations(at(0), at(2) != 0))};
     case kernel_family::slots:
       return {slot_copy,
               fmt::format("{} -DITERATIONS={}{}", copy(at(3)), slot_kernel_iterations, buffers)};
@@ -113,16 +129,14 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     case kernel_family::fold_scales:
       return {fold_scales, "-DCONVERSION=CONVERSION_WIDE -DLANES=1"};
     case kernel_family::calibrate:
-      return {calibrate, fmt::format("-DCONVERSION=CONVERSION_WIDE -DLANES={}",
-                                     int{kernels::CALIBRATED_LANES})};
+      return {calibrate, lanes(calibrated_lanes(at(0)))};
     case kernel_family::packing:
       return {packing, fmt::format("-DCONVERSION={} -DPACKS={} -DLANES={}", at(0), at(1),
-                                   int{kernels::PACKING_LANES})};
+                                   packing_lanes(at(1) != 0))};
     case kernel_family::quantize:
-      return {
-          quantize,
-          fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={} -DFOUR_BITS={}",
-                      at(0), at(1), at(2), at(3))};
+      return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={} "
+                                    "-DFOUR_BITS={} -DDIRECT_SLOTS={}",
+                                    at(0), at(1), at(2), at(3), at(4))};
     case kernel_family::reduce_integers:
       return {stats_integers, reduction("UNUSED")};
     case kernel_family::reduce_floats:
@@ -130,7 +144,11 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
     case kernel_family::reduce_wide:
       return {stats_wide, reduction("INTEGER")};
     case kernel_family::merge:
-      return {stats_merge, "-DSTATS_MERGE"};
+      return {std::array{+merge_moments, +merge_floats, +merge_integers}.at(at(0)),
+              fmt::format("-DSHARES={}", at(0))};
+    case kernel_family::reduce_shallow:
+      return {stats_shallow, fmt::format("-DSIZE={} -DCONVERSION=CONVERSION_WIDE -DLANES={}", at(0),
+                                         int{SHALLOW_LANES})};
     case kernel_family::read:
       return {stats_read, ""};
     case kernel_family::resize_strips:
@@ -147,10 +165,9 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
 
 program& program_for(context& home, gpu::kernel_id kernel, const gpu::device_traits& traits) {
   const auto [source, names] = recipe_of(kernel);
-  return home.find_program(
-      source,
-      fmt::format("-cl-std=CL1.2 -w -DFAMILY={} -DRS_HAS_FLOAT64={:d} -DON_CPU={:d} {}",
-                  static_cast<int>(kernel.family()), traits.has_float64, traits.is_cpu, names));
+  return home.find_program(source,
+                           fmt::format("-cl-std=CL1.2 -w -DRS_HAS_FLOAT64={:d} -DON_CPU={:d} {}",
+                                       traits.has_float64, traits.is_cpu, names));
 }
 
 }  // namespace restride::detail::opencl

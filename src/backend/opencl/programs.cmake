@@ -21,26 +21,34 @@ set(mapped common/compact_on_cpu.cl ${copy} mapped/mapped_args.h mapped/index_li
 add_program(slot_copy ${mapped} copy/lanes.h mapped/slot_values.h mapped/slot_copy.h
   mapped/mapped_entry.cl)
 add_program(row_copy ${mapped} mapped/row_copy.h mapped/mapped_entry.cl)
+add_program(unit_copy common/copy_args.h common/divide.h common/elements.h mapped/mapped_args.h
+  mapped/unit_args.h mapped/index_list.h mapped/unit_copy.h mapped/unit_entry.cl)
 add_program(find_repeats common/copy_args.h common/elements.h mapped/mapped_args.h mapped/index_list.h
   mapped/find_repeats.h mapped/repeats_entry.cl)
 add_program(fold_scales ${copy} scales/fold_args.h scales/fold_scales.h scales/fold_entry.cl)
 add_program(calibrate common/compact_on_cpu.cl ${copy} scales/fold_args.h scales/calibrate.h
   scales/calibrate_entry.cl)
-add_program(packing common/compact_on_cpu.cl ${copy} packing/packing_args.h packing/packing.h
-  packing/packing_entry.cl)
+add_program(packing common/compact_on_cpu.cl ${copy} packing/packing_args.h packing/packed_tile.h
+  packing/pack.h packing/unpack.h packing/packing_entry.cl)
 
 add_program(quantize common/copy_args.h common/divide.h common/elements.h common/vector_bytes.h
   common/compact_on_cpu.cl quantize/prelude.cl quantize/quantize_args.h quantize/scale_rules.h
-  quantize/tiles.h quantize/scales.h quantize/slots.h quantize/four_bits.h
-  quantize/unload.h quantize/convert_tile.h quantize/quantize.h quantize/quantize_entry.cl)
+  quantize/items.h quantize/scale_values.h quantize/tiles.h quantize/scales.h quantize/slots.h
+  quantize/four_bits.h quantize/unload.h quantize/convert_tile.h quantize/quantize.h quantize/direct.h
+  quantize/quantize_entry.cl)
 
-set(stats stats/prelude.cl stats/args.h stats/moments.h stats/output.h)
-foreach(tally IN ITEMS integers floats wide)
-  add_program(stats_${tally} ${stats}
-    common/divide.h stats/batch.h stats/tally_${tally}.h stats/subgroup.h stats/reduce.h stats/reduce_entry.cl)
+set(stats stats/prelude.cl common/copy_args.h common/divide.h common/elements.h stats/args.h)
+set(results ${stats} stats/moments.h stats/output.h)
+set(tallies integers floats wide)
+set(shares integers floats moments)
+foreach(tally share IN ZIP_LISTS tallies shares)
+  add_program(stats_${tally} ${results} stats/share_${share}.h stats/batch.h stats/tally_${tally}.h
+    stats/subgroup.h stats/reduce.h stats/reduce_entry.cl)
+  add_program(merge_${share} ${results} stats/share_${share}.h stats/subgroup.h stats/merge.h
+    stats/merge_entry.cl)
 endforeach()
-add_program(stats_merge ${stats} stats/merge_shares.h stats/subgroup.h stats/merge.h stats/merge_entry.cl)
-add_program(stats_read stats/prelude.cl stats/args.h stats/read.h stats/read_entry.cl)
+add_program(stats_shallow ${stats} common/convert.h stats/shallow.h stats/shallow_entry.cl)
+add_program(stats_read ${stats} stats/read.h stats/read_entry.cl)
 
 set(frames frames/prelude.cl common/copy_args.h common/elements.h frames/frame_args.h frames/taps.h
     frames/weight_words.h frames/frame_arrays.h common/compact_on_cpu.cl)

@@ -154,14 +154,6 @@ RS_FUNCTION void apply_affine_float64(const element_args* op, const channel_look
   }
 }
 
-// Truncates, and sets the last bit if any were lost, so that rounding again to fewer is correct.
-// With 8 bits to spare, that holds for integers of up to 16 bits too.
-RS_FUNCTION float round_to_odd_float32(double x) {
-  const float nearest = (float)x;
-  const u32 truncated = bits_of_float(nearest) - (fabs((double)nearest) > fabs(x) ? 1 : 0);
-  return float_from_bits(truncated | ((double)nearest != x ? 1 : 0));
-}
-
 // Returns whether it wrote `bits`. If not, `narrow` holds a float32 that leads to the same result.
 RS_FUNCTION bool write_from_float64(double* x, const element_args* op, u32 size, u64* bits,
                                     float* narrow) {

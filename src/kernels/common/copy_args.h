@@ -67,6 +67,11 @@ typedef struct {
   u32 shift;
 } fast_divisor;
 
+typedef struct {
+  u32 value;
+  fast_divisor by;
+} known_count;
+
 // One digit of a block's or a thread's number. Division is by multiply and shift.
 typedef struct {
   i64 source_step;

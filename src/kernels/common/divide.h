@@ -11,3 +11,16 @@ RS_FUNCTION u32 divide(u32 number, u32 multiplier, u32 shift) {
 }
 
 #define divide_by(number, divisor) divide(number, (divisor).multiplier, (divisor).shift)
+
+// A number in a mixed radix.
+typedef struct {
+  u32 slow;
+  u32 fast;
+} two_digits;
+
+RS_FUNCTION two_digits split(u32 number, known_count radix) {
+  two_digits digits;
+  digits.slow = divide_by(number, radix.by);
+  digits.fast = number - digits.slow * radix.value;
+  return digits;
+}

@@ -46,3 +46,13 @@ RS_FUNCTION void store_shared(RS_LOCAL u8* smem, u64 bits, u32 size) {
     *(RS_LOCAL u64*)smem = bits;
   }
 }
+
+#if RS_HAS_FLOAT64
+// Truncates, and sets the last bit if any were lost, so that rounding again to fewer is correct.
+// With 8 bits to spare, that holds for integers of up to 16 bits too.
+RS_FUNCTION float round_to_odd_float32(double x) {
+  const float nearest = (float)x;
+  const u32 truncated = bits_of_float(nearest) - (fabs((double)nearest) > fabs(x) ? 1 : 0);
+  return float_from_bits(truncated | ((double)nearest != x ? 1 : 0));
+}
+#endif

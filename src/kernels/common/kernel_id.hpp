@@ -9,28 +9,30 @@ namespace restride::detail::gpu {
 /// Every kernel takes some pointers, and then one structure of arguments. Beside each family are
 /// the numbers that choose a variant of it, by the names that its body uses.
 enum class kernel_family : std::uint8_t {
-  memcpy,             ///< No kernel, but the driver's own copy.
-  direct,             ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES.
-  transposing,        ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE.
-  batch_transposing,  ///< The same.
-  tile,               ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS.
-  batch,              ///< CONVERSION.
-  slots,              ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, SOURCES.
-  rows,               ///< CONVERSION, UNIT, 0, 0, SOURCES.
+  memcpy,       ///< No kernel, but the driver's own copy.
+  direct,       ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES.
+  transposing,  ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, and whether it takes a batch.
+  tile,         ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, SHIFTS_LOADS.
+  batch,        ///< CONVERSION.
+  units,        ///< UNIT, RULES, STRIPED.
+  slots,        ///< CONVERSION, SOURCE_SIZE, DESTINATION_SIZE, LANES, SOURCES.
+  rows,         ///< CONVERSION, UNIT, 0, 0, SOURCES.
   find_repeats,
   fold_scales,
-  calibrate,
+  calibrate,        ///< CONVERSION.
   packing,          ///< CONVERSION, PACKS.
-  quantize,         ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE, FOUR_BITS.
+  quantize,         ///< SOURCE_SIZE, DESTINATION_SIZE, SCALES_BY_LANE, FOUR_BITS, DIRECT_SLOTS.
   reduce_integers,  ///< SIZE, COLUMNS.
   reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
   reduce_wide,      ///< SIZE, COLUMNS, INTEGER.
-  merge,
+  reduce_shallow,   ///< SIZE.
+  merge,            ///< The kind of share.
   read,
   resize_strips,  ///< CHANNELS.
   resize_pixels,
 };
 
+inline constexpr int batch_variant = 3;
 inline constexpr int sources_variant = 4;
 
 /// Names one compiled kernel.

@@ -125,6 +125,20 @@ RS_FUNCTION u32 word_of_next_thread(u32 word) {
   __asm__ volatile("shfl.sync.down.b32 %0, %1, 1, 31, -1;" : "=r"(next) : "r"(word));
   return next;
 }
+RS_FUNCTION u32 word_of_partner(u32 word, u32 apart) {
+  u32 other;
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(word), "r"(apart));
+  return other;
+}
 #else
 #define RS_HAS_SHUFFLES 0
+#endif
+
+#if RS_HAS_FLOAT64
+// OpenCL's float division may be inexact. Rounding a double quotient again is harmless, which
+// NVIDIA's compiler knows too: without `volatile` it goes back to its inexact float division.
+RS_FUNCTION float divide_exactly(float a, float b) {
+  const volatile double wide = a;
+  return (float)(wide / (double)b);
+}
 #endif

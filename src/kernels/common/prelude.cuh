@@ -61,6 +61,7 @@ RS_FUNCTION u32 bits_of_float(float x) { return __float_as_uint(x); }
 RS_FUNCTION double double_from_bits(u64 bits) { return __longlong_as_double(bits); }
 RS_FUNCTION u64 bits_of_double(double x) { return __double_as_longlong(x); }
 RS_FUNCTION float fused_multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+RS_FUNCTION float divide_exactly(float a, float b) { return __fdiv_rn(a, b); }
 RS_FUNCTION float truncate_float(float x) { return truncf(x); }
 
 // These round to nearest even, and give 0 for a NaN. The bits beyond the type's are arbitrary.
@@ -233,6 +234,11 @@ RS_FUNCTION u16 e5m2_pair(float low, float high) { u16 n; asm("cvt.rn.satfinite.
 #define RS_HAS_SHUFFLES 1
 RS_FUNCTION u32 word_of_next_thread(u32 word) {
   return __shfl_down_sync(0xffffffff, word, 1);
+}
+
+// Likewise. The partner's index differs in the bit `apart`.
+RS_FUNCTION u32 word_of_partner(u32 word, u32 apart) {
+  return __shfl_xor_sync(0xffffffff, word, static_cast<int>(apart));
 }
 
 }  // namespace restride::detail::kernels

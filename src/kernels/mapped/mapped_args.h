@@ -1,4 +1,4 @@
-// What the host tells the two kernels of mapped copies: all the shapes, and where each source is.
+// What the host tells the slot kernel and the row kernel: all the shapes, and where each source is.
 // copy_args.h says what such a file may hold, but this one fills the 4 KiB that CUDA allows, and so
 // reaches OpenCL in a buffer.
 

@@ -21,13 +21,9 @@ RS_FUNCTION void read_item(arguments args, RS_LOCAL const u8* smem, item_values*
                    source_bytes(args->item_column_step);
   smem += row_smem(args, item->row) + source_bytes(item->column);
   EACH_SLOT {
-    const u64 narrow = WIDENS ? load_shared(smem + s * step, source_bytes(LANES)) : 0;
-    const uint4 slot = WIDENS ? make_vector((u32)narrow, (u32)(narrow >> 32), 0, 0)
-                              : *(RS_LOCAL const uint4*)(smem + s * step);
-    item->words[s][0] = slot.x;
-    item->words[s][1] = slot.y;
-    item->words[s][2] = slot.z;
-    item->words[s][3] = slot.w;
+    set_slot(item, s,
+             WIDENS ? narrow_slot(load_shared(smem + s * step, source_bytes(LANES)))
+                    : *(RS_LOCAL const uint4*)(smem + s * step));
   }
 }
 

@@ -18,7 +18,10 @@ RS_FUNCTION void narrow_to_four_bits(arguments args, RS_LOCAL u8* table, bool wi
     }
     u32 word = 0;
     if (args->narrow_kind == KIND_E2M1) {
-      EACH_LANE word |= e2m1_from_float(x[i]) << 4 * i;
+      // Shifts in each sign and adds its magnitude, and takes off all the rounders at once.
+      EACH_LANE word = funnel_right(bits_of_float(x[LANES - 1 - i]), word, 31) * 8 +
+                       rounded_e2m1(x[LANES - 1 - i]);
+      word -= E2M1_ROUNDER * 0x11U;
     } else {
       EACH_LANE word |= integer4_from_float(how, x[i], by.seconds[i]) << 4 * i;
     }

@@ -1,12 +1,5 @@
 // What the quantising kernel needs of OpenCL C beyond the common prelude.
 
-// OpenCL's float division may be inexact. Rounding a double quotient again is harmless, which
-// NVIDIA's compiler knows too: without `volatile` it goes back to its inexact float division.
-RS_FUNCTION float divide_exactly(float a, float b) {
-  const volatile double wide = a;
-  return (float)(wide / (double)b);
-}
-
 #define divided_unless_by_one(a, b) ((b) == 1.0f ? (a) : divide_exactly(a, b))
 
 RS_FUNCTION void load_window(bool needed, __global const u8* from, u32* words) {

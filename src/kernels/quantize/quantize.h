@@ -20,8 +20,9 @@ RS_FUNCTION void quantize_tile(RS_GLOBAL const u8* source, RS_GLOBAL u8* destina
   const tile_place first = locate(args, number);
   RS_LOCAL u8* table = shared + args->scales_smem;
   wait_for_earlier_kernels();
+  if (pass == PASS_CLEAR || pass == PASS_MEASURE) let_next_kernel_start();
   const float of_tensor =
-      read_extra(args, &args->tensor_scale, tensor_scale + args->tensor_scale.origin);
+      read_extra(args, args->tensor_scale, tensor_scale, args->tensor_scale.origin);
 
   if (pass == PASS_CLEAR) {
     const i64 index = (i64)tile * block_size() + thread_index();

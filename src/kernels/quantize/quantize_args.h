@@ -3,8 +3,9 @@
 // A block of threads stages a tile in shared memory, in the source's order and with aligned rows.
 // It finds or reads the scales of the tile's blocks, and then converts slots: 16 bytes of the wide
 // type. Shared memory holds the tile's layers, then any staged results, and then the scales.
+// direct.h describes the variant that does without.
 
-enum { MOST_BLOCK_AXES = 10, MOST_QUANTIZE_THREADS = 512, ITEM_SLOTS = 4 };
+enum { MOST_BLOCK_AXES = 10, PIECE_AXES = 3, MOST_QUANTIZE_THREADS = 512, ITEM_SLOTS = 4 };
 
 // Blocks that no tile holds take the last three passes, with their maxima in scratch memory.
 enum { PASS_GIVEN, PASS_FUSED, PASS_CLEAR, PASS_MEASURE, PASS_APPLY };
@@ -40,11 +41,6 @@ typedef struct {
   u32 number;  // The bits of a float, for when there is none.
   u32 unused;
 } extra_args;
-
-typedef struct {
-  u32 value;
-  fast_divisor by;
-} known_count;
 
 // One digit of a layer's number.
 typedef struct {
@@ -88,31 +84,54 @@ typedef struct {
   u32 swizzle_mask;  // Neighbouring lines start at different slots, and so in different banks.
 } measure_args;
 
+// Along the first axis, an index counts pieces.
+typedef struct {
+  fast_divisor by_block;
+  i32 source_step;
+  i32 destination_step;
+  i32 scale_step;
+  i32 zero_step;
+} piece_axis;
+
+// For the direct variant.
+typedef struct {
+  known_count subgroup;
+  known_count counts[PIECE_AXES - 1];
+  u32 slots;  // Of a piece.
+  u32 row_slots;
+  u32 threads;
+  u32 sharers;  // The threads that agree on a maximum.
+  u32 maxima;   // That the first of two launches leaves. Otherwise 0.
+  piece_axis axes[PIECE_AXES];
+} piece_tiling;
+
+// What the direct variant reads comes first and together, since a thread waits for each 64 bytes.
 typedef struct {
   // Byte offsets from the kernel's pointers, which are aligned to 16 bytes.
   i64 source_origin;
   i64 destination_origin;
   i64 scales_origin;
-  i64 maxima_origin;
-  i64 first_window;  // The words around a vector that starts outside these two may not be read.
-  i64 last_window;
-  i64 block_count;
+  u32 pass;
+  u32 last_tile;
+  piece_tiling pieces;
   extra_args zeros;
   extra_args tensor_scale;
-  scale_args rules;
-
-  u32 pass;
-  u32 rank;
-  u32 layers;
-  u32 last_tile;
   u32 wide_kind;
   u32 narrow_kind;
   u32 scale_kind;
   u32 scale_size;
+  u32 largest_harmless_scale;  // The bits of a float. See `quantize_problem`.
+  scale_args rules;
+
+  i64 maxima_origin;
+  i64 first_window;  // The words around a vector that starts outside these two may not be read.
+  i64 last_window;
+  i64 block_count;
+  u32 rank;
+  u32 layers;
   u32 is_float64;  // The wide side is, in memory. Its elements move one by one.
   u32 is_unaligned;
-  u32 leads;                   // Whether this launch writes the scales that it computes.
-  u32 largest_harmless_scale;  // The bits of a float. See `quantize_problem`.
+  u32 leads;  // Whether this launch writes the scales that it computes.
 
   u32 load;
   u32 store;

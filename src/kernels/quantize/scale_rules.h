@@ -29,13 +29,20 @@ RS_FUNCTION float narrowing_factor(scale_args how, float scale, float tensor_sca
                         : own * tensor_scale;
 }
 
-// Adding a power of two whose neighbours are one of the type's steps away does the rounding. The 6
-// makes up for that power's exponent. `x` is no NaN.
+enum { E2M1_ROUNDER = 0x4b000000 };  // 2^23, whose neighbours are 1 apart.
+
+// The three bits of the magnitude, plus E2M1_ROUNDER. As a function of the magnitude they are the
+// least of four straight lines, and each sum rounds one of those. The products are exact. `x` is no
+// NaN.
+RS_FUNCTION u32 rounded_e2m1(float x) {
+  const u32 halves = bits_of_float(fused_multiply_add(fabs(x), 2.0f, 0x1p23f));
+  const u32 ones = bits_of_float(fabs(x) + (0x1p23f + 2));
+  const u32 twos = bits_of_float(fused_multiply_add(fabs(x), 0.5f, 0x1p23f + 4));
+  return min(min(halves, ones), min(twos, (u32)E2M1_ROUNDER + 7));
+}
+
 RS_FUNCTION u32 e2m1_from_float(float x) {
-  const float size = fabs(x) < 6.0f ? fabs(x) : 6.0f;
-  const u32 rounder = max(bits_of_float(size) & 0x7f800000, 0x3f800000U) + (22U << 23 | 6);
-  const u32 sum = bits_of_float(size + float_from_bits(rounder));
-  return ((sum + (sum >> 22)) & 7) | (bits_of_float(x) >> 28 & 8);
+  return (rounded_e2m1(x) & 7) | (bits_of_float(x) >> 28 & 8);
 }
 
 // Only the low four bits count, here and in the next.

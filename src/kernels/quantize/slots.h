@@ -1,17 +1,5 @@
 // The arithmetic of one item. Each choice is the same for all threads, and is made once an item.
 
-#define EACH_SLOT RS_UNROLL for (int s = 0; s < ITEM_SLOTS; ++s)
-#define EACH_LANE RS_UNROLL for (int i = 0; i < LANES; ++i)
-#define EACH_PAIR RS_UNROLL for (int i = 0; i < LANES; i += 2)
-#define EACH_FOUR RS_UNROLL for (int i = 0; i < LANES; i += 4)
-
-typedef struct {
-  u32 row;  // Of its first slot.
-  u32 column;
-  float x[ITEM_SLOTS][LANES];
-  u32 words[ITEM_SLOTS][4];  // Of the source, and then of the result.
-} item_values;
-
 typedef struct {
   float scales[LANES];
   float seconds[LANES];  // Their reciprocals, or with four bits the zeros.
@@ -20,13 +8,15 @@ typedef struct {
 // It has those of the slot before.
 RS_FUNCTION void find_scales(arguments args, RS_LOCAL u8* table, const item_values* item, u32 slot,
                              slot_scales* found) {
-  if (slot != 0 && args->item_shares_scales) return;
+  if (slot != 0 && (DIRECT_SLOTS != 0 || args->item_shares_scales)) return;
   const u32 row = min(item->row + slot * args->item_row_step, args->axes[1].part - 1);
   const u32 column = item->column + slot * args->item_column_step;
   const u32 first = divide_by(row, args->block_rows.by) * args->blocks_across.value;
   EACH_LANE {
     const uint2 entry =
-        *entry_of(table, first + block_across(args, column + (SCALES_BY_LANE ? i : 0)));
+        DIRECT_SLOTS != 0
+            ? item->entry
+            : *entry_of(table, first + block_across(args, column + (SCALES_BY_LANE ? i : 0)));
     found->scales[i] = float_from_bits(entry.x);
     found->seconds[i] = float_from_bits(entry.y);
   }

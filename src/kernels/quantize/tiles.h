@@ -1,22 +1,9 @@
 // Finds a tile, and brings it to shared memory.
 
 enum {
-  WIDENS = SOURCE_SIZE == 1,
-  LANES = VECTOR_BYTES / (WIDENS ? DESTINATION_SIZE : SOURCE_SIZE),
   SHIFTED_LOADS = 8,
   WINDOW_WORDS = 5  // Those that hold a vector at any address.
 };
-
-typedef RS_GLOBAL const quantize_args* arguments;
-
-// The bytes of so many elements of a line. With four bits there is an even number of them.
-RS_FUNCTION u32 source_bytes(u32 count) {
-  return FOUR_BITS && WIDENS ? count / 2 : count * SOURCE_SIZE;
-}
-
-RS_FUNCTION u32 result_bytes(u32 count) {
-  return FOUR_BITS && !WIDENS ? count / 2 : count * DESTINATION_SIZE;
-}
 
 // Of one layer. Beyond the end of a short block, it has no rows.
 typedef struct {
@@ -29,19 +16,6 @@ typedef struct {
   u32 rows;
   u32 parts;  // Zero at the start of its blocks.
 } tile_place;
-
-// A number in a mixed radix.
-typedef struct {
-  u32 slow;
-  u32 fast;
-} two_digits;
-
-RS_FUNCTION two_digits split(u32 number, known_count radix) {
-  two_digits digits;
-  digits.slow = divide_by(number, radix.by);
-  digits.fast = number - digits.slow * radix.value;
-  return digits;
-}
 
 // Returns the tile's extent along the axis.
 RS_FUNCTION u32 follow_axis(RS_GLOBAL const tile_axis* axis, u32 number, tile_place* at) {

@@ -4,11 +4,10 @@ RS_FUNCTION u32 line_smem(arguments args, u32 line) {
   return line * args->line_vectors.value * VECTOR_BYTES;
 }
 
-// From any byte, but for the word around it.
+// From any byte. The vectors around it are read too.
 RS_FUNCTION uint4 staged_vector(RS_LOCAL const u8* line, i32 start) {
-  RS_LOCAL const u32* from = (RS_LOCAL const u32*)(line + (start & ~3));
-  const u32 words[WINDOW_WORDS] = {from[0], from[1], from[2], from[3], from[4]};
-  return vector_from(words, start);
+  RS_LOCAL const uint4* from = (RS_LOCAL const uint4*)(line + (start & -VECTOR_BYTES));
+  return shift_bytes(from[0], from[1], start);
 }
 
 RS_FUNCTION void unload_elements(arguments args, RS_LOCAL const u8* smem, u32 first, u32 length,

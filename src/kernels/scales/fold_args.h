@@ -27,36 +27,36 @@ typedef struct {
 
 // The rest is for the calibrating kernel.
 
-enum { CALIBRATED_LANES = 4, CALIBRATED_OPERANDS = 2 + FOLDED_VALUES, MOST_CALIBRATED_AXES = 10 };
-
-// How a thread's lanes move. Bytes are for elements that are not aligned to their size.
-enum { ACCESS_VECTORS, ACCESS_ELEMENTS, ACCESS_BYTES };
+enum { CALIBRATED_OPERANDS = 2 + FOLDED_VALUES, MOST_CALIBRATED_AXES = 10 };
 
 typedef struct {
   i64 origin;
+  i64 lane_step;
   u32 kind;
-  u32 size;  // 0 if there is no array.
-  u32 access;
-  u32 unused;
+  u16 size;  // 0 if there is no array.
+  u16 is_unaligned;
 } calibrated_operand;
 
 // One digit of a thread's number.
 typedef struct {
-  i64 strides[CALIBRATED_OPERANDS];
-  fast_divisor by;
-  u32 count;
+  i64 steps[CALIBRATED_OPERANDS];
+  known_count count;
   u32 unused;
 } calibrated_axis;
 
 typedef struct {
   u64 numbers[FOLDED_VALUES];  // As float64, for those that are no arrays.
-  i64 columns;
-  i64 frames;
+  i64 source_frame_stride;
+  i64 destination_frame_stride;
   element_args element;
   u32 items;
   u32 rank;
+  u32 whole_stripes;
+  u32 last_stripe_columns;  // Of the one after those.
   u32 frames_per_thread;
+  u32 last_frames;
   u32 has_bias;
+  u32 divides;
   calibrated_operand operands[CALIBRATED_OPERANDS];  // The source, the destination, and the values.
   calibrated_axis axes[MOST_CALIBRATED_AXES];        // The columns, the frames, and any others.
 } calibration_args;

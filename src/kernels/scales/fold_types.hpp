@@ -11,6 +11,10 @@ namespace restride::detail::kernels {
 inline constexpr int fold_kernel_threads = 128;
 inline constexpr int calibrating_kernel_threads = 256;
 
+constexpr int calibrated_lanes(int conversion) {
+  return conversion == CONVERSION_WIDE ? 4 : 8;
+}
+
 static_assert(sizeof(calibration_args) + 8 * CALIBRATED_OPERANDS <= 1024,
               "OpenCL guarantees no more");
 

@@ -33,7 +33,16 @@ enum { FIELD_COUNT, FIELD_MEAN, FIELD_VAR, FIELD_STD, FIELD_MIN, FIELD_MAX, FIEL
 
 // What a field is written as: one of these, plus its size shifted up. A size in the low bits would
 // compile to a switch on four bits, which Oclgrind gets wrong.
-enum { WRITTEN_FLOAT, WRITTEN_SIGNED, WRITTEN_UNSIGNED, WRITTEN_SIZE_SHIFT = 4 };
+enum {
+  WRITTEN_FLOAT = 0,
+  WRITTEN_SIGNED = 1,
+  WRITTEN_UNSIGNED = 2,
+  WRITTEN_BFLOAT = 4,
+  WRITTEN_SIZE_SHIFT = 4
+};
+
+// The kinds of `share`, which name the variants of the merging kernel.
+enum { SHARES_MOMENTS, SHARES_FLOATS, SHARES_INTEGERS };
 
 // All that is kept of a set of numbers. The sums are of the numbers times `scale_for(low, high)`.
 typedef struct {
@@ -59,6 +68,7 @@ typedef struct {
   i64 repeats;  // How many times each element counts, for axes with a stride of zero.
   u32 wanted;   // A bit for each field. With none, whole `moments` go to the first.
   u32 parts;    // For each result. More than one go to scratch memory, and are merged from there.
+  u32 bias;     // What was added to each integer.
   u8 types[FIELDS];
   u8 sums;       // The sum takes the place of the mean.
   u8 are_whole;  // The elements are integers, so their sum is rounded to one.
@@ -80,19 +90,23 @@ typedef struct {
   u64 channel_step;  // Results from one channel to the next.
   u64 no_data;       // The bits of an element.
 
+  fast_divisor by_width;
+  fast_divisor by_fast;  // `across` down columns, and otherwise `down`.
+  fast_divisor by_splits;
   u32 across;  // Accumulators in a block.
   u32 down;    // Threads in a subgroup.
   u32 splits;  // Blocks that share an accumulator.
   u32 reduced_rank;
   u32 kept_rank;
-  u32 number;
-  u32 skips_nan;
-  u32 skips_no_data;
-  u32 gathers;     // Vectors are put together from single elements,
-  u32 misaligned;  // and those from single bytes.
-  u32 wraps;       // A run holds many rows of channels, end to end.
-  u32 reversed;    // The first channel in memory is the last in the results.
-  u32 huge;        // Numbers reach 2^31.
+  u8 number;
+  u8 skips_nan;
+  u8 skips_no_data;
+  u8 gathers;        // Vectors are put together from single elements,
+  u8 misaligned;     // and those from single bytes.
+  u8 wraps;          // A run holds many rows of channels, end to end.
+  u8 reversed;       // The first channel in memory is the last in the results.
+  u8 huge;           // Numbers reach 2^31.
+  u32 keeps_shares;  // Parts are shares as they are, and not moments.
   // Steps between a thread's loads. If it is less than `down`, no batch crosses into another run.
   u32 pace;
   i64 ahead;  // Down columns, elements from a thread's batch to its next.
@@ -103,10 +117,33 @@ typedef struct {
 
 typedef struct {
   u64 results;
-  u32 down;
-  u32 unused;
+  u32 down;  // A power of two.
+  u32 down_shift;
   output_args output;
 } merge_args;
+
+enum { SHALLOW_LANES = 4, SHALLOW_LOADS = 4, SHALLOW_AXES = 6, SHALLOW_DEPTH = 128 };
+
+// As `group_axis`.
+typedef struct {
+  i64 step;
+  fast_divisor by_earlier_axes;
+} shallow_axis;
+
+typedef struct {
+  i64 origin;
+  i64 destination_origin;
+  u64 reciprocal;  // Of the divisor, as a float64.
+  u32 divisor;     // 0 where the reciprocal is exact.
+  u32 results;
+  u32 depth;
+  u32 rank;
+  u32 field;
+  u32 kind;
+  element_args cast;  // From float64.
+  shallow_axis axes[SHALLOW_AXES];
+  i32 offsets[SHALLOW_DEPTH];  // From a result's first element.
+} shallow_args;
 
 typedef struct {
   i64 origin;

@@ -7,8 +7,11 @@ typedef struct {
 // An integer is rounded, and saturates.
 RS_FUNCTION u64 field_bits(double value, u32 type) {
   const u32 size = type >> WRITTEN_SIZE_SHIFT;
-  if ((type & (WRITTEN_SIGNED | WRITTEN_UNSIGNED)) == WRITTEN_FLOAT)
-    return size == 8 ? bits_of_double(value) : bits_of_float((float)value);
+  if ((type & (WRITTEN_SIGNED | WRITTEN_UNSIGNED)) == WRITTEN_FLOAT) {
+    if (size >= 4) return size == 8 ? bits_of_double(value) : bits_of_float((float)value);
+    const float odd = round_to_odd_float32(value);
+    return (type & WRITTEN_BFLOAT) != 0 ? bfloat_from_float(odd) : half_from_float(odd);
+  }
   const bool is_signed = (type & WRITTEN_SIGNED) != 0;
   const u64 highest = ~(u64)0 >> (64 - 8 * size + (is_signed ? 1 : 0));
   const double whole = rint(value);
@@ -21,13 +24,9 @@ RS_FUNCTION u64 field_bits(double value, u32 type) {
 RS_FUNCTION void write_field(const destinations* to, const output_args* args, u32 field, u64 result,
                              double value) {
   if ((args->wanted & (1U << field)) == 0) return;
-  const u64 bits = field_bits(value, args->types[field]);
   const u32 size = args->types[field] >> WRITTEN_SIZE_SHIFT;
   RS_GLOBAL u8* const at = to->fields[field] + args->offsets[field] + result * size;
-  if (size == 8) *(RS_GLOBAL u64*)at = bits;
-  if (size == 4) *(RS_GLOBAL u32*)at = (u32)bits;
-  if (size == 2) *(RS_GLOBAL u16*)at = (u16)bits;
-  if (size == 1) *at = (u8)bits;
+  store_element(at, field_bits(value, args->types[field]), size, false);
 }
 
 RS_FUNCTION void write_result(const destinations* to, const output_args* args, u64 result,

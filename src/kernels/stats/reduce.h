@@ -40,13 +40,16 @@ RS_FUNCTION seat find_seat(const stats_args* args, RS_LOCAL const stats_axis* ax
                            u32 thread) {
   // Neighbouring threads and blocks read neighbouring vectors.
   const u32 fast = COLUMNS ? args->across : args->down;
-  const u64 accumulator =
-      (u64)(block / args->splits) * args->across + (COLUMNS ? thread % fast : thread / fast);
+  const u32 slow = divide_by(thread, args->by_fast);
+  const u32 tile = divide_by(block, args->by_splits);
+  const u64 accumulator = (u64)tile * args->across + (COLUMNS ? thread - slow * fast : slow);
   seat me;
-  me.member = COLUMNS ? thread / fast : thread % fast;
-  me.split = block % args->splits;
+  me.member = COLUMNS ? slow : thread - slow * fast;
+  me.split = block - tile * args->splits;
   me.has_work = accumulator < args->accumulators && me.member < args->down;
-  me.group = COLUMNS ? accumulator / args->width : accumulator;
+  me.group = !COLUMNS     ? accumulator
+             : args->huge ? accumulator / args->width
+                          : divide_by((u32)accumulator, args->by_width);
   me.column = COLUMNS ? accumulator - me.group * args->width : 0;
   me.origin = args->origin + offset_of(args, axes + args->reduced_rank, args->kept_rank,
                                        me.has_work ? me.group : 0);
@@ -90,11 +93,16 @@ RS_FUNCTION void write_lane(share all, u32 lane, RS_GLOBAL moments* parts, const
     at = place_column(args, me->group, position, me->split);
   }
   if (!at.exists) return;
-  const moments m = moments_of(all, args);
+  const u64 part = at.result * args->output.parts + at.part;
+  if (args->keeps_shares) {
+    ((RS_GLOBAL share*)parts)[part] = all;
+    return;
+  }
+  const moments m = moments_of(all, &args->output);
   if (args->output.parts == 1) {
     write_result(to, &args->output, at.result, m);
   } else {
-    parts[at.result * args->output.parts + at.part] = m;
+    parts[part] = m;
   }
 }
 
@@ -105,12 +113,12 @@ RS_FUNCTION void reduce_block(RS_GLOBAL const u8* source, RS_GLOBAL moments* par
   tally lanes[LANES];
   add_steps(lanes, source, args, axes, &me);
   // Writing a lane is a long chain of arithmetic, so members take one each and write them at once.
-  share kept = share_of(no_tally(), args);
+  share kept = no_share();
   u32 taker = 0;
   RS_NO_UNROLL
   for (u32 lane = 0; lane < LANES; ++lane) {
     const share all = merge_subgroup(take_lane(lanes, args), shares, me.member, args->down,
-                                     COLUMNS ? args->across : 1);
+                                     COLUMNS ? args->across : 1, !COLUMNS);
     if (taker == 0) kept = all;
     if (LANES > 1) {
       if (taker != 0 && me.member == 0) shares[thread_index()] = all;

@@ -7,20 +7,10 @@
 
 enum { GROUP = LANE_ELEMENTS < 16 ? (int)LANE_ELEMENTS : 16 };
 
-typedef struct {
-  double sum;
-  double squares;
-  float pivot;  // NaN if any element is.
-  float low;
-  float high;
-  u32 count;
-} tally;
-
-typedef tally share;
+typedef share tally;
 
 RS_FUNCTION tally no_tally(void) {
-  const tally none = {0, 0, 0, INFINITY, -INFINITY, 0};
-  return none;
+  return no_share();
 }
 
 RS_FUNCTION float value_of(u32 bits, u32 number) {
@@ -33,40 +23,34 @@ RS_FUNCTION float value_of(u32 bits, u32 number) {
   return BFLOAT ? float_from_bits(bits << 16) : float_from_half((u16)bits);
 }
 
-RS_FUNCTION tally merge_shares(tally a, tally b) {
-  if (a.count == 0 || b.pivot != b.pivot) a.pivot = b.pivot;
-  const double shift = (double)b.pivot - (double)a.pivot;
-  const double sum = fma((double)b.count, shift, b.sum);
-  a.sum += sum;
-  a.squares += fma(shift, sum + b.sum, b.squares);
-  a.low = fmin(a.low, b.low);
-  a.high = fmax(a.high, b.high);
-  a.count += b.count;
-  return a;
-}
-
-RS_FUNCTION bool add_in_float32(tally* t, const float* x, float no_data) {
-  float low = x[0];
-  float high = x[0];
-  float total = x[0];
+// `present` has a bit for each element, and is not 0.
+RS_FUNCTION bool add_in_float32(tally* t, const float* x, bool is_whole, u32 present,
+                                float no_data) {
+  float low = INFINITY;
+  float high = -INFINITY;
+  float total = 0;
   RS_UNROLL
-  for (u32 i = 1; i < GROUP; ++i) {
+  for (u32 i = 0; i < GROUP; ++i) {
+    if (!is_whole && (present >> i & 1) == 0) continue;
     low = fmin(low, x[i]);
     high = fmax(high, x[i]);
     total += x[i];
   }
-  const float pivot = fmin(fmax(total * (1.0f / GROUP), low), high);
+  const u32 count = is_whole ? (u32)GROUP : count_ones(present);
+  const float share_of_each = is_whole ? 1.0f / GROUP : rough_reciprocal((float)count);
+  const float pivot = fmin(fmax(total * share_of_each, low), high);
   float sum = 0;
   float squares = 0;
   RS_UNROLL
   for (u32 i = 0; i < GROUP; ++i) {
+    if (!is_whole && (present >> i & 1) == 0) continue;
     const float distance = x[i] - pivot;
     sum += distance;
     squares = fused_multiply_add(distance, distance, squares);
   }
   const bool in_range = squares < INFINITY && (squares > 0x1p-90f || low == high);
   if (!in_range || (low <= no_data && no_data <= high)) return false;
-  const tally group = {sum, squares, pivot, low, high, GROUP};
+  const tally group = {sum, squares, pivot, low, high, count};
   *t = merge_shares(*t, group);
   return true;
 }
@@ -88,13 +72,19 @@ RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
     const u32 lane = group % LANES;
     const u32 first = group / LANES * GROUP * LANES + lane;
     float x[GROUP];
-    u64 members = 0;
     RS_UNROLL
     for (u32 i = 0; i < GROUP; ++i) {
       x[i] = value_of((u32)element_bits(in, first + i * LANES), args->number);
-      members |= (u64)1 << (first + i * LANES);
     }
-    if ((in->missing & members) == 0 && add_in_float32(lanes + lane, x, no_data)) continue;
+    if (in->missing == 0) {
+      if (add_in_float32(lanes + lane, x, true, 0, no_data)) continue;
+    } else {
+      u32 present = (u32)(~in->missing >> first) & ((1U << GROUP) - 1);
+      RS_UNROLL
+      for (u32 i = 0; i < GROUP && LANES > 1; ++i)
+        present = (i == 0 ? 0 : present) | (u32)is_present(in, first + i * LANES) << i;
+      if (present == 0 || add_in_float32(lanes + lane, x, false, present, no_data)) continue;
+    }
     RS_UNROLL
     for (u32 i = 0; i < GROUP; ++i) {
       const bool skipped = x[i] == no_data || (args->skips_nan && x[i] != x[i]);
@@ -105,9 +95,4 @@ RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
 
 RS_FUNCTION share share_of(tally t, const stats_args* args) {
   return t;
-}
-
-RS_FUNCTION moments moments_of(share s, const stats_args* args) {
-  return moments_about(s.pivot, s.count, s.sum, s.squares, s.pivot == s.pivot ? s.low : s.pivot,
-                       s.high);
 }

@@ -1,7 +1,7 @@
 // Exact sums of 8- and 16-bit integers. Signed ones are moved up by half their range.
 //
-// Each kind of tally offers the same names: a `tally` is one lane's sums in one thread, and a
-// `share` is what the threads of a subgroup merge.
+// Each kind of tally offers the same names: a `tally` is one lane's sums in one thread, and it
+// becomes a `share`.
 
 typedef struct {
   u64 squares;  // Bytes use only the low half.
@@ -11,21 +11,9 @@ typedef struct {
   u32 high;
 } tally;
 
-typedef struct {
-  u64 squares;
-  u64 sum;
-  u32 count;
-  u32 low;
-  u32 high;
-} share;
-
 RS_FUNCTION tally no_tally(void) {
   const tally none = {0, 0, 0, 0xffffffff, 0};
   return none;
-}
-
-RS_FUNCTION u32 bias_of(const stats_args* args) {
-  return args->number != NUMBER_SIGNED ? 0 : (SIZE == 1 ? 0x80 : 0x8000);
 }
 
 RS_FUNCTION void add_four_bytes(tally* t, u32 word) {
@@ -86,7 +74,7 @@ RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
       in->words[i] = ((((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >> 7) & 0x01010101;
     }
   }
-  const u32 bias = bias_of(args);
+  const u32 bias = args->output.bias;
   RS_UNROLL
   for (u32 i = 0; i < BATCH_WORDS; ++i) in->words[i] ^= bias * (SIZE == 1 ? 0x01010101 : 0x10001);
 
@@ -106,14 +94,4 @@ RS_FUNCTION share share_of(tally t, const stats_args* args) {
     s.high = max(t.high >> 24, (t.high >> 8) & 0xff);
   }
   return s;
-}
-
-RS_FUNCTION share merge_shares(share a, share b) {
-  const share both = {a.squares + b.squares, a.sum + b.sum, a.count + b.count, min(a.low, b.low),
-                      max(a.high, b.high)};
-  return both;
-}
-
-RS_FUNCTION moments moments_of(share s, const stats_args* args) {
-  return moments_of_integers(s.count, (i64)s.sum, (i64)s.squares, s.low, s.high, bias_of(args));
 }

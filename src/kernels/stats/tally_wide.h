@@ -13,8 +13,6 @@ typedef struct {
   u32 count;
 } tally;
 
-typedef moments share;
-
 enum { HAS_BASE = INTEGER && SIZE == 8 };
 
 RS_FUNCTION tally no_tally(void) {
@@ -123,12 +121,4 @@ RS_FUNCTION share share_of(tally t, const stats_args* args) {
     add_product_to_sum(&m, (double)t.count, (double)(u32)(t.base & 0xffff));
   }
   return m;
-}
-
-RS_FUNCTION share merge_shares(share a, share b) {
-  return merge_moments(a, b);
-}
-
-RS_FUNCTION moments moments_of(share s, const stats_args* args) {
-  return s;
 }

@@ -132,10 +132,8 @@ class job_plan final : public launch_plan {
 
   void add_pair(std::size_t pair, double share) {
     if (const std::optional<launch> alone = plan_transposition(copies_[pair], share, traits_)) {
-      const kernel_id its = alone->kernel;
-      job_launch& joined =
-          add({kernel_family::batch_transposing, its.variant(0), its.variant(1), its.variant(2)},
-              pair, alone->blocks, transposing_job{{}, 0, alone->arguments.as<transposing_args>()});
+      job_launch& joined = add(alone->kernel.with(batch_variant, 1), pair, alone->blocks,
+                               transposing_job{{}, 0, alone->arguments.as<transposing_args>()});
       // The kernel leaves idle the threads that a job's tiles do not need.
       joined.threads = std::max(joined.threads, alone->threads);
       joined.shared_bytes = std::max(joined.shared_bytes, alone->shared_bytes);

@@ -27,6 +27,9 @@ constexpr std::uint32_t reciprocal_of(std::int64_t divisor) {
 
 /// These are for divisors, and later numbers, below 2^31.
 kernels::fast_divisor divisor_of(std::int64_t value);
+inline kernels::known_count count_of(std::int64_t value) {
+  return {static_cast<std::uint32_t>(value), divisor_of(value)};
+}
 kernels::walk_axis encode(const walk_step& step);
 
 std::uint32_t kind_of(dtype type);

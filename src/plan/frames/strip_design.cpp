@@ -60,33 +60,99 @@ void lay_out(std::span<const resize_job> jobs, frame_args& args) {
   args.memory.row_weights = take(0);
 }
 
-/// More bands share the work out better, but each filters again the rows that it shares.
-i64 choose_band(std::span<const resize_job> jobs, const frame_args& args, i64 longest,
-                i64 resident_blocks) {
-  double rows_walked = 0;  // For each of the result's, which costs about as much again.
-  double rows_shared = 0;
-  double filled = 0;  // The bands of a margin take next to no time.
-  for (const resize_job& job : jobs) {
-    const axis_rule& rule = job.frame.rows;
-    rows_walked += std::min<double>(scale_of(rule), rule.most_taps) / real(std::ssize(jobs));
-    filled += real(rule.count) / args.height;
-    rows_shared += rule.most_taps / real(std::ssize(jobs));
+/// Means over the jobs.
+struct row_counts {
+  explicit row_counts(std::span<const resize_job> jobs, const frame_args& args) {
+    for (const resize_job& job : jobs) {
+      const axis_rule& rule = job.frame.rows;
+      walked += std::min<double>(scale_of(rule), rule.most_taps) / real(std::ssize(jobs));
+      shared += rule.most_taps / real(std::ssize(jobs));
+      filled += real(rule.count) / args.height / real(std::ssize(jobs));
+    }
   }
-  const double overhead = rows_shared + tuning::strips::starting_chunks * (4 << args.quad_bits);
-  const double strips = filled * real(i64{args.images_per_job} * args.strips);
+
+  double walked = 0;  ///< For each of the result's, which costs about as much again.
+  double shared = 0;  ///< By two bands.
+  double filled = 0;  ///< The share that is no margin, whose bands take next to no time.
+};
+
+/// More bands share the work out better, but each filters again the rows that it shares.
+i64 choose_band(const row_counts& counts, i64 images, const frame_args& args, i64 longest,
+                i64 resident_blocks) {
+  const double overhead = counts.shared + tuning::strips::starting_chunks * (4 << args.quad_bits);
+  const double strips = counts.filled * real(images * args.strips);
   // Blocks that straddle a margin's edge also end at different times.
-  const double last_wave =
-      tuning::strips::last_wave * (filled < 0.9 * real(std::ssize(jobs)) ? 2 : 1);
+  const double last_wave = tuning::strips::last_wave * (counts.filled < 0.9 ? 2 : 1);
   i64 best = 1;
   double least = std::numeric_limits<double>::infinity();
   for (i64 bands = divide_up(args.height, longest); bands <= args.height; bands += 1 + bands / 16) {
     const i64 rows = divide_up(args.height, bands);
     const double waves = strips * real(divide_up(args.height, rows)) / real(resident_blocks);
     const double time =
-        (std::max(waves, 1.0) + last_wave) * (real(rows) * (rows_walked + 1) + overhead);
+        (std::max(waves, 1.0) + last_wave) * (real(rows) * (counts.walked + 1) + overhead);
     if (time >= least) continue;
     least = time;
     best = rows;
+  }
+  return best;
+}
+
+i64 shared_bytes_of(const frame_args& args) {
+  return args.memory.row_weights + i64{args.band_rows} * args.row_words * VECTOR_BYTES;
+}
+
+/// Of a launch of a wave or so, in no particular unit.
+double estimated_time(const strip_design& design, const row_counts& counts, i64 images,
+                      const device_traits& traits) {
+  namespace weights = tuning::strips::small;
+  const frame_args& args = design.args;
+  const double chunk_rows = 4 << args.quad_bits;
+  const double chunks =
+      std::max(1.0, (args.band_rows * counts.walked + counts.shared + 2) / chunk_rows + 0.5);
+  const double row_passes = real(args.strip_columns << args.quad_bits) / design.threads;
+  const double column_passes =
+      std::ceil(std::min<double>(args.band_rows, chunk_rows / counts.walked) /
+                real(design.threads / (args.strip_columns / 4)));
+  const double block =
+      weights::start +
+      chunks * (weights::chunk + weights::row_word * row_passes * args.column_words +
+                weights::column_word * column_passes * args.row_words);
+  const double blocks_per_sm = real(images * args.strips * args.bands) / traits.sm_count;
+  const i64 resident = std::clamp<i64>(
+      traits.resident_shared_bytes / (design.shared_bytes + tuning::reserved_shared_bytes), 1,
+      weights::most_resident_blocks);
+  return block *
+         (std::max(blocks_per_sm / real(resident), 1.0) + weights::neighbour * blocks_per_sm);
+}
+
+/// Short bands of wide strips are mostly rows that their neighbours filter too. So for a small job,
+/// this tries other chunks, narrower strips and fewer blocks.
+strip_design quickest_design(strip_design best, const resize_problem& problem,
+                             std::span<const resize_job> jobs, const row_counts& counts,
+                             const device_traits& traits) {
+  const i64 images = problem.images_per_job * std::ssize(jobs);
+  double least = estimated_time(best, counts, images, traits);
+  strip_design next = best;
+  frame_args& args = next.args;
+  for (args.quad_bits = 1; args.quad_bits <= 3; ++args.quad_bits) {
+    for (i64 widest = 32; widest <= tuning::strips::widest_strip; widest *= 2) {
+      const i64 row_passes = (widest << args.quad_bits) / next.threads;
+      if (row_passes < 1 || row_passes > 4 || next.threads < WARP_SIZE) continue;
+      args.strip_columns = static_cast<u32>(
+          round_up(divide_up(problem.size.width, divide_up(problem.size.width, widest)), 4));
+      args.strips = static_cast<u32>(divide_up(problem.size.width, args.strip_columns));
+      lay_out(jobs, args);
+      for (i64 blocks = 2; blocks <= tuning::strips::blocks_per_sm; ++blocks) {
+        const i64 bands = std::max<i64>(blocks * traits.sm_count / (images * args.strips), 1);
+        args.band_rows = static_cast<u32>(divide_up(problem.size.height, bands));
+        args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
+        next.shared_bytes = shared_bytes_of(args);
+        const double time = estimated_time(next, counts, images, traits);
+        if (next.shared_bytes > traits.shared_bytes || time >= least) continue;
+        least = time;
+        best = next;
+      }
+    }
   }
   return best;
 }
@@ -120,6 +186,9 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
   const i64 share =
       traits.resident_shared_bytes / tuning::strips::blocks_per_sm - tuning::reserved_shared_bytes;
 
+  const row_counts counts{jobs, args};
+  const i64 images = problem.images_per_job * std::ssize(jobs);
+
   // The widest strip that fits. One that would leave threads idle may take more than its share.
   for (const i64 quad_bits : {tuning::strips::quad_bits, i64{0}}) {
     for (i64 widest = std::min(tuning::strips::widest_strip, 4 * threads);
@@ -135,11 +204,13 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
       if (rows_in(room) < needed) continue;
       const i64 longest = rows_in(rows_in(share) < needed ? room : std::min(share, room));
       args.strips = static_cast<u32>(divide_up(problem.size.width, args.strip_columns));
-      args.band_rows = static_cast<u32>(
-          choose_band(jobs, args, longest, tuning::strips::blocks_per_sm * traits.sm_count));
+      args.band_rows = static_cast<u32>(choose_band(
+          counts, images, args, longest, tuning::strips::blocks_per_sm * traits.sm_count));
       args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
-      return strip_design{args, static_cast<int>(threads),
-                          args.memory.row_weights + args.band_rows * row_bytes};
+      const strip_design widest_design{args, static_cast<int>(threads), shared_bytes_of(args)};
+      return args.band_rows >= tuning::strips::shortest_band
+                 ? widest_design
+                 : quickest_design(widest_design, problem, jobs, counts, traits);
     }
   }
   return std::nullopt;

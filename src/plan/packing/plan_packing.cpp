@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 #include <restride/error.hpp>
@@ -7,6 +8,7 @@
 #include "plan/common/encoding.hpp"
 #include "plan/common/late_plan.hpp"
 #include "plan/packing/packing_problem.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail {
@@ -16,16 +18,16 @@ using namespace gpu;
 using namespace kernels;
 
 sample_args encode_place(const sample_place& place) {
-  constexpr u32 zero_of_group = 7;
   constexpr u32 zeros_of_word = 0x4444;
-  sample_args args{zero_of_group << 12,
+  sample_args args{0,
                    {place.shifts[0], place.shifts[1]},
                    {place.masks[0], place.masks[1]},
                    {zeros_of_word, zeros_of_word}};
   for (u32 i = 0; i < place.bytes.size(); ++i) {
     const int byte = place.bytes.at(i);
-    args.picks |= (byte == no_byte ? zero_of_group : byte) << 4 * i;
-    if (byte != no_byte) args.inverse_picks[byte / 4] ^= (4 ^ i) << 4 * (byte % 4);
+    if (byte == no_byte) continue;
+    args.picks |= byte << 4 * i;
+    args.inverse_picks[byte / 4] ^= (4 ^ i) << 4 * (byte % 4);
   }
   return args;
 }
@@ -45,15 +47,12 @@ class packing_launch final : public launch_plan {
     }
     args_.group_bytes = row.group_bytes;
     args_.samples = row.samples();
-    args_.spare_bits = row.is_signed ? 32 - row.bits : 0;
     args_.lowest = row.lowest();
     args_.highest = row.highest();
     std::ranges::transform(row.places, args_.places, encode_place);
 
-    // Each thread has its four groups in flight once or twice.
-    const i64 samples = i64{threads_} * PACKING_LANES * std::clamp(row.samples(), 2, 4);
-    const packing_tile tile = choose_packing_tile(problem, samples, 2 * i64{WARP_SIZE});
-    lay_out_tile(problem, tile);
+    const packing_tile tile =
+        problem.packs ? plan_packing(problem) : plan_unpacking(problem, traits);
     for (std::size_t i = 0; i < problem.axes.size(); ++i) {
       const packing_axis& axis = problem.axes[i];
       const i64 step = i == 0 ? tile.columns : i == 1 ? tile.rows : 1;
@@ -79,6 +78,8 @@ class packing_launch final : public launch_plan {
     auto& args = only.arguments.as<packing_args>();
     args.bytes_origin = run.operands[0].offset;
     args.numbers_origin = run.operands[1].offset;
+    args.unpacking.first_vector += args.bytes_origin;
+    args.unpacking.last_vector += args.bytes_origin;
     args.is_unaligned = (stride_bits_ | args.numbers_origin) % number_size_ != 0 ? 1 : 0;
     bind_uniform(args.element, coefficient_at(*run.options[0], 0));
   }
@@ -95,25 +96,96 @@ class packing_launch final : public launch_plan {
   [[nodiscard]] std::size_t held_bytes() const override { return bytes_of(*this, scaled_); }
 
  private:
-  /// Shared memory has the numbers' order. Its odd pitch spreads the other order over the banks.
-  void lay_out_tile(const packing_problem& problem, packing_tile tile) {
-    const bool transposes = problem.transposes();
-    const i64 pitch = (transposes ? tile.rows : tile.columns) | 1;
-    const auto side = [](const packing_axis& axis, i64 extent, i64 smem_stride) {
+  void encode_tile(const packing_problem& problem, packing_tile tile) {
+    const auto side = [](const packing_axis& axis, i64 extent) {
       return tile_side{axis.byte_stride,
                        axis.number_stride,
                        static_cast<u32>(axis.channel_stride),
-                       static_cast<u32>(smem_stride),
+                       1,
                        static_cast<u32>(extent),
                        static_cast<u32>((axis.extent - 1) % extent + 1)};
     };
-    args_.columns = side(problem.axes[0], tile.columns, transposes ? pitch : 1);
-    args_.rows = side(problem.axes[1], tile.rows, transposes ? 1 : pitch);
+    args_.columns = side(problem.axes[0], tile.columns);
+    args_.rows = side(problem.axes[1], tile.rows);
     args_.groups = static_cast<u32>(tile.columns / args_.samples);
+    args_.transposes = problem.transposes() ? 1 : 0;
+  }
+
+  packing_tile plan_packing(const packing_problem& problem) {
+    // Each thread has its four groups in flight once or twice.
+    const i64 samples = i64{threads_} * packing_lanes(true) * std::clamp(args_.samples, 2U, 4U);
+    const packing_tile tile = choose_packing_tile(problem, samples, 2 * i64{WARP_SIZE});
+    encode_tile(problem, tile);
+    // Shared memory has the numbers' order. Its odd pitch spreads the other order over the banks.
+    const i64 fast = problem.transposes() ? tile.rows : tile.columns;
+    (problem.transposes() ? args_.columns : args_.rows).smem_stride = static_cast<u32>(fast | 1);
     args_.by_groups = divisor_of(args_.groups);
-    args_.by_fast = divisor_of(transposes ? tile.rows : tile.columns);
-    args_.transposes = transposes ? 1 : 0;
-    shared_bytes_ = pitch * (transposes ? tile.columns : tile.rows) * i64{sizeof(u32)};
+    args_.by_fast = divisor_of(fast);
+    shared_bytes_ = (fast | 1) * (tile.rows * tile.columns / fast) * i64{sizeof(u32)};
+    return tile;
+  }
+
+  packing_tile plan_unpacking(const packing_problem& problem, const device_traits& traits) {
+    i64 count = 1;
+    for (const packing_axis& axis : problem.axes) count *= axis.extent;
+    const i64 least = i64{threads_} * packing_lanes(false);
+    i64 samples =
+        std::clamp(count / (traits.sm_count * tuning::unpacking::tiles_per_sm) / least * least,
+                   least, threads_ * tuning::unpacking::samples_per_thread);
+    for (;; samples /= 2) {
+      const packing_tile tile = choose_packing_tile(problem, samples, 2 * i64{WARP_SIZE});
+      encode_tile(problem, tile);
+      lay_out_bytes(problem, tile);
+      if (shared_bytes_ > traits.shared_bytes * 2 / 3) continue;
+      lay_tracks(problem, tile);
+      return tile;
+    }
+  }
+
+  void lay_out_bytes(const packing_problem& problem, packing_tile tile) {
+    unpacking_args& how = args_.unpacking;
+    const i64 row_bytes = i64{args_.groups} * args_.group_bytes;
+    const i64 stride = problem.axes[1].byte_stride;
+    const bool has_runs = problem.axes[0].byte_stride == 1;
+    how.is_one_run = has_runs && stride >= row_bytes && stride <= row_bytes + SECTOR_BYTES ? 1 : 0;
+    // No vector is shared by two rows, and an odd number of them spreads the rows over the banks.
+    const i64 vectors = divide_up(row_bytes + VECTOR_BYTES - 1, VECTOR_BYTES);
+    const i64 pitch =
+        how.is_one_run != 0 ? stride : (vectors | 1) * VECTOR_BYTES + modulo(stride, VECTOR_BYTES);
+    // The word after a group's is read too.
+    shared_bytes_ = round_up((tile.rows - 1) * pitch + row_bytes, VECTOR_BYTES) + 2 * VECTOR_BYTES;
+    how.run_vectors = count_of(how.is_one_run != 0 ? shared_bytes_ / VECTOR_BYTES - 1 : vectors);
+    args_.rows.smem_stride = static_cast<u32>(pitch);
+    how.first_vector = 0;
+    how.last_vector = problem.axes[0].extent / args_.samples * args_.group_bytes - VECTOR_BYTES;
+    for (const packing_axis& axis : std::span{problem.axes}.subspan(1)) {
+      (axis.byte_stride < 0 ? how.first_vector : how.last_vector) +=
+          (axis.extent - 1) * axis.byte_stride;
+    }
+    if (!has_runs) how.last_vector = how.first_vector - 1;
+  }
+
+  /// Tracks follow the numbers where those run far, and otherwise cross them.
+  void lay_tracks(const packing_problem& problem, packing_tile tile) {
+    unpacking_args& how = args_.unpacking;
+    const bool transposes = problem.transposes();
+    const i64 fast = transposes ? tile.rows : tile.columns;
+    const i64 slow = transposes ? tile.columns : tile.rows;
+    const bool follows = fast >= WARP_SIZE * packing_lanes(false);
+    how.steps_down = follows == transposes ? 1 : 0;
+    const i64 unit = follows ? u32{WARP_SIZE} : how.steps_down != 0 ? 4 : 4 * args_.samples;
+    const i64 step = std::max(threads_ / (follows ? slow : fast) / unit, i64{1}) * unit;
+    how.side_by_side = count_of(follows ? step : fast);
+    how.tracks = static_cast<u32>(step * (follows ? slow : fast));
+    how.by_step = divisor_of(step);
+    const packing_axis& along = problem.axes[how.steps_down];
+    how.number_step = step * along.number_stride;
+    how.channel_step = static_cast<u32>(step * along.channel_stride);
+    how.smem_step =
+        static_cast<u32>(how.steps_down != 0 ? step * args_.rows.smem_stride
+                                             : step / args_.samples * args_.group_bytes);
+    how.sample_shift = std::countr_zero(args_.samples);
+    how.sign = static_cast<u32>(-args_.lowest);
   }
 
   copy_problem scaled_;  ///< Only for its table of channels.

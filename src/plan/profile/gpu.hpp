@@ -91,6 +91,7 @@ inline constexpr double start_clocks = 3800;  // What a plain kernel with next t
 inline constexpr double load_clocks = 1000;
 inline constexpr double instruction_clocks = 4;  // From one to the next that needs its result.
 inline constexpr double instructions_per_clock = 4;
+inline constexpr double sustained_per_clock = 2.6;  // What launch_time.hpp expects of those.
 inline constexpr double block_start_clocks = 100;
 // Tables take some hundred microseconds to make, so they must promise this much in every run.
 inline constexpr double least_clocks_saved_by_tables = 500;
@@ -138,6 +139,19 @@ inline constexpr double direct_kernel_instructions = 30;  ///< For an element in
 /// With no more than this for each byte of traffic, memory is the limit.
 inline constexpr double free_instructions_per_byte = 4;
 
+inline constexpr double mapped_start_instructions = 50;  ///< And the waits for arguments.
+
+// The same for the unit kernel, with `make bench ONLY=real_sizes` too.
+namespace units {
+inline constexpr double start_instructions = 30;
+inline constexpr double axis_instructions = 11;
+inline constexpr double search_instructions = 14;
+inline constexpr double list_instructions = 24;
+inline constexpr double move_instructions = 8;
+// Below this no other kernel could save what it takes to design it.
+inline constexpr double unrivalled_clocks = 2000;
+}  // namespace units
+
 // ---- Batches: `make bench ONLY=batches`.
 
 namespace pieces {
@@ -162,11 +176,30 @@ inline constexpr std::int64_t tiles_resident = 4;
 inline constexpr std::int64_t smallest_tile = 2048;
 }  // namespace tile_design
 
+// These were measured with `make bench ONLY=real_sizes,four_bits`.
+namespace piece_design {
+inline constexpr std::int64_t threads = 128;
+inline constexpr std::int64_t two_pass_threads = 256;
+inline constexpr std::int64_t measuring_blocks_per_sm = 3;
+inline constexpr std::int64_t small_slots_per_sm = 2048;
+inline constexpr double least_busy = 0.7;  // Of the threads' slots, unless the array is small.
+}  // namespace piece_design
+
+// ---- Packed samples and calibration: `make bench ONLY=instruments`.
+
+namespace unpacking {
+inline constexpr std::int64_t samples_per_thread = 32;
+inline constexpr std::int64_t tiles_per_sm = 8;  // With fewer, they shrink.
+}  // namespace unpacking
+
 // ---- Statistics: `make bench ONLY=statistics`.
 
 namespace gpu_launch {
 // Batches for a thread that make merging its subgroup cheap beside reading them.
 inline constexpr std::int64_t ample_batches = 8;
+inline constexpr std::int64_t batches_in_a_merge = 2;  // What a second launch costs.
+// Elements from one result to the next, up to which a warp's loads touch few lines.
+inline constexpr std::int64_t widest_shallow_step = 8;
 }  // namespace gpu_launch
 
 // ---- Frames: `make bench ONLY=frames`.
@@ -182,6 +215,17 @@ inline constexpr std::int64_t shortest_band = 32;
 inline constexpr double starting_chunks = 1.5;  ///< What a block's start costs.
 inline constexpr double last_wave =
     0.35;  ///< The share of a block's time for which the device is half idle.
+
+// A block's time in a small job. These are a least-squares fit to 24 random jobs of 1 to 35 MB,
+// each timed in 29 designs as `make bench ONLY=real_sizes` times it.
+namespace small {
+inline constexpr double start = 0.15;
+inline constexpr double chunk = 0.34;
+inline constexpr double row_word = 0.16;
+inline constexpr double column_word = 0.10;
+inline constexpr double neighbour = 0.32;  ///< What each block on its multiprocessor adds.
+inline constexpr std::int64_t most_resident_blocks = 6;
+}  // namespace small
 }  // namespace strips
 
 // ---- What OpenCL cannot be asked, in terms of what it can: `make bench DEVICE=opencl:0`.

@@ -8,6 +8,7 @@
 #include <restride/error.hpp>
 
 #include "plan/common/encoding.hpp"
+#include "plan/quantize/piece_design.hpp"
 #include "plan/quantize/tile_design.hpp"
 
 namespace restride::detail {
@@ -78,20 +79,20 @@ class block_launches final : public launch_plan {
  public:
   block_launches(const quantize_problem& problem, const device_traits& traits)
       : problem_{problem},
+        pieces_{design_pieces(problem, traits)},
         designs_{design_tiles(problem, traits, true), design_tiles(problem, traits, false)} {
     for (tile_design& design : designs_) {
       encode_axes(design, traits);
       encode_types(problem, design.args);
-      kernels.emplace_back(kernel_family::quantize, std::min<i64>(problem.source.size(), 4),
-                           std::min<i64>(problem.destination.size(), 4), design.scales_by_lane,
-                           problem.stored.has_value());
     }
+    kernels = {kernel_for(designs_[0].scales_by_lane, pieces_ ? pieces_->slots : 0),
+               kernel_for(designs_[1].scales_by_lane, 0)};
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
     const std::size_t which = run.operands[1].offset % VECTOR_BYTES == 0 ? 0 : 1;
     const tile_design& design = designs_[which];
-    launch first{kernels[which],
+    launch first{kernel_for(design.scales_by_lane, 0),
                  design.args.last_tile + 1,
                  design.threads,
                  {0, 1, 2, design.takes_two_passes ? scratch_memory : no_pointer, 3, 4},
@@ -112,6 +113,8 @@ class block_launches final : public launch_plan {
     args.last_window = args.source_origin + problem_.readable.end - VECTOR_BYTES - 4;
     args.is_unaligned = has_unaligned_elements(run) ? 1 : 0;
     args.leads = 1;
+    if (pieces_ && which == 0 && args.source_origin % VECTOR_BYTES == 0 && args.is_unaligned == 0)
+      return add_pieces(*pieces_, first, launches);
     if (design.loads_aligned && args.source_origin % VECTOR_BYTES == 0) args.load = MOVE_ALIGNED;
 
     const auto add_pass = [&](u32 pass) {
@@ -128,6 +131,11 @@ class block_launches final : public launch_plan {
   }
 
   [[nodiscard]] std::string describe() const override {
+    if (pieces_) {
+      return fmt::format("{}: in registers, by {} blocks of {} threads with {} vectors each\n",
+                         pieces_->args.maxima != 0 ? "two passes" : "one pass", pieces_->blocks,
+                         pieces_->threads, pieces_->slots);
+    }
     const tile_design& design = designs_[0];
     return fmt::format("{}: {}, each with {} threads and {} bytes of shared memory\n",
                        design.takes_two_passes ? "two passes" : "one pass", design.tiles.describe(),
@@ -138,6 +146,36 @@ class block_launches final : public launch_plan {
   }
 
  private:
+  [[nodiscard]] kernel_id kernel_for(bool scales_by_lane, int direct_slots) const {
+    return {kernel_family::quantize,
+            std::min<i64>(problem_.source.size(), 4),
+            std::min<i64>(problem_.destination.size(), 4),
+            scales_by_lane,
+            problem_.stored.has_value(),
+            direct_slots};
+  }
+
+  /// `next` has the operands bound.
+  void add_pieces(const piece_design& design, launch& next, launch_list& launches) const {
+    auto& args = next.arguments.as<quantize_args>();
+    args.pieces = design.args;
+    args.last_tile = static_cast<u32>(design.blocks - 1);
+    args.pass = problem_.rule ? PASS_FUSED : PASS_GIVEN;
+    next.kernel = kernels[0];
+    next.threads = design.threads;
+    next.shared_bytes = design.threads * i64{sizeof(u32)};
+    next.pointers[3] = design.args.maxima != 0 ? scratch_memory : no_pointer;
+    if (design.args.maxima != 0) {
+      args.pass = PASS_MEASURE;
+      next.blocks = design.args.maxima;
+      next.scratch_bytes = next.blocks * i64{sizeof(u32)};
+      launches.push_back(next);
+      args.pass = PASS_APPLY;
+    }
+    next.blocks = design.blocks;
+    launches.push_back(next);
+  }
+
   [[nodiscard]] bool has_unaligned_elements(const bindings& run) const {
     std::array bits{run.operands[0].offset, run.operands[1].offset, run.operands[2].offset,
                     run.operands[3].offset};
@@ -169,6 +207,7 @@ class block_launches final : public launch_plan {
   }
 
   quantize_problem problem_;
+  std::optional<piece_design> pieces_;  ///< For aligned arrays.
   std::array<tile_design, 2> designs_;  ///< For an aligned destination, and for any other.
 };
 

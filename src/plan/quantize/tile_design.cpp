@@ -12,10 +12,6 @@ using namespace kernels;
 
 using namespace tuning::tile_design;
 
-known_count count_of(i64 value) {
-  return {static_cast<u32>(value), divisor_of(value)};
-}
-
 /// float64 is float32 in shared memory.
 i64 staged_size(dtype type) {
   return std::min<i64>(type.size(), 4);

@@ -22,6 +22,8 @@ using namespace kernels;
 using axes = std::vector<source_axis>;
 
 constexpr i64 fast_division_limit = i64{1} << 31;
+// Beyond so many numbers, floats would lose more than 2^-27 to a pivot that is an outlier.
+constexpr i64 deepest_share = i64{1} << 25;
 using namespace tuning::gpu_launch;
 using tuning::burst_bytes;
 
@@ -42,7 +44,7 @@ i64 common_alignment(const axes& all, i64 limit) {
   return limit;
 }
 
-u32 number_kind(dtype type) {
+u8 number_kind(dtype type) {
   if (type == dtype::boolean) return NUMBER_BOOL;
   if (type == dtype::float8_e4m3fn) return NUMBER_E4M3;
   if (type == dtype::float8_e5m2) return NUMBER_E5M2;
@@ -174,8 +176,11 @@ class planner {
 
   void subgroup_rows() {
     const i64 for_lines = std::min(divide_up(steps_, loads()), line_bytes / load_bytes_);
-    args_.down =
-        power_of_two_within(std::min<i64>(std::max(wanted_subgroup(), for_lines), launch_.threads));
+    i64 down = std::max(wanted_subgroup(), for_lines);
+    // Where the device has room, no thread need wait for a second batch.
+    if (2 * power_of_two_within(down) * accumulators_ <= resident_blocks_ * launch_.threads)
+      down = 2 * down - 1;
+    args_.down = power_of_two_within(std::min<i64>(down, launch_.threads));
     args_.across = launch_.threads / args_.down;
   }
 
@@ -221,12 +226,20 @@ class planner {
              divide_up(run_steps, pace * loads()) * pace * loads());
   }
 
+  /// The fewest blocks for a tile that leave its threads as few batches as `most` would, or one if
+  /// that saves less than a merge takes.
+  [[nodiscard]] i64 useful_splits(i64 most, i64 batches) const {
+    const i64 each = std::max<i64>(divide_up(batches, std::max<i64>(most, 1)), 1);
+    if (each >= ample_batches) return most;
+    return merged_rows_ == 1 && batches - each <= batches_in_a_merge ? 1 : divide_up(batches, each);
+  }
+
   /// One wave of blocks, unless threads would get too many batches.
   void split() {
     const i64 tiles = divide_up(accumulators_, args_.across);
     const i64 batches = divide_up(steps_, loads() * args_.down);
     const i64 waves = divide_up(divide_up(batches, MAX_BATCHES) * tiles, resident_blocks_);
-    const i64 splits = std::max({std::min(waves * resident_blocks_ / tiles, batches / 2),
+    const i64 splits = std::max({useful_splits(waves * resident_blocks_ / tiles, batches),
                                  divide_up(batches, MAX_BATCHES), i64{1}});
     launch_.blocks = tiles * splits;
     if (launch_.blocks * merged_rows_ >= fast_division_limit) {
@@ -235,17 +248,21 @@ class planner {
                       problem_.results(), problem_.depth())};
     }
     args_.splits = splits;
+    args_.by_splits = divisor_of(splits);
+    args_.by_fast = divisor_of(launch_.columns ? args_.across : args_.down);
     if (launch_.columns) {
       args_.ahead = splits * args_.down * loads() * static_cast<i64>(args_.width) * lanes();
     }
-    args_.output = {.offsets = {},
-                    .ddof = problem_.ddof,
-                    .repeats = problem_.repeats,
-                    .wanted = 0,
-                    .parts = static_cast<u32>(splits * merged_rows_),
-                    .types = {},
-                    .sums = 0,
-                    .are_whole = 0};
+    args_.output = {
+        .offsets = {},
+        .ddof = problem_.ddof,
+        .repeats = problem_.repeats,
+        .wanted = 0,
+        .parts = static_cast<u32>(splits * merged_rows_),
+        .bias = problem_.type.is_signed_integer() && size_ <= 2 ? 1U << (8 * size_ - 1) : 0,
+        .types = {},
+        .sums = 0,
+        .are_whole = 0};
   }
 
   void encode_axes() {
@@ -258,7 +275,8 @@ class planner {
     args_.reduced_rank = reduced_.size();
     args_.kept_rank = kept_.size();
     std::ranges::transform(kept_, std::ranges::transform(reduced_, args_.axes, encode).out, encode);
-    args_.huge = std::max(steps_, accumulators_) >= fast_division_limit;
+    args_.huge = std::max(steps_, accumulators_) >= fast_division_limit - launch_.threads;
+    if (args_.huge == 0) args_.by_width = divisor_of(static_cast<i64>(args_.width));
   }
 
   void plan_merge() {
@@ -269,7 +287,9 @@ class planner {
         std::min({parts, i64{launch_.threads}, resident_blocks_ * launch_.threads / 2 / results}));
     launch_.scratch_bytes = results * parts * i64{sizeof(moments)};
     launch_.merge_blocks = divide_up(results * down, launch_.threads);
-    launch_.merge = {static_cast<u64>(results), static_cast<u32>(down), 0, args_.output};
+    launch_.merge = {static_cast<u64>(results), static_cast<u32>(down),
+                     static_cast<u32>(std::countr_zero<u64>(down)), args_.output};
+    args_.keeps_shares = problem_.depth() <= deepest_share;
   }
 
   const stats_problem& problem_;

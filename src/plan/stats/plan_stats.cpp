@@ -5,6 +5,7 @@
 #include <restride/error.hpp>
 
 #include "plan/stats/gpu_launch.hpp"
+#include "plan/stats/shallow_launch.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail {
@@ -18,6 +19,13 @@ kernel_id reduce_kernel(dtype type, bool columns) {
     return {kernel_family::reduce_floats, type.size(), columns, type == dtype::bfloat16};
   if (type.size() <= 2) return {kernel_family::reduce_integers, type.size(), columns};
   return {kernel_family::reduce_wide, type.size(), columns, type.is_integer()};
+}
+
+kernel_id merge_kernel(kernel_id reducing, const stats_args& args) {
+  const kernel_family family = args.keeps_shares != 0 ? reducing.family() : kernel_family::merge;
+  return {kernel_family::merge, family == kernel_family::reduce_floats     ? SHARES_FLOATS
+                                : family == kernel_family::reduce_integers ? SHARES_INTEGERS
+                                                                           : SHARES_MOMENTS};
 }
 
 void require_support(dtype type, const device_traits& traits) {
@@ -38,10 +46,14 @@ class reduction_plan final : public launch_plan {
     require_support(problem.type, traits);
     if (traits.is_cpu) traits_.max_block_threads = 1;
     aligned_ = plan_stats(problem, traits_, 0);
-    kernels = {reduce_kernel(problem.type, aligned_.columns), kernel_family::merge};
+    shallow_ = plan_shallow(problem, traits_);
+    kernels = {reduce_kernel(problem.type, aligned_.columns)};
+    if (aligned_.scratch_bytes != 0) kernels.push_back(merge_kernel(kernels[0], aligned_.args));
+    if (shallow_) kernels.emplace_back(kernel_family::reduce_shallow, problem.type.size());
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
+    if (shallow_ && bind_shallow(*shallow_, aligned_.threads, run, launches)) return;
     const i64 offset = run.operands[0].offset;
     const i64 misalignment = offset & (ROW_VECTOR_BYTES - 1);
     stats_launch plan = misalignment == 0 ? aligned_ : plan_stats(problem_, traits_, misalignment);
@@ -56,7 +68,8 @@ class reduction_plan final : public launch_plan {
     plan.args.output.wanted = wanted_fields(run);
     const field_formats formats = formats_of(run);
     std::ranges::transform(formats.types, plan.args.output.types, [](dtype type) {
-      const int kind = type.is_float()            ? WRITTEN_FLOAT
+      const int kind = type == dtype::bfloat16    ? WRITTEN_BFLOAT
+                       : type.is_float()          ? WRITTEN_FLOAT
                        : type.is_signed_integer() ? WRITTEN_SIGNED
                                                   : WRITTEN_UNSIGNED;
       return static_cast<u8>(type.size() << WRITTEN_SIZE_SHIFT | kind);
@@ -71,7 +84,7 @@ class reduction_plan final : public launch_plan {
     if (plan.scratch_bytes == 0) return;
     launches.back().scratch_bytes = plan.scratch_bytes;
     plan.merge.output = plan.args.output;
-    launches.push_back({kernels[1],
+    launches.push_back({merge_kernel(kernels[0], plan.args),
                         plan.merge_blocks,
                         plan.threads,
                         {scratch_memory, to[0], to[1], to[2], to[3], to[4], to[5]},
@@ -86,6 +99,7 @@ class reduction_plan final : public launch_plan {
   stats_problem problem_;
   device_traits traits_;
   stats_launch aligned_;
+  std::optional<shallow_args> shallow_;
 };
 
 class read_plan final : public launch_plan {

@@ -61,7 +61,7 @@ struct stats_problem {
 }
 
 struct field_formats {
-  /// The count is int64. The others are float32, float64 or integers, or on the CPU any real type.
+  /// The count is int64. The others are of any real type, but on a GPU not float8 or bool.
   std::array<dtype, kernels::FIELDS> types{dtype::int64,   dtype::float64, dtype::float64,
                                            dtype::float64, dtype::float64, dtype::float64};
   bool sums = false;       ///< The sum takes the place of the mean.

@@ -10,7 +10,6 @@ namespace restride::detail::kernels {
 namespace {
 
 // clang-format off
-RS_FUNCTION float divide_exactly(float a, float b) { return __fdiv_rn(a, b); }
 RS_FUNCTION float divided_unless_by_one(float a, float b) { return b == 1.0f ? a : divide_exactly(a, b); }
 // Unlike `join_halves`, it becomes part of the conversions that made them.
 RS_FUNCTION u32 join_pairs(u16 low, u16 high) { u32 n; asm("mov.b32 %0, {%1, %2};" : "=r"(n) : "h"(low), "h"(high)); return n; }
@@ -41,8 +40,10 @@ RS_FUNCTION u32 larger_magnitudes(u32 a, u32 b, int size) {
 #include "kernels/common/vector_bytes.h"
 #include "kernels/quantize/scale_rules.h"
 
-template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE, bool FOUR_BITS>
+template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE, bool FOUR_BITS, int DIRECT_SLOTS>
 struct quantize_body {
+#include "kernels/quantize/items.h"
+#include "kernels/quantize/scale_values.h"
 #include "kernels/quantize/tiles.h"
 #include "kernels/quantize/scales.h"
 #include "kernels/quantize/slots.h"
@@ -50,6 +51,7 @@ struct quantize_body {
 #include "kernels/quantize/unload.h"
 #include "kernels/quantize/convert_tile.h"
 #include "kernels/quantize/quantize.h"
+#include "kernels/quantize/direct.h"
 };
 // clang-format on
 
@@ -64,24 +66,42 @@ __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
                       const_cast<u8*>(smem));
 }
 
-template <int From, int To, bool ByLane, bool FourBits>
-cuda::compiled_kernel variant() {
-  return {{gpu::kernel_family::quantize, From, To, ByLane, FourBits},
-          quantize_kernel<quantize_body<From, To, ByLane, FourBits>>,
-          true};
+template <class Body>
+__global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
+    direct_quantize_kernel(const u8* source, u8* destination, u8* scales, u32* maxima,
+                           const u8* zeros, const u8* tensor_scale,
+                           const __grid_constant__ quantize_args args) {
+  extern __shared__ uint4 shared[];
+  Body::quantize_directly(source, destination, scales, maxima, zeros, tensor_scale, &args,
+                          reinterpret_cast<u32*>(shared));
 }
 
-template <bool FourBits, bool... ByLane>
+template <int From, int To, bool ByLane, bool FourBits, int DirectSlots = 0>
+cuda::compiled_kernel variant() {
+  using body = quantize_body<From, To, ByLane, FourBits, DirectSlots>;
+  const gpu::kernel_id id{gpu::kernel_family::quantize, From, To, ByLane, FourBits, DirectSlots};
+  if constexpr (DirectSlots != 0) {
+    return {id, direct_quantize_kernel<body>};
+  } else {
+    return {id, quantize_kernel<body>, true};
+  }
+}
+
+template <int From, int To, bool... FourBits>
 cuda::kernel_list variants() {
-  return {variant<2, 1, ByLane, FourBits>()..., variant<4, 1, ByLane, FourBits>()...,
-          variant<1, 2, ByLane, FourBits>()..., variant<1, 4, ByLane, FourBits>()...};
+  return {variant<From, To, false, FourBits>()..., variant<From, To, true, FourBits>()...,
+          variant<From, To, false, FourBits, ITEM_SLOTS / 2>()...,
+          variant<From, To, false, FourBits, ITEM_SLOTS>()...};
 }
 
 }  // namespace
 }  // namespace restride::detail::kernels
 
 restride::detail::cuda::kernel_list restride::detail::cuda::quantize_kernels() {
-  kernel_list all = kernels::variants<false, false, true>();
-  for (const compiled_kernel& next : kernels::variants<true, false, true>()) all.push_back(next);
+  using kernels::variants;
+  kernel_list all;
+  for (const kernel_list& next : {variants<2, 1, false, true>(), variants<4, 1, false, true>(),
+                                  variants<1, 2, false, true>(), variants<1, 4, false, true>()})
+    all.insert(all.end(), next.begin(), next.end());
   return all;
 }

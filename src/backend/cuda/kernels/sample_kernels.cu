@@ -12,40 +12,45 @@ namespace {
 #include "kernels/common/divide.h"
 #include "kernels/common/elements.h"
 
-template <int CONVERSION, bool PACKS>
+template <int CONVERSION, int LANES>
 struct packing_body {
-  static constexpr int LANES = PACKING_LANES;
 #include "kernels/common/convert.h"
-#include "kernels/packing/packing.h"
+#include "kernels/packing/packed_tile.h"
+#include "kernels/packing/pack.h"
+#include "kernels/packing/unpack.h"
 };
 
+template <int CONVERSION, int LANES = calibrated_lanes(CONVERSION)>
 struct calibrating_body {
-  static constexpr int CONVERSION = CONVERSION_WIDE;
-  static constexpr int LANES = CALIBRATED_LANES;
 #include "kernels/common/convert.h"
 #include "kernels/scales/calibrate.h"
 };
 // clang-format on
 
-template <class Body>
+template <class Body, bool Packs>
 __global__ void __launch_bounds__(packing_kernel_threads, 4)
     packing_kernel(u8* bytes, u8* numbers, const u8* table,
                    const __grid_constant__ packing_args args) {
-  extern __shared__ u32 samples[];
-  Body::move_packed_tile(bytes, numbers, table, &args, samples);
+  extern __shared__ uint4 staging[];
+  if constexpr (Packs) {
+    Body::pack_tile(bytes, numbers, table, &args, reinterpret_cast<u32*>(staging));
+  } else {
+    Body::unpack_tile(bytes, numbers, table, &args, reinterpret_cast<u8*>(staging));
+  }
 }
 
-__global__ void __launch_bounds__(calibrating_kernel_threads, 3)
+template <int Conversion>
+__global__ void __launch_bounds__(calibrating_kernel_threads, Conversion == CONVERSION_WIDE ? 3 : 4)
     calibrating_kernel(const u8* source, u8* destination, const u8* scale, const u8* bias,
                        const u8* mean, const u8* deviation,
                        const __grid_constant__ calibration_args args) {
-  calibrating_body::calibrate(source, destination, scale, bias, mean, deviation, &args);
+  calibrating_body<Conversion>::calibrate(source, destination, scale, bias, mean, deviation, &args);
 }
 
 template <int Conversion, bool Packs>
 cuda::compiled_kernel packing_variant() {
   return {{gpu::kernel_family::packing, Conversion, Packs},
-          packing_kernel<packing_body<Conversion, Packs>>};
+          packing_kernel<packing_body<Conversion, packing_lanes(Packs)>, Packs>};
 }
 
 }  // namespace
@@ -53,9 +58,11 @@ cuda::compiled_kernel packing_variant() {
 
 restride::detail::cuda::kernel_list restride::detail::cuda::sample_kernels() {
   using namespace kernels;
-  return {packing_variant<CONVERSION_NARROW, false>(),
-          packing_variant<CONVERSION_NARROW, true>(),
-          packing_variant<CONVERSION_WIDE, false>(),
-          packing_variant<CONVERSION_WIDE, true>(),
-          {gpu::kernel_family::calibrate, calibrating_kernel}};
+  return {
+      packing_variant<CONVERSION_NARROW, false>(),
+      packing_variant<CONVERSION_NARROW, true>(),
+      packing_variant<CONVERSION_WIDE, false>(),
+      packing_variant<CONVERSION_WIDE, true>(),
+      {{gpu::kernel_family::calibrate, CONVERSION_NARROW}, calibrating_kernel<CONVERSION_NARROW>},
+      {{gpu::kernel_family::calibrate, CONVERSION_WIDE}, calibrating_kernel<CONVERSION_WIDE>}};
 }

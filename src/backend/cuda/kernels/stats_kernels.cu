@@ -10,38 +10,45 @@ namespace {
 // The order of the bodies matters.
 // clang-format off
 #include "kernels/common/divide.h"
+#include "kernels/common/elements.h"
 #include "kernels/stats/moments.h"
 #include "kernels/stats/output.h"
 #include "kernels/stats/read.h"
 
 template <int SIZE, bool COLUMNS>
 struct integer_body {
+#include "kernels/stats/share_integers.h"
 #include "kernels/stats/batch.h"
 #include "kernels/stats/tally_integers.h"
 #include "kernels/stats/subgroup.h"
 #include "kernels/stats/reduce.h"
+#include "kernels/stats/merge.h"
 };
 
 template <int SIZE, bool COLUMNS, bool BFLOAT>
 struct float_body {
+#include "kernels/stats/share_floats.h"
 #include "kernels/stats/batch.h"
 #include "kernels/stats/tally_floats.h"
 #include "kernels/stats/subgroup.h"
 #include "kernels/stats/reduce.h"
+#include "kernels/stats/merge.h"
 };
 
 template <int SIZE, bool COLUMNS, bool INTEGER>
 struct wide_body {
+#include "kernels/stats/share_moments.h"
 #include "kernels/stats/batch.h"
 #include "kernels/stats/tally_wide.h"
 #include "kernels/stats/subgroup.h"
 #include "kernels/stats/reduce.h"
+#include "kernels/stats/merge.h"
 };
 
-struct merge_body {
-#include "kernels/stats/merge_shares.h"
-#include "kernels/stats/subgroup.h"
-#include "kernels/stats/merge.h"
+template <int SIZE, int CONVERSION = CONVERSION_WIDE, int LANES = SHALLOW_LANES>
+struct shallow_body {
+#include "kernels/common/convert.h"
+#include "kernels/stats/shallow.h"
 };
 // clang-format on
 
@@ -55,17 +62,35 @@ __global__ void __launch_bounds__(STATS_THREADS, Columns ? COLUMN_BLOCKS_PER_SM 
   Body::reduce_block(source, parts, &to, &args, args.axes, shares);
 }
 
-__global__ void merge(const moments* parts, u8* count, u8* mean, u8* var, u8* std, u8* low,
-                      u8* high, const __grid_constant__ merge_args args) {
-  __shared__ moments shares[STATS_THREADS];
-  wait_for_earlier_kernels();
+template <class Body>
+__global__ void merge(const typename Body::share* parts, u8* count, u8* mean, u8* var, u8* std,
+                      u8* low, u8* high, const __grid_constant__ merge_args args) {
+  __shared__ typename Body::share shares[STATS_THREADS];
   const destinations to{{count, mean, var, std, low, high}};
-  merge_body::merge_block(parts, &to, &args, shares);
+  Body::merge_block(parts, &to, &args, shares);
+}
+
+template <int Size>
+__global__ void __launch_bounds__(STATS_THREADS, 4)
+    reduce_shallow(const u8* __restrict__ source, u8* destination,
+                   const __grid_constant__ shallow_args args) {
+  shallow_body<Size>::reduce_shallow(source, destination, &args, args.offsets);
 }
 
 __global__ void plain_read(const u8* __restrict__ source, u32* sink,
                            const __grid_constant__ read_args args) {
   read_block(source, sink, &args);
+}
+
+cuda::kernel_list other_kernels() {
+  using family = gpu::kernel_family;
+  return {{{family::merge, SHARES_MOMENTS}, merge<wide_body<8, false, false>>},
+          {{family::merge, SHARES_FLOATS}, merge<float_body<4, false, false>>},
+          {{family::merge, SHARES_INTEGERS}, merge<integer_body<1, false>>},
+          {{family::reduce_shallow, 1}, reduce_shallow<1>},
+          {{family::reduce_shallow, 2}, reduce_shallow<2>},
+          {{family::reduce_shallow, 4}, reduce_shallow<4>},
+          {family::read, plain_read}};
 }
 
 template <bool C>
@@ -88,7 +113,6 @@ cuda::kernel_list reduce_kernels() {
 restride::detail::cuda::kernel_list restride::detail::cuda::stats_kernels() {
   kernel_list all = kernels::reduce_kernels<false>();
   for (const compiled_kernel& kernel : kernels::reduce_kernels<true>()) all.push_back(kernel);
-  all.emplace_back(gpu::kernel_family::merge, kernels::merge);
-  all.emplace_back(gpu::kernel_family::read, kernels::plain_read);
+  for (const compiled_kernel& kernel : kernels::other_kernels()) all.push_back(kernel);
   return all;
 }

@@ -6,7 +6,7 @@ template <int Conversion, int From, int To>
 void add_transposing(cuda::kernel_list& all) {
   using body = transposing_body<Conversion, From, To>;
   all.push_back(transposing<Conversion, From, To>());
-  all.push_back({{gpu::kernel_family::batch_transposing, Conversion, From, To},
+  all.push_back({{gpu::kernel_family::transposing, Conversion, From, To, true},
                  batch_transposing_kernel<body>});
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "kernels/mapped/mapped_types.hpp"
@@ -44,6 +46,13 @@ struct mapped_form : mapped_copy {
   void widen_unit(std::int64_t bits);
 };
 
+/// Without addresses, a kernel reaches only the buffers that it is given.
+template <class Operand>
+[[nodiscard]] bool is_one_buffer(const std::vector<Operand>& arrays) {
+  return std::ranges::all_of(arrays,
+                             [&](const Operand& next) { return next.buffer == arrays[0].buffer; });
+}
+
 /// Where the constants or the host's list start in the table of values, after the scales.
 [[nodiscard]] std::int64_t host_table_offset(const mapped_copy& copy);
 
@@ -62,6 +71,13 @@ void bind_lists(const index_lists& lists, const bindings& run, Arguments& args) 
     args.source_list.origin += run.operands[lists.source.operand].offset;
   if (lists.destination.is_on_device)
     args.destination_list.origin += run.operands[lists.destination.operand].offset;
+}
+
+/// Fills a vector with a run's constant, if it has so many bytes and not 0.
+inline void bind_pattern(const bindings& run, std::int64_t period, std::uint32_t* pattern) {
+  auto* const vector = reinterpret_cast<std::byte*>(pattern);
+  for (int i = 0; i < kernels::VECTOR_BYTES && period != 0; ++i)
+    vector[i] = run.host_bytes[i % period];
 }
 
 /// The launches for `list_checks`, whose lists are still to be bound.
@@ -88,6 +104,14 @@ struct mapped_design {
 mapped_design design_slots(mapped_form form, const device_traits& traits);
 /// Nothing if no rows fit shared memory.
 std::optional<mapped_design> design_rows(const mapped_form& form, const device_traits& traits);
+
+/// Null unless the unit kernel takes the copy, and would be the fastest.
+std::unique_ptr<launch_plan> plan_in_units(const mapped_form& form, const device_traits& traits,
+                                           const std::function<double()>& clocks_of_others);
+
+/// It takes any copy, in as many launches as it needs.
+std::unique_ptr<launch_plan> plan_in_slots_or_rows(const mapped_copy& copy,
+                                                   const device_traits& traits);
 
 /// Null unless the row kernel takes the copy in one launch, and would beat mapping each element.
 std::unique_ptr<launch_plan> plan_in_rows(const mapped_copy& copy, const device_traits& traits);

@@ -1,4 +1,4 @@
-// A mapped copy goes to the slot kernel, or to the row kernel where runs are short. One that a
+// A mapped copy goes to the unit kernel, the slot kernel, or the row kernel. One that a
 // launch cannot number is cut in two until it can.
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include "plan/mapped/gpu/mapped_form.hpp"
 #include "plan/profile/bus.hpp"
 #include "plan/profile/gpu.hpp"
+#include "plan/profile/launch_time.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail {
@@ -53,11 +54,6 @@ cut halve_sources(const mapped_copy& copy) {
 /// Nothing if the arguments can hold the form.
 std::optional<cut> cut_to_fit(const mapped_copy& copy, const mapped_form& form,
                               const device_traits& traits) {
-  // Without addresses, a kernel reaches only the buffers that it is given.
-  const auto is_one_buffer = [](const auto& arrays) {
-    return std::ranges::all_of(
-        arrays, [&](const mapped_operand& next) { return next.buffer == arrays[0].buffer; });
-  };
   if (!is_one_buffer(copy.joined_destinations))
     return cut{copy.destinations_axis(), std::ssize(copy.joined_destinations) / 2};
   if (copy.sources.size() > MOST_SOURCES && !is_one_buffer(copy.sources))
@@ -115,6 +111,17 @@ mapped_design choose_design(const mapped_copy& copy, const mapped_form& form,
   return rows && cost_of(*rows) < cost_of(slots) ? *rows : slots;
 }
 
+double clocks_of(const mapped_design& design, const mapped_form& form,
+                 const device_traits& traits) {
+  const double elements = design.args.elements;
+  const double threads = real(design.blocks * design.threads);
+  return estimated_clocks(
+      {2 * elements * design.args.element.source_size, threads,
+       tuning::mapped_start_instructions + design.instructions * elements / threads,
+       form.list_axis() >= 0 ? 2.0 : 1.0},
+      traits);
+}
+
 /// Whether the row kernel would be far faster, if it were given only as many sources as it can
 /// stage.
 bool has_many_narrow_sources(const mapped_copy& copy, const mapped_design& whole,
@@ -158,10 +165,7 @@ class mapped_plan final : public launch_plan {
       bind_lists(copy_.lists, run, args);
       if (next.sources.fit_arguments()) next.sources.bind_origins(run, args.origins);
       bind_uniform(args.element, coefficient_at(*run.options[0], 0));
-      if (const i64 period = copy_.constants.bytes; period != 0) {
-        auto* const vector = reinterpret_cast<std::byte*>(args.channels.pattern);
-        for (i64 i = 0; i < VECTOR_BYTES; ++i) vector[i] = run.host_bytes[i % period];
-      }
+      bind_pattern(run, copy_.constants.bytes, args.channels.pattern);
     }
   }
 
@@ -275,6 +279,14 @@ class mapped_plan final : public launch_plan {
 }  // namespace
 
 std::unique_ptr<launch_plan> plan_launches(const mapped_copy& copy, const device_traits& traits) {
+  const mapped_form form{copy};
+  const auto others = [&] { return clocks_of(choose_design(copy, form, traits), form, traits); };
+  if (auto units = plan_in_units(form, traits, others)) return units;
+  return plan_in_slots_or_rows(copy, traits);
+}
+
+std::unique_ptr<launch_plan> gpu::plan_in_slots_or_rows(const mapped_copy& copy,
+                                                        const device_traits& traits) {
   return folding_late_values(std::make_unique<mapped_plan>(with_short_elements(copy), traits),
                              copy.operation, copy.channels(), traits);
 }

@@ -1,0 +1,22 @@
+#pragma once
+
+// How the quantising kernel's direct variant cuts rows into pieces, and shares those among threads.
+
+#include <optional>
+
+#include "plan/quantize/quantize_problem.hpp"
+
+namespace restride::detail::gpu {
+
+struct piece_design {
+  int slots;  ///< For each thread.
+  int threads;
+  std::int64_t blocks;
+  kernels::piece_tiling args;
+};
+
+/// Nothing if tiles must do it, or would be faster. It needs both arrays aligned to 16 bytes.
+std::optional<piece_design> design_pieces(const quantize_problem& problem,
+                                          const device_traits& traits);
+
+}  // namespace restride::detail::gpu
