@@ -24,6 +24,7 @@ class Job:
     out: Tensor  # All of it, gaps included.
     torch: Callable[[], object]
     restride: Callable[[], object]
+    tolerance: float = 0  # Relative, where sums are taken in another order.
 
     def is_right(self) -> bool:
         """Against PyTorch's result, in an output that was poisoned first."""
@@ -32,6 +33,8 @@ class Job:
         expected = self.out.clone()
         self.out.fill_(POISON)
         self.restride()
+        if self.tolerance:
+            return torch.allclose(self.out, expected, self.tolerance, self.tolerance)
         return torch.equal(self.out, expected)
 
 

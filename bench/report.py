@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints one run of `make bench` into the manual, between the marks for its kind of device."""
+"""Prints one run of `make bench` into the manual, between the marks for its machine."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ PAGE = Path(__file__).parents[1] / "docs/performance.md"
 # These are beside another library's call, and not a plain copy.
 BESIDE_A_PEER = "cpu_jobs", "processors"
 LISTED_IN_FULL = "four_bits", "instruments", "files", *BESIDE_A_PEER
+LISTED_FOR_A_GPU = "bus", "pinned", "pinned_pages", "batches", "pages", "quantize", "frames"
 
 
 def summary_row(name: str, table: dict[str, Any]) -> str:
@@ -47,11 +48,21 @@ def losses(name: str, table: dict[str, Any]) -> list[str]:
     return rows
 
 
-def render(tables: dict[str, Any]) -> str:
+def whole_programs(table: dict[str, Any]) -> list[str]:
+    rows = ["| Program | PyTorch | Under `accelerate()` | Speed-up |\n|---|---|---|---|"]
+    for case in table["cases"]:
+        theirs, ours = (case["seconds"][library] for library in ("torch", "restride"))
+        rows.append(f"| `{case['name']}` | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.1f} |")
+    return [*rows, ""]
+
+
+def render(tables: dict[str, Any], is_gpu: bool) -> str:
     if not all(case["verified"] for table in tables.values() for case in table["cases"]):
         raise SystemExit("The run has a wrong result.")
-    short = {name: each for name, each in tables.items() if name in LISTED_IN_FULL}
+    listed = LISTED_IN_FULL + (LISTED_FOR_A_GPU if is_gpu else ())
+    short = {name: each for name, each in tables.items() if name in listed}
     lines = [
+        *(whole_programs(tables["model_moves"]) if "model_moves" in tables else []),
         "| Table | Cases | restride | Its worst case | Peers |\n|---|---|---|---|---|",
         *(summary_row(*each) for each in tables.items()),
         "\n| Table | Each case |\n|---|---|",
@@ -65,10 +76,11 @@ def render(tables: dict[str, Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    run = json.loads(parser.parse_args().results.read_text())
-    kind = run["device"].partition(":")[0]
-    begin, end = f"<!-- {kind} -->", f"<!-- end of {kind} -->"
-    printed = f"{begin}\n\n{render(run['tables'])}\n\n{end}"
+    parser.add_argument("machine", help="as the manual's marks name it, such as h100")
+    arguments = parser.parse_args()
+    run = json.loads(arguments.results.read_text())
+    begin, end = f"<!-- {arguments.machine} -->", f"<!-- end of {arguments.machine} -->"
+    printed = f"{begin}\n\n{render(run['tables'], run['device'] != 'cpu')}\n\n{end}"
     text, count = re.subn(f"{begin}.*{end}", lambda _: printed, PAGE.read_text(), flags=re.DOTALL)
     PAGE.write_text(text if count else f"{text}\n{printed}\n")
 

@@ -25,6 +25,7 @@ import frames
 import gpu_strided
 import narrow
 import quantize
+import real_sizes
 import torch
 from results import Result, Settings
 from timing import plain_seconds, print_row, seconds
@@ -91,7 +92,7 @@ def tables_for(device: str) -> dict[str, Table]:
         tables[name] = functools.partial(jobs, table)
     tables |= {"frames": frames.measure, "files": files.measure}
     if device.startswith("cuda"):
-        return tables | bus.TABLES
+        return tables | {"real_sizes": real_sizes.measure} | bus.TABLES
     on_cpu = cpu_jobs.TABLES.items()
     return tables | {name: functools.partial(cpu_jobs.measure, table) for name, table in on_cpu}
 

@@ -29,7 +29,8 @@ for tool in memcheck racecheck; do
     --gtest_filter='*.random_cases*/cuda_0:page_copies.*/cuda_0'
 done
 RESTRIDE_TEST_REQUIRE=cuda:0 start python "$python" -m pytest -q --numprocesses 8 -k 'not cpu and not opencl' \
-  python/tests/test_{torch*,batches,bus,copy,cupy,index_lists,joins,quantize,statistics,stream_safety}.py
+  python/tests/test_{torch*,batches,bus,calibration,copy,cupy,files,four_bits,frames,index_lists}.py \
+  python/tests/test_{joins,pack,quantize,sliced,statistics,stream_safety,volumes}.py
 wait
 
 for log in "$logs"/*; do
