@@ -208,7 +208,8 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
           counts, images, args, longest, tuning::strips::blocks_per_sm * traits.sm_count));
       args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
       const strip_design widest_design{args, static_cast<int>(threads), shared_bytes_of(args)};
-      return args.band_rows >= tuning::strips::shortest_band
+      return args.band_rows >= tuning::strips::shortest_band ||
+                     counts.walked > tuning::strips::small::most_shrink
                  ? widest_design
                  : quickest_design(widest_design, problem, jobs, counts, traits);
     }

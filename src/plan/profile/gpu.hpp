@@ -225,6 +225,7 @@ inline constexpr double row_word = 0.16;
 inline constexpr double column_word = 0.10;
 inline constexpr double neighbour = 0.32;  ///< What each block on its multiprocessor adds.
 inline constexpr std::int64_t most_resident_blocks = 6;
+inline constexpr double most_shrink = 8;  ///< That any of the jobs had.
 }  // namespace small
 }  // namespace strips
 
