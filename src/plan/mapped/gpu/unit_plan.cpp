@@ -99,6 +99,11 @@ double bytes_read_for_a_unit(const mapped_form& form) {
     warp_bytes = std::max(warp_bytes, std::min<i64>(std::abs(source.strides[0]), SECTOR_BYTES) *
                                           std::min<i64>(form.axes[0].extent, WARP_SIZE));
   }
+  // Short units of a join also waste about one wherever the source changes.
+  const i64 sources = std::ssize(form.sources);
+  if (form.axes[0].source_rule == index_rule::joined && form.operation.source.size() < VECTOR_BYTES)
+    warp_bytes +=
+        std::min(sources * SECTOR_BYTES, sources * SECTOR_BYTES * WARP_SIZE / form.axes[0].extent);
   return real(warp_bytes) / real(WARP_SIZE);
 }
 
