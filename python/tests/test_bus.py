@@ -331,7 +331,7 @@ def test_work_on_pinned_memory_is_captured_and_on_pageable_refused():
     graph, pageable = torch.cuda.CUDAGraph(), table.clone()
     with torch.cuda.graph(graph):
         step()
-        with pytest.raises(rs.UnsupportedError, match="pinned"):
+        with pytest.raises(rs.UnsupportedError, match="pageable host memory"):
             rs.gather(pageable, rows, out=out)
     table.normal_()
     graph.replay()
