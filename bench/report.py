@@ -13,7 +13,16 @@ PAGE = Path(__file__).parents[1] / "docs/performance.md"
 # These are beside another library's call, and not a plain copy.
 BESIDE_A_PEER = "cpu_jobs", "processors"
 LISTED_IN_FULL = "four_bits", "instruments", "files", *BESIDE_A_PEER
-LISTED_FOR_A_GPU = "bus", "pinned", "pinned_pages", "batches", "pages", "quantize", "frames"
+LISTED_FOR_A_GPU = (
+    "bus",
+    "pinned",
+    "pinned_pages",
+    "batches",
+    "pages",
+    "quantize",
+    "frames",
+    "statistics",
+)
 
 
 def summary_row(name: str, table: dict[str, Any]) -> str:
