@@ -70,6 +70,19 @@ TEST_P(calibrations, random_cases_match_the_reference) {
   EXPECT_TRUE(for_all(400, [&](dice& roll) { return calibrates_rightly(s, roll, 2'000); }));
 }
 
+TEST_P(calibrations, a_mean_too_small_for_float32_keeps_the_sign_of_a_zero) {
+  const layout row{dtype::float32, {5003}};
+  mirror from{s, row, 1};
+  mirror scales{s, row, 2};
+  mirror to{s, row, 3, guard};
+  for (const auto& [array, value] : {std::pair{&from, -0.0F}, {&scales, 1.0F}, {&to, -0.0F}})
+    std::fill_n(static_cast<float*>(array->twin().data()), 5003, value);
+  copy(s, from.twin(), from.view());
+  copy(s, scales.twin(), scales.view());
+  copy(s, from.view(), to.view(), calibrated({.scale = scales.view(), .bias = 0.0, .mean = 1e-50}));
+  EXPECT_TRUE(to.agrees());
+}
+
 TEST_P(calibrations, large_random_cases_match_the_reference) {
   EXPECT_TRUE(for_all(6, [&](dice& roll) { return calibrates_rightly(s, roll, 150'000); }));
 }

@@ -123,14 +123,19 @@ class calibration_launch final : public launch_plan {
     return wide_.operands[2 + value].size == 0 && numbers.at(value) == number;
   }
 
-  /// Whether a factor and a term each take at most one operation, on numbers that float32 holds.
+  /// Whether a factor and a term each round once: by one operation on numbers that float32 holds,
+  /// or as a lone number does. One that became zero would take its sign from the other zero.
   [[nodiscard]] bool folds_in_float32(const folded_numbers& numbers) const {
     const bool are_exact = std::ranges::all_of(numbers, [](double x) {
       return std::abs(x) <= std::numeric_limits<float>::max() && static_cast<float>(x) == x;
     });
     const bool subtracts = !is_number(numbers, FOLD_BIAS, 0) && !is_number(numbers, FOLD_MEAN, 0);
     const bool divides = !is_number(numbers, FOLD_DEVIATION, 1);
-    return subtracts || divides ? are_exact && subtracts != divides : true;
+    const auto vanishes = [](double x) {
+      return x != 0 && std::abs(x) < std::numeric_limits<float>::min();
+    };
+    return subtracts || divides ? are_exact && subtracts != divides
+                                : std::ranges::none_of(numbers, vanishes);
   }
 
   int threads_;
