@@ -12,8 +12,9 @@
 // `lines` = 32. Its rows start on 16-byte vectors, and its columns on 32-byte sectors.
 //
 // Loads. A row is 8 vectors (`windows_per_row`), so thread t takes vector t % 8 of row t / 8.
-// Thread 37 loads bytes 80 to 95 of row 4. The planner makes `row_pitch`, in shared memory, an odd
-// number of vectors, here 144 bytes, so each row starts 4 banks after the one above.
+// Thread 37 loads bytes 80 to 95 of row 4. For such rows the planner makes `row_pitch`, in shared
+// memory, an odd number of vectors, here 144 bytes, so each row starts 4 banks after the one above.
+// Short rows that lie close together keep the source's pitch instead, and are staged as one run.
 //
 //            bytes 0-15  16-31  ...  80-95  ...  112-127   padding
 //   row 0         t0      t1          t5          t7
@@ -37,8 +38,8 @@
 //
 // Thread 37 reads rows 22, 23, 20 and 21. In each read the 8 slots meet 8 different multiples of 4.
 //
-// Narrower elements are swizzled by whole words of the slot. Their banks may still conflict, which
-// the planner counts.
+// A destination's narrower elements are swizzled by whole words of the slot, and its wider ones not
+// at all. Their banks may still conflict, which the planner counts.
 //
 // Two kinds of matrix need more. Where short columns follow each other in the destination, a tile
 // `wraps`: it is one run there, and a slot may pass from one column into the next. And rows may be
@@ -66,11 +67,11 @@ typedef struct {
   offsets corner;  // Of the tile's first row, in the matrix's first column.
   u32 corner_smem;
   u32 past_carry;  // That row's distance from the carry that lies CARRIES_ABOVE above.
-  i32 lowest;      // The bytes that exist, from that row.
-  i32 highest;
-  u32 swizzle;  // The word of a slot that is read first, modulo 4.
-  u32 column;   // These change from iteration to iteration.
-  u32 bytes;    // Of the slot, from the sector in which the tile's part of the column starts.
+  i32 lowest;      // The destination's bytes that exist, from that row.
+  i32 highest;     // Just past them.
+  u32 swizzle;     // The word of a slot that is read first, modulo 4.
+  u32 column;      // These change from iteration to iteration.
+  u32 bytes;       // Of the slot, from the sector in which the tile's part of the column starts.
   offsets at;
 } storing_thread;
 
@@ -124,7 +125,7 @@ RS_FUNCTION void stage_rows(RS_GLOBAL const u8* source, const transposing_args* 
                             const matrix_tile* tile, bool fetches_ahead, RS_LOCAL u8* staging) {
   const u32 bottom = min(tile->first_row + args->height, args->row_count);
   const u32 row_bytes = (tile->columns - 1) * column_step(args) + SOURCE_SIZE;
-  if (args->windows_per_row == 0) {
+  if (args->windows_per_row == 0) {  // The rows are staged as one run.
     const u32 start = tile->top_source;
     const u32 end = computed_now(start + (bottom - 1 - tile->top) * row_pitch(args) + row_bytes);
     wait_for_earlier_kernels();

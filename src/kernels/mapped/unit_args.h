@@ -75,7 +75,7 @@ typedef struct {
   i64 listed_source_step;
   i64 listed_destination_step;
   u32 layer_axis;           // UNIT_AXES if there is none.
-  u32 first_waiting_block;  // See `wait_for_inputs`.
+  u32 first_waiting_block;  // locate.h says why.
   list_args source_list;
   list_args destination_list;
   layer_origins layers[MANY_UNIT_SOURCES];

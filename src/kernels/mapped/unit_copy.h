@@ -8,7 +8,8 @@
 // 3. stores them.
 //
 // Its units are a block's width apart. If the variant is STRIPED, they have the same place in equal
-// parts of the last axis instead, and only the first has to be mapped.
+// parts of the last axis instead, and only the first has to be mapped. The last parts may be short
+// or empty.
 //
 // The variant: UNIT, RULES, STRIPED and ITERATIONS.
 

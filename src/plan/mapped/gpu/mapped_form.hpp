@@ -105,7 +105,7 @@ mapped_design design_slots(mapped_form form, const device_traits& traits);
 /// Nothing if no rows fit shared memory.
 std::optional<mapped_design> design_rows(const mapped_form& form, const device_traits& traits);
 
-/// Null unless the unit kernel takes the copy, and would be the fastest.
+/// Null unless the unit kernel takes the copy, and it is tiny or that would be the fastest.
 std::unique_ptr<launch_plan> plan_in_units(const mapped_form& form, const device_traits& traits,
                                            const std::function<double()>& clocks_of_others);
 

@@ -16,8 +16,10 @@ namespace {
 using namespace kernels;
 
 constexpr i64 unit_kernel_reach = i64{1} << 30;  // Of numbers, indices and offsets.
+// A stripe has at most half of the units, and the numbers of empty stripes must not wrap.
+static_assert(unit_iterations(1, true) * unit_kernel_reach / 2 <= i64{1} << 32);
 
-/// Nothing if a margin is no straight line.
+/// Nothing if a margin is no straight line, or is out of reach.
 std::optional<margin_args> margins_of(const mapped_axis& axis) {
   const index_rule rule = axis.source_rule;
   if (!has_margins(rule)) return margin_args{0, static_cast<u32>(axis.extent), 0, {}};
@@ -45,7 +47,7 @@ int layer_axis(const mapped_form& form) {
   return std::max(form.axis_with(index_rule::joined), form.destinations_axis());
 }
 
-/// Whether every offset that a kernel sums from indices and strides fits 32 bits.
+/// Whether every offset that a kernel sums from indices and strides is within its reach.
 bool is_near(const mapped_form& form, const mapped_source& source) {
   double read = 0;
   double written = 0;
@@ -99,7 +101,7 @@ double bytes_read_for_a_unit(const mapped_form& form) {
     warp_bytes = std::max(warp_bytes, std::min<i64>(std::abs(source.strides[0]), SECTOR_BYTES) *
                                           std::min<i64>(form.axes[0].extent, WARP_SIZE));
   }
-  // Short units of a join also waste about one wherever the source changes.
+  // Short units of a join also waste about a sector wherever the source changes.
   const i64 sources = std::ssize(form.sources);
   if (form.axes[0].source_rule == index_rule::joined && form.operation.source.size() < VECTOR_BYTES)
     warp_bytes +=
