@@ -21,6 +21,7 @@ set_source_files_properties(backend/cpu/cast_kernels.cpp PROPERTIES
   COMPILE_OPTIONS -fno-unswitch-loops)
 # These are left to the compiler, which must be free to work out both sides of a choice.
 set_source_files_properties(backend/cpu/staged_casts.cpp backend/cpu/quantize/block_kernels.cpp
+  backend/cpu/quantize/pair_kernels.cpp
   backend/cpu/stats/small_bins.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 if(RESTRIDE_WITH_CUDA)

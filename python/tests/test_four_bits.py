@@ -78,3 +78,14 @@ def test_refusals_write_nothing(keywords, error, words):
 def test_an_array_with_one_element_in_each_byte_is_not_taken_for_pairs():
     with pytest.raises(TypeError, match="words of an integer type"):
         rs.dequantize(X.astype(ml_dtypes.int4), X[:, :1], block=(1, -1), stored="int4")
+
+
+@pytest.mark.parametrize("digits", [5, 6, 7, 8])
+@pytest.mark.parametrize("step", [2.0**-131, 2.0**-133, 2.0**-7])
+def test_products_round_to_bfloat16_whatever_digits_the_scales_have(device, digits, step):
+    scales = np.float32(np.arange(1, 2**digits) * step).reshape(-1, 1)
+    words = random_bits((len(scales), 203), "uint8")
+    how = dict(block=(1, -1), stored="float4_e2m1fn", dtype="bfloat16")
+    y = rs.dequantize(rs.array(words, device=device), rs.array(scales, device=device), **how)
+    products = nibbles(words).view(ml_dtypes.float4_e2m1fn).astype("f4") * scales
+    assert_same_bits(y.numpy(), products.astype(ml_dtypes.bfloat16))

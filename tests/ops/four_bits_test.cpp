@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -33,7 +34,7 @@ class four_bit_case {
     shape_[axis_] = words[axis_] * in_word_;
     block_ = shape_;
     for (std::int64_t& extent : block_) extent = roll.one_in(4) ? roll.pick({-1, 3, 16}) : 1;
-    block_[axis_] = roll.pick({32, 16, 128, 48, -1, 2, 1});
+    block_[axis_] = roll.pick({32, 16, 128, 48, 8, -1, 2, 1});
     if (!widens_ && !roll.one_in(4))
       rule_ = static_cast<scale_rule>(roll.below(is_float() ? 4 : 2));
     dtype scales =
@@ -70,8 +71,11 @@ class four_bit_case {
                                               static_cast<int>(at / 700 % 9) - 4);
       });
     }
-    if (!rule_)
-      overwrite(*scales_, [](std::int64_t at) { return static_cast<float>(at % 23 + 1) / 8; });
+    if (rule_) return;
+    // Products with six digits are exact in bfloat16, and large ones saturate float16.
+    const std::int64_t kinds = widens_ ? roll.pick({23, 63, 127}) : 23;
+    const float step = widens_ ? roll.pick({0.125F, 0.125F, 256.0F}) : 0.125F;
+    overwrite(*scales_, [&](std::int64_t at) { return static_cast<float>(at % kinds + 1) * step; });
   }
 
   testing::AssertionResult is_right() {
@@ -96,7 +100,9 @@ class four_bit_case {
           if (widens_) {
             const float value =
                 decode(static_cast<int>(pair) >> shift & 15) - zero_of(owner(index));
-            return store(wide.dtype(), value * (scale * tensor_scale_), at(wide, index));
+            const float most = wide.dtype() == dtype::float16 ? 65504 : INFINITY;
+            return store(wide.dtype(), std::clamp(value * (scale * tensor_scale_), -most, most),
+                         at(wide, index));
           }
           const float x = get(wide, index);
           // NVFP4 multiplies.
@@ -137,7 +143,7 @@ class four_bit_case {
   }
   float zero_of(const dims& block) { return zeros_ ? get(zeros_->twin(), block) : zero_; }
 
-  void overwrite(mirror& array, float (*value)(std::int64_t)) const {
+  void overwrite(mirror& array, const std::function<float(std::int64_t)>& value) const {
     const any_view host = array.twin();
     for_each_element(
         host.layout(), host.layout(), [&](const dims& index, std::int64_t offset, std::int64_t) {

@@ -1,10 +1,8 @@
 #pragma once
 
-// The loops over a tile's scales, and over elements of four bits.
+// The loops over a tile's scales.
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "plan/quantize/quantize_problem.hpp"
 
@@ -20,29 +18,17 @@ struct block_tables {
   float tensor_scale;
 };
 
-inline constexpr std::int64_t most_paired_elements = 1024;
-
-/// An even number of elements.
-struct paired_run {
-  const std::byte* source;
-  std::byte* result;
-  std::int64_t count;
-  const float* factors;
-  const float* zeros;
-  std::int64_t run;        ///< The elements that share those: 1, or an even number.
-  std::int64_t first_run;  ///< The same, for the first.
-  bool needs_care;
+enum class factor_kind : std::uint8_t {
+  exact,  ///< Harmless, and bfloat16 holds their products with e2m1.
+  harmless,
+  risky,  ///< A result may be NaN, or need to saturate.
 };
 
-struct block_kernels {
-  /// Computes any scales, and makes the factors. Gives whether those need care.
-  bool (*make_factors)(const kernels::scale_args& rules, float harmless,
-                       const block_tables& tables);
-  /// Null unless the narrow side has four bits.
-  void (*scale_pairs)(const kernels::scale_args& rules, const paired_run& run);
-};
+/// Computes any scales, and makes the factors.
+using factor_kernel = factor_kind (*)(const kernels::scale_args& rules, float harmless,
+                                      const block_tables& tables);
 
 /// `wide` is not float64.
-block_kernels best_block_kernels(const quantize_problem& problem, dtype wide);
+factor_kernel best_factor_kernel(dtype wide, bool widens);
 
 }  // namespace restride::detail::cpu

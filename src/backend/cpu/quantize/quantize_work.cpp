@@ -24,6 +24,10 @@ dtype in_tile(dtype type) {
   return type == dtype::float64 ? dtype::float32 : type;
 }
 
+dtype wide_in_tile(const quantize_problem& problem) {
+  return in_tile(problem.widens() ? problem.destination : problem.source);
+}
+
 /// Two tiles fit a core's own cache: the one in hand, and the one that is prefetched.
 tiling choose_tiles(const quantize_problem& problem, bool has_whole_blocks) {
   if (problem.transposes) {
@@ -81,8 +85,10 @@ class quantize_work final : public cpu_work {
               in_tile(problem.source),
               in_tile(problem.destination),
               best_quantize_kernels(in_tile(problem.source), in_tile(problem.destination)),
-              best_block_kernels(problem,
-                                 in_tile(problem.widens() ? problem.destination : problem.source))},
+              best_factor_kernel(wide_in_tile(problem), problem.widens()),
+              problem.stored
+                  ? best_pair_kernel(wide_in_tile(problem), problem.widens(), *problem.stored)
+                  : nullptr},
         takes_two_passes_{plan_.tiles.elements() > largest_tile} {
     if (takes_two_passes_) plan_.tiles = choose_tiles(problem, false);
     const tiled_axis& columns = plan_.tiles.axes[0];

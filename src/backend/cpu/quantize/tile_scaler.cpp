@@ -8,6 +8,7 @@
 
 #include "backend/cpu/kernels.hpp"
 #include "backend/cpu/staged_casts.hpp"
+#include "backend/cpu/tile.hpp"
 
 namespace restride::detail::cpu {
 namespace {
@@ -96,12 +97,12 @@ class tile_scaler {
         blocks_across_{across_.blocks_in_tile()},
         highest_{plan_.problem.highest()},
         scales_(plan_.tiles.blocks_in_tile()),
-        factors_(scales_.size()),
-        zeros_(plan_.problem.stored > four_bits::float4_e2m1fn ? scales_.size() : 0,
+        factors_(scales_.size() + spare_values),
+        zeros_(plan_.problem.stored > four_bits::float4_e2m1fn ? factors_.size() : 0,
                job.numbers.zero),
         maxima_(plan_.problem.rule ? scales_.size() : 0),
-        loaded_(plan_.loads.empty() ? 0 : plan_.source_bytes(plan_.tiles.elements())),
-        results_(plan_.stores.empty() ? 0 : down_.part * plan_.result_pitch()) {}
+        loaded_{plan_.loads.empty() ? 0 : plan_.source_bytes(plan_.tiles.elements())},
+        results_{plan_.stores.empty() ? 0 : down_.part * plan_.result_pitch()} {}
 
   void run(i64 begin, i64 end) {
     const tiling& tiles = plan_.tiles;
@@ -124,10 +125,10 @@ class tile_scaler {
       if (!job_.maxima.empty()) share_maxima(first);
       if (job_.only_measures) continue;
       make_factors(first);
-      const i64 ahead = loaded_.empty() ? next.source - first.source : 0;
+      const i64 ahead = plan_.loads.empty() ? next.source - first.source : 0;
       for_each_layer([&](const tile_place& at, i64 layer) {
         plan_.problem.stored ? convert_pairs(at, layer, ahead) : convert(at, layer, ahead);
-        if (!results_.empty())
+        if (!plan_.stores.empty())
           plan_.stores.at({at.rows, at.columns})
               .run(results_.data(), job_.destination + at.destination, &unscaled_);
       });
@@ -137,18 +138,21 @@ class tile_scaler {
 
  private:
   [[nodiscard]] const std::byte* row_of(const tile_place& at, i64 layer, i64 row) const {
-    if (loaded_.empty()) return job_.source + at.source + row * down_.source_stride;
+    if (plan_.loads.empty()) return job_.source + at.source + row * down_.source_stride;
     return loaded_.data() + (layer * down_.part + row) * plan_.source_bytes(across_.part);
   }
 
   void load(const tile_place& at, i64 layer) {
-    if (loaded_.empty()) return;
+    if (plan_.loads.empty()) return;
     plan_.loads.at({at.rows, at.columns})
         .run(job_.source + at.source, const_cast<std::byte*>(row_of(at, layer, 0)), &unscaled_);
   }
 
   void measure(const tile_place& at, i64 layer) {
-    if (plan_.joins_rows)
+    const bool is_one_run =
+        plan_.joins_rows || (!plan_.loads.empty() && block_rows_ == 1 &&
+                             at.columns == across_.part && at.columns % block_columns_ == 0);
+    if (is_one_run)
       return plan_.kernels.raise_runs(row_of(at, layer, 0), at.rows * at.columns, block_columns_,
                                       maxima_.data());
     for (i64 first = 0, block = 0; first < at.rows; first += block_rows_, block += blocks_across_) {
@@ -179,46 +183,63 @@ class tile_scaler {
     }
   }
 
-  /// Calls `move` for each line of one of the tile's tables: with where it is in memory, that
-  /// line's stride there, where it is in the tile, and its length.
-  template <class Move>
-  void for_each_line(const tile_place& at, i64 block_axis::* stride, float* table,
-                     const Move& move) {
+  /// A tile's part of a table in memory. Line `i` starts at entry `i * blocks_across_` of the tile.
+  struct table_lines {
+    i64 count;
+    i64 pitch;
+    i64 length;
+    i64 step;
+  };
+
+  [[nodiscard]] table_lines lines_of(const tile_place& at, i64 block_axis::* stride) const {
     const i64 count = divide_up(at.columns, block_columns_);
     const i64 rows = divide_up(at.rows, block_rows_);
-    if (blocks_across_ == 1) return move(0, down_.*stride, table, rows);
+    if (blocks_across_ == 1) return {1, 0, rows, down_.*stride};
     if (count == blocks_across_ && down_.*stride == count * across_.*stride)
-      return move(0, across_.*stride, table, rows * count);
-    for (i64 row = 0; row < rows; ++row)
-      move(row * down_.*stride, across_.*stride, table + row * blocks_across_, count);
+      return {1, 0, rows * count, across_.*stride};
+    return {rows, down_.*stride, count, across_.*stride};
+  }
+
+  /// Between memory and `stored_table_`.
+  void move_lines(const table_lines& lines, std::byte* first, i64 size, bool reads) {
+    const auto move = [&](std::byte* far, i64 far_step, std::byte* near, i64 near_step, i64 count,
+                          i64 bytes) {
+      reads ? moves_.move_runs(far, far_step, near, near_step, count, bytes)
+            : moves_.move_runs(near, near_step, far, far_step, count, bytes);
+    };
+    const i64 pitch = blocks_across_ * size;
+    if (lines.step == size)
+      return move(first, lines.pitch, stored_table_.data(), pitch, lines.count,
+                  lines.length * size);
+    for (i64 i = 0; i < lines.count; ++i)
+      move(first + i * lines.pitch, lines.step, &stored_table_[i * pitch], size, lines.length,
+           size);
+  }
+
+  /// A table is cast whole, since its lines may be too short for vectors.
+  void move_table(const tile_place& at, std::byte* first, dtype type, i64 block_axis::* stride,
+                  float* table, bool reads) {
+    const table_lines lines = lines_of(at, stride);
+    const i64 count = (lines.count - 1) * blocks_across_ + lines.length;
+    const bool is_dense = lines.count == 1 && lines.step == type.size();
+    if (!is_dense) stored_table_.resize(count * type.size());
+    std::byte* const stored = is_dense ? first : stored_table_.data();
+    auto* const numbers = reinterpret_cast<std::byte*>(table);
+    if (!reads)
+      cast_in_stages({.source = dtype::float32, .destination = type}, numbers, stored, count, {});
+    if (!is_dense) move_lines(lines, first, type.size(), reads);
+    if (reads)
+      cast_in_stages({.source = type, .destination = dtype::float32}, stored, numbers, count, {});
   }
 
   void read_table(const tile_place& at, const std::byte* first, dtype type,
                   i64 block_axis::* stride, float* table) {
-    for_each_line(at, stride, table, [&](i64 offset, i64 step, float* numbers, i64 count) {
-      const std::byte* run = first + offset;
-      if (step != type.size()) {
-        line_.resize(count * type.size());
-        moves_.move_runs(std::exchange(run, line_.data()), step, line_.data(), type.size(), count,
-                         type.size());
-      }
-      cast_in_stages({.source = type, .destination = dtype::float32}, run,
-                     reinterpret_cast<std::byte*>(numbers), count, {});
-    });
+    move_table(at, const_cast<std::byte*>(first), type, stride, table, true);
   }
 
   void write_scales(const tile_place& at) {
-    const dtype type = plan_.problem.scales;
-    for_each_line(at, &block_axis::scale_stride, scales_.data(),
-                  [&](i64 offset, i64 step, float* numbers, i64 count) {
-                    std::byte* const stored = job_.scales + at.scales + offset;
-                    if (step != type.size()) line_.resize(count * type.size());
-                    cast_in_stages({.source = dtype::float32, .destination = type},
-                                   reinterpret_cast<std::byte*>(numbers),
-                                   step == type.size() ? stored : line_.data(), count, {});
-                    if (step != type.size())
-                      moves_.move_runs(line_.data(), type.size(), stored, step, count, type.size());
-                  });
+    move_table(at, job_.scales + at.scales, plan_.problem.scales, &block_axis::scale_stride,
+               scales_.data(), false);
   }
 
   void make_factors(const tile_place& at) {
@@ -229,13 +250,13 @@ class tile_scaler {
     if (!problem.rule)
       read_table(at, job_.scales + at.scales, problem.scales, &block_axis::scale_stride,
                  scales_.data());
-    needs_care_ = plan_.blocks.make_factors(
+    factors_are_ = plan_.make_factors(
         rules_, harmless_,
         {problem.rule ? maxima_.data() : nullptr, zeros_.empty() ? nullptr : zeros_.data(),
          scales_.data(), factors_.data(), std::ssize(scales_), job_.numbers.tensor_scale});
     // Four bits saturate at no cost, and need care only for a NaN.
-    if (!problem.widens())
-      needs_care_ = needs_care_ || (problem.stored ? !problem.rule : rules_.saturates != 0);
+    if (!problem.widens() && (problem.stored ? !problem.rule : rules_.saturates != 0))
+      factors_are_ = factor_kind::risky;
     if (problem.rule && at.leads) write_scales(at);
   }
 
@@ -250,7 +271,8 @@ class tile_scaler {
   }
 
   void convert(const tile_place& at, i64 layer, i64 ahead) {
-    scaled_row work{nullptr, nullptr, at.columns, nullptr, run_, ahead, highest_, needs_care_};
+    scaled_row work{nullptr, nullptr, at.columns, nullptr,
+                    run_,    ahead,   highest_,   factors_are_ == factor_kind::risky};
     for (i64 row = 0, block_row = 0; row < at.rows; ++row) {
       if (row == block_row * block_rows_) work.scales = scales_of(block_row++, at.columns);
       work.source = row_of(at, layer, row);
@@ -265,24 +287,24 @@ class tile_scaler {
                          ? std::min(most_paired_elements, 2 * piece_bytes / plan_.result_bytes(2))
                          : most_paired_elements;
     for (i64 row = 0; row < (plan_.joins_rows ? 1 : at.rows); ++row) {
+      const i64 first_block = row / block_rows_ * blocks_across_;
       for (i64 first = 0; first < length; first += most) {
         const i64 count = std::min(most, length - first);
-        const i64 block = row / block_rows_ * blocks_across_ + first / block_columns_;
+        const i64 block = first_block + first / block_columns_;
         const std::byte* const source = row_of(at, layer, row) + plan_.source_bytes(first);
         std::byte* const result = result_row(at, row) + plan_.result_bytes(first);
-        for (i64 line = 0; ahead != 0 && line < plan_.source_bytes(count); line += line_bytes)
-          prefetch(source, ahead + line);
-        plan_.blocks.scale_pairs(
-            rules_, {source, plan_.streams ? writer_.room() : result, count, &factors_[block],
-                     zeros_.empty() ? nullptr : &zeros_[block], block_columns_,
-                     block_columns_ - first % block_columns_, needs_care_});
+        plan_.scale_pairs(rules_,
+                          {source, plan_.streams ? writer_.room() : result, count, &factors_[block],
+                           zeros_.empty() ? nullptr : &zeros_[block], block_columns_,
+                           block_columns_ - first % block_columns_, ahead, factors_are_});
         if (plan_.streams) writer_.add(result, plan_.result_bytes(count));
       }
     }
   }
 
   [[nodiscard]] std::byte* result_row(const tile_place& at, i64 row) {
-    if (results_.empty()) return job_.destination + at.destination + row * down_.destination_stride;
+    if (plan_.stores.empty())
+      return job_.destination + at.destination + row * down_.destination_stride;
     return results_.data() + row * plan_.result_pitch();
   }
 
@@ -317,17 +339,17 @@ class tile_scaler {
   kernels::scale_args rules_ = plan_.problem.rules();
   float harmless_ = plan_.problem.largest_harmless_scale();
   const move_kernels& moves_ = best_move_kernels();
-  bool needs_care_ = false;
+  factor_kind factors_are_ = factor_kind::risky;
   coefficient unscaled_;
   std::vector<float> scales_;
   std::vector<float> factors_;
   std::vector<float> zeros_;
-  std::vector<std::byte> line_;
+  std::vector<std::byte> stored_table_;
   std::vector<float> repeated_;
   std::vector<u32> maxima_;
   std::vector<std::byte> column_maxima_;
-  std::vector<std::byte> loaded_;
-  std::vector<std::byte> results_;
+  scratch<std::byte> loaded_;
+  scratch<std::byte> results_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "backend/cpu/quantize/block_kernels.hpp"
+#include "backend/cpu/quantize/pair_kernels.hpp"
 #include "backend/cpu/quantize/row_kernels.hpp"
 #include "backend/cpu/tiled_copy.hpp"
 #include "plan/quantize/tiling.hpp"
@@ -25,7 +26,8 @@ struct scaling_plan {
   dtype from;
   dtype to;
   quantize_kernels kernels;
-  block_kernels blocks;
+  factor_kernel make_factors;
+  pair_kernel scale_pairs;  ///< Null unless the narrow side has four bits.
   /// Where rows are not contiguous, these go between the array and a dense tile.
   tile_copies loads{};
   tile_copies stores{};
