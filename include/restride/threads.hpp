@@ -51,5 +51,19 @@ class openmp_team {
   int outer_count_;
 };
 
+/// While this lives, the thread's calls on the CPU follow a library that uses OpenMP. That
+/// library's idle threads spin for milliseconds, and restride's own would find no free core. So
+/// they take the place of restride's, where they are as many and where that is safe.
+class beside_openmp {
+ public:
+  explicit beside_openmp(bool is_so) noexcept;
+  beside_openmp(const beside_openmp&) = delete;
+  beside_openmp& operator=(const beside_openmp&) = delete;
+  ~beside_openmp();
+
+ private:
+  bool was_so_;
+};
+
 }  // namespace detail
 }  // namespace RESTRIDE_EXPORT restride

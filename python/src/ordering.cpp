@@ -32,7 +32,8 @@ submission::submission(std::string_view operation, std::span<const use> uses, co
       runs_beside_{how.non_blocking && !how.stream.is_none()} {
   const auto tensor = std::ranges::find(uses, library_kind::torch,
                                         [](const use& used) { return used.array->from->kind; });
-  if (tensor != uses.end()) refuse_if_traced(operation, *tensor->array->from);
+  has_tensor_ = tensor != uses.end();
+  if (has_tensor_) refuse_if_traced(operation, *tensor->array->from);
   homes_.reserve(uses.size());
   const operand* previous = nullptr;
   for (const use& used : uses) {

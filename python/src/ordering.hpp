@@ -49,6 +49,7 @@ class submission {
     try {
       const nb::gil_scoped_release released;
       const interruption_check on_ctrl_c{raise_signals};
+      const detail::beside_openmp threads{has_tensor_ && work_->stream.device().is_cpu()};
       work(work_->stream);
     } catch (const error&) {
       if (capture_) join_homes();  // A refusal leaves the capture able to end.
@@ -71,6 +72,7 @@ class submission {
 
   std::span<const use> uses_;
   nb::handle holder_;
+  bool has_tensor_ = false;
   bool non_blocking_;
   bool runs_beside_;              ///< The libraries' current streams do not wait for the work.
   std::vector<queue_ptr> homes_;  ///< One for each use, and then a capture that none of them knows.

@@ -61,6 +61,10 @@ destination::destination(const result_request& request, const operand& source, c
   const std::string_view operation = request.operation;
   const nb::handle type = request.type;
   if (!is_new_) require_same_opaque_type(operation, source, array_);
+  // NumPy and restride ask for them when they allocate.
+  if (is_new_ && request.rehearsal == nullptr && array_.from->kind == library_kind::torch &&
+      view().device().is_cpu() && source.view.device().is_cpu())
+    detail::prefer_huge_pages(view().data(), view().size() * view().dtype().size());
   if (!request.where.is_none()) {
     const device wanted = to_device(request.where);
     if (wanted != view().device()) {

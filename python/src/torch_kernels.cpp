@@ -348,8 +348,9 @@ tensor_handle join(const std::vector<tensor_handle>& handles, std::int64_t axis)
   if (!channels_last || std::ranges::count(shape, 0) != 0) return {};
   tensor_handle result = new_like(inputs[0], shape, *channels_last);
   const detail::openmp_team threads = torch_threads();
-  concatenate(current_stream(inputs[0].where()), views, tensor_facts{result.get()}.view(true),
-              static_cast<int>(axis));
+  const any_view joined = tensor_facts{result.get()}.view(true);
+  if (inputs[0].is_on_cpu()) detail::prefer_huge_pages(joined.data(), bytes);
+  concatenate(current_stream(inputs[0].where()), views, joined, static_cast<int>(axis));
   return result;
 }
 

@@ -2,7 +2,10 @@
 
 import ctypes
 import gc
+import os
+import re
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,3 +127,70 @@ def test_ctrl_c_stops_long_work(threads):
         print(out.all(), rs.copy(np.arange(3)).tolist())
     """
     assert run_python(program, RESTRIDE_NUM_THREADS=threads) == "stopped\nstopped\nFalse [0, 1, 2]"
+
+
+BESIDE_PYTORCH = """
+    import os, signal, sys, time, numpy, torch
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    x = torch.from_numpy(numpy.arange(3001 * 1999.0)).view(3001, 1999)
+    def in_child(work):
+        if os.fork() == 0:
+            signal.alarm(60)
+            print(work(), flush=True)
+            os._exit(0)
+        sys.exit(os.wait()[1] != 0)
+"""
+
+
+def test_tensors_are_moved_by_pytorchs_own_threads():
+    library("torch")
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores")
+    program = """
+    import restride as rs
+    expected = x.T.contiguous()
+    threads = set(os.listdir("/proc/self/task"))
+    own, everyones = time.thread_time(), time.process_time()
+    for _ in range(20):
+        result = rs.copy(x.T)
+    share = (time.thread_time() - own) / (time.process_time() - everyones)
+    print(torch.equal(result, expected), share < 0.85, set(os.listdir("/proc/self/task")) - threads)
+    """
+    if Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6] == "0":
+        pytest.skip("this kernel does not say whether a process was forked")
+    assert run_python(BESIDE_PYTORCH + program) == "True True set()"
+
+
+def test_a_child_can_use_pytorch_if_its_parent_used_only_restride():
+    library("torch")
+    program = """
+    import restride as rs
+    turned = rs.copy(x.T)
+    in_child(lambda: torch.equal(x.T.contiguous(), turned))
+    """
+    assert run_python(BESIDE_PYTORCH + program) == "True"
+
+
+def test_a_child_can_import_restride_after_its_parent_used_pytorch():
+    library("torch")
+    program = """
+    expected = x.T.contiguous().numpy()
+    in_child(lambda: (__import__("restride").copy(x.T).numpy() == expected).all())
+    """
+    assert run_python(BESIDE_PYTORCH + program) == "True"
+
+
+@pytest.mark.parametrize("dtype", [None, "float16"])
+def test_a_large_new_tensor_asks_for_huge_pages(dtype):
+    torch = library("torch")
+    setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    if not setting.exists() or "[never]" in setting.read_text():
+        pytest.skip("needs transparent huge pages")
+    result = rs.copy(torch.ones(1, 5001).expand(4003, -1), dtype=dtype)
+    middle = result.data_ptr() + result.nbytes // 2
+    flags = re.findall(
+        r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S
+    )
+    assert ["hg" in own for low, high, own in flags if int(low, 16) <= middle < int(high, 16)] == [
+        True
+    ]

@@ -3,7 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <fstream>
 #include <mutex>
+#include <sstream>
+#include <string>
 #include <string_view>
 
 namespace restride::detail {
@@ -29,6 +32,19 @@ class fork_watch {
  private:
   static inline std::atomic<bool> is_inherited_{false};
 };
+
+/// False only if the kernel says that the process has run `exec` since it was forked.
+inline bool may_be_forked() {
+  std::string status;
+  std::getline(std::ifstream{"/proc/self/stat"}, status, '\0');
+  std::istringstream after_name{status.substr(status.rfind(')') + 1)};
+  std::string skipped;
+  for (int field = 3; field < 9; ++field) after_name >> skipped;
+  unsigned flags = 0;  // Some sandboxes report none.
+  after_name >> flags;
+  constexpr unsigned forked_without_exec = 0x40;
+  return flags == 0 || (flags & forked_without_exec) != 0;
+}
 
 /// Follows the name of a driver in an error's message.
 inline constexpr std::string_view inherited_driver_advice =

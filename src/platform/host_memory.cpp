@@ -4,7 +4,10 @@
 #include <optional>
 #include <string>
 
+#include <restride/detail/memory.hpp>
 #include <restride/device.hpp>
+
+#include "platform/pages.hpp"
 
 namespace restride {
 namespace {
@@ -21,6 +24,10 @@ std::optional<std::int64_t> number_in(const std::filesystem::path& path,
 }
 
 }  // namespace
+
+void detail::prefer_huge_pages(void* first, std::int64_t bytes) noexcept {
+  if (bytes >= 2 * huge_page_bytes) absent_huge_pages(static_cast<std::byte*>(first), bytes);
+}
 
 std::int64_t free_host_bytes() {
   constexpr std::int64_t kibibytes_if_unknown = 1 << 20;

@@ -57,6 +57,10 @@ void* address_of(const memory& block);
 /// Throws `argument_error` if `data` is null and there are elements.
 memory borrow_host_memory(const void* data, const layout& elements);
 
+/// For host memory that was just allocated and is about to be filled. Faults on small pages take
+/// several times as long as filling them does.
+void prefer_huge_pages(void* first, std::int64_t bytes) noexcept;
+
 /// `inner`, with no offset if it is empty. Throws `range_error` if it sticks out of `outer`.
 layout place_within(const layout& outer, const layout& inner);
 

@@ -1,9 +1,12 @@
 #include "backend/cpu/openmp.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <thread>
+#include <utility>
 
 #include <restride/threads.hpp>
 
@@ -19,8 +22,10 @@ struct runtime {
   void (*parallel)(void (*body)(void*), void* data, unsigned threads, unsigned flags) = nullptr;
   int (*max_threads)() = nullptr;
   int (*binding)() = nullptr;
+  int (*end_teams)(int how) = nullptr;  ///< Null before OpenMP 5.
 
   bool find() {
+    look_up(nullptr, "omp_pause_resource_all", end_teams);
     return look_up(nullptr, "GOMP_parallel", parallel) &&
            look_up(nullptr, "omp_get_max_threads", max_threads) &&
            look_up(nullptr, "omp_get_proc_bind", binding);
@@ -42,6 +47,14 @@ const runtime* loaded_runtime() {
 struct for_a_team;
 struct for_the_default;
 struct for_transfers;
+
+thread_local bool has_borrowed_team = false;
+
+void end_borrowed_team() {
+  constexpr int keeping_settings = 1;  // omp_pause_soft
+  if (std::exchange(has_borrowed_team, false))
+    loaded_runtime<for_a_team>()->end_teams(keeping_settings);
+}
 
 struct shared_loop {
   std::int64_t count;
@@ -75,6 +88,18 @@ bool is_present() {
 int bound_threads() {
   const runtime* const found = loaded_runtime<for_the_default>();
   return found != nullptr && found->binding() != 0 ? found->max_threads() : 0;
+}
+
+bool borrow_team(int threads) {
+  const runtime* const found = loaded_runtime<for_a_team>();
+  if (found == nullptr || found->end_teams == nullptr || found->max_threads() != threads)
+    return false;
+  // Any thread but the first would get a team of its own. A child that loaded restride only after
+  // the fork may have inherited a team all the same.
+  thread_local const bool is_safe = gettid() == getpid() && !may_be_forked();
+  if (!is_safe) return false;
+  static const bool ends_at_fork = pthread_atfork(end_borrowed_team, nullptr, nullptr) == 0;
+  return has_borrowed_team = ends_at_fork;
 }
 
 void parallel_for(int threads, std::int64_t count, std::int64_t grain,

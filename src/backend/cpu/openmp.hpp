@@ -13,6 +13,10 @@ namespace restride::detail::cpu::openmp {
 /// first thread a single core, which any thread that it starts would have to share.
 [[nodiscard]] int bound_threads();
 
+/// Whether the caller's team has just so many threads, and can be used although the program has not
+/// asked for that. If so, the team is ended before the next `fork`, whose child would wait for it.
+[[nodiscard]] bool borrow_team(int threads);
+
 /// Calls `work(i)` for each `i` in [0, count) on the caller's team, and rethrows the first failure.
 void parallel_for(int threads, std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t)>& work);

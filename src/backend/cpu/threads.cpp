@@ -33,6 +33,7 @@ namespace {
 std::atomic<int> chosen_count{0};
 thread_local interruption_check* latest_check = nullptr;
 thread_local int team_count = 0;  // Of the latest `openmp_team`, if there is one.
+thread_local bool is_beside_openmp = false;
 
 // A child has none of the workers, and one of them may have held a lock of oneTBB's.
 using workers = detail::fork_watch<tbb::task_arena>;
@@ -172,6 +173,13 @@ detail::openmp_team::~openmp_team() {
   team_count = outer_count_;
 }
 
+detail::beside_openmp::beside_openmp(bool is_so) noexcept
+    : was_so_{std::exchange(is_beside_openmp, is_so)} {}
+
+detail::beside_openmp::~beside_openmp() {
+  is_beside_openmp = was_so_;
+}
+
 void set_cpu_threads(int count) {
   if (count < 0) {
     throw argument_error{fmt::format("set_cpu_threads: the count, {}, is negative", count)};
@@ -214,6 +222,10 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
   }
   const std::int64_t grain = divide_up(count, threads * tasks_per_thread);
   if (openmp_threads() != 0) return openmp::parallel_for(threads, count, grain, std::ref(checked));
+  if (is_beside_openmp && openmp::borrow_team(threads)) {
+    workers::note_start();  // Children keep to one thread, whoever's the parent used.
+    return openmp::parallel_for(threads, count, grain, std::ref(checked));
+  }
   // An arena gives its threads the floating-point mode of its first caller, for good.
   const default_float_mode mode;
   // oneTBB's default splits a range only between calls, so a long call would hold back the rest.

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include <fmt/core.h>
+#include <restride/detail/memory.hpp>
 
 #include "backend/cpu/threads.hpp"
 #include "backend/cpu/tile_copier.hpp"
@@ -49,7 +50,7 @@ void move_rows(const cpu_plan& plan, const std::byte* source, std::byte* destina
 void read_run(const mapped_file& file, const std::byte* source, std::byte* destination,
               std::int64_t bytes) {
   using file_tuning::read_piece_bytes;
-  if (bytes >= 2 * huge_page_bytes) absent_huge_pages(destination, bytes);
+  prefer_huge_pages(destination, bytes);
   // Pieces end where the destination's huge pages do, so that no two threads fault on one.
   const auto lead =
       static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(destination) % read_piece_bytes);
