@@ -9,6 +9,28 @@
 
 namespace restride::python {
 
+/// A vector that takes over the memory of the last of its kind. Thousands of views fill megabytes,
+/// which the allocator would return to the system, and fault in again, at each call. It needs the
+/// GIL.
+template <class T>
+class recycled_vector : public std::vector<T> {
+ public:
+  recycled_vector() { this->swap(spare()); }
+  recycled_vector(const recycled_vector&) = delete;
+  recycled_vector& operator=(const recycled_vector&) = delete;
+  ~recycled_vector() {
+    constexpr std::size_t most_kept_bytes = 8 << 20;
+    this->clear();
+    if (this->capacity() * sizeof(T) <= most_kept_bytes) this->swap(spare());
+  }
+
+ private:
+  static std::vector<T>& spare() {
+    static auto* const kept = new std::vector<T>;
+    return *kept;
+  }
+};
+
 /// The arrays of a list, which errors name by their positions.
 class join_inputs {
  public:
@@ -45,7 +67,7 @@ class join_inputs {
                      "; name the result's type with dtype"};
   }
 
-  std::vector<any_const_view> views;
+  recycled_vector<any_const_view> views;
 
  private:
   [[nodiscard]] std::size_t first_of_another_type() const {
@@ -55,7 +77,7 @@ class join_inputs {
   }
 
   std::string_view operation_;
-  std::vector<operand> arrays_;
+  recycled_vector<operand> arrays_;
 };
 
 }  // namespace restride::python

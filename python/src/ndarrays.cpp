@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "protocols.hpp"
-
 namespace restride::python {
 namespace {
 
@@ -31,7 +29,39 @@ struct known_descriptor {
   dtype type;
 };
 
-operand from_fields(nb::handle array, const ndarray_fields& fields, dtype type) {
+std::vector<known_descriptor>& known_descriptors() {
+  static auto* const known = new std::vector<known_descriptor>;
+  return *known;
+}
+
+const ndarray_fields& fields_of(nb::handle array) {
+  return *reinterpret_cast<const ndarray_fields*>(array.ptr());
+}
+
+}  // namespace
+
+std::optional<dtype> known_type_of(nb::handle array) {
+  for (const known_descriptor& next : known_descriptors()) {
+    if (next.array_type == array.type().ptr() && next.descriptor == fields_of(array).descriptor)
+      return next.type;
+  }
+  return {};
+}
+
+bool learn_type_of(nb::handle array, dtype type) {
+  constexpr std::size_t most_known = 32;
+  const nb::handle kind = array.type();
+  if (known_descriptors().size() >= most_known ||
+      !kind.is(nb::module_::import_("numpy").attr("ndarray")))
+    return false;
+  const nb::handle descriptor = fields_of(array).descriptor;
+  if (nb::cast<int>(descriptor.attr("isbuiltin")) != 1) return false;
+  known_descriptors().push_back({kind.inc_ref().ptr(), descriptor.inc_ref().ptr(), type});
+  return true;
+}
+
+operand take_ndarray(nb::handle array, dtype type) {
+  const ndarray_fields& fields = fields_of(array);
   dims shape;
   dims strides;
   for (int axis = 0; axis < fields.rank; ++axis) {
@@ -42,28 +72,6 @@ operand from_fields(nb::handle array, const ndarray_fields& fields, dtype type) 
   return {.view = host_view(fields.data, layout{type, shape, strides}),
           .owner = nb::borrow(array),
           .read_only = (flags & (is_writable_flag | warns_on_write_flag)) != is_writable_flag};
-}
-
-}  // namespace
-
-std::optional<operand> take_ndarray(nb::handle array) {
-  constexpr std::size_t most_known = 32;
-  static auto* const known = new std::vector<known_descriptor>;
-  const nb::handle kind = array.type();
-  const auto* const fields = reinterpret_cast<const ndarray_fields*>(array.ptr());
-  for (const known_descriptor& next : *known) {
-    if (next.array_type == kind.ptr() && next.descriptor == fields->descriptor)
-      return from_fields(array, *fields, next.type);
-  }
-  std::optional<operand> taken = take_buffer(array);
-  if (taken && known->size() < most_known &&
-      kind.is(nb::module_::import_("numpy").attr("ndarray")) &&
-      nb::cast<int>(nb::handle{fields->descriptor}.attr("isbuiltin")) == 1) {
-    known->push_back({kind.inc_ref().ptr(), nb::handle{fields->descriptor}.inc_ref().ptr(),
-                      taken->view.dtype()});
-    return from_fields(array, *fields, taken->view.dtype());
-  }
-  return taken;
 }
 
 }  // namespace restride::python

@@ -69,8 +69,12 @@ operand take_foreign(const argument& role, nb::handle array, const library& from
     case library_kind::torch:
       return take_tensor(role, array, from);
     case library_kind::numpy:
-      if (auto buffer = take_ndarray(array); buffer && !is_scalar_as_bytes(array, buffer->view))
+      if (const std::optional<dtype> type = known_type_of(array)) return take_ndarray(array, *type);
+      if (auto buffer = take_buffer(array); buffer && !is_scalar_as_bytes(array, buffer->view)) {
+        if (learn_type_of(array, buffer->view.dtype()))
+          return take_ndarray(array, buffer->view.dtype());
         return *std::move(buffer);
+      }
       [[fallthrough]];
     case library_kind::cupy:
       return take_described(role, array, from);
@@ -82,6 +86,18 @@ operand take_foreign(const argument& role, nb::handle array, const library& from
     default:
       return take_unknown(role, array, from);
   }
+}
+
+/// An operand is large, so this makes it in its final place.
+operand take_with_origin(const argument& role, nb::handle array, const library& from) {
+  operand result = take_foreign(role, array, from);
+  result.from = &from;
+  result.origin = nb::borrow(array);
+  if (!result.storage.is_valid()) result.anchor = result.view.data();
+  if (result.view.dtype().is_opaque() && nb::hasattr(array, "dtype")) {
+    result.opaque_type = array.attr("dtype");
+  }
+  return result;
 }
 
 bool is_view(nb::handle array) {
@@ -111,9 +127,8 @@ operand take(const argument& role, nb::handle array, snapshot policy) {
     return kept;
   }
   const library& from = library_of(array.type());
-  std::optional<operand> taken;
   try {
-    taken = take_foreign(role, array, from);
+    return take_with_origin(role, array, from);
   } catch (const nb::python_error& problem) {
     const bool may_convert = from.kind == library_kind::numpy || from.kind == library_kind::other;
     if (!may_convert || !problem.matches(PyExc_TypeError)) throw;
@@ -125,14 +140,6 @@ operand take(const argument& role, nb::handle array, snapshot policy) {
     converted.read_only = converted.read_only || policy == snapshot::allowed;
     return converted;
   }
-  operand& result = *taken;
-  result.from = &from;
-  result.origin = nb::borrow(array);
-  if (!result.storage.is_valid()) result.anchor = result.view.data();
-  if (result.view.dtype().is_opaque() && nb::hasattr(array, "dtype")) {
-    result.opaque_type = array.attr("dtype");
-  }
-  return std::move(result);
 }
 
 operand take_writable(const argument& role, nb::handle array) {
