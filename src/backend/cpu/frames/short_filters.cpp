@@ -82,20 +82,31 @@ void pick(std::span<const byte_pick> picks, const uint8_t* row, uint8_t* result)
 template <int Pairs, bool HasFine>
 void weigh_taps_by(std::span<const tap_pairs> given, i64 count, uint8_t* result) {
   const hn::Rebind<uint8_t, decltype(halves)> taps;
-  const hn::Rebind<uint8_t, decltype(words)> levels;
   std::array<tap_pairs, Pairs> pairs;
   EACH(pair, Pairs) pairs[pair] = given[pair];
-#pragma GCC unroll 2
-  for (i64 at = 0; at < 2 * count; at += lanes / 2) {
-    word_vector sum = hn::Set(words, 1 << (WEIGHT_BITS - 1));
+  constexpr int dropped_bits = HasFine ? WEIGHT_BITS : WEIGHT_BITS - fine_bits;
+  const auto levels_at = [&](i64 at) HWY_ATTR {
+    word_vector sum = hn::Set(words, 1 << (dropped_bits - 1));
     EACH(pair, Pairs) {
       const auto [source, coarse, fine] = pairs[pair];
-      const half_vector values = hn::PromoteTo(halves, hn::LoadU(taps, source + at));
-      sum += hn::ShiftLeft<fine_bits>(dot_pairs(values, hn::LoadU(halves, coarse + at)));
-      if constexpr (HasFine) sum += dot_pairs(values, hn::LoadU(halves, fine + at));
+      const half_vector values = hn::PromoteTo(halves, hn::LoadU(taps, source + 2 * at));
+      const word_vector part = dot_pairs(values, hn::LoadU(halves, coarse + 2 * at));
+      if constexpr (HasFine) {
+        sum += hn::ShiftLeft<fine_bits>(part) + dot_pairs(values, hn::LoadU(halves, fine + 2 * at));
+      } else {
+        sum += part;
+      }
     }
-    hn::StoreU(hn::DemoteTo(levels, hn::ShiftRight<WEIGHT_BITS>(sum)), levels, result + at / 2);
-  }
+    return hn::BitCast(halves, hn::ShiftRight<dropped_bits>(sum));
+  };
+  // Narrowing four vectors together takes fewer steps than each alone.
+  const auto limited_at = [&](i64 at) HWY_ATTR {
+    const half_vector both = hn::ConcatEven(halves, levels_at(at + lanes / 4), levels_at(at));
+    return hn::BitCast(bytes, hn::Min(hn::Max(both, hn::Zero(halves)), hn::Set(halves, 255)));
+  };
+  for (i64 at = 0; at < count; at += lanes)
+    hn::StoreU(hn::ConcatEven(bytes, limited_at(at + lanes / 2), limited_at(at)), bytes,
+               result + at);
 }
 
 void weigh_taps(std::span<const tap_pairs> taps, i64 count, uint8_t* result) {
