@@ -23,9 +23,6 @@ namespace {
 
 using u32 = std::uint32_t;
 
-/// The processor's own prefetching starts afresh with each tile.
-constexpr std::int64_t prefetched_bytes = 4096;
-
 template <std::size_t Format>
 struct group_mover {
   static constexpr format_row row = format_rows[Format];
@@ -84,7 +81,7 @@ struct group_mover {
 
   /// Gives the groups that it has done. It leaves those whose window would pass the end.
   static std::int64_t unpack_vectors(const std::byte* source, std::byte* result,
-                                     std::int64_t groups) {
+                                     std::int64_t groups, std::int64_t ahead) {
     const hn::ScalableTag<word> d;
     const hn::ScalableTag<std::uint8_t> bytes;
     const hn::RebindToSigned<decltype(d)> with_signs;
@@ -92,7 +89,7 @@ struct group_mover {
     const auto picks = hn::LoadDup128(bytes, tables.picks.data());
     std::int64_t done = 0;
     for (; (groups - done - step) * row.group_bytes >= window_bytes; done += step) {
-      prefetch(source + done * row.group_bytes, prefetched_bytes);
+      prefetch(source + done * row.group_bytes, ahead);
       const auto taken =
           hn::BitCast(d, hn::TableLookupBytesOr0(load_blocks(bytes, source + done * row.group_bytes,
                                                              block_groups * row.group_bytes),
@@ -125,18 +122,20 @@ struct group_mover {
   }
 #else
   static std::int64_t unpack_vectors(const std::byte* /*source*/, std::byte* /*result*/,
-                                     std::int64_t /*groups*/) {
+                                     std::int64_t /*groups*/, std::int64_t /*ahead*/) {
     return 0;
   }
 #endif
 
-  static void unpack(const std::byte* source, std::byte* result, std::int64_t groups) {
-    const std::int64_t done = unpack_vectors(source, result, groups);
+  static void unpack(const std::byte* source, std::byte* result, std::int64_t groups,
+                     std::int64_t ahead) {
+    const std::int64_t done = unpack_vectors(source, result, groups, ahead);
     unpack_singly(reinterpret_cast<const std::uint8_t*>(source) + done * row.group_bytes,
                   reinterpret_cast<sample*>(result) + done * samples, groups - done);
   }
 
-  static void pack(const std::byte* source, std::byte* __restrict result, std::int64_t groups) {
+  static void pack(const std::byte* source, std::byte* __restrict result, std::int64_t groups,
+                   std::int64_t /*ahead*/) {
     const auto* numbers = reinterpret_cast<const sample*>(source);
     for (; groups > 0; --groups, numbers += samples, result += row.group_bytes) {
       std::array<std::uint8_t, row.group_bytes> bytes{};

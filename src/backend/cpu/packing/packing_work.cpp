@@ -51,8 +51,11 @@ class packing_work final : public cpu_work {
     parallel_for(tasks, [&](i64 task) {
       scratch<std::byte> samples{tile_.rows * tile_.columns * size_};
       scratch<std::byte> bytes{problem_.axes[0].byte_stride == 1 ? 0 : bytes_of(tile_.columns)};
-      for (i64 tile = tiles_ * task / tasks; tile < tiles_ * (task + 1) / tasks; ++tile)
-        move_tile(call, tile, samples.data(), bytes.data());
+      tile_place next = locate(tiles_ * task / tasks);
+      for (i64 tile = tiles_ * task / tasks; tile < tiles_ * (task + 1) / tasks; ++tile) {
+        const tile_place at = std::exchange(next, locate(tile + 1));
+        move_tile(call, at, next, samples.data(), bytes.data());
+      }
     });
   }
 
@@ -97,46 +100,58 @@ class packing_work final : public cpu_work {
                         traits);
   }
 
-  void move_tile(const work_call& call, i64 tile, std::byte* samples, std::byte* row_bytes) const {
-    std::byte* bytes = call.operands[0].pointer();
-    std::byte* numbers = call.operands[1].pointer();
+  struct tile_place {
+    i64 bytes = 0;
+    i64 numbers = 0;
     i64 channel = 0;
     std::array<i64, 2> extents{};
+  };
+
+  [[nodiscard]] tile_place locate(i64 tile) const {
+    tile_place at;
     for (std::size_t i = 0; i < problem_.axes.size(); ++i) {
       const packing_axis& axis = problem_.axes[i];
       const i64 count = divide_up(axis.extent, step_along(i));
       const i64 first = std::exchange(tile, tile / count) % count * step_along(i);
-      if (i < 2) extents.at(i) = std::min(step_along(i), axis.extent - first);
-      bytes += (i == 0 ? bytes_of(first) : first) * axis.byte_stride;
-      numbers += first * axis.number_stride;
-      channel += first * axis.channel_stride;
+      if (i < 2) at.extents.at(i) = std::min(step_along(i), axis.extent - first);
+      at.bytes += (i == 0 ? bytes_of(first) : first) * axis.byte_stride;
+      at.numbers += first * axis.number_stride;
+      at.channel += first * axis.channel_stride;
     }
-    auto [columns, rows] = extents;
+    return at;
+  }
+
+  /// The next tile is prefetched, since it need not follow this one in memory.
+  void move_tile(const work_call& call, const tile_place& at, const tile_place& next,
+                 std::byte* samples, std::byte* row_bytes) const {
+    std::byte* const bytes = call.operands[0].pointer() + at.bytes;
+    std::byte* const numbers = call.operands[1].pointer() + at.numbers;
+    auto [columns, rows] = at.extents;
     const number_copy& planned = copies_.at({rows, columns});
     std::vector<coefficient> coefficients;
     coefficients.reserve(planned.channels.size());
     for (const i64 own : planned.channels)
-      coefficients.push_back(coefficient_at(*call.options[0], channel + own));
+      coefficients.push_back(coefficient_at(*call.options[0], at.channel + own));
 
     if (problem_.packs) planned.copy.run(numbers, samples, coefficients.data());
     if (problem_.axes[0].byte_stride == 1 && problem_.axes[1].byte_stride == bytes_of(columns))
       columns *= std::exchange(rows, 1);
     for (i64 row = 0; row < rows; ++row)
       move_row(bytes + row * problem_.axes[1].byte_stride, samples + row * columns * size_, columns,
-               row_bytes);
+               row_bytes, next.bytes - at.bytes);
     if (!problem_.packs) planned.copy.run(samples, numbers, coefficients.data());
   }
 
   /// Bytes with gaps between them go through `room`.
-  void move_row(std::byte* bytes, std::byte* samples, i64 count, std::byte* room) const {
+  void move_row(std::byte* bytes, std::byte* samples, i64 count, std::byte* room, i64 ahead) const {
     const i64 stride = problem_.axes[0].byte_stride;
     std::byte* const run = stride == 1 ? bytes : room;
-    if (problem_.packs) kernel_(samples, run, count / row_.samples());
+    if (problem_.packs) kernel_(samples, run, count / row_.samples(), ahead);
     if (stride != 1) {
       problem_.packs ? best_move_kernels().move_runs(room, 1, bytes, stride, bytes_of(count), 1)
                      : best_move_kernels().move_runs(bytes, stride, room, 1, bytes_of(count), 1);
     }
-    if (!problem_.packs) kernel_(run, samples, count / row_.samples());
+    if (!problem_.packs) kernel_(run, samples, count / row_.samples(), ahead);
   }
 
   packing_problem problem_;
