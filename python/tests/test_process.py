@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import re
 import weakref
 from pathlib import Path
 
@@ -182,15 +181,18 @@ def test_a_child_can_import_restride_after_its_parent_used_pytorch():
 
 @pytest.mark.parametrize("dtype", [None, "float16"])
 def test_a_large_new_tensor_asks_for_huge_pages(dtype):
-    torch = library("torch")
+    library("torch")
     setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     if not setting.exists() or "[never]" in setting.read_text():
         pytest.skip("needs transparent huge pages")
-    result = rs.copy(torch.ones(1, 5001).expand(4003, -1), dtype=dtype)
-    middle = result.data_ptr() + result.nbytes // 2
-    flags = re.findall(
-        r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S
-    )
-    assert ["hg" in own for low, high, own in flags if int(low, 16) <= middle < int(high, 16)] == [
-        True
-    ]
+    # An old process may have enough memory that has its pages already.
+    program = rf"""
+        import re, torch, restride as rs
+        result = rs.copy(torch.ones(1, 5001).expand(4003, -1), dtype={dtype!r})
+        middle = result.data_ptr() + result.nbytes // 2
+        maps = open("/proc/self/smaps").read()
+        for low, high, flags in re.findall(r"(?ms)^(\w+)-(\w+) .*?^VmFlags:(.*?)$", maps):
+            if int(low, 16) <= middle < int(high, 16):
+                print("hg" in flags.split())
+    """
+    assert run_python(program) == "True"
