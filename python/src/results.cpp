@@ -64,7 +64,7 @@ destination::destination(const result_request& request, const operand& source, c
   // NumPy and restride ask for them when they allocate.
   if (is_new_ && request.rehearsal == nullptr && array_.from->kind == library_kind::torch &&
       view().device().is_cpu() && source.view.device().is_cpu())
-    detail::prefer_huge_pages(view().data(), view().size() * view().dtype().size());
+    detail::prefer_huge_pages(view().data(), view().size_bytes());
   if (!request.where.is_none()) {
     const device wanted = to_device(request.where);
     if (wanted != view().device()) {

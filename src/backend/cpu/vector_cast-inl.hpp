@@ -45,11 +45,18 @@ HWY_INLINE word_vector word(std::int32_t value) {
   return hn::Set(words{}, value);
 }
 
+/// Rounds to nearest even above the lowest `Count` bits, which are then no part of the result.
+template <int Count, class V>
+HWY_INLINE V round_off_bits(V bits) {
+  const hn::DFromV<V> d;
+  const V odd = hn::And(hn::ShiftRight<Count>(bits), hn::Set(d, 1));
+  return hn::Add(hn::Add(bits, hn::Set(d, (1 << (Count - 1)) - 1)), odd);
+}
+
 /// Shifts right, rounding to nearest even.
 template <int Count>
 HWY_INLINE word_vector drop_bits(word_vector bits) {
-  const word_vector odd = hn::And(hn::ShiftRight<Count>(bits), word(1));
-  return hn::ShiftRight<Count>(hn::Add(hn::Add(bits, odd), word((1 << (Count - 1)) - 1)));
+  return hn::ShiftRight<Count>(round_off_bits<Count>(bits));
 }
 
 HWY_INLINE float_vector from_float16_bits(word_vector half) {

@@ -57,9 +57,10 @@ class pair_lists {
     }
     const i64 step = run.run / 2;
     if constexpr (RESTRIDE_HAS_VECTOR_PAIRS) {
-      const auto width =
-          static_cast<std::uint64_t>(run.first_run >= run.count ? most_paired_elements : step);
-      if (std::has_single_bit(width) && run.first_run >= std::min(run.run, run.count))
+      if (run.first_run >= run.count)
+        return {values, values, std::countr_zero(std::uint64_t{most_paired_elements})};
+      const auto width = static_cast<std::uint64_t>(step);
+      if (run.first_run == run.run && std::has_single_bit(width))
         return {values, values, std::countr_zero(width)};
     }
     // The next run overwrites what a store has too many.
@@ -172,9 +173,7 @@ HWY_INLINE void store_pairs(float_lanes even, float_lanes odd, std::byte* result
   if constexpr (std::is_same_v<Wide, bfloat16>) {
     const auto rounded = [](float_lanes x) HWY_ATTR {
       const word_lanes bits = hn::BitCast(all_words{}, x);
-      if constexpr (IsExact) return bits;
-      return hn::Add(hn::Add(bits, hn::Set(all_words{}, 0x7fff)),
-                     hn::And(hn::ShiftRight<16>(bits), hn::Set(all_words{}, 1)));
+      return IsExact ? bits : round_off_bits<16>(bits);
     };
     store(hn::OddEven(hn::BitCast(halves, rounded(odd)),
                       hn::BitCast(halves, hn::ShiftRight<16>(rounded(even)))),

@@ -182,9 +182,7 @@ HWY_INLINE auto multiply_to_bfloat16(const std::byte* source, float_vector first
                                      float_vector second) {
   const auto [low, high] = load_two_narrow<From>(source);
   const auto rounded = [](float_vector x) HWY_ATTR {
-    const word_vector bits = hn::BitCast(words{}, x);
-    return hn::BitCast(
-        halves{}, hn::Add(hn::Add(bits, word(0x7fff)), hn::And(hn::ShiftRight<16>(bits), word(1))));
+    return hn::BitCast(halves{}, round_off_bits<16>(hn::BitCast(words{}, x)));
   };
   return hn::ConcatOdd(halves{}, rounded(hn::Mul(high, second)), rounded(hn::Mul(low, first)));
 }

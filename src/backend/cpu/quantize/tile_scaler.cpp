@@ -189,6 +189,8 @@ class tile_scaler {
     i64 pitch;
     i64 length;
     i64 step;
+
+    [[nodiscard]] bool are_dense(dtype type) const { return count == 1 && step == type.size(); }
   };
 
   [[nodiscard]] table_lines lines_of(const tile_place& at, i64 block_axis::* stride) const {
@@ -216,30 +218,34 @@ class tile_scaler {
            size);
   }
 
-  /// A table is cast whole, since its lines may be too short for vectors.
-  void move_table(const tile_place& at, std::byte* first, dtype type, i64 block_axis::* stride,
-                  float* table, bool reads) {
-    const table_lines lines = lines_of(at, stride);
-    const i64 count = (lines.count - 1) * blocks_across_ + lines.length;
-    const bool is_dense = lines.count == 1 && lines.step == type.size();
-    if (!is_dense) stored_table_.resize(count * type.size());
-    std::byte* const stored = is_dense ? first : stored_table_.data();
-    auto* const numbers = reinterpret_cast<std::byte*>(table);
-    if (!reads)
-      cast_in_stages({.source = dtype::float32, .destination = type}, numbers, stored, count, {});
-    if (!is_dense) move_lines(lines, first, type.size(), reads);
-    if (reads)
-      cast_in_stages({.source = type, .destination = dtype::float32}, stored, numbers, count, {});
+  [[nodiscard]] i64 entries_in(const table_lines& lines) const {
+    return (lines.count - 1) * blocks_across_ + lines.length;
   }
 
+  /// A table is cast whole, since its lines may be too short for vectors.
   void read_table(const tile_place& at, const std::byte* first, dtype type,
                   i64 block_axis::* stride, float* table) {
-    move_table(at, const_cast<std::byte*>(first), type, stride, table, true);
+    const table_lines lines = lines_of(at, stride);
+    if (!lines.are_dense(type)) {
+      stored_table_.resize(entries_in(lines) * type.size());
+      move_lines(lines, const_cast<std::byte*>(first), type.size(), true);
+      first = stored_table_.data();
+    }
+    cast_in_stages({.source = type, .destination = dtype::float32}, first,
+                   reinterpret_cast<std::byte*>(table), entries_in(lines), {});
   }
 
   void write_scales(const tile_place& at) {
-    move_table(at, job_.scales + at.scales, plan_.problem.scales, &block_axis::scale_stride,
-               scales_.data(), false);
+    const dtype type = plan_.problem.scales;
+    const table_lines lines = lines_of(at, &block_axis::scale_stride);
+    const auto cast_to = [&](std::byte* stored) {
+      cast_in_stages({.source = dtype::float32, .destination = type},
+                     reinterpret_cast<std::byte*>(scales_.data()), stored, entries_in(lines), {});
+    };
+    if (lines.are_dense(type)) return cast_to(job_.scales + at.scales);
+    stored_table_.resize(entries_in(lines) * type.size());
+    cast_to(stored_table_.data());
+    move_lines(lines, job_.scales + at.scales, type.size(), false);
   }
 
   void make_factors(const tile_place& at) {
