@@ -294,6 +294,13 @@ HWY_INLINE i64 widen_vectors(const paired_run& run, const pair_values& factors,
 
 #endif
 
+/// For the plain loops, from pair `first` on. A prefetch within them would stop their vectorising.
+HWY_INLINE void prefetch_rest(const paired_run& run, i64 first, i64 pair_bytes) {
+  for (i64 at = first * pair_bytes; run.ahead != 0 && at < run.count / 2 * pair_bytes;
+       at += line_bytes)
+    prefetch(run.source, run.ahead + at);
+}
+
 template <class Wide, bool IsFloat, bool IsQuick>
 HWY_INLINE void narrow_pairs(const scale_args rules, const paired_run run,
                              const pair_values& factors, const pair_values& zeros,
@@ -309,6 +316,7 @@ HWY_INLINE void narrow_pairs(const scale_args rules, const paired_run run,
   i = run.run == 1 ? narrow_vectors<Wide, IsFloat, IsQuick, false>(rules, run, factors, zeros)
                    : narrow_vectors<Wide, IsFloat, IsQuick, true>(rules, run, factors, zeros);
 #endif
+  prefetch_rest(run, i, 2 * sizeof(Wide));
   for (; i < run.count / 2; ++i) {
     const auto [first, second] = load_pair<Wide>(run.source, i);
     result[i] = static_cast<std::byte>(narrowed(first, factors.first(i), zeros.first(i)) |
@@ -341,6 +349,7 @@ HWY_INLINE void widen_pairs(const scale_args rules, const paired_run run,
             : widen_vectors<Wide, Stored, true, false>(run, factors, zeros);
   }
 #endif
+  prefetch_rest(run, i, 1);
   for (; i < run.count / 2; ++i) {
     const auto byte = static_cast<u32>(run.source[i]);
     store_pair<Wide, !IsQuick>(widened(byte, factors.first(i), zeros.first(i)),
