@@ -48,12 +48,21 @@ struct for_a_team;
 struct for_the_default;
 struct for_transfers;
 
-thread_local bool has_borrowed_team = false;
+thread_local const runtime* lender = nullptr;
 
 void end_borrowed_team() {
   constexpr int keeping_settings = 1;  // omp_pause_soft
-  if (std::exchange(has_borrowed_team, false))
-    loaded_runtime<for_a_team>()->end_teams(keeping_settings);
+  if (lender != nullptr) std::exchange(lender, nullptr)->end_teams(keeping_settings);
+}
+
+bool borrow_from(const runtime* found) {
+  if (found == nullptr || found->end_teams == nullptr) return false;
+  // Any thread but the first would get a team of its own. A child that loaded restride only after
+  // the fork may have inherited a team all the same.
+  thread_local const bool is_safe = gettid() == getpid() && !may_be_forked();
+  static const bool ends_at_fork = pthread_atfork(end_borrowed_team, nullptr, nullptr) == 0;
+  if (is_safe && ends_at_fork) lender = found;
+  return is_safe && ends_at_fork;
 }
 
 struct shared_loop {
@@ -92,14 +101,7 @@ int bound_threads() {
 
 bool borrow_team(int threads) {
   const runtime* const found = loaded_runtime<for_a_team>();
-  if (found == nullptr || found->end_teams == nullptr || found->max_threads() != threads)
-    return false;
-  // Any thread but the first would get a team of its own. A child that loaded restride only after
-  // the fork may have inherited a team all the same.
-  thread_local const bool is_safe = gettid() == getpid() && !may_be_forked();
-  if (!is_safe) return false;
-  static const bool ends_at_fork = pthread_atfork(end_borrowed_team, nullptr, nullptr) == 0;
-  return has_borrowed_team = ends_at_fork;
+  return found != nullptr && found->max_threads() == threads && borrow_from(found);
 }
 
 void parallel_for(int threads, std::int64_t count, std::int64_t grain,
@@ -110,7 +112,8 @@ void parallel_for(int threads, std::int64_t count, std::int64_t grain,
 }
 
 bool can_lead_team() {
-  return loaded_runtime<for_transfers>() != nullptr;
+  const runtime* const found = loaded_runtime<for_transfers>();
+  return (found != nullptr && found->binding() != 0) || borrow_from(found);
 }
 
 void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help) {

@@ -21,6 +21,7 @@ namespace restride::detail::cpu::openmp {
 void parallel_for(int threads, std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t)>& work);
 
+/// Unless its threads are bound, the team is then borrowed, whatever its size.
 [[nodiscard]] bool can_lead_team();
 /// As `cpu::lead_team`, but `lead` does not throw either.
 void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help);
