@@ -98,7 +98,7 @@ class Checkpoint:
 
     def timed(self, ours: Call, theirs: Call, before: Call = lambda: None) -> dict[str, float]:
         calls = {"restride": ours} | ({"safetensors": theirs} if self.settings.peers else {})
-        samples = in_turns(calls, lambda call: wall_seconds(call, 1, before))
+        samples = in_turns(calls, lambda call: wall_seconds(call, 1, before), turns=3)
         return {library: min(times) for library, times in samples.items()}
 
     def load(self, name: str, is_cold: bool = False) -> Result:

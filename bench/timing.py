@@ -17,6 +17,7 @@ SAMPLES = 5
 BATCH_SECONDS = 2e-3
 MOST_QUEUED = 32
 SPIN_CLOCKS = 3_000_000
+CLOCKS_A_SECOND = 2e9
 POISON = 121
 
 
@@ -59,9 +60,9 @@ def in_turns(
 def gpu_seconds(run: Call, most_queued: int = MOST_QUEUED) -> float:
     """The median by the GPU's clock. The calls queue up behind a spin, which keeps the host out."""
 
-    def sample(calls: int) -> float:
+    def sample(calls: int, spin: int = SPIN_CLOCKS) -> float:
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        torch.cuda._sleep(SPIN_CLOCKS)
+        torch.cuda._sleep(spin)
         start.record()
         for _ in range(calls):
             run()
@@ -72,7 +73,8 @@ def gpu_seconds(run: Call, most_queued: int = MOST_QUEUED) -> float:
     run()
     wait_for_gpu()
     calls = min(math.ceil(BATCH_SECONDS / sample(1)), most_queued)
-    return statistics.median(sample(calls) for _ in range(SAMPLES))
+    spin = SPIN_CLOCKS + round(CLOCKS_A_SECOND * calls * queueing_seconds(run, calls))
+    return statistics.median(sample(calls, spin) for _ in range(SAMPLES))
 
 
 def seconds(run: Call, device: torch.device) -> float:
