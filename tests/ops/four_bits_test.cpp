@@ -18,7 +18,8 @@ constexpr std::array<float, 8> e2m1_sizes{0, 0.5F, 1, 1.5F, 2, 3, 4, 6};
 /// One call, and its rules from the formats' own descriptions.
 class four_bit_case {
  public:
-  four_bit_case(const stream& s, dice& roll, std::int64_t elements)
+  /// With `turns`, the arrays are matrices whose wide side runs across the words.
+  four_bit_case(const stream& s, dice& roll, std::int64_t elements, bool turns = false)
       : s_{s},
         kind_{roll.pick({four_bits::float4_e2m1fn, four_bits::float4_e2m1fn, four_bits::int4,
                          four_bits::uint4})},
@@ -26,6 +27,11 @@ class four_bit_case {
         shape_{random_shape(roll, roll.between(1, elements))} {
     if (shape_.empty()) shape_.push_back(3);
     axis_ = roll.one_in(3) ? static_cast<int>(roll.below(shape_.size())) : shape_.size() - 1;
+    if (turns) {
+      shape_ = {roll.between(1, 3), roll.between(1, 300), roll.between(32, 90)};
+      if (roll.one_in(2)) shape_[1] = 32 * roll.between(1, 9);
+      axis_ = 1;
+    }
     const dtype word =
         roll.pick({dtype::uint8, dtype::uint8, dtype::int32, dtype::uint16, dtype::int64});
     in_word_ = 2 * word.size();
@@ -33,8 +39,9 @@ class four_bit_case {
     words[axis_] = (words[axis_] + in_word_ - 1) / in_word_;
     shape_[axis_] = words[axis_] * in_word_;
     block_ = shape_;
-    for (std::int64_t& extent : block_) extent = roll.one_in(4) ? roll.pick({-1, 3, 16}) : 1;
-    block_[axis_] = roll.pick({32, 16, 128, 48, 8, -1, 2, 1});
+    for (std::int64_t& extent : block_)
+      extent = roll.one_in(turns ? 8 : 4) ? roll.pick({-1, 3, 16}) : 1;
+    block_[axis_] = roll.pick({32, 16, 128, 48, 8, -1, turns ? 32 : 2, turns ? 64 : 1});
     if (!widens_ && !roll.one_in(4))
       rule_ = static_cast<scale_rule>(roll.below(is_float() ? 4 : 2));
     dtype scales =
@@ -42,7 +49,7 @@ class four_bit_case {
     if (rule_ != scale_rule::absmax && roll.one_in(2)) scales = dtype::float8_e8m0fnu;
     const dtype wide = roll.pick({dtype::bfloat16, dtype::float32, dtype::float16, dtype::float64});
     const dims counts = block_counts(shape_, block_);
-    const bool is_dense = roll.one_in(3);
+    const bool is_dense = turns || roll.one_in(3);
     const auto place = [&](std::optional<mirror>& array, dtype type, const dims& shape,
                            bool is_written) {
       array.emplace(s,
@@ -52,7 +59,12 @@ class four_bit_case {
                     roll.below(99), is_written ? guard : 0);
     };
     place(wide_, wide, shape_, widens_);
-    place(narrow_, word, words, !widens_);
+    if (turns && roll.one_in(2)) {
+      narrow_.emplace(s, layout{word, {words[0], words[2], words[1]}}.permute({0, 2, 1}),
+                      roll.below(99), widens_ ? 0 : guard);
+    } else {
+      place(narrow_, word, words, !widens_);
+    }
     place(scales_, scales, counts, rule_.has_value());
     format_ = {kind_, axis_};
     if (roll.one_in(3)) format_.tensor_scale = double{tensor_scale_ = roll.pick({0.37F, 4.0F})};
@@ -227,6 +239,10 @@ class four_bit_case {
 
 TEST_P(four_bit_blocks, random_cases_match_the_reference) {
   EXPECT_TRUE(for_all(300, [&](dice& roll) { return four_bit_case{s, roll, 3'000}.is_right(); }));
+}
+
+TEST_P(four_bit_blocks, transposed_cases_match_the_reference) {
+  EXPECT_TRUE(for_all(200, [&](dice& roll) { return four_bit_case{s, roll, 1, true}.is_right(); }));
 }
 
 TEST_P(four_bit_blocks, large_random_cases_match_the_reference) {

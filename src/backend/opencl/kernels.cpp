@@ -135,8 +135,8 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
                                    packing_lanes(at(1) != 0))};
     case kernel_family::quantize:
       return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={} "
-                                    "-DFOUR_BITS={} -DDIRECT_SLOTS={}",
-                                    at(0), at(1), at(2), at(3), at(4))};
+                                    "-DFOUR_BITS={} -DDIRECT_SLOTS={} -DTURNS={}",
+                                    at(0), at(1), at(2), at(3), at(4), at(5))};
     case kernel_family::reduce_integers:
       return {stats_integers, reduction("UNUSED")};
     case kernel_family::reduce_floats:

@@ -64,6 +64,7 @@ RS_FUNCTION void start_staging(bool needed, __local u8* smem, __global const u8*
 RS_FUNCTION void prefetch_sector(__global const u8* byte) {}
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
+RS_FUNCTION void wait_after_finding(__global const u8* address) {}
 RS_FUNCTION void let_next_kernel_start(void) {}
 #define RS_FAIL_ASSERTION(message)  // OpenCL has no graphs, so the host always gives a fault word.
 #define summed_once(pointer) (pointer)

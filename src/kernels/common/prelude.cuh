@@ -140,6 +140,16 @@ RS_FUNCTION void wait_for_earlier_kernels() {
 #endif
 }
 
+// The same. Without the address to depend on, the assembler would wait first and then work it out.
+RS_FUNCTION void wait_after_finding([[maybe_unused]] const u8* address) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "{ .reg .pred always; setp.ne.u64 always, %0, -1; @always griddepcontrol.wait; }" ::"l"(
+          address)
+      : "memory");
+#endif
+}
+
 // Only for a kernel that another of the same call follows. Other libraries have had kernels that
 // start early and read before their own wait.
 RS_FUNCTION void let_next_kernel_start() {

@@ -3,7 +3,9 @@
 enum {
   WIDENS = SOURCE_SIZE == 1,
   LANES = VECTOR_BYTES / (WIDENS ? DESTINATION_SIZE : SOURCE_SIZE),
-  SLOTS = DIRECT_SLOTS != 0 ? DIRECT_SLOTS : (int)ITEM_SLOTS
+  SLOTS = DIRECT_SLOTS != 0 ? DIRECT_SLOTS : (int)ITEM_SLOTS,
+  // Blocks of four bits are too short for a thread's slots to share one and fill whole sectors.
+  DIRECT_ENTRIES = FOUR_BITS && WIDENS && !TURNS ? SLOTS : 1
 };
 
 typedef RS_GLOBAL const quantize_args* arguments;
@@ -18,6 +20,7 @@ RS_FUNCTION u32 result_bytes(u32 count) {
 }
 
 #define EACH_SLOT RS_UNROLL for (int s = 0; s < SLOTS; ++s)
+#define EACH_ENTRY RS_UNROLL for (int e = 0; e < DIRECT_ENTRIES; ++e)
 #define EACH_LANE RS_UNROLL for (int i = 0; i < LANES; ++i)
 #define EACH_PAIR RS_UNROLL for (int i = 0; i < LANES; i += 2)
 #define EACH_FOUR RS_UNROLL for (int i = 0; i < LANES; i += 4)
@@ -27,7 +30,7 @@ typedef struct {
   u32 column;
   float x[ITEM_SLOTS][LANES];
   u32 words[ITEM_SLOTS][4];  // Of the source, and then of the result.
-  uint2 entry;               // The direct variant's one.
+  uint2 entries[DIRECT_ENTRIES];
 } item_values;
 
 RS_FUNCTION uint4 narrow_slot(u64 bytes) {

@@ -84,7 +84,7 @@ typedef struct {
   u32 swizzle_mask;  // Neighbouring lines start at different slots, and so in different banks.
 } measure_args;
 
-// Along the first axis, an index counts pieces.
+// Along the rows of the narrow side, an index counts slots.
 typedef struct {
   fast_divisor by_block;
   i32 source_step;
@@ -103,6 +103,10 @@ typedef struct {
   u32 sharers;  // The threads that agree on a maximum.
   u32 maxima;   // That the first of two launches leaves. Otherwise 0.
   piece_axis axes[PIECE_AXES];
+  i32 lane_step;    // If it turns, on the wide side,
+  i32 slot_step;    // and on the narrow side.
+  u32 joins_slots;  // A thread's results are then one aligned run.
+  u32 unused;
 } piece_tiling;
 
 // What the direct variant reads comes first and together, since a thread waits for each 64 bytes.

@@ -8,14 +8,15 @@ typedef struct {
 // It has those of the slot before.
 RS_FUNCTION void find_scales(arguments args, RS_LOCAL u8* table, const item_values* item, u32 slot,
                              slot_scales* found) {
-  if (slot != 0 && (DIRECT_SLOTS != 0 || args->item_shares_scales)) return;
+  if (slot != 0 && (DIRECT_SLOTS != 0 ? DIRECT_ENTRIES == 1 : args->item_shares_scales != 0))
+    return;
   const u32 row = min(item->row + slot * args->item_row_step, args->axes[1].part - 1);
   const u32 column = item->column + slot * args->item_column_step;
   const u32 first = divide_by(row, args->block_rows.by) * args->blocks_across.value;
   EACH_LANE {
     const uint2 entry =
         DIRECT_SLOTS != 0
-            ? item->entry
+            ? item->entries[slot % DIRECT_ENTRIES]
             : *entry_of(table, first + block_across(args, column + (SCALES_BY_LANE ? i : 0)));
     found->scales[i] = float_from_bits(entry.x);
     found->seconds[i] = float_from_bits(entry.y);

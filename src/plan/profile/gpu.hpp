@@ -182,6 +182,8 @@ inline constexpr std::int64_t threads = 128;
 inline constexpr std::int64_t two_pass_threads = 256;
 inline constexpr std::int64_t measuring_blocks_per_sm = 3;
 inline constexpr std::int64_t small_slots_per_sm = 2048;
+inline constexpr std::int64_t widening_subgroup = 8;
+inline constexpr std::int64_t most_turning_sharers = 4;
 inline constexpr double least_busy = 0.7;  // Of the threads' slots, unless the array is small.
 }  // namespace piece_design
 
@@ -191,6 +193,12 @@ namespace unpacking {
 inline constexpr std::int64_t samples_per_thread = 32;
 inline constexpr std::int64_t tiles_per_sm = 8;  // With fewer, they shrink.
 }  // namespace unpacking
+
+namespace calibration {
+inline constexpr std::int64_t most_narrow_frames = 4;  // For each thread.
+inline constexpr std::int64_t most_wide_frames = 16;
+inline constexpr std::int64_t fewest_threads_per_sm = 1024;
+}  // namespace calibration
 
 // ---- Statistics: `make bench ONLY=statistics`.
 

@@ -13,9 +13,12 @@ struct piece_design {
   int threads;
   std::int64_t blocks;
   kernels::piece_tiling args;
+  bool turns;
+  std::int64_t source_alignment;  ///< That the array's first element needs.
+  std::int64_t destination_alignment;
 };
 
-/// Nothing if tiles must do it, or would be faster. It needs both arrays aligned to 16 bytes.
+/// Nothing if tiles must do it, or would be faster.
 std::optional<piece_design> design_pieces(const quantize_problem& problem,
                                           const device_traits& traits);
 

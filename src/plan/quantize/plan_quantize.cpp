@@ -85,14 +85,15 @@ class block_launches final : public launch_plan {
       encode_axes(design, traits);
       encode_types(problem, design.args);
     }
-    kernels = {kernel_for(designs_[0].scales_by_lane, pieces_ ? pieces_->slots : 0),
-               kernel_for(designs_[1].scales_by_lane, 0)};
+    kernels = {pieces_ ? kernel_for(false, pieces_->slots, pieces_->turns)
+                       : kernel_for(designs_[0].scales_by_lane),
+               kernel_for(designs_[1].scales_by_lane)};
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
     const std::size_t which = run.operands[1].offset % VECTOR_BYTES == 0 ? 0 : 1;
     const tile_design& design = designs_[which];
-    launch first{kernel_for(design.scales_by_lane, 0),
+    launch first{kernel_for(design.scales_by_lane),
                  design.args.last_tile + 1,
                  design.threads,
                  {0, 1, 2, design.takes_two_passes ? scratch_memory : no_pointer, 3, 4},
@@ -113,7 +114,8 @@ class block_launches final : public launch_plan {
     args.last_window = args.source_origin + problem_.readable.end - VECTOR_BYTES - 4;
     args.is_unaligned = has_unaligned_elements(run) ? 1 : 0;
     args.leads = 1;
-    if (pieces_ && which == 0 && args.source_origin % VECTOR_BYTES == 0 && args.is_unaligned == 0)
+    if (pieces_ && args.source_origin % pieces_->source_alignment == 0 &&
+        args.destination_origin % pieces_->destination_alignment == 0 && args.is_unaligned == 0)
       return add_pieces(*pieces_, first, launches);
     if (design.loads_aligned && args.source_origin % VECTOR_BYTES == 0) args.load = MOVE_ALIGNED;
 
@@ -132,9 +134,10 @@ class block_launches final : public launch_plan {
 
   [[nodiscard]] std::string describe() const override {
     if (pieces_) {
-      return fmt::format("{}: in registers, by {} blocks of {} threads with {} vectors each\n",
-                         pieces_->args.maxima != 0 ? "two passes" : "one pass", pieces_->blocks,
-                         pieces_->threads, pieces_->slots);
+      return fmt::format("{}: {}in registers, by {} blocks of {} threads with {} vectors each\n",
+                         pieces_->args.maxima != 0 ? "two passes" : "one pass",
+                         pieces_->turns ? "turned " : "", pieces_->blocks, pieces_->threads,
+                         pieces_->slots);
     }
     const tile_design& design = designs_[0];
     return fmt::format("{}: {}, each with {} threads and {} bytes of shared memory\n",
@@ -146,13 +149,15 @@ class block_launches final : public launch_plan {
   }
 
  private:
-  [[nodiscard]] kernel_id kernel_for(bool scales_by_lane, int direct_slots) const {
+  [[nodiscard]] kernel_id kernel_for(bool scales_by_lane, int direct_slots = 0,
+                                     bool turns = false) const {
     return {kernel_family::quantize,
             std::min<i64>(problem_.source.size(), 4),
             std::min<i64>(problem_.destination.size(), 4),
             scales_by_lane,
             problem_.stored.has_value(),
-            direct_slots};
+            direct_slots,
+            turns};
   }
 
   /// `next` has the operands bound.

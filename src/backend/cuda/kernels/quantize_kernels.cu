@@ -40,7 +40,7 @@ RS_FUNCTION u32 larger_magnitudes(u32 a, u32 b, int size) {
 #include "kernels/common/vector_bytes.h"
 #include "kernels/quantize/scale_rules.h"
 
-template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE, bool FOUR_BITS, int DIRECT_SLOTS>
+template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE, bool FOUR_BITS, int DIRECT_SLOTS, bool TURNS>
 struct quantize_body {
 #include "kernels/quantize/items.h"
 #include "kernels/quantize/scale_values.h"
@@ -76,10 +76,11 @@ __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
                           reinterpret_cast<u32*>(shared));
 }
 
-template <int From, int To, bool ByLane, bool FourBits, int DirectSlots = 0>
+template <int From, int To, bool ByLane, bool FourBits, int DirectSlots = 0, bool Turns = false>
 cuda::compiled_kernel variant() {
-  using body = quantize_body<From, To, ByLane, FourBits, DirectSlots>;
-  const gpu::kernel_id id{gpu::kernel_family::quantize, From, To, ByLane, FourBits, DirectSlots};
+  using body = quantize_body<From, To, ByLane, FourBits, DirectSlots, Turns>;
+  const gpu::kernel_id id{
+      gpu::kernel_family::quantize, From, To, ByLane, FourBits, DirectSlots, Turns};
   if constexpr (DirectSlots != 0) {
     return {id, direct_quantize_kernel<body>};
   } else {
@@ -89,9 +90,14 @@ cuda::compiled_kernel variant() {
 
 template <int From, int To, bool... FourBits>
 cuda::kernel_list variants() {
-  return {variant<From, To, false, FourBits>()..., variant<From, To, true, FourBits>()...,
-          variant<From, To, false, FourBits, ITEM_SLOTS / 2>()...,
-          variant<From, To, false, FourBits, ITEM_SLOTS>()...};
+  cuda::kernel_list all{variant<From, To, false, FourBits>()...,
+                        variant<From, To, true, FourBits>()...,
+                        variant<From, To, false, FourBits, ITEM_SLOTS / 2>()...,
+                        variant<From, To, false, true, ITEM_SLOTS / 2, true>(),
+                        variant<From, To, false, true, ITEM_SLOTS, true>()};
+  if constexpr (To == 1)
+    all.insert(all.end(), {variant<From, To, false, FourBits, ITEM_SLOTS>()...});
+  return all;
 }
 
 }  // namespace
