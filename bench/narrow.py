@@ -98,8 +98,8 @@ def camera(splits_colours: bool) -> Job:
     return Job(raw.nbytes + out.nbytes, out, theirs, lambda: rs.unpack(raw, "mono12p", out=pairs))
 
 
-def flat_field(count: int) -> Job:
-    frames, dark = new(int16, count, 2001, 2050), new(float32, 2001, 2050)
+def flat_field(count: int, *size: int) -> Job:
+    frames, dark = new(int16, count, *size), new(float32, *size)
     flat = 2 ** torch.randint(4, dark.shape).float()  # So that every way to divide is exact.
     out = torch.empty(frames.shape)
     return Job(
@@ -135,8 +135,9 @@ TABLES: dict[str, dict[str, Callable[[], Job]]] = {
         "int24_to_8_planes": lambda: sound(8),
         "mono12p": lambda: camera(splits_colours=False),
         "mono12p_to_4_planes": lambda: camera(splits_colours=True),
-        "flat_field_1_frame": lambda: flat_field(1),
-        "flat_field_12_frames": lambda: flat_field(12),
+        "flat_field_1_frame": lambda: flat_field(1, 2001, 2050),
+        "flat_field_9_frames": lambda: flat_field(9, 2160, 2560),
+        "flat_field_12_odd_frames": lambda: flat_field(12, 2001, 2050),
         "bin_2x2x2_i16": lambda: bins(new(int16, 402, 510, 514), 2, 2, 2),
         "bin_2x2x2_f32": lambda: bins(new(float32, 202, 510, 514), 2, 2, 2),
         "bin_4x4_rgb": lambda: bins(new(uint8, 8, 2160, 3840, 3), 1, 4, 4, 1),

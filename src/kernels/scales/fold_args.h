@@ -57,6 +57,9 @@ typedef struct {
   u32 last_frames;
   u32 has_bias;
   u32 divides;
+  // Neighbouring blocks take the same columns of other frames, whose values are then in the cache.
+  known_count turns;
+  u32 blocks_in_turn;
   calibrated_operand operands[CALIBRATED_OPERANDS];  // The source, the destination, and the values.
   calibrated_axis axes[MOST_CALIBRATED_AXES];        // The columns, the frames, and any others.
 } calibration_args;

@@ -9,7 +9,7 @@ namespace restride::detail::kernels {
 #include "kernels/scales/fold_args.h"
 
 inline constexpr int fold_kernel_threads = 128;
-inline constexpr int calibrating_kernel_threads = 256;
+inline constexpr int calibrating_kernel_threads = 128;
 
 constexpr int calibrated_lanes(int conversion) {
   return conversion == CONVERSION_WIDE ? 4 : 8;

@@ -8,6 +8,7 @@
 
 #include "plan/calibrate/calibration_problem.hpp"
 #include "plan/common/encoding.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail {
@@ -35,17 +36,17 @@ calibration_args share_out(const calibration_problem& problem, int conversion,
   args.destination_frame_stride = axes[1].strides[1];
   args.rank = static_cast<u32>(axes.size());
 
-  // A thread folds its values once for all its frames, so it takes as many as leave the GPU full.
-  constexpr i64 most_frames = 32;
-  constexpr i64 waves = 2;
   i64 stripe = divide_up(axes[0].extent, calibrated_lanes(conversion));
   if (stripe >= 8 * i64{WARP_SIZE}) stripe = round_up(stripe, WARP_SIZE);
   args.whole_stripes = static_cast<u32>(axes[0].extent / stripe);
   args.last_stripe_columns = static_cast<u32>(axes[0].extent % stripe);
   i64 items = stripe;
   for (std::size_t i = 1; i < axes.size(); ++i) items *= axes[i].extent;
-  const i64 wanted =
-      std::clamp<i64>(items / (waves * traits.sm_count * traits.resident_threads), 1, most_frames);
+  // A thread folds its values once for all its frames.
+  namespace limits = tuning::calibration;
+  const i64 wanted = std::clamp<i64>(
+      items / (limits::fewest_threads_per_sm * traits.sm_count), 1,
+      conversion == CONVERSION_WIDE ? limits::most_wide_frames : limits::most_narrow_frames);
   const i64 frames = divide_up(axes[1].extent, divide_up(axes[1].extent, wanted));
   args.frames_per_thread = static_cast<u32>(frames);
   args.last_frames = static_cast<u32>((axes[1].extent - 1) % frames + 1);
@@ -62,6 +63,7 @@ calibration_args share_out(const calibration_problem& problem, int conversion,
       args.axes[i].steps[which] = step * axes[i].strides.at(which);
   }
   args.items = static_cast<u32>(items);
+  args.turns = count_of(axes.size() == 2 ? args.axes[1].count.value : 1);
   for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
     if (const std::optional<dtype> type = type_of(problem, i))
       args.operands[i] = {0, stripe * axes[0].strides.at(i), kind_of(*type),
@@ -97,13 +99,15 @@ class calibration_launch final : public launch_plan {
     bool is_narrow = has_narrow_types_ && folds_in_float32(numbers);
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) is_narrow = is_narrow && !is_unaligned(i);
     const calibration_args& chosen = is_narrow ? narrow_ : wide_;
+    const i64 blocks_in_turn = divide_up(i64{chosen.items}, i64{threads_} * chosen.turns.value);
     launch& only = launches.emplace_back(
         kernel_id{kernel_family::calibrate, is_narrow ? CONVERSION_NARROW : CONVERSION_WIDE},
-        divide_up(i64{chosen.items}, threads_), threads_,
-        std::initializer_list<i32>{0, 1, 2, 3, 4, 5}, chosen);
+        blocks_in_turn * chosen.turns.value, threads_, std::initializer_list<i32>{0, 1, 2, 3, 4, 5},
+        chosen);
     only.may_start_early = true;
     auto& args = only.arguments.as<calibration_args>();
     std::memcpy(args.numbers, numbers.data(), sizeof numbers);
+    args.blocks_in_turn = static_cast<u32>(blocks_in_turn);
     args.divides = is_number(numbers, FOLD_DEVIATION, 1) ? 0 : 1;
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
       args.operands[i].origin = run.operands[i].offset;

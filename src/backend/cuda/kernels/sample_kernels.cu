@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(packing_kernel_threads, 4)
 }
 
 template <int Conversion>
-__global__ void __launch_bounds__(calibrating_kernel_threads, Conversion == CONVERSION_WIDE ? 3 : 4)
+__global__ void __launch_bounds__(calibrating_kernel_threads, Conversion == CONVERSION_WIDE ? 6 : 8)
     calibrating_kernel(const u8* source, u8* destination, const u8* scale, const u8* bias,
                        const u8* mean, const u8* deviation,
                        const __grid_constant__ calibration_args args) {
