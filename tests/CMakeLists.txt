@@ -57,6 +57,10 @@ add_test_program(plan USES restride_core_objects)
 add_test_program(backend USES restride_core_objects hwy::hwy)
 add_test_program(runtime USES restride::core ${CMAKE_DL_LIBS})
 add_test_program(ops USES restride::restride hwy::hwy)
+if(RESTRIDE_WITH_CUDA)
+  # One of its kernels lets the next start early.
+  set_property(TARGET restride_ops_tests APPEND PROPERTY CUDA_ARCHITECTURES 90-real)
+endif()
 add_test_program(c USES restride::c restride::core)
 add_test_program(io USES restride::restride PkgConfig::LIBZIP)
 # It replaces the allocator.

@@ -36,6 +36,48 @@ TEST_P(stats_accuracy, holds_for_any_view_axes_and_values) {
   EXPECT_TRUE(random_cases_hold(s, 15, 50'000, 300'000));
 }
 
+TEST_P(stats_accuracy, a_plan_writes_the_bits_of_a_call) {
+  const std::vector<dtype> types = types_for(s.device());
+  EXPECT_TRUE(for_all(200, [&](dice& roll) {
+    const dtype type = roll.one_in(2) ? dtype::float32 : types[roll.below(std::ssize(types))];
+    const stats_case job = random_stats_case(roll, type, roll.between(1, roll.pick({500, 60'000})));
+    const statistics wanted = run(s, job);
+    buffer source{s, job.contents};
+    const stats_plan plan{s.device(), source.view(job.elements), job.options};
+    const dtype written = roll.pick({dtype::float64, dtype::float32});
+    any_array counts{s, dtype::int64, plan.shape()};
+    any_array fields{s, written, {5, counts.size()}};
+    fill(s, fields.view(), -7);
+    const auto field = [&](int i) { return fields.view().select(0, i).reshape(plan.shape()); };
+    plan(s, source.view(job.elements),
+         {counts.view(), field(0), field(1), field(2), field(3), field(4)});
+    std::vector<std::int64_t> counted(counts.size());
+    copy(s, counts.view(), host_view(counted.data(), layout{dtype::int64, plan.shape()}));
+    std::vector<double> actual(fields.size());
+    copy(s, fields.view(), host_view(actual.data(), layout{dtype::float64, fields.shape()}));
+    s.synchronize();
+    if (counted != wanted.count) return testing::AssertionFailure() << "the counts differ";
+    auto next = actual.begin();
+    for (const auto* values : {&wanted.mean, &wanted.var, &wanted.std, &wanted.min, &wanted.max}) {
+      for (const double exact : *values) {
+        const double expected = written == dtype::float32 ? static_cast<float>(exact) : exact;
+        if (const double got = *next++; got != expected && !(std::isnan(got) && std::isnan(exact)))
+          return testing::AssertionFailure() << std::hexfloat << got << " is not " << expected;
+      }
+    }
+    return testing::AssertionSuccess();
+  }));
+}
+
+TEST_P(stats_accuracy, holds_for_short_rows_that_lie_apart) {
+  for (const dtype type : types_for(s.device())) {
+    for (const std::int64_t width : {13, 49, 197, 523}) {
+      const auto value = [](auto i) { return i * 7919 % 113; };
+      EXPECT_TRUE(is_accurate_on(s, make_case({type, {11, 5, width}}, value, {.axis = {0, 2}})));
+    }
+  }
+}
+
 TEST_P(stats_accuracy, holds_for_channels_that_do_not_fill_vectors) {
   for (const dtype type : types_for(s.device())) {
     for (const std::int64_t channels : {3, 385}) {

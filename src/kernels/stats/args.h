@@ -65,10 +65,11 @@ typedef struct {
 typedef struct {
   i64 offsets[FIELDS];  // In bytes, from each field's pointer.
   i64 ddof;
-  i64 repeats;  // How many times each element counts, for axes with a stride of zero.
-  u32 wanted;   // A bit for each field. With none, whole `moments` go to the first.
-  u32 parts;    // For each result. More than one go to scratch memory, and are merged from there.
-  u32 bias;     // What was added to each integer.
+  i64 repeats;     // How many times each element counts, for axes with a stride of zero.
+  u32 float_size;  // Of every field, if results may be written quickly. Otherwise 0.
+  u32 wanted;      // A bit for each field. With none, whole `moments` go to the first.
+  u32 parts;  // For each result. More than one go to scratch memory, and are merged from there.
+  u32 bias;   // What was added to each integer.
   u8 types[FIELDS];
   u8 sums;       // The sum takes the place of the mean.
   u8 are_whole;  // The elements are integers, so their sum is rounded to one.

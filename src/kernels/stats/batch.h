@@ -118,6 +118,7 @@ RS_FUNCTION void load_ragged(batch* in, RS_GLOBAL const u8* source, const stats_
   const u32 all = (1U << LOAD_ELEMENTS) - 1;
   i64 offsets[LOADS];
   bool gathers = args->gathers != 0;
+  wait_for_earlier_kernels();
   RS_UNROLL
   for (u32 load = 0; load < LOADS; ++load, step += args->pace) {
     u32 missing = all;
@@ -148,9 +149,11 @@ RS_FUNCTION void load_ragged(batch* in, RS_GLOBAL const u8* source, const stats_
 RS_FUNCTION bool load_in_run(batch* in, RS_GLOBAL const u8* source, const stats_args* args,
                              vector_place at) {
   const u32 apart = args->pace * LOAD_BYTES;
-  if (at.offset < args->source_begin || at.offset + LOADS * apart > args->source_end) return false;
   const i32 reach = LOADS * (i32)args->pace * LOAD_ELEMENTS;
   i32 left = args->run_length - at.first < reach ? (i32)(args->run_length - at.first) : reach;
+  const i32 bytes = (left * SIZE + LOAD_BYTES - 1) & -LOAD_BYTES;
+  if (at.offset < args->source_begin || at.offset + bytes > args->source_end) return false;
+  wait_for_earlier_kernels();
   const u32 all = (1U << LOAD_ELEMENTS) - 1;
   RS_GLOBAL const u8* from = source + at.offset;
   in->missing = (1U << (at.first < 0 ? (u32)-at.first : 0)) - 1;
@@ -193,6 +196,7 @@ RS_FUNCTION void load_batch(batch* in, trail* last, RS_GLOBAL const u8* source,
     return;
   }
   RS_GLOBAL const u8* from = source + last->offset;
+  wait_for_earlier_kernels();
   RS_UNROLL
   for (u32 load = 0; load < LOADS; ++load, from += apart * SIZE) load_into(in, load, from);
   // Columns have too few resident threads to keep the memory busy with loads alone. Holding the

@@ -20,6 +20,5 @@ RS_FUNCTION void merge_block(RS_GLOBAL const share* parts, const destinations* t
     mine = merge_shares(mine, current);
   }
   mine = merge_subgroup(mine, shares, member, args->down, 1, true);
-  if (member == 0 && count != 0)
-    write_result(to, &args->output, result, moments_of(mine, &args->output));
+  if (member == 0 && count != 0) write_share(to, &args->output, result, mine);
 }

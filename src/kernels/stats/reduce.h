@@ -94,15 +94,17 @@ RS_FUNCTION void write_lane(share all, u32 lane, RS_GLOBAL moments* parts, const
   }
   if (!at.exists) return;
   const u64 part = at.result * args->output.parts + at.part;
-  if (args->keeps_shares) {
+  if (args->output.parts == 1 && LANES < 8) {  // More lanes leave it no registers.
+    write_share(to, &args->output, at.result, all);
+  } else if (args->keeps_shares) {
     ((RS_GLOBAL share*)parts)[part] = all;
-    return;
-  }
-  const moments m = moments_of(all, &args->output);
-  if (args->output.parts == 1) {
-    write_result(to, &args->output, at.result, m);
   } else {
-    parts[part] = m;
+    const moments m = moments_of(all, &args->output);
+    if (args->output.parts == 1) {
+      write_result(to, &args->output, at.result, m);
+    } else {
+      parts[part] = m;
+    }
   }
 }
 
@@ -111,7 +113,9 @@ RS_FUNCTION void reduce_block(RS_GLOBAL const u8* source, RS_GLOBAL moments* par
                               RS_LOCAL const stats_axis* axes, RS_LOCAL share* shares) {
   const seat me = find_seat(args, axes, block_index(), thread_index());
   tally lanes[LANES];
+  if (args->output.parts != 1) let_next_kernel_start();  // The merge.
   add_steps(lanes, source, args, axes, &me);
+  wait_for_earlier_kernels();  // If the thread has loaded nothing, it has not waited yet.
   // Writing a lane is a long chain of arithmetic, so members take one each and write them at once.
   share kept = no_share();
   u32 taker = 0;

@@ -1,5 +1,8 @@
 // The share of 8- and 16-bit integers: exact sums.
 
+#undef HAS_PIVOT
+#define HAS_PIVOT 0
+
 typedef struct {
   u64 squares;
   u64 sum;

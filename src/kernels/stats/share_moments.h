@@ -1,5 +1,8 @@
 // A `share` is what the threads of a subgroup merge. This kind holds any numbers, but is slow.
 
+#undef HAS_PIVOT
+#define HAS_PIVOT 0
+
 typedef moments share;
 
 RS_FUNCTION share no_share(void) {

@@ -67,6 +67,8 @@ RS_FUNCTION void add_in_float64(tally* t, float x) {
 
 RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
   const float no_data = args->skips_no_data ? value_of((u32)args->no_data, args->number) : NAN;
+  // A warp that disagreed would take both ways. They give the same bits.
+  const bool is_whole = holds_for_all_here(in->missing == 0);
   RS_UNROLL
   for (u32 group = 0; group < LANES * LANE_ELEMENTS / GROUP; ++group) {
     const u32 lane = group % LANES;
@@ -76,7 +78,7 @@ RS_FUNCTION void add_batch(tally* lanes, batch* in, const stats_args* args) {
     for (u32 i = 0; i < GROUP; ++i) {
       x[i] = value_of((u32)element_bits(in, first + i * LANES), args->number);
     }
-    if (in->missing == 0) {
+    if (is_whole) {
       if (add_in_float32(lanes + lane, x, true, 0, no_data)) continue;
     } else {
       u32 present = (u32)(~in->missing >> first) & ((1U << GROUP) - 1);

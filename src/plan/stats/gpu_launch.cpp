@@ -216,14 +216,18 @@ class planner {
     args_.pace = args_.down;
     const auto run_steps = static_cast<i64>(args_.run_steps.count);
     if (launch_.columns || reduced_.empty() || args_.gathers != 0) return;
-    // At most a fifth of the steps is then padding, and in longer rows a ninth.
+    // At most a fifth of the steps is then padding, and in longer rows a ninth. More costs nothing
+    // while the device has threads to spare.
+    const bool has_room =
+        steps_ * accumulators_ <= 2 * resident_blocks_ * launch_.threads * loads();
     const i64 batches = run_steps / loads();
-    const i64 least = burst_bytes / load_bytes_;
+    const i64 least = has_room ? 1 : burst_bytes / load_bytes_;
     const i64 pace = power_of_two_within(std::clamp<i64>(batches / 8, least, WARP_SIZE));
-    if (batches < 4 * least || pace >= args_.down) return;
-    args_.pace = pace;
+    if (batches < (has_room ? 1 : 4 * least) || pace >= args_.down) return;
     set_runs({args_.run_length, args_.run_stride}, 1,
              divide_up(run_steps, pace * loads()) * pace * loads());
+    if (has_room) subgroup_rows();
+    args_.pace = pace;
   }
 
   /// The fewest blocks for a tile that leave its threads as few batches as `most` would, or one if
@@ -257,6 +261,7 @@ class planner {
         .offsets = {},
         .ddof = problem_.ddof,
         .repeats = problem_.repeats,
+        .float_size = 0,
         .wanted = 0,
         .parts = static_cast<u32>(splits * merged_rows_),
         .bias = problem_.type.is_signed_integer() && size_ <= 2 ? 1U << (8 * size_ - 1) : 0,

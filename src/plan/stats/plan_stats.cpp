@@ -39,6 +39,21 @@ void require_support(dtype type, const device_traits& traits) {
                                       type.name())};
 }
 
+/// The size of the fields if they are all float64 or all float32, and plain enough. Otherwise 0.
+u32 quickly_written_size(const output_args& output) {
+  if (output.wanted == 0 || output.repeats != 1 || output.sums != 0 || output.are_whole != 0)
+    return 0;
+  for (const u32 size : {8U, 4U}) {
+    bool are_all = true;
+    for (int field = FIELD_MEAN; field < FIELDS; ++field) {
+      are_all = are_all && ((output.wanted >> field & 1) == 0 ||
+                            output.types[field] == (size << WRITTEN_SIZE_SHIFT | WRITTEN_FLOAT));
+    }
+    if (are_all) return size;
+  }
+  return 0;
+}
+
 class reduction_plan final : public launch_plan {
  public:
   reduction_plan(const stats_problem& problem, const device_traits& traits)
@@ -76,11 +91,13 @@ class reduction_plan final : public launch_plan {
     });
     plan.args.output.sums = formats.sums ? 1 : 0;
     plan.args.output.are_whole = formats.are_whole ? 1 : 0;
+    plan.args.output.float_size = quickly_written_size(plan.args.output);
     launches.push_back({kernels[0],
                         plan.blocks,
                         plan.threads,
                         {0, scratch_memory, to[0], to[1], to[2], to[3], to[4], to[5]},
                         plan.args});
+    launches.back().may_start_early = true;
     if (plan.scratch_bytes == 0) return;
     launches.back().scratch_bytes = plan.scratch_bytes;
     plan.merge.output = plan.args.output;

@@ -54,10 +54,9 @@ struct shallow_body {
 
 template <class Body, bool Columns>
 __global__ void __launch_bounds__(STATS_THREADS, Columns ? COLUMN_BLOCKS_PER_SM : ROW_BLOCKS_PER_SM)
-    reduce(const u8* __restrict__ source, moments* parts, u8* count, u8* mean, u8* var, u8* std,
-           u8* low, u8* high, const __grid_constant__ stats_args args) {
+    reduce(const u8* source, moments* parts, u8* count, u8* mean, u8* var, u8* std, u8* low,
+           u8* high, const __grid_constant__ stats_args args) {
   __shared__ typename Body::share shares[STATS_THREADS];
-  if (parts != nullptr) let_next_kernel_start();  // The merge.
   const destinations to{{count, mean, var, std, low, high}};
   Body::reduce_block(source, parts, &to, &args, args.axes, shares);
 }
