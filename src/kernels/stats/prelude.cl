@@ -12,6 +12,8 @@
 #define RS_FUNCTION static
 #endif
 
+#define RS_HAS_VOTES 0
+
 // clang-format off
 RS_FUNCTION uint2 load_pair(__global const u8* from) { return *(__global const uint2*)from; }
 RS_FUNCTION uint4 load_quad(__global const u8* from) { return *(__global const uint4*)from; }
@@ -19,25 +21,8 @@ RS_FUNCTION u32 min_of_halves(u32 a, u32 b) { return as_uint(min(as_ushort2(a), 
 RS_FUNCTION float rough_reciprocal(float x) { return 1.0f / x; }
 RS_FUNCTION void prefetch_line(__global const u8* at) { prefetch(at, 1); }
 RS_FUNCTION u32 count_ones(u32 bits) { return popcount(bits); }
-RS_FUNCTION u32 highest_bit(u32 bits) { return 31 - clz(bits); }
 RS_FUNCTION bool holds_for_all_here(bool holds) { return holds; }
 // clang-format on
-
-#if RS_HAS_SHUFFLES
-RS_FUNCTION u32 threads_for_which(bool holds) {
-  u32 threads;
-  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
-                   : "=r"(threads)
-                   : "r"((u32)holds));
-  return threads;
-}
-
-RS_FUNCTION u32 word_of_thread(u32 word, u32 thread) {
-  u32 other;
-  __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(word), "r"(thread));
-  return other;
-}
-#endif
 
 RS_FUNCTION u32 add_byte_products(u32 a, u32 b, u32 sum) {
   RS_UNROLL

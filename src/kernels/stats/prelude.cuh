@@ -7,6 +7,8 @@
 #include "kernels/common/prelude.cuh"
 #include "kernels/stats/types.hpp"
 
+#define RS_HAS_VOTES 1
+
 namespace restride::detail::kernels {
 
 // clang-format off

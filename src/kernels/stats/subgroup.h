@@ -3,7 +3,7 @@
 #if RS_HAS_SHUFFLES
 // Of each `size` neighbours. The whole warp calls it.
 RS_FUNCTION share merge_in_warp(share mine, u32 size) {
-#if HAS_PIVOT
+#if HAS_PIVOT && RS_HAS_VOTES
   // Once they all have the pivot that merging would give them, the rest is sums.
   const u32 members = ~0U >> (WARP_SIZE - size) << (thread_index() % WARP_SIZE & (0 - size));
   const u32 with_nan = threads_for_which(mine.pivot != mine.pivot) & members;
@@ -21,7 +21,7 @@ RS_FUNCTION share merge_in_warp(share mine, u32 size) {
     RS_UNROLL
     for (u32 i = 0; i < sizeof(share) / 4; ++i)
       other.words[i] = word_of_partner(other.words[i], apart);
-#if HAS_PIVOT
+#if HAS_PIVOT && RS_HAS_VOTES
     mine = add_shares(mine, other.whole);
 #else
     mine = merge_shares(mine, other.whole);
