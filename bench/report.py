@@ -12,6 +12,7 @@ from typing import Any
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 # These are beside another library's call, and not a plain copy.
 BESIDE_A_PEER = "cpu_jobs", "processors"
+FILE_JOBS = "load", "one_rank", "save"
 LISTED_IN_FULL = "four_bits", "instruments", "files", *BESIDE_A_PEER
 LISTED_FOR_A_GPU = (
     "bus",
@@ -57,11 +58,22 @@ def losses(name: str, table: dict[str, Any]) -> list[str]:
     return rows
 
 
-def whole_programs(table: dict[str, Any]) -> list[str]:
-    rows = ["| Program | PyTorch | Under `accelerate()` | Speed-up |\n|---|---|---|---|"]
-    for case in table["cases"]:
-        theirs, ours = (case["seconds"][library] for library in ("torch", "restride"))
-        rows.append(f"| `{case['name']}` | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.1f} |")
+def whole_programs(tables: dict[str, Any]) -> list[str]:
+    cases = [
+        *tables["model_moves"]["cases"],
+        *(
+            each
+            for each in tables.get("files", {"cases": []})["cases"]
+            if each["name"] in FILE_JOBS
+        ),
+    ]
+    rows = ["| Job | Without restride | With it | Speed-up |\n|---|---|---|---|"]
+    for case in cases:
+        ours = case["seconds"]["restride"]
+        for peer in case["seconds"].keys() - {"restride"}:
+            theirs = case["seconds"][peer]
+            cells = f"{theirs:.2f} s by {peer} | {ours:.2f} s | {theirs / ours:.1f}"
+            rows.append(f"| `{case['name']}` | {cells} |")
     return [*rows, ""]
 
 
@@ -71,7 +83,7 @@ def render(tables: dict[str, Any], is_gpu: bool) -> str:
     listed = LISTED_IN_FULL + (LISTED_FOR_A_GPU if is_gpu else ())
     short = {name: each for name, each in tables.items() if name in listed}
     lines = [
-        *(whole_programs(tables["model_moves"]) if "model_moves" in tables else []),
+        *(whole_programs(tables) if "model_moves" in tables else []),
         "| Table | Cases | restride | Its worst case | Peers |\n|---|---|---|---|---|",
         *(summary_row(*each) for each in tables.items()),
         "\n| Table | Each case |\n|---|---|",
