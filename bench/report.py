@@ -59,14 +59,8 @@ def losses(name: str, table: dict[str, Any]) -> list[str]:
 
 
 def whole_programs(tables: dict[str, Any]) -> list[str]:
-    cases = [
-        *tables["model_moves"]["cases"],
-        *(
-            each
-            for each in tables.get("files", {"cases": []})["cases"]
-            if each["name"] in FILE_JOBS
-        ),
-    ]
+    files = tables["files"]["cases"] if "files" in tables else []
+    cases = tables["model_moves"]["cases"] + [case for case in files if case["name"] in FILE_JOBS]
     rows = ["| Job | Without restride | With it | Speed-up |\n|---|---|---|---|"]
     for case in cases:
         ours = case["seconds"]["restride"]

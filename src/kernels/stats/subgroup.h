@@ -4,7 +4,7 @@
 // Of each `size` neighbours. The whole warp calls it.
 RS_FUNCTION share merge_in_warp(share mine, u32 size) {
 #if HAS_PIVOT && RS_HAS_VOTES
-  // Once they all have the pivot that merging would give them, the rest is sums.
+  // Once they all have one member's pivot, the rest is sums. A NaN's pivot must win.
   const u32 members = ~0U >> (WARP_SIZE - size) << (thread_index() % WARP_SIZE & (0 - size));
   const u32 with_nan = threads_for_which(mine.pivot != mine.pivot) & members;
   const u32 with_numbers = threads_for_which(mine.count != 0) & members;
