@@ -134,7 +134,7 @@ std::pair<const char*, std::string> recipe_of(gpu::kernel_id kernel) {
       return {packing, fmt::format("-DCONVERSION={} -DPACKS={} -DLANES={}", at(0), at(1),
                                    packing_lanes(at(1) != 0))};
     case kernel_family::quantize:
-      return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DSCALES_BY_LANE={} "
+      return {quantize, fmt::format("-DSOURCE_SIZE={} -DDESTINATION_SIZE={} -DFINE_SCALES={} "
                                     "-DFOUR_BITS={} -DDIRECT_SLOTS={} -DTURNS={}",
                                     at(0), at(1), at(2), at(3), at(4), at(5))};
     case kernel_family::reduce_integers:

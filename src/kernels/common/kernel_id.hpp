@@ -21,7 +21,7 @@ enum class kernel_family : std::uint8_t {
   fold_scales,
   calibrate,        ///< CONVERSION.
   packing,          ///< CONVERSION, PACKS.
-  quantize,         ///< The two sizes, SCALES_BY_LANE, FOUR_BITS, DIRECT_SLOTS, TURNS.
+  quantize,         ///< The two sizes, FINE_SCALES, FOUR_BITS, DIRECT_SLOTS, TURNS.
   reduce_integers,  ///< SIZE, COLUMNS.
   reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
   reduce_wide,      ///< SIZE, COLUMNS, INTEGER.

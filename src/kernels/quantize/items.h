@@ -4,8 +4,8 @@ enum {
   WIDENS = SOURCE_SIZE == 1,
   LANES = VECTOR_BYTES / (WIDENS ? DESTINATION_SIZE : SOURCE_SIZE),
   SLOTS = DIRECT_SLOTS != 0 ? DIRECT_SLOTS : (int)ITEM_SLOTS,
-  // Blocks of four bits are too short for a thread's slots to share one and fill whole sectors.
-  DIRECT_ENTRIES = FOUR_BITS && WIDENS && !TURNS ? SLOTS : 1
+  // With FINE_SCALES, each lane of a tile has its own scale, and each slot of the direct variant.
+  DIRECT_ENTRIES = FINE_SCALES && DIRECT_SLOTS != 0 ? SLOTS : 1
 };
 
 typedef RS_GLOBAL const quantize_args* arguments;

@@ -2,7 +2,7 @@
 
 // By lane, neighbouring threads read entries that are a slot apart.
 RS_FUNCTION RS_LOCAL uint2* entry_of(RS_LOCAL u8* table, u32 block) {
-  return (RS_LOCAL uint2*)table + (SCALES_BY_LANE ? block + block / LANES : block);
+  return (RS_LOCAL uint2*)table + (FINE_SCALES ? block + block / LANES : block);
 }
 
 RS_FUNCTION RS_LOCAL u32* needs_care(RS_LOCAL u8* table) {
@@ -21,7 +21,7 @@ RS_FUNCTION uint4 raised(uint4 most, RS_LOCAL const u8* smem) {
 
 RS_FUNCTION void raise_maxima(arguments args, uint4 most, u32 first_block, u32 column,
                               RS_LOCAL u8* table) {
-  if (!SCALES_BY_LANE) {
+  if (!FINE_SCALES) {
     raise_atomically((RS_LOCAL u32*)entry_of(table, first_block + block_across(args, column)),
                      largest_in_slot(most));
     return;

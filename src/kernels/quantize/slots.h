@@ -17,7 +17,7 @@ RS_FUNCTION void find_scales(arguments args, RS_LOCAL u8* table, const item_valu
     const uint2 entry =
         DIRECT_SLOTS != 0
             ? item->entries[slot % DIRECT_ENTRIES]
-            : *entry_of(table, first + block_across(args, column + (SCALES_BY_LANE ? i : 0)));
+            : *entry_of(table, first + block_across(args, column + (FINE_SCALES ? i : 0)));
     found->scales[i] = float_from_bits(entry.x);
     found->seconds[i] = float_from_bits(entry.y);
   }

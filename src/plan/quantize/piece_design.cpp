@@ -78,6 +78,7 @@ struct sharing {
   i64 subgroup;
   i64 sharers;
   bool takes_two_passes = false;
+  bool has_fine_scales = false;
 };
 
 /// While the GPU has threads to spare, each had better take less.
@@ -94,12 +95,13 @@ std::optional<sharing> share_along_rows(const quantize_problem& problem, const s
   const bool takes_two_passes = problem.rule && !fuses;
   if (takes_two_passes && !std::ranges::all_of(problem.axes, is_all)) return std::nullopt;
 
-  const bool has_scale_for_each_slot = problem.stored && problem.widens();
+  // Such blocks are too short for a thread's slots to share one and fill whole sectors.
+  const bool has_fine_scales = problem.stored && problem.widens() && row.block < ITEM_SLOTS;
   const bool takes_few =
       row.block < ITEM_SLOTS || problem.widens() ||
       (is_small(rows, traits) && (!fuses || 2 * row.block <= most_threads * ITEM_SLOTS));
   const i64 own = takes_few ? ITEM_SLOTS / 2 : ITEM_SLOTS;
-  const i64 piece = has_scale_for_each_slot ? std::min(row.extent, own * limits::widening_subgroup)
+  const i64 piece = has_fine_scales ? std::min(row.extent, own * limits::widening_subgroup)
                     : fuses || row.block <= own * WARP_SIZE ? row.block
                     : is_all(row)                           ? own * WARP_SIZE
                                   : std::min(lowest_bit(row.block), own * WARP_SIZE);
@@ -108,7 +110,7 @@ std::optional<sharing> share_along_rows(const quantize_problem& problem, const s
                                           : static_cast<i64>(std::bit_ceil<u64>(needed));
   const bool writes_sectors = subgroup * VECTOR_BYTES >= SECTOR_BYTES || !problem.widens();
   if (subgroup > most_threads || (!writes_sectors && !is_small(rows, traits))) return std::nullopt;
-  return sharing{own, piece, subgroup, fuses ? subgroup : 1, takes_two_passes};
+  return sharing{own, piece, subgroup, fuses ? subgroup : 1, takes_two_passes, has_fine_scales};
 }
 
 std::optional<sharing> share_across_rows(const quantize_problem& problem, const slot_rows& rows) {
@@ -130,14 +132,13 @@ std::optional<sharing> share_across_rows(const quantize_problem& problem, const 
 }
 
 /// False if a step has more than 32 bits.
-bool encode_piece_axes(const slot_rows& rows, piece_design& design) {
-  piece_tiling& args = design.args;
+bool encode_piece_axes(const slot_rows& rows, bool turns, piece_tiling& args) {
   bool fits = true;
   const auto step = [&](i64 bytes) {
     fits = fits && std::in_range<i32>(bytes);
     return static_cast<i32>(bytes);
   };
-  const std::size_t along = design.turns ? 1 : 0;
+  const std::size_t along = turns ? 1 : 0;
   std::vector<block_axis> axes = rows.others;
   axes.insert(axes.begin() + static_cast<i64>(along), rows.row);
   axes.resize(PIECE_AXES);
@@ -167,7 +168,7 @@ std::optional<piece_design> design_pieces(const quantize_problem& problem,
       turns ? share_across_rows(problem, *rows)
             : share_along_rows(problem, *rows, traits, most_threads);
   if (!shared || slots > traits.max_launch_items / 4) return std::nullopt;
-  const auto [own, piece, subgroup, sharers, takes_two_passes] = *shared;
+  const auto [own, piece, subgroup, sharers, takes_two_passes, has_fine_scales] = *shared;
   const i64 threads = rows->count() * divide_up(row_slots, piece) * subgroup;
   if (threads * own > 4 * slots ||
       (!is_small(*rows, traits) && real(slots) < limits::least_busy * real(threads * own)))
@@ -186,7 +187,7 @@ std::optional<piece_design> design_pieces(const quantize_problem& problem,
                       static_cast<int>(block),
                       divide_up(threads, block),
                       {},
-                      turns,
+                      has_fine_scales,
                       problem.widens() ? narrow_alignment : wide_alignment,
                       problem.widens() ? wide_alignment : narrow_alignment};
   piece_tiling& args = design.args;
@@ -200,7 +201,7 @@ std::optional<piece_design> design_pieces(const quantize_problem& problem,
     const i64 resident = traits.sm_count * limits::measuring_blocks_per_sm;
     args.maxima = static_cast<u32>(divide_up(design.blocks, divide_up(design.blocks, resident)));
   }
-  if (!encode_piece_axes(*rows, design)) return std::nullopt;
+  if (!encode_piece_axes(*rows, turns, args)) return std::nullopt;
   return design;
 }
 

@@ -13,7 +13,7 @@ struct piece_design {
   int threads;
   std::int64_t blocks;
   kernels::piece_tiling args;
-  bool turns;
+  bool has_fine_scales;           ///< One for each slot.
   std::int64_t source_alignment;  ///< That the array's first element needs.
   std::int64_t destination_alignment;
 };

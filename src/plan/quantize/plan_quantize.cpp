@@ -85,15 +85,15 @@ class block_launches final : public launch_plan {
       encode_axes(design, traits);
       encode_types(problem, design.args);
     }
-    kernels = {pieces_ ? kernel_for(false, pieces_->slots, pieces_->turns)
-                       : kernel_for(designs_[0].scales_by_lane),
-               kernel_for(designs_[1].scales_by_lane)};
+    kernels = {pieces_ ? kernel_for(pieces_->has_fine_scales, pieces_->slots)
+                       : kernel_for(designs_[0].has_fine_scales),
+               kernel_for(designs_[1].has_fine_scales)};
   }
 
   void bind(const bindings& run, launch_list& launches) const override {
     const std::size_t which = run.operands[1].offset % VECTOR_BYTES == 0 ? 0 : 1;
     const tile_design& design = designs_[which];
-    launch first{kernel_for(design.scales_by_lane),
+    launch first{kernel_for(design.has_fine_scales),
                  design.args.last_tile + 1,
                  design.threads,
                  {0, 1, 2, design.takes_two_passes ? scratch_memory : no_pointer, 3, 4},
@@ -136,7 +136,7 @@ class block_launches final : public launch_plan {
     if (pieces_) {
       return fmt::format("{}: {}in registers, by {} blocks of {} threads with {} vectors each\n",
                          pieces_->args.maxima != 0 ? "two passes" : "one pass",
-                         pieces_->turns ? "turned " : "", pieces_->blocks, pieces_->threads,
+                         problem_.transposes ? "turned " : "", pieces_->blocks, pieces_->threads,
                          pieces_->slots);
     }
     const tile_design& design = designs_[0];
@@ -149,15 +149,14 @@ class block_launches final : public launch_plan {
   }
 
  private:
-  [[nodiscard]] kernel_id kernel_for(bool scales_by_lane, int direct_slots = 0,
-                                     bool turns = false) const {
+  [[nodiscard]] kernel_id kernel_for(bool has_fine_scales, int direct_slots = 0) const {
     return {kernel_family::quantize,
             std::min<i64>(problem_.source.size(), 4),
             std::min<i64>(problem_.destination.size(), 4),
-            scales_by_lane,
+            has_fine_scales,
             problem_.stored.has_value(),
             direct_slots,
-            turns};
+            direct_slots != 0 && problem_.transposes};
   }
 
   /// `next` has the operands bound.

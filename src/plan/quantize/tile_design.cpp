@@ -77,8 +77,8 @@ void lay_out_shared_memory(const quantize_problem& problem, tile_design& design)
   // The last line's shift reads a vector past its end.
   const i64 scales_smem = tiles.layers * (layer_bytes + result_layer_bytes) + 2 * i64{VECTOR_BYTES};
   const i64 blocks = tiles.blocks_in_tile();
-  design.scales_by_lane = tiles.axes[0].blocks_in_tile() > 1 && tiles.axes[0].block % lanes != 0;
-  design.shared_bytes = scales_smem + 8 * (blocks + (design.scales_by_lane ? blocks / lanes : 0));
+  design.has_fine_scales = tiles.axes[0].blocks_in_tile() > 1 && tiles.axes[0].block % lanes != 0;
+  design.shared_bytes = scales_smem + 8 * (blocks + (design.has_fine_scales ? blocks / lanes : 0));
   args.row_vectors = count_of(row_vectors);
   args.row_padding = static_cast<u32>(padding);
   args.layer_bytes = static_cast<u32>(layer_bytes);
@@ -105,7 +105,7 @@ measure_args lines_for(const tile_design& design, i64 lanes) {
   const tiled_axis& down = design.tiles.axes[1];
   const i64 block_slots = divide_up(across.block_in_tile(), lanes);
   const bool goes_down =
-      design.scales_by_lane || down.block_in_tile() >= std::min<i64>(block_slots, 8);
+      design.has_fine_scales || down.block_in_tile() >= std::min<i64>(block_slots, 8);
   const i64 rows = goes_down ? down.block_in_tile() : 1;
   const i64 slots = goes_down ? 1 : block_slots;
   const i64 lines_across = divide_up(across.part, lanes) / slots;

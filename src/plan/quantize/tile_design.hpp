@@ -10,7 +10,7 @@ namespace restride::detail::gpu {
 struct tile_design {
   tiling tiles;
   bool takes_two_passes;
-  bool scales_by_lane = false;
+  bool has_fine_scales = false;
   int threads = 0;
   std::int64_t shared_bytes = 0;
   bool loads_aligned = false;  ///< If the source's first element is.

@@ -40,7 +40,7 @@ RS_FUNCTION u32 larger_magnitudes(u32 a, u32 b, int size) {
 #include "kernels/common/vector_bytes.h"
 #include "kernels/quantize/scale_rules.h"
 
-template <int SOURCE_SIZE, int DESTINATION_SIZE, bool SCALES_BY_LANE, bool FOUR_BITS, int DIRECT_SLOTS, bool TURNS>
+template <int SOURCE_SIZE, int DESTINATION_SIZE, bool FINE_SCALES, bool FOUR_BITS, int DIRECT_SLOTS, bool TURNS>
 struct quantize_body {
 #include "kernels/quantize/items.h"
 #include "kernels/quantize/scale_values.h"
@@ -76,11 +76,11 @@ __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
                           reinterpret_cast<u32*>(shared));
 }
 
-template <int From, int To, bool ByLane, bool FourBits, int DirectSlots = 0, bool Turns = false>
+template <int From, int To, bool FineScales, bool FourBits, int DirectSlots = 0, bool Turns = false>
 cuda::compiled_kernel variant() {
-  using body = quantize_body<From, To, ByLane, FourBits, DirectSlots, Turns>;
+  using body = quantize_body<From, To, FineScales, FourBits, DirectSlots, Turns>;
   const gpu::kernel_id id{
-      gpu::kernel_family::quantize, From, To, ByLane, FourBits, DirectSlots, Turns};
+      gpu::kernel_family::quantize, From, To, FineScales, FourBits, DirectSlots, Turns};
   if constexpr (DirectSlots != 0) {
     return {id, direct_quantize_kernel<body>};
   } else {
@@ -95,6 +95,7 @@ cuda::kernel_list variants() {
                         variant<From, To, false, FourBits, ITEM_SLOTS / 2>()...,
                         variant<From, To, false, true, ITEM_SLOTS / 2, true>(),
                         variant<From, To, false, true, ITEM_SLOTS, true>()};
+  if constexpr (From == 1) all.push_back(variant<From, To, true, true, ITEM_SLOTS / 2>());
   if constexpr (To == 1)
     all.insert(all.end(), {variant<From, To, false, FourBits, ITEM_SLOTS>()...});
   return all;
