@@ -21,7 +21,7 @@ enum class kernel_family : std::uint8_t {
   fold_scales,
   calibrate,        ///< CONVERSION.
   packing,          ///< CONVERSION, PACKS.
-  quantize,         ///< The two sizes, FINE_SCALES, FOUR_BITS, DIRECT_SLOTS, TURNS.
+  quantize,         ///< The two sizes, FINE_SCALES, FOUR_BITS, DIRECT_SLOTS, TURNS, PLAIN.
   reduce_integers,  ///< SIZE, COLUMNS.
   reduce_floats,    ///< SIZE, COLUMNS, BFLOAT.
   reduce_wide,      ///< SIZE, COLUMNS, INTEGER.
@@ -34,6 +34,7 @@ enum class kernel_family : std::uint8_t {
 
 inline constexpr int batch_variant = 3;
 inline constexpr int sources_variant = 4;
+inline constexpr int plain_variant = 6;
 
 /// Names one compiled kernel.
 class kernel_id {

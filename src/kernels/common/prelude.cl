@@ -62,9 +62,9 @@ RS_FUNCTION uint4 load_vector(__global const u8* from) { return *(__global const
 RS_FUNCTION uint4 load_tile_vector(__global const u8* from, u32 fetches_ahead) { return load_vector(from); }
 RS_FUNCTION void start_staging(bool needed, __local u8* smem, __global const u8* from, u32 fetched_lines) { if (needed) *(__local uint4*)smem = load_vector(from); }
 RS_FUNCTION void prefetch_sector(__global const u8* byte) {}
+RS_FUNCTION void prefetch_run(__global const u8* first, u32 bytes) {}
 RS_FUNCTION void finish_staging(void) {}
 RS_FUNCTION void wait_for_earlier_kernels(void) {}
-RS_FUNCTION void wait_after_finding(__global const u8* address) {}
 RS_FUNCTION void let_next_kernel_start(void) {}
 #define RS_FAIL_ASSERTION(message)  // OpenCL has no graphs, so the host always gives a fault word.
 #define summed_once(pointer) (pointer)

@@ -132,21 +132,19 @@ RS_FUNCTION void prefetch_sector(const u8* byte) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(byte)));
 }
 
+// Of whole aligned vectors.
+RS_FUNCTION void prefetch_run([[maybe_unused]] const u8* first, [[maybe_unused]] u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(first)),
+               "r"(bytes));
+#endif
+}
+
 // A kernel may start while the one before it in the stream is ending. It calls this before it
 // touches memory.
 RS_FUNCTION void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-// The same. Without the address to depend on, the assembler would wait first and then work it out.
-RS_FUNCTION void wait_after_finding([[maybe_unused]] const u8* address) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile(
-      "{ .reg .pred always; setp.ne.u64 always, %0, -1; @always griddepcontrol.wait; }" ::"l"(
-          address)
-      : "memory");
 #endif
 }
 

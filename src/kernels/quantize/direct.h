@@ -213,7 +213,7 @@ RS_FUNCTION void quantize_directly(RS_GLOBAL const u8* source, RS_GLOBAL u8* des
   piece_place at = find_piece(args, thread);
   const bool has_work = at.slots_left > 0;
   // The first launch lets the second start only when the kernels before both have ended.
-  if (pass != PASS_APPLY) wait_after_finding(source + at.source);
+  if (pass != PASS_APPLY) wait_for_earlier_kernels();
   if (pass == PASS_MEASURE) let_next_kernel_start();
   item_values item;
   load_piece(args, &at, source, &item);

@@ -98,8 +98,8 @@ RS_FUNCTION void calibrate(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination
                            RS_GLOBAL const u8* scale, RS_GLOBAL const u8* bias,
                            RS_GLOBAL const u8* mean, RS_GLOBAL const u8* deviation,
                            const calibration_args* args) {
-  const two_digits turn = split(block_index(), args->turns);
-  u32 number = (turn.fast * args->blocks_in_turn + turn.slow) * block_size() + thread_index();
+  const two_digits place = split(block_index(), args->frame_groups);
+  u32 number = (place.fast * args->blocks_in_group + place.slow) * block_size() + thread_index();
   if (number >= args->items) return;
   i64 offsets[CALIBRATED_OPERANDS];
   RS_UNROLL
@@ -125,7 +125,7 @@ RS_FUNCTION void calibrate(RS_GLOBAL const u8* source, RS_GLOBAL u8* destination
   }
   source += offsets[0];
   destination += offsets[1];
-  wait_after_finding(source);
+  wait_for_earlier_kernels();
 
   u64 next[LANES];
   u64 loaded[FOLDED_VALUES][LANES];

@@ -58,8 +58,8 @@ typedef struct {
   u32 has_bias;
   u32 divides;
   // Neighbouring blocks take the same columns of other frames, whose values are then in the cache.
-  known_count turns;
-  u32 blocks_in_turn;
+  known_count frame_groups;
+  u32 blocks_in_group;
   calibrated_operand operands[CALIBRATED_OPERANDS];  // The source, the destination, and the values.
   calibrated_axis axes[MOST_CALIBRATED_AXES];        // The columns, the frames, and any others.
 } calibration_args;

@@ -63,7 +63,7 @@ calibration_args share_out(const calibration_problem& problem, int conversion,
       args.axes[i].steps[which] = step * axes[i].strides.at(which);
   }
   args.items = static_cast<u32>(items);
-  args.turns = count_of(axes.size() == 2 ? args.axes[1].count.value : 1);
+  args.frame_groups = count_of(axes.size() == 2 ? args.axes[1].count.value : 1);
   for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
     if (const std::optional<dtype> type = type_of(problem, i))
       args.operands[i] = {0, stripe * axes[0].strides.at(i), kind_of(*type),
@@ -99,15 +99,16 @@ class calibration_launch final : public launch_plan {
     bool is_narrow = has_narrow_types_ && folds_in_float32(numbers);
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) is_narrow = is_narrow && !is_unaligned(i);
     const calibration_args& chosen = is_narrow ? narrow_ : wide_;
-    const i64 blocks_in_turn = divide_up(i64{chosen.items}, i64{threads_} * chosen.turns.value);
+    const i64 blocks_in_group =
+        divide_up(i64{chosen.items}, i64{threads_} * chosen.frame_groups.value);
     launch& only = launches.emplace_back(
         kernel_id{kernel_family::calibrate, is_narrow ? CONVERSION_NARROW : CONVERSION_WIDE},
-        blocks_in_turn * chosen.turns.value, threads_, std::initializer_list<i32>{0, 1, 2, 3, 4, 5},
-        chosen);
+        blocks_in_group * chosen.frame_groups.value, threads_,
+        std::initializer_list<i32>{0, 1, 2, 3, 4, 5}, chosen);
     only.may_start_early = true;
     auto& args = only.arguments.as<calibration_args>();
     std::memcpy(args.numbers, numbers.data(), sizeof numbers);
-    args.blocks_in_turn = static_cast<u32>(blocks_in_turn);
+    args.blocks_in_group = static_cast<u32>(blocks_in_group);
     args.divides = is_number(numbers, FOLD_DEVIATION, 1) ? 0 : 1;
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
       args.operands[i].origin = run.operands[i].offset;

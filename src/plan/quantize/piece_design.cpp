@@ -97,8 +97,10 @@ std::optional<sharing> share_along_rows(const quantize_problem& problem, const s
 
   // Such blocks are too short for a thread's slots to share one and fill whole sectors.
   const bool has_fine_scales = problem.stored && problem.widens() && row.block < ITEM_SLOTS;
+  // Alone in its block, a thread would write a part of a sector at a time.
+  const bool is_alone = row.block < ITEM_SLOTS || (row.block == ITEM_SLOTS && !problem.stored);
   const bool takes_few =
-      row.block < ITEM_SLOTS || problem.widens() ||
+      is_alone || problem.widens() ||
       (is_small(rows, traits) && (!fuses || 2 * row.block <= most_threads * ITEM_SLOTS));
   const i64 own = takes_few ? ITEM_SLOTS / 2 : ITEM_SLOTS;
   const i64 piece = has_fine_scales ? std::min(row.extent, own * limits::widening_subgroup)

@@ -165,7 +165,8 @@ class block_launches final : public launch_plan {
     args.pieces = design.args;
     args.last_tile = static_cast<u32>(design.blocks - 1);
     args.pass = problem_.rule ? PASS_FUSED : PASS_GIVEN;
-    next.kernel = kernels[0];
+    const bool has_plain_variant = !problem_.stored && design.args.maxima == 0;
+    next.kernel = kernels[0].with(plain_variant, has_plain_variant && are_plain(args) ? 1 : 0);
     next.threads = design.threads;
     next.shared_bytes = design.threads * i64{sizeof(u32)};
     next.pointers[3] = design.args.maxima != 0 ? scratch_memory : no_pointer;

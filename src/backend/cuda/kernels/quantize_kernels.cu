@@ -66,23 +66,26 @@ __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
                       const_cast<u8*>(smem));
 }
 
-template <class Body>
+template <class Body, bool Plain>
 __global__ void __launch_bounds__(MOST_QUANTIZE_THREADS, 2)
     direct_quantize_kernel(const u8* source, u8* destination, u8* scales, u32* maxima,
                            const u8* zeros, const u8* tensor_scale,
                            const __grid_constant__ quantize_args args) {
   extern __shared__ uint4 shared[];
-  Body::quantize_directly(source, destination, scales, maxima, zeros, tensor_scale, &args,
-                          reinterpret_cast<u32*>(shared));
+  quantize_args plain = args;
+  make_plain(plain);
+  Body::quantize_directly(source, destination, scales, maxima, zeros, tensor_scale,
+                          Plain ? &plain : &args, reinterpret_cast<u32*>(shared));
 }
 
-template <int From, int To, bool FineScales, bool FourBits, int DirectSlots = 0, bool Turns = false>
+template <int From, int To, bool FineScales, bool FourBits, int DirectSlots = 0, bool Turns = false,
+          bool Plain = false>
 cuda::compiled_kernel variant() {
   using body = quantize_body<From, To, FineScales, FourBits, DirectSlots, Turns>;
   const gpu::kernel_id id{
-      gpu::kernel_family::quantize, From, To, FineScales, FourBits, DirectSlots, Turns};
+      gpu::kernel_family::quantize, From, To, FineScales, FourBits, DirectSlots, Turns, Plain};
   if constexpr (DirectSlots != 0) {
-    return {id, direct_quantize_kernel<body>};
+    return {id, direct_quantize_kernel<body, Plain>};
   } else {
     return {id, quantize_kernel<body>, true};
   }
@@ -96,8 +99,11 @@ cuda::kernel_list variants() {
                         variant<From, To, false, true, ITEM_SLOTS / 2, true>(),
                         variant<From, To, false, true, ITEM_SLOTS, true>()};
   if constexpr (From == 1) all.push_back(variant<From, To, true, true, ITEM_SLOTS / 2>());
-  if constexpr (To == 1)
-    all.insert(all.end(), {variant<From, To, false, FourBits, ITEM_SLOTS>()...});
+  if constexpr (To == 1) {
+    all.insert(all.end(), {variant<From, To, false, FourBits, ITEM_SLOTS>()...,
+                           variant<From, To, false, false, ITEM_SLOTS / 2, false, true>(),
+                           variant<From, To, false, false, ITEM_SLOTS, false, true>()});
+  }
   return all;
 }
 
