@@ -40,23 +40,39 @@ RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8*
     }
     return;
   }
+  // Lines that are a multiple of VECTOR_BYTES apart are aligned alike, so a thread takes those.
+  const u32 apart =
+      divide_by(block_size() - 1, args->line_vectors.by) / VECTOR_BYTES * VECTOR_BYTES +
+      VECTOR_BYTES;
   RS_NO_UNROLL
-  for (u32 item = thread_index(); item < lines * args->line_vectors.value; item += block_size()) {
+  for (u32 item = thread_index(); item < min(lines, apart) * args->line_vectors.value;
+       item += block_size()) {
     const two_digits place = split(item, args->line_vectors);
     RS_GLOBAL u8* line = destination + place.slow * stride;
     const i32 start = (i32)(place.fast * VECTOR_BYTES + (0 - low_bits_of(line)) % VECTOR_BYTES);
-    if (start + VECTOR_BYTES <= bytes)
-      store_vector(line + start, staged_vector(results + line_smem(args, place.slow), start));
+    if (start + VECTOR_BYTES > bytes) continue;
+    RS_LOCAL const u8* smem = results + line_smem(args, place.slow);
+    line += start;
+    RS_NO_UNROLL
+    for (u32 i = place.slow; i < lines;
+         i += apart, line += apart * stride, smem += line_smem(args, apart))
+      store_vector(line, staged_vector(smem, start));
   }
-  // The ends of lines have a loop of their own, or every warp above would pay for them.
+  // A thread takes one byte of each end, so that an end is one request to the second-level cache.
   RS_NO_UNROLL
-  for (u32 item = thread_index(); item < 2 * lines; item += block_size()) {
-    RS_GLOBAL u8* line = destination + item / 2 * stride;
-    const i32 head = (i32)((0 - low_bits_of(line)) % VECTOR_BYTES);
-    const i32 start =
-        item % 2 == 0 ? head - VECTOR_BYTES : head + (max(bytes - head, 0) & -VECTOR_BYTES);
-    if (start < bytes)
-      store_bytes(line + start, staged_vector(results + line_smem(args, item / 2), start), -start,
-                  bytes - start);
+  for (u32 item = thread_index(); item < min(lines, (u32)VECTOR_BYTES) * VECTOR_BYTES;
+       item += block_size()) {
+    const u32 first = item / VECTOR_BYTES;
+    RS_GLOBAL u8* line = destination + first * stride;
+    RS_LOCAL const u8* smem = results + line_smem(args, first);
+    const i32 head = min((i32)((0 - low_bits_of(line)) % VECTOR_BYTES), bytes);
+    const i32 early = item % VECTOR_BYTES;
+    const i32 late = head + ((bytes - head) & -VECTOR_BYTES) + early;
+    RS_NO_UNROLL
+    for (u32 i = first; i < lines;
+         i += VECTOR_BYTES, line += VECTOR_BYTES * stride, smem += line_smem(args, VECTOR_BYTES)) {
+      if (early < head) line[early] = smem[early];
+      if (late < bytes) line[late] = smem[late];
+    }
   }
 }
