@@ -99,10 +99,13 @@ typedef struct {
   i64 row_stride;
   i64 column_stride;
   i64 channel_stride;
-  u64 jobs;         // In the table of values, which starts with each channel's levels.
-  u64 first_item;   // Of this launch: an image, or for the pixel kernel a pixel.
-  u64 row_weights;  // In the plan's tables, which start with the columns' weights.
-  u32 has_tables;   // Otherwise each block works out its own weights.
+  u64 jobs;               // In the table of values, which starts with each channel's levels.
+  u64 first_item;         // Of this launch: an image, or for the pixel kernel a pixel.
+  u64 row_weights;        // In the plan's tables, which start with the columns' weights.
+  i64 prefetched_origin;  // In the first source. All three are whole vectors.
+  u32 prefetched_bytes;
+  u32 prefetched_share;  // Of each block.
+  u32 has_tables;        // Otherwise each block works out its own weights.
   u32 images_per_job;
   u32 height;
   u32 width;

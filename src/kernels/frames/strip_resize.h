@@ -204,8 +204,19 @@ RS_FUNCTION void find_source(const frame_args* args, strip* own) {
   own->quads = first_quad_of(own, own->end_row - 1, bottom) + word_count(bottom) - own->first_quad;
 }
 
+// A block knows its own rows only once its tables have come. Meanwhile a small source is on its way
+// to the cache.
+RS_FUNCTION void prefetch_share(const frame_arrays* all) {
+  const frame_args* args = all->args;
+  const u32 begin = block_index() * args->prefetched_share;
+  if (thread_index() == 0 && begin < args->prefetched_bytes)
+    prefetch_run(all->source + args->prefetched_origin + begin,
+                 min(args->prefetched_share, args->prefetched_bytes - begin));
+}
+
 RS_FUNCTION void resize_strip(const frame_arrays* all, RS_LOCAL u8* shared) {
   const frame_args* args = all->args;
+  prefetch_share(all);
   // Seen as a constant, its address would be added again in every inner loop.
   strip own = find_strip(all, (RS_LOCAL u8*)smem_at(shared, computed_now(smem_base(shared))));
   finish_staging();

@@ -12,6 +12,7 @@
 #include "kernels/frames/host_taps.hpp"
 #include "plan/common/encoding.hpp"
 #include "plan/frames/strip_design.hpp"
+#include "plan/profile/gpu.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace restride::detail::gpu {
@@ -74,6 +75,7 @@ class frames_plan final : public launch_plan {
       for (end = first + 1; end < last && has_same_buffers(end);) ++end;
       for (int i = 0; i < 3 && problem_.has_one_source; ++i)
         args.source_origins[i] = run.operands[sources[i]].offset;
+      if (prefetches_) share_prefetch(args);
       add_launches(first, end, sources, args, launches);
     }
   }
@@ -140,11 +142,35 @@ class frames_plan final : public launch_plan {
       are_alike = are_alike && same_rule(job.frame.rows, first.rows) &&
                   same_rule(job.frame.columns, first.columns);
     }
+    prefetches_ =
+        problem_.has_one_source && problem_.jobs.size() == 1 && is_worth_prefetching(first);
     if (!are_alike) return;
     args.has_tables = 1;
     append_table(tables, weight_table(first.columns, problem_.size.width, args.column_words));
     args.row_weights =
         append_table(tables, weight_table(first.rows, problem_.size.height, args.row_words));
+  }
+
+  /// Whether its first plane's memory is small, and most of it is read.
+  [[nodiscard]] bool is_worth_prefetching(const frame_job& job) const {
+    const auto covered = [](const axis_rule& rule) {
+      return rule.count * double_from_bits(rule.scale);
+    };
+    const i64 bytes = job.planes[0].end - job.planes[0].begin;
+    const i64 layers = problem_.images_per_job * (job.is_yuv != 0 ? 1 : problem_.channels);
+    return bytes <= tuning::strips::small::most_prefetched_bytes && job.rows.skips_pixels == 0 &&
+           covered(job.rows) * covered(job.columns) * real(layers) >= 0.75 * real(bytes);
+  }
+
+  void share_prefetch(frame_args& args) const {
+    const frame_plane& plane = problem_.jobs[0].frame.planes[0];
+    const i64 origin = args.source_origins[0] + plane.origin;
+    const i64 begin = (origin + plane.begin + VECTOR_BYTES - 1) & -VECTOR_BYTES;
+    const i64 vectors = std::max<i64>(origin + plane.end - begin, 0) / VECTOR_BYTES;
+    const i64 blocks = problem_.images_per_job * args.strips * args.bands;
+    args.prefetched_origin = begin;
+    args.prefetched_bytes = static_cast<u32>(vectors * VECTOR_BYTES);
+    args.prefetched_share = static_cast<u32>(divide_up(vectors, blocks) * VECTOR_BYTES);
   }
 
   void describe_destination(frame_args& args) const {
@@ -210,6 +236,7 @@ class frames_plan final : public launch_plan {
   resize_problem problem_;
   device_traits traits_;
   i64 strip_jobs_ = 0;
+  bool prefetches_ = false;
   strip_design design_{};
 };
 

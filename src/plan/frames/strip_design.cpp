@@ -107,22 +107,22 @@ double estimated_time(const strip_design& design, const row_counts& counts, i64 
   namespace weights = tuning::strips::small;
   const frame_args& args = design.args;
   const double chunk_rows = 4 << args.quad_bits;
+  // A chunk takes as long however few of its rows are needed. A band starts anywhere in a quad.
   const double chunks =
-      std::max(1.0, (args.band_rows * counts.walked + counts.shared + 2) / chunk_rows + 0.5);
-  const double row_passes = real(args.strip_columns << args.quad_bits) / design.threads;
+      std::ceil(((args.band_rows - 1) * counts.walked + counts.shared + 3) / chunk_rows);
+  const double row_passes = std::ceil(real(args.strip_columns << args.quad_bits) / design.threads);
   const double column_passes =
       std::ceil(std::min<double>(args.band_rows, chunk_rows / counts.walked) /
                 real(design.threads / (args.strip_columns / 4)));
   const double block =
-      weights::start +
-      chunks * (weights::chunk + weights::row_word * row_passes * args.column_words +
-                weights::column_word * column_passes * args.row_words);
-  const double blocks_per_sm = real(images * args.strips * args.bands) / traits.sm_count;
+      1 + chunks * (weights::chunk + weights::row_word * row_passes * args.column_words +
+                    weights::column_word * column_passes * args.row_words);
+  const i64 blocks_per_sm = divide_up(images * args.strips * args.bands, i64{traits.sm_count});
   const i64 resident = std::clamp<i64>(
       traits.resident_shared_bytes / (design.shared_bytes + tuning::reserved_shared_bytes), 1,
       weights::most_resident_blocks);
   return block *
-         (std::max(blocks_per_sm / real(resident), 1.0) + weights::neighbour * blocks_per_sm);
+         (real(divide_up(blocks_per_sm, resident)) + weights::neighbour * real(blocks_per_sm));
 }
 
 /// Short bands of wide strips are mostly rows that their neighbours filter too. So for a small job,
@@ -135,14 +135,14 @@ strip_design quickest_design(strip_design best, const resize_problem& problem,
   strip_design next = best;
   frame_args& args = next.args;
   for (args.quad_bits = 1; args.quad_bits <= 3; ++args.quad_bits) {
-    for (i64 widest = 32; widest <= tuning::strips::widest_strip; widest *= 2) {
-      const i64 row_passes = (widest << args.quad_bits) / next.threads;
-      if (row_passes < 1 || row_passes > 4 || next.threads < WARP_SIZE) continue;
+    for (i64 row_passes = 1; row_passes <= 4; ++row_passes) {
+      const i64 widest = row_passes * next.threads >> args.quad_bits;
+      if (widest > tuning::strips::widest_strip || next.threads < WARP_SIZE) continue;
       args.strip_columns = static_cast<u32>(
           round_up(divide_up(problem.size.width, divide_up(problem.size.width, widest)), 4));
       args.strips = static_cast<u32>(divide_up(problem.size.width, args.strip_columns));
       lay_out(jobs, args);
-      for (i64 blocks = 2; blocks <= tuning::strips::blocks_per_sm; ++blocks) {
+      for (i64 blocks = 2; blocks <= tuning::strips::small::most_resident_blocks; ++blocks) {
         const i64 bands = std::max<i64>(blocks * traits.sm_count / (images * args.strips), 1);
         args.band_rows = static_cast<u32>(divide_up(problem.size.height, bands));
         args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
@@ -208,7 +208,7 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
           counts, images, args, longest, tuning::strips::blocks_per_sm * traits.sm_count));
       args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
       const strip_design widest_design{args, static_cast<int>(threads), shared_bytes_of(args)};
-      return args.band_rows >= tuning::strips::shortest_band ||
+      return args.band_rows > tuning::strips::small::longest_band ||
                      counts.walked > tuning::strips::small::most_shrink
                  ? widest_design
                  : quickest_design(widest_design, problem, jobs, counts, traits);

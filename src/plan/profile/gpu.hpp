@@ -224,14 +224,15 @@ inline constexpr double starting_chunks = 1.5;  ///< What a block's start costs.
 inline constexpr double last_wave =
     0.35;  ///< The share of a block's time for which the device is half idle.
 
-// A block's time in a small job. These are a least-squares fit to 24 random jobs of 1 to 35 MB,
-// each timed in 29 designs as `make bench ONLY=real_sizes` times it.
+// A block's time in a small job, over that of its start. These are fitted to 110 random jobs of 1
+// to 35 MB, each timed in 50 designs as `make bench ONLY=real_sizes` times it.
 namespace small {
-inline constexpr double start = 0.15;
-inline constexpr double chunk = 0.34;
-inline constexpr double row_word = 0.16;
-inline constexpr double column_word = 0.10;
-inline constexpr double neighbour = 0.32;  ///< What each block on its multiprocessor adds.
+inline constexpr double chunk = 0.1;
+inline constexpr double row_word = 0.05;
+inline constexpr double column_word = 0.01;
+inline constexpr double neighbour = 0.1;  ///< What each block on its multiprocessor adds.
+inline constexpr std::int64_t longest_band = 64;
+inline constexpr std::int64_t most_prefetched_bytes = 7 << 20;  ///< More delays the first chunks.
 inline constexpr std::int64_t most_resident_blocks = 6;
 inline constexpr double most_shrink = 8;  ///< That any of the jobs had.
 }  // namespace small
