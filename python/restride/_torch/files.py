@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import os
 from collections.abc import Mapping
 
@@ -10,6 +12,9 @@ import torch
 from .. import _files
 from .._core import View, copy_batch
 
+_POOLED_BYTES = range((1 << 20) + 1, 10 << 20)
+_RESERVED_BYTES = 256 << 20
+
 
 def _type_of(name: str, view: View) -> torch.dtype:
     stored = view._opaque_type or view.dtype
@@ -17,6 +22,27 @@ def _type_of(name: str, view: View) -> torch.dtype:
     if not isinstance(found, torch.dtype):
         raise TypeError(f"load_file: {name!r} is {stored}, which PyTorch lacks")
     return found
+
+
+def _allocate(views: Mapping[str, View], device: torch.device) -> dict[str, torch.Tensor]:
+    """PyTorch asks the driver for tensors of a few megabytes 20 MB at a time, which for a mixture
+    of experts takes a sixth as long as the transfer. So its cache first gets a larger block for
+    those of one shape, which a program tends to free together."""
+    alike: dict[tuple[tuple[int, ...], torch.dtype], list[str]] = {}
+    for name, view in views.items():
+        alike.setdefault((view.shape, _type_of(name, view)), []).append(name)
+    tensors = {}
+    for (shape, dtype), names in alike.items():
+        size = math.prod(shape) * dtype.itemsize
+        reserves = device.type == "cuda" and size in _POOLED_BYTES
+        together = _RESERVED_BYTES // size if reserves else len(names)
+        for first in range(0, len(names), together):
+            group = names[first : first + together]
+            if reserves:
+                with contextlib.suppress(torch.OutOfMemoryError):  # Smaller gaps may be left.
+                    torch.empty((len(group), *shape), dtype=dtype, device=device)
+            tensors |= {name: torch.empty(shape, dtype=dtype, device=device) for name in group}
+    return {name: tensors[name] for name in views}
 
 
 def load_file(
@@ -34,10 +60,7 @@ def load_file(
     if not isinstance(file, Mapping):
         raise ValueError(f"load_file: {os.fsdecode(filename)!r} holds one array, with no name")
     views = dict(file)
-    tensors = {
-        name: torch.empty(view.shape, dtype=_type_of(name, view), device=where)
-        for name, view in views.items()
-    }
+    tensors = _allocate(views, where)
     copy_batch(zip(views.values(), tensors.values(), strict=True))
     return tensors if where is wanted else {name: each.to(wanted) for name, each in tensors.items()}
 
