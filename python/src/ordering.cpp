@@ -33,7 +33,7 @@ submission::submission(std::string_view operation, std::span<const use> uses, co
   const auto tensor = std::ranges::find(uses, library_kind::torch,
                                         [](const use& used) { return used.array->from->kind; });
   has_tensor_ = tensor != uses.end();
-  if (has_tensor_) refuse_if_traced(operation, *tensor->array->from);
+  if (has_tensor_ && !how.is_untraced) refuse_if_traced(operation, *tensor->array->from);
   homes_.reserve(uses.size());
   const operand* previous = nullptr;
   for (const use& used : uses) {

@@ -28,6 +28,7 @@ struct use {
 struct queueing {
   nb::handle stream = Py_None;
   bool non_blocking = false;
+  bool is_untraced = false;  ///< The call has already found that no tracer follows it.
 };
 
 /// The keywords that make a `queueing`, in its order.

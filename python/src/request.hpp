@@ -65,6 +65,7 @@ struct result_request {
   template <class Direct, class Own>
   nb::object run(const Direct& direct, nb::handle arrays, const Own& own) {
     const follower by = how.stream.is_none() ? follower_of(arrays, out) : follower::none;
+    how.is_untraced = by == follower::none && how.stream.is_none() && leads_with_tensor(arrays);
     return by == follower::none ? run(direct) : by_operator(by, std::ref(direct), arrays, own());
   }
   /// For a call that has no operator.

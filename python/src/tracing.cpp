@@ -51,11 +51,14 @@ bool is_tensor(nb::handle value) {
   return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
 
+bool leads_with_tensor(nb::handle arrays) {
+  if (!PyTuple_CheckExact(arrays.ptr())) return is_tensor(arrays);
+  return nb::len(arrays) != 0 && is_tensor(PyTuple_GetItem(arrays.ptr(), 0));
+}
+
 follower follower_of(nb::handle arrays, nb::handle out) {
+  if (!leads_with_tensor(arrays)) return follower::none;
   const bool are_several = PyTuple_CheckExact(arrays.ptr());
-  if ((are_several && nb::len(arrays) == 0) ||
-      !is_tensor(are_several ? nb::handle{PyTuple_GetItem(arrays.ptr(), 0)} : arrays))
-    return follower::none;
   const library& torch = *imported_library(library_kind::torch);
   const bool has_gradients = is_grad_enabled(torch);
   follower found =

@@ -14,6 +14,9 @@ namespace restride::python {
 /// Of any class, a tracer's too.
 bool is_tensor(nb::handle value);
 
+/// Of one array or a tuple of them.
+bool leads_with_tensor(nb::handle arrays);
+
 enum class follower : std::uint8_t {
   none,
   autograd,  ///< Alone, and in reverse mode, so every tensor has memory and a fixed shape.
