@@ -101,6 +101,13 @@ i64 shared_bytes_of(const frame_args& args) {
   return args.memory.row_weights + i64{args.band_rows} * args.row_words * VECTOR_BYTES;
 }
 
+/// Whether it is like those that the estimate was fitted to.
+bool is_small(const resize_problem& problem, const row_counts& counts, i64 images) {
+  const double pixels = real(images * problem.size.height * problem.size.width) * counts.filled;
+  return counts.walked <= tuning::strips::small::most_shrink &&
+         pixels * (counts.walked * counts.walked + 1) <= tuning::strips::small::most_pixels;
+}
+
 /// Of a launch of a wave or so, in no particular unit.
 double estimated_time(const strip_design& design, const row_counts& counts, i64 images,
                       const device_traits& traits) {
@@ -208,10 +215,9 @@ std::optional<strip_design> design_strips(const resize_problem& problem,
           counts, images, args, longest, tuning::strips::blocks_per_sm * traits.sm_count));
       args.bands = static_cast<u32>(divide_up(problem.size.height, args.band_rows));
       const strip_design widest_design{args, static_cast<int>(threads), shared_bytes_of(args)};
-      return args.band_rows > tuning::strips::small::longest_band ||
-                     counts.walked > tuning::strips::small::most_shrink
-                 ? widest_design
-                 : quickest_design(widest_design, problem, jobs, counts, traits);
+      return is_small(problem, counts, images)
+                 ? quickest_design(widest_design, problem, jobs, counts, traits)
+                 : widest_design;
     }
   }
   return std::nullopt;

@@ -230,8 +230,8 @@ namespace small {
 inline constexpr double chunk = 0.1;
 inline constexpr double row_word = 0.05;
 inline constexpr double column_word = 0.01;
-inline constexpr double neighbour = 0.1;  ///< What each block on its multiprocessor adds.
-inline constexpr std::int64_t longest_band = 64;
+inline constexpr double neighbour = 0.1;     ///< What each block on its multiprocessor adds.
+inline constexpr double most_pixels = 12e6;  ///< Read and written.
 inline constexpr std::int64_t most_prefetched_bytes = 7 << 20;  ///< More delays the first chunks.
 inline constexpr std::int64_t most_resident_blocks = 6;
 inline constexpr double most_shrink = 8;  ///< That any of the jobs had.
