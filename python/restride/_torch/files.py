@@ -31,7 +31,7 @@ def _allocate(views: Mapping[str, View], device: torch.device) -> dict[str, torc
     alike: dict[tuple[tuple[int, ...], torch.dtype], list[str]] = {}
     for name, view in views.items():
         alike.setdefault((view.shape, _type_of(name, view)), []).append(name)
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for (shape, dtype), names in alike.items():
         size = math.prod(shape) * dtype.itemsize
         reserves = device.type == "cuda" and size in _POOLED_BYTES
