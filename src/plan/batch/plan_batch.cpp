@@ -32,6 +32,7 @@ std::optional<launch> plan_transposition(const placed_copy& copy, double share,
   traits.sm_count = std::max(static_cast<int>(share * traits.sm_count), 1);
   traits.cache_bytes = static_cast<i64>(share * static_cast<double>(traits.cache_bytes));
   traits.shared_bytes -= sizeof(transposing_job);
+  traits.job_lookups = 2;  // The directory, and the job.
   const tableless_copy placed{problem, problem.axes, copy.source_alignment + problem.source_shift,
                               copy.destination_alignment + problem.destination_shift};
   const tableless_plan alone{placed, traits, cost_of(problem, traits)};

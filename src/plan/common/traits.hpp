@@ -22,6 +22,7 @@ struct device_traits {
   std::int64_t most_shared_bytes = std::int64_t{227} * 1024;  ///< The same, where it must.
   /// Tiles, or elements where there are no tiles. Division by multiplying needs < 2^31.
   std::int64_t max_launch_items = (std::int64_t{1} << 31) - 1024;
+  int job_lookups = 0;  ///< Loads, one after another, by which a block of a batch finds its job.
   bool loads_to_shared = true;  ///< Whether a load can go to shared memory without a register.
   bool has_addresses = true;    ///< Whether one pointer reaches every array.
   bool has_float64 = true;

@@ -165,7 +165,7 @@ class design_search {
                         gathers * per_gather +
                         loads * (tile.is_one_run ? 16 : 26 + 7 * divisions(form_.rows));
     work.stores = gathers;
-    work.waits = traits_.loads_to_shared ? 1 : std::max(loads / warps, 1.0);
+    work.waits = traits_.job_lookups + (traits_.loads_to_shared ? 1 : std::max(loads / warps, 1.0));
     return work;
   }
 
