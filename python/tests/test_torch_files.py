@@ -61,3 +61,17 @@ def test_public_models_load_and_save_as_with_safetensors(tmp_path, name):
     ours.save_file(loaded, tmp_path / "again")
     assert_same_tensors(theirs.load_file(tmp_path / "again"), expected)
     (tmp_path / "again").unlink()
+
+
+@needs_cuda
+def test_experts_come_in_order_from_few_segments_and_are_freed_apart(tmp_path):
+    shapes = [(771, 1003), (1003, 771), (5,)]
+    tensors = {f"{i:03}": torch.randn(shapes[i % 3], device="cuda") for i in range(150)}
+    ours.save_file(tensors, tmp_path / "experts")
+    torch.cuda.empty_cache()
+    segments = torch.cuda.memory_stats()["segment.all.allocated"]
+    loaded = ours.load_file(tmp_path / "experts", "cuda:0")
+    assert torch.cuda.memory_stats()["segment.all.allocated"] - segments < 8
+    assert list(loaded) == list(rs.open(tmp_path / "experts"))
+    assert_same_tensors(loaded, tensors)
+    assert all(each.untyped_storage().nbytes() == each.nbytes for each in loaded.values())

@@ -5,6 +5,12 @@
 
 #include "kernels/common/types.hpp"
 
+#ifdef __CUDACC__
+#define RS_HOST_AND_DEVICE __host__ __device__ inline
+#else
+#define RS_HOST_AND_DEVICE inline
+#endif
+
 namespace restride::detail::kernels {
 
 #include "kernels/quantize/quantize_args.h"
@@ -12,11 +18,7 @@ namespace restride::detail::kernels {
 /// A small launch takes as long as one thread's instructions, and each choice among options costs
 /// it a few. So the direct kernel's variant PLAIN works on arguments that have been through this,
 /// which leaves the compiler one pass with float32 scales.
-#ifdef __CUDACC__
-__host__ __device__
-#endif
-    inline void
-    make_plain(quantize_args& args) {
+RS_HOST_AND_DEVICE void make_plain(quantize_args& args) {
   args.pass = PASS_FUSED;
   args.tensor_scale.size = 0;
   args.tensor_scale.number = 0x3f800000;  // 1.

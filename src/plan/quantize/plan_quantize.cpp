@@ -85,8 +85,7 @@ class block_launches final : public launch_plan {
       encode_axes(design, traits);
       encode_types(problem, design.args);
     }
-    kernels = {pieces_ ? kernel_for(pieces_->has_fine_scales, pieces_->slots)
-                       : kernel_for(designs_[0].has_fine_scales),
+    kernels = {pieces_ ? direct_kernel(*pieces_) : kernel_for(designs_[0].has_fine_scales),
                kernel_for(designs_[1].has_fine_scales)};
   }
 
@@ -159,14 +158,22 @@ class block_launches final : public launch_plan {
             direct_slots != 0 && problem_.transposes};
   }
 
+  [[nodiscard]] kernel_id direct_kernel(const piece_design& design) const {
+    quantize_args args = designs_[0].args;
+    args.pass = PASS_FUSED;
+    args.tensor_scale.number = std::bit_cast<u32>(1.0F);
+    const bool is_plain = problem_.rule && design.args.maxima == 0 && !problem_.stored &&
+                          !problem_.has_tensor_scale && are_plain(args);
+    return kernel_for(design.has_fine_scales, design.slots).with(plain_variant, is_plain ? 1 : 0);
+  }
+
   /// `next` has the operands bound.
   void add_pieces(const piece_design& design, launch& next, launch_list& launches) const {
     auto& args = next.arguments.as<quantize_args>();
     args.pieces = design.args;
     args.last_tile = static_cast<u32>(design.blocks - 1);
     args.pass = problem_.rule ? PASS_FUSED : PASS_GIVEN;
-    const bool has_plain_variant = !problem_.stored && design.args.maxima == 0;
-    next.kernel = kernels[0].with(plain_variant, has_plain_variant && are_plain(args) ? 1 : 0);
+    next.kernel = kernels[0];
     next.threads = design.threads;
     next.shared_bytes = design.threads * i64{sizeof(u32)};
     next.pointers[3] = design.args.maxima != 0 ? scratch_memory : no_pointer;
