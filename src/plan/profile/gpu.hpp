@@ -195,7 +195,7 @@ inline constexpr std::int64_t tiles_per_sm = 8;  // With fewer, they shrink.
 }  // namespace unpacking
 
 namespace calibration {
-inline constexpr std::int64_t most_narrow_frames = 4;  // For each thread.
+inline constexpr std::int64_t most_narrow_frames = 5;  // For each thread.
 inline constexpr std::int64_t most_wide_frames = 16;
 inline constexpr std::int64_t fewest_threads_per_sm = 1024;
 }  // namespace calibration
