@@ -82,9 +82,12 @@ def render(tables: dict[str, Any], is_gpu: bool) -> str:
         *(summary_row(*each) for each in tables.items()),
         "\n| Table | Each case |\n|---|---|",
         *(cases_row(*each) for each in short.items()),
-        "\n| Table | A case that restride loses | To | At this speed |\n|---|---|---|---|",
-        *(row for each in tables.items() for row in losses(*each)),
     ]
+    if lost := [row for each in tables.items() for row in losses(*each)]:
+        lines += [
+            "\n| Table | A case that restride loses | To | At this speed |\n|---|---|---|---|",
+            *lost,
+        ]
     return "\n".join(lines)
 
 
