@@ -64,8 +64,9 @@ struct result_request {
   /// errors of a real call. An operator then gets them, with the parsed arguments that `own` lists.
   template <class Direct, class Own>
   nb::object run(const Direct& direct, nb::handle arrays, const Own& own) {
-    const follower by = how.stream.is_none() ? follower_of(arrays, out) : follower::none;
-    how.is_untraced = by == follower::none && how.stream.is_none() && leads_with_tensor(arrays);
+    const bool is_asked = how.stream.is_none() && leads_with_tensor(arrays);
+    const follower by = is_asked ? follower_of_tensors(arrays, out) : follower::none;
+    how.is_untraced = is_asked && by == follower::none;
     return by == follower::none ? run(direct) : by_operator(by, std::ref(direct), arrays, own());
   }
   /// For a call that has no operator.

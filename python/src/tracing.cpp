@@ -56,8 +56,7 @@ bool leads_with_tensor(nb::handle arrays) {
   return nb::len(arrays) != 0 && is_tensor(PyTuple_GetItem(arrays.ptr(), 0));
 }
 
-follower follower_of(nb::handle arrays, nb::handle out) {
-  if (!leads_with_tensor(arrays)) return follower::none;
+follower follower_of_tensors(nb::handle arrays, nb::handle out) {
   const bool are_several = PyTuple_CheckExact(arrays.ptr());
   const library& torch = *imported_library(library_kind::torch);
   const bool has_gradients = is_grad_enabled(torch);
@@ -73,6 +72,10 @@ follower follower_of(nb::handle arrays, nb::handle out) {
              are_several ? nb::borrow(arrays) : nb::make_tuple(arrays), out))
              ? follower::any
              : follower::none;
+}
+
+follower follower_of(nb::handle arrays, nb::handle out) {
+  return leads_with_tensor(arrays) ? follower_of_tensors(arrays, out) : follower::none;
 }
 
 bool is_in_compiled_graph() {

@@ -26,6 +26,8 @@ enum class follower : std::uint8_t {
 /// Unless it is none, a call on these arrays, one or a tuple, is for the operators of
 /// restride.torch.
 follower follower_of(nb::handle arrays, nb::handle out);
+/// The same, for arrays that are known to lead with a tensor.
+follower follower_of_tensors(nb::handle arrays, nb::handle out);
 
 /// Whether this thread is in an operator of a compiled or exported graph, where nothing may wait.
 bool is_in_compiled_graph();

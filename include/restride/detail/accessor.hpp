@@ -7,12 +7,7 @@
 #include <type_traits>
 
 #include <restride/array.hpp>
-
-#ifdef __CUDACC__
-#define RESTRIDE_DETAIL_HOST_DEVICE __host__ __device__
-#else
-#define RESTRIDE_DETAIL_HOST_DEVICE
-#endif
+#include <restride/detail/host_device.hpp>
 
 namespace RESTRIDE_EXPORT restride {
 namespace detail {

@@ -38,7 +38,7 @@ def _allocate(views: Mapping[str, View], device: torch.device) -> dict[str, torc
         together = _RESERVED_BYTES // size if reserves else len(names)
         for first in range(0, len(names), together):
             group = names[first : first + together]
-            if reserves:
+            if reserves and len(group) > 1:
                 with contextlib.suppress(torch.OutOfMemoryError):  # Smaller gaps may be left.
                     torch.empty((len(group), *shape), dtype=dtype, device=device)
             tensors |= {name: torch.empty(shape, dtype=dtype, device=device) for name in group}

@@ -59,6 +59,7 @@ RS_FUNCTION void unload(arguments args, const tile_place* at, RS_LOCAL const u8*
       store_vector(line, staged_vector(smem, start));
   }
   // A thread takes one byte of each end, so that an end is one request to the second-level cache.
+  // `store_bytes`, which serves a vector in one thread's registers, makes up to four.
   RS_NO_UNROLL
   for (u32 item = thread_index(); item < min(lines, (u32)VECTOR_BYTES) * VECTOR_BYTES;
        item += block_size()) {

@@ -25,6 +25,10 @@ std::optional<dtype> type_of(const calibration_problem& problem, int operand) {
                         : problem.arrays.at(operand - 2);
 }
 
+int block_threads(const device_traits& traits) {
+  return std::min(calibrating_kernel_threads, traits.max_block_threads);
+}
+
 /// All but a run's addresses and numbers.
 calibration_args share_out(const calibration_problem& problem, int conversion,
                            const device_traits& traits) {
@@ -64,6 +68,8 @@ calibration_args share_out(const calibration_problem& problem, int conversion,
   }
   args.items = static_cast<u32>(items);
   args.frame_groups = count_of(axes.size() == 2 ? args.axes[1].count.value : 1);
+  args.blocks_in_group =
+      static_cast<u32>(divide_up(items, block_threads(traits) * i64{args.frame_groups.value}));
   for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
     if (const std::optional<dtype> type = type_of(problem, i))
       args.operands[i] = {0, stripe * axes[0].strides.at(i), kind_of(*type),
@@ -75,7 +81,7 @@ calibration_args share_out(const calibration_problem& problem, int conversion,
 class calibration_launch final : public launch_plan {
  public:
   calibration_launch(const calibration_problem& problem, const device_traits& traits)
-      : threads_{std::min(calibrating_kernel_threads, traits.max_block_threads)},
+      : threads_{block_threads(traits)},
         wide_{share_out(problem, CONVERSION_WIDE, traits)},
         narrow_{share_out(problem, CONVERSION_NARROW, traits)},
         has_narrow_types_{wide_.element.via == VIA_FLOAT32 &&
@@ -99,16 +105,13 @@ class calibration_launch final : public launch_plan {
     bool is_narrow = has_narrow_types_ && folds_in_float32(numbers);
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) is_narrow = is_narrow && !is_unaligned(i);
     const calibration_args& chosen = is_narrow ? narrow_ : wide_;
-    const i64 blocks_in_group =
-        divide_up(i64{chosen.items}, i64{threads_} * chosen.frame_groups.value);
     launch& only = launches.emplace_back(
         kernel_id{kernel_family::calibrate, is_narrow ? CONVERSION_NARROW : CONVERSION_WIDE},
-        blocks_in_group * chosen.frame_groups.value, threads_,
+        i64{chosen.blocks_in_group} * chosen.frame_groups.value, threads_,
         std::initializer_list<i32>{0, 1, 2, 3, 4, 5}, chosen);
     only.may_start_early = true;
     auto& args = only.arguments.as<calibration_args>();
     std::memcpy(args.numbers, numbers.data(), sizeof numbers);
-    args.blocks_in_group = static_cast<u32>(blocks_in_group);
     args.divides = is_number(numbers, FOLD_DEVIATION, 1) ? 0 : 1;
     for (int i = 0; i < CALIBRATED_OPERANDS; ++i) {
       args.operands[i].origin = run.operands[i].offset;

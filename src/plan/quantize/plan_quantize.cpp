@@ -159,11 +159,8 @@ class block_launches final : public launch_plan {
   }
 
   [[nodiscard]] kernel_id direct_kernel(const piece_design& design) const {
-    quantize_args args = designs_[0].args;
-    args.pass = PASS_FUSED;
-    args.tensor_scale.number = std::bit_cast<u32>(1.0F);
     const bool is_plain = problem_.rule && design.args.maxima == 0 && !problem_.stored &&
-                          !problem_.has_tensor_scale && are_plain(args);
+                          !problem_.has_tensor_scale && has_plain_scales(designs_[0].args);
     return kernel_for(design.has_fine_scales, design.slots).with(plain_variant, is_plain ? 1 : 0);
   }
 
