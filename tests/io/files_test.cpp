@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -109,6 +110,55 @@ TEST_P(checkpoints, take_a_store_of_the_users_own) {
   EXPECT_EQ(reported, 4 * matrix_rows * matrix_columns);
   EXPECT_NEAR(stats_in_blocks(s, all.source, {}, {100'000}).mean[0],
               (matrix_rows * matrix_columns - 1) / 2.0, 1e-3);
+}
+
+/// Notes its letter at each write.
+class logging_store final : public block_store {
+ public:
+  logging_store(std::string& log, char letter)
+      : block_store{{.is_thread_safe = true}}, log_{log}, letter_{letter} {}
+
+  void write(const layout& /*part*/, const any_const_view& /*elements*/,
+             block_buffer& /*buffer*/) const override {
+    log_ += letter_;
+  }
+
+ private:
+  std::string& log_;
+  char letter_;
+};
+
+TEST(Blocks, AdvanceAllDestinationsAtOneRate) {
+  std::vector<std::int32_t> values = counted_matrix();
+  std::string log;
+  const auto into = [&](char letter, std::int64_t rows) {
+    return block_copy{as_matrix(values).slice(0, 0, rows),
+                      {std::make_shared<logging_store>(log, letter),
+                       layout{dtype::int32, {rows, matrix_columns}}}};
+  };
+  const detail::openmp_team alone{1};
+  constexpr std::int64_t room_for_one_row = 3 * 8 * matrix_columns;
+  copy_in_blocks(stream{device::cpu()}, std::array{into('s', 3), into('L', 9)}, {room_for_one_row});
+  EXPECT_EQ(log, "sLLLsLLLsLLL");
+}
+
+TEST_P(checkpoints, stay_whole_when_another_reader_closes_them) {
+  scratch_folder folder;
+  std::vector<std::int32_t> values = counted_matrix();
+  const std::string path = folder.path("x.npy");
+  constexpr std::int64_t copies = 33;  // More than two pieces to unmap.
+  save(s, as_matrix(values).broadcast({copies, matrix_rows, matrix_columns}), path);
+  const array_file kept = open(path);
+  any_array columns{s, dtype::int32, {copies, matrix_rows, 400}};
+  copy(s, kept.view().slice(2, 0, 400), columns);
+  {
+    const array_file closed = open(path);
+    copy(s, closed.view().slice(2, 0, 400), columns);
+  }
+  std::ranges::fill(values, -1);
+  copy(s, kept.view().select(0, copies - 1), as_matrix(values));
+  s.synchronize();
+  EXPECT_EQ(values, counted_matrix());
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include "ops/calibrate.hpp"
 #include "ops/checks.hpp"
 #include "plan/common/simplify.hpp"
+#include "plan/profile/files.hpp"
+#include "platform/arithmetic.hpp"
 #include "runtime/staging.hpp"
 #include "runtime/submit.hpp"
 
@@ -74,7 +76,7 @@ class block_copier {
   struct task {
     std::size_t pair;
     std::int64_t block;
-    std::int64_t turn;  ///< Among those of its destination's store.
+    double progress;  ///< The share of its destination's store that comes before it.
   };
 
   void plan(const block_copy& pair, std::string_view operation) {
@@ -84,6 +86,10 @@ class block_copier {
     const std::int64_t bytes_each = (s_.device().is_cpu() ? 1 : 2) * (in + out);
     block_limits limits =
         limits_for(operation, how_.memory, bytes_each, std::max(in, out), is_thread_safe_);
+    const bool is_saved =
+        pair.source.store->is.is_in_memory && !pair.destination.store->is.is_in_memory;
+    if (is_saved && is_thread_safe_ && !s_.device().is_cpu())
+      limits.enough_elements = file_tuning::enough_downloaded_block_bytes / out;
     std::vector sides{side_of(pair.destination), side_of(pair.source)};
     if (pair.destination.store->is.is_sequential) {
       // That order may read the whole source for each block, so its blocks are few.
@@ -95,16 +101,21 @@ class block_copier {
     held_bytes_ = std::max(held_bytes_, layout{dtype::uint8, block}.size() * bytes_each);
   }
 
-  /// A file takes one writer at a time, so the threads are dealt out among the destinations.
+  /// A file takes one writer at a time, so the threads are dealt out among the destinations. All
+  /// advance at one rate, or the largest would be left to end alone.
   void order_blocks() {
-    std::int64_t turn = 0;
-    for (std::size_t pair = 0; pair < pairs_.size(); ++pair) {
-      if (pair != 0 && pairs_[pair].destination.store != pairs_[pair - 1].destination.store)
-        turn = 0;
-      for (std::int64_t block = 0; block < grids_[pair].size(); ++block)
-        tasks_.push_back({pair, block, turn++});
+    for (std::size_t first = 0, end = 0; first < pairs_.size(); first = end) {
+      std::int64_t blocks = 0;
+      while (end < pairs_.size() &&
+             pairs_[end].destination.store == pairs_[first].destination.store)
+        blocks += grids_[end++].size();
+      std::int64_t before = 0;
+      for (std::size_t pair = first; pair < end; ++pair) {
+        for (std::int64_t block = 0; block < grids_[pair].size(); ++block)
+          tasks_.push_back({pair, block, real(before++) / real(blocks)});
+      }
     }
-    if (is_thread_safe_) std::ranges::stable_sort(tasks_, {}, &task::turn);
+    if (is_thread_safe_) std::ranges::stable_sort(tasks_, {}, &task::progress);
   }
 
   const stream& s_;
