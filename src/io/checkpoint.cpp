@@ -11,6 +11,7 @@
 
 #include <restride/error.hpp>
 
+#include "ops/blocks/block_loop.hpp"
 #include "safetensors_header.hpp"
 
 namespace restride::detail::io {
@@ -60,6 +61,28 @@ fs::path checkpoint_in(std::string_view operation, const fs::path& folder) {
                              printable(*others.rbegin()))};
 }
 
+/// Side by side, since each header may have to be waited for, and may name thousands of tensors.
+std::vector<file_contents> open_shards(std::string_view operation, const input_file& index,
+                                       const fs::path& folder,
+                                       const std::vector<std::string>& names,
+                                       std::optional<dtype> wanted) {
+  std::error_code absent;
+  for (const std::string& name : names) {
+    if (fs::exists(folder / name, absent)) continue;
+    throw io_error{
+        fmt::format("{} names the shard '{}', which is missing", index.subject(), printable(name)),
+        ENOENT};
+  }
+  std::vector<file_contents> shards(names.size());
+  const block_options how;
+  block_loop{std::ssize(names), 0, true, how}.run([&](std::int64_t i, block_loop::buffers&) {
+    shards[i] =
+        open_safetensors(std::make_shared<const input_file>(operation, folder / names[i]), wanted);
+    return 0;
+  });
+  return shards;
+}
+
 }  // namespace
 
 weight_map read_index(const byte_source& file) {
@@ -73,14 +96,17 @@ weight_map read_index(const byte_source& file) {
   const auto listed = index.find("weight_map");
   if (listed == index.end() || !listed->is_object()) refuse("has no weight_map");
   weight_map shards;
+  std::map<std::string_view, std::string> normal_paths;
   for (const auto& [name, shard] : listed->get_ref<const nlohmann::json::object_t&>()) {
     if (!shard.is_string()) refuse(fmt::format("names no file for '{}'", printable(name)));
     const auto& path = shard.get_ref<const std::string&>();
-    if (!stays_in_folder(path)) {
+    const auto [normal, is_new] = normal_paths.try_emplace(path);
+    if (is_new && !stays_in_folder(path)) {
       refuse(fmt::format("puts '{}' in '{}', which is outside its folder", printable(name),
                          printable(path)));
     }
-    shards.emplace_hint(shards.end(), name, fs::path{path}.lexically_normal());
+    if (is_new) normal->second = fs::path{path}.lexically_normal();
+    shards.emplace_hint(shards.end(), name, normal->second);
   }
   return shards;
 }
@@ -109,22 +135,20 @@ file_contents open_checkpoint(std::string_view operation, const fs::path& path,
   if (!found.native().ends_with(index_ending)) return open_safetensors(index, wanted);
 
   const weight_map shards = read_index(*index);
-  std::set<std::string> files;
-  for (const auto& entry : shards) files.insert(entry.second);
+  std::set<std::string> distinct;
+  for (const auto& entry : shards) distinct.insert(entry.second);
+  const std::vector<std::string> files{distinct.begin(), distinct.end()};
+  std::vector<file_contents> opened =
+      open_shards(operation, *index, found.parent_path(), files, wanted);
   file_contents all{subject_of(operation, path), file_format::safetensors};
   std::unordered_set<std::string> present;
-  for (const std::string& name : files) {
-    if (!fs::exists(found.parent_path() / name, absent))
-      throw io_error{fmt::format("{} names the shard '{}', which is missing", index->subject(),
-                                 printable(name)),
-                     ENOENT};
-    file_contents shard = open_safetensors(
-        std::make_shared<const input_file>(operation, found.parent_path() / name), wanted);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    file_contents& shard = opened[i];
     all.metadata.merge(shard.metadata);
     for (file_member& member : shard.members) {
       // A tensor that the index leaves out is kept, as transformers keeps it.
       const auto listed = shards.find(member.name);
-      if (listed != shards.end() && listed->second != name) continue;
+      if (listed != shards.end() && listed->second != files[i]) continue;
       present.insert(member.name);
       all.members.push_back(std::move(member));
     }

@@ -9,8 +9,12 @@
 
 #include <restride/detail/rehearsal.hpp>
 #include <restride/error.hpp>
+#include <restride/threads.hpp>
 
+#include "backend/cpu/threads.hpp"
 #include "bus_errors.hpp"
+#include "plan/profile/files.hpp"
+#include "platform/arithmetic.hpp"
 #include "platform/pages.hpp"
 
 namespace restride::detail::io {
@@ -32,6 +36,19 @@ class address_range {
 
   std::span<std::byte> all;
 };
+
+/// One thread takes half as long to unmap pages as all threads took to copy short rows from them.
+/// The page cache keeps the pages.
+void drop_pages(std::span<std::byte> mapped) noexcept {
+  constexpr std::int64_t piece = file_tuning::unmapped_piece_bytes;
+  const interruption_check uninterrupted{[] {}};
+  try {
+    cpu::parallel_for(divide_up(std::ssize(mapped), piece), [&](std::int64_t i) {
+      ::madvise(&mapped[i * piece], std::min(piece, std::ssize(mapped) - i * piece), MADV_DONTNEED);
+    });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): munmap drops the rest.
+  }
+}
 
 /// Work that has to succeed once.
 class first_use {
@@ -57,6 +74,11 @@ class file_mapping final : public mapped_file {
       : file_{std::move(file)},
         addresses_{file_->subject(), file_->size(), file_->number()},
         watched_{addresses_.all} {}
+  file_mapping(const file_mapping&) = delete;
+  file_mapping& operator=(const file_mapping&) = delete;
+  ~file_mapping() override {
+    if (reads_far_ahead_) drop_pages(addresses_.all);
+  }
 
   [[nodiscard]] std::byte* first() const { return addresses_.all.data(); }
 

@@ -26,7 +26,7 @@ std::int64_t fewest_blocks(bool is_thread_safe);
 block_limits limits_for(std::string_view operation, std::int64_t memory, std::int64_t bytes_each,
                         std::int64_t widest, bool is_thread_safe);
 
-class block_loop {
+class RESTRIDE_EXPORT block_loop {
  public:
   struct buffers {
     block_buffer read;
