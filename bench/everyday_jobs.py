@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
-from timing import POISON
+from timing import POISON, noise
 from torch import Tensor, bfloat16, complex64, complex128, float16, float32, int16, int32, uint8
 
 import restride as rs
@@ -41,8 +41,10 @@ class Job:
 def new(dtype: torch.dtype, *shape: int) -> Tensor:
     """Random bytes, or random numbers where bytes could make a NaN. Every cast to bytes agrees."""
     if dtype.is_floating_point or dtype.is_complex:
-        return torch.randint(120, shape, dtype=uint8).to(dtype)
-    return torch.randint(256 if dtype == uint8 else 1 << 15, shape, dtype=dtype)
+        return noise(*shape).remainder_(POISON - 1).to(dtype)
+    if dtype == uint8:
+        return noise(*shape)
+    return noise(*shape, 2).view(int16).squeeze(-1).bitwise_and_(0x7FFF).to(dtype)
 
 
 def same(x: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from PIL import Image
 from results import Result, Settings
-from timing import POISON, host_seconds, plain_seconds, seconds
+from timing import POISON, host_seconds, noise, plain_seconds, seconds
 from torch import Tensor
 
 import restride as rs
@@ -75,18 +75,14 @@ def read_cases(path: Path) -> list[Case]:
         return [case(row) for row in csv.DictReader(file, delimiter="\t")]
 
 
-def noise(device: torch.device, *shape: int) -> Tensor:
-    return torch.randint(256, shape, dtype=torch.uint8, device=device)
-
-
 def new_source(case: Case, device: torch.device) -> Any:
     """NV12 comes as a decoder gives it: a list of frames, each with its chroma below its luma."""
     height, width = case.source_size
     if not case.is_nv12:
-        return noise(device, case.count, height, width, 3)
+        return noise(case.count, height, width, 3, device=device)
     return [
         rs.yuv(x[:height], x[height:].view(height // 2, -1, 2), matrix="bt709", range="limited")
-        for x in noise(device, case.count, height * 3 // 2, width)
+        for x in noise(case.count, height * 3 // 2, width, device=device)
     ]
 
 
@@ -177,7 +173,7 @@ def time_ragged(device: torch.device) -> tuple[float, bool]:
     times = []
     for _ in range(RAGGED_ROUNDS):
         sizes = random.choice(100 * 100, RAGGED_IMAGES, replace=False).tolist()
-        images = [noise(device, 325 + size // 100, 450 + size % 100, 3) for size in sizes]
+        images = [noise(325 + size // 100, 450 + size % 100, 3, device=device) for size in sizes]
         run = functools.partial(rs.resize, images, (224, 224), layout="chw", out=out, **cast)
         times.append(host_seconds(run))
     resized = [by_pillow(Image.fromarray(x.cpu().numpy()), (224, 224), "bilinear") for x in images]

@@ -7,6 +7,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import torch
 
 import restride as rs
@@ -19,6 +20,18 @@ MOST_QUEUED = 32
 SPIN_CLOCKS = 3_000_000
 CLOCKS_A_SECOND = 2e9
 POISON = 121
+SLOW_CALL_SECONDS = 0.25
+
+
+def noise(*shape: int, device: torch.device | None = None) -> torch.Tensor:
+    """Random bytes. On the CPU, PyTorch's own would take longer than all the timing."""
+    out = torch.empty(shape, dtype=torch.uint8, device=device)
+    if out.is_cuda:
+        return out.random_()
+    generator = np.random.SFC64(int(torch.randint(1 << 62, ())))
+    for piece in out.view(-1).split(1 << 20):
+        piece.numpy()[:] = generator.random_raw(len(piece) // 8 + 1).view(np.uint8)[: len(piece)]
+    return out
 
 
 def wait_for_gpu() -> None:
@@ -78,7 +91,10 @@ def gpu_seconds(run: Call, most_queued: int = MOST_QUEUED) -> float:
 
 
 def seconds(run: Call, device: torch.device) -> float:
-    return gpu_seconds(run) if device.type == "cuda" else wall_seconds(run, SAMPLES + 1)
+    if device.type == "cuda":
+        return gpu_seconds(run)
+    first = wall_seconds(run, 2)
+    return first if first > SLOW_CALL_SECONDS else min(first, wall_seconds(run, SAMPLES - 1))
 
 
 def in_program_seconds(calls: Sequence[Call], before_last_replay: Call = lambda: None) -> float:
@@ -107,7 +123,7 @@ def in_program_seconds(calls: Sequence[Call], before_last_replay: Call = lambda:
 
 def plain_seconds(traffic: int, device: torch.device) -> float:
     """Of the faster plain copy that reads and writes so many bytes in all."""
-    source, out = torch.randint(256, (2, traffic // 256 * 128), dtype=torch.uint8, device=device)
+    source, out = noise(2, traffic // 256 * 128, device=device)
     copies = lambda: out.copy_(source), lambda: rs.copy(source, out)
     return min(seconds(copy, device) for copy in copies)
 
