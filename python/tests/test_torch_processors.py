@@ -53,6 +53,23 @@ def test_each_class_has_its_own_defaults(kind, changes):
     assert_matches(rt.image_processor(json.loads(theirs.to_json_string())), theirs)
 
 
+@pytest.mark.parametrize("step", ["do_normalize", "do_rescale", "do_center_crop"])
+def test_a_step_that_is_null_is_off(tmp_path, step):
+    settings = {"image_processor_type": "DeiTImageProcessor", step: None}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
+    assert_matches(
+        rt.image_processor(tmp_path),
+        library("transformers").DeiTImageProcessorPil.from_pretrained(tmp_path),
+    )
+
+
+def test_mistakes_are_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match="preprocessor_config"):
+        rt.image_processor(tmp_path)
+    with pytest.raises(TypeError, match="given a str"):
+        rt.image_processor({"image_processor_type": "ViTImageProcessor"})(["photo.jpg"])
+
+
 def test_timms_resnet():
     folder = settings_of("timm/resnet18.a1_in1k", "config.json")
     with open(f"{folder}/config.json") as file:
@@ -76,6 +93,8 @@ def test_other_modes_become_rgb_and_transparency_is_refused():
     [
         ({"image_processor_type": "DetrImageProcessor"}, "DetrImageProcessor"),
         ({"do_pad": True}, "do_pad"),
+        ({"do_resize": None}, "do_resize"),
+        ({"image_std": [1, 2]}, "image_std"),
         ({"resample": 5}, "resample = 5"),
         ({"size": {"shortest_edge": 8, "longest_edge": 9}}, "longest_edge"),
         ({"crop_size": 300}, "crop that fits"),
@@ -125,7 +144,7 @@ def test_crops_and_mirrors_may_change_between_runs_of_a_graph():
     [
         (dict(crops=[(0, 0, 5, 5)]), "1 crops for 2 images"),
         (dict(crops=[(0, 0, 5, 5), (0.5, 0, 5, 5)]), "whole pixels"),
-        (dict(crops=[(0, 0, 5, 5), (0, 0, 502, 5)]), "whole pixels"),
+        (dict(crops=[(0, 0, 5, 5), (0, 0, 502, 5)]), "crop 1,.* within"),
         (dict(mirrors=[1, 0.3]), "true or false"),
         (
             dict(mirrors=[0, 1], fit="crop", shorter_side=9, crops=[(0, 0, 50, 5), (0, 0, 5, 5)]),

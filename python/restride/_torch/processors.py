@@ -54,6 +54,11 @@ def _refuse(what: str) -> NoReturn:
 
 def _as_rgb(image: Any) -> Any:
     if not hasattr(image, "getbands"):
+        if not hasattr(image, "shape"):
+            raise TypeError(
+                "image_processor: it takes a Pillow image, an array, or a list of those, "
+                f"but was given a {type(image).__name__}"
+            )
         if tuple(image.shape[2:]) != (3,):
             raise ValueError(f"image_processor: an image has shape {image.shape}, not (H, W, 3)")
         return image
@@ -115,14 +120,18 @@ def _of_transformers(given: Mapping[str, Any]) -> ImageProcessor:
     for key, value in given.items():
         if value and key not in (*DEFAULTS[kind], *HARMLESS, *NAMES_OF_THE_CLASS) and key[0] != "_":
             _refuse(f"{key} = {value}")
+    # A step that is null is off, and any other null setting has its default.
     how: dict[str, Any] = DEFAULTS[kind] | {
-        key: value for key, value in given.items() if value is not None
+        key: value for key, value in given.items() if value is not None or key.startswith("do_")
     }
     if not how["do_resize"] or how["resample"] not in FILTERS:
         _refuse(f"do_resize = {how['do_resize']} with resample = {how['resample']}")
     resizing = {"filter": FILTERS[how["resample"]]}
     scaling = {"scale": how["rescale_factor"]} if how["do_rescale"] else {}
     if how["do_normalize"]:
+        for key in "image_mean", "image_std":
+            if isinstance(how[key], (list, tuple)) and len(how[key]) != 3:
+                _refuse(f"{key} = {how[key]}, which has no value for each of three colours")
         scaling |= {"mean": how["image_mean"], "std": how["image_std"]}
     size = _sides("size", how["size"], how["default_to_square"])
     crop = _sides("crop_size", how["crop_size"], True) if how["do_center_crop"] else None
@@ -160,7 +169,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
 
     model = (path if path.is_dir() else path.parent) / "config.json"
     own = path / "preprocessor_config.json" if path.is_dir() else path
-    if path.is_dir() and not own.exists() and "pretrained_cfg" in read(model):
+    if path.is_dir() and not own.exists() and model.exists() and "pretrained_cfg" in read(model):
         own = model
     settings: dict[str, Any] = read(own)
     # An older file leaves its class to the model's own config.
