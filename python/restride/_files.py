@@ -107,8 +107,8 @@ def save(
     Args:
         arrays: A mapping of names to arrays, for .safetensors, .npz or a folder. Or one array, for
             .npy, for .csv, .tsv or .txt, or as raw data for .raw, .bin, .dat or no ending.
-        dtype: A type to cast every array to, as `copy` does, or a mapping from some of the names to
-            their types.
+        dtype: A type to cast every array to, integers too, as `copy` does. Or a mapping from some
+            of the names to their types.
         metadata: Strings to store in safetensors.
         shard_bytes: Makes the path a folder of shards of up to this size, with an index, as
             transformers reads them. They replace any checkpoint that it holds.
@@ -123,6 +123,8 @@ def save(
         FileError: A file cannot be written.
         TypeError: The format cannot name a type.
     """
+    if isinstance(arrays, (str, os.PathLike)):
+        raise TypeError("save: the arrays come first, and then the path")
     if isinstance(arrays, Mapping) and None in arrays:
         raise TypeError("save: a name must be a string, not None")
     named = arrays if isinstance(arrays, Mapping) else {None: arrays}

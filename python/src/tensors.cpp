@@ -63,8 +63,9 @@ operand describe_tensor(const argument& role, nb::handle tensor, const library& 
     return result;
   } catch (nb::python_error& cause) {
     if (!cause.matches(PyExc_Exception)) throw;
-    nb::raise_from(cause, PyExc_TypeError, "%s",
-                   role.says("is not a strided array in memory").c_str());
+    nb::raise_from(
+        cause, PyExc_TypeError, "%s",
+        role.says("is not a strided array in memory, but perhaps a sparse or meta tensor").c_str());
   }
 }
 

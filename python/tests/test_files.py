@@ -324,7 +324,8 @@ def test_a_full_disk_loses_nothing(tmp_path, name):
     ("arrays", "name", "options", "error", "words"),
     [
         (VOLUME, "x.safetensors", {}, ValueError, "needs a name"),
-        (layers(2), "x.npy", {}, ValueError, "holds one array"),
+        (layers(2), "x.npy", {}, ValueError, "hold one array"),
+        (layers(1), "folder", {}, ValueError, "shard_bytes"),
         (layers(1), "x.npz", {"metadata": {"a": "b"}}, ValueError, "no shards or metadata"),
         (layers(1), "x.safetensors", {"metadata": {"a": 1}}, TypeError, "metadata"),
         ({"__metadata__": VOLUME}, "x.safetensors", {}, ValueError, "may be named"),
@@ -332,6 +333,7 @@ def test_a_full_disk_loses_nothing(tmp_path, name):
         (layers(1), "x.safetensors", {"dtype": "complex128"}, TypeError, "cannot name"),
         (layers(1), "x.npz", {"dtype": "float8_e5m2"}, TypeError, "cannot name"),
         (layers(1), "folder", {"shard_bytes": 0}, ValueError, "less than a byte"),
+        ("x.npy", "y.npy", {}, TypeError, "arrays come first"),
         (VOLUME, "x.png", {}, ValueError, "png"),
         (VOLUME, "absent/x.npy", {}, FileNotFoundError, "absent"),
     ],

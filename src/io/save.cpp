@@ -64,9 +64,12 @@ std::vector<std::filesystem::path> save_as(std::string_view operation, const str
       takes_names && !std::ranges::all_of(
                          arrays, [](const saved_array& array) { return array.name.has_value(); }),
       "needs a name for each array");
-  refuse_if(!takes_names && arrays.size() != 1,
-            fmt::format("holds one array, and not {}; end it in .safetensors or .npz, or make it a "
-                        "folder of shards",
+  // With no ending, a checkpoint's folder is as likely meant as raw data.
+  const bool may_be_folder =
+      !options.format && !path.has_extension() && !arrays.empty() && arrays[0].name;
+  refuse_if(!takes_names && (arrays.size() != 1 || may_be_folder),
+            fmt::format("would hold one array with no name, and not {} with names; end it in "
+                        ".safetensors or .npz, or give `shard_bytes` to make it a folder",
                         arrays.size()));
   refuse_if(!is_safetensors && (options.shard_bytes || !options.metadata.empty()),
             "is not safetensors, so it has no shards or metadata");

@@ -35,10 +35,10 @@ void check_bin_types(dtype source, dtype result) {
 dims bin_extents(const dims& shape, dims bins) {
   if (bins.size() != shape.size() ||
       std::ranges::any_of(bins, [](std::int64_t n) { return n < 1 && n != -1; })) {
-    throw shape_error{
-        fmt::format("bin: the bins are {}, but each axis of shape {} needs a positive extent, or "
-                    "-1 for all of it",
-                    bins.to_string(), shape.to_string())};
+    throw shape_error{fmt::format(
+        "bin: the bins are {}, but each of the {} axes of shape {} needs one: a positive "
+        "extent, or -1 for all of it",
+        bins.to_string(), shape.size(), shape.to_string())};
   }
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (bins[axis] < 0 || bins[axis] > shape[axis])

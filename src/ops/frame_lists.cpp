@@ -16,7 +16,7 @@ namespace restride::detail {
 namespace {
 
 frame cropped(std::string_view operation, const frame& source, std::int64_t image,
-              const image_box& box) {
+              const image_box& box, std::size_t number) {
   const double step = frame_access::layout_of(source).views > 1 ? 2 : 1;
   const auto fits = [&](double from, double to, std::int64_t extent) {
     return from >= 0 && from < to && to <= static_cast<double>(extent) &&
@@ -24,11 +24,11 @@ frame cropped(std::string_view operation, const frame& source, std::int64_t imag
   };
   if (!fits(box.left, box.right, source.size().width) ||
       !fits(box.top, box.bottom, source.size().height)) {
-    throw range_error{
-        fmt::format("{}: the crop with left {}, top {}, right {} and bottom {} must be whole "
-                    "pixels of an image of height {} and width {}{}",
-                    operation, box.left, box.top, box.right, box.bottom, source.size().height,
-                    source.size().width, step == 1 ? "" : ", from an even row and column on")};
+    throw range_error{fmt::format(
+        "{}: crop {}, with left {}, top {}, right {} and bottom {}, must be one or more "
+        "whole pixels within its image of height {} and width {}{}",
+        operation, number, box.left, box.top, box.right, box.bottom, source.size().height,
+        source.size().width, step == 1 ? "" : ", from an even row and column on")};
   }
   const auto size_of = [](double height, double width) {
     return image_size{std::llround(height), std::llround(width)};
@@ -110,9 +110,9 @@ std::vector<frame> frames_to_read(std::string_view operation, std::span<const fr
   std::vector<frame> frames;
   for (const frame& source : given) {
     for (std::int64_t image = 0; image < frame_access::layout_of(source).count; ++image) {
-      frames.push_back(how.crops.empty()
-                           ? frame_access::cut(source, image, {}, source.size())
-                           : cropped(operation, source, image, how.crops[frames.size()]));
+      frames.push_back(how.crops.empty() ? frame_access::cut(source, image, {}, source.size())
+                                         : cropped(operation, source, image,
+                                                   how.crops[frames.size()], frames.size()));
     }
   }
   return frames;
