@@ -51,7 +51,7 @@ def test_a_data_set_is_binned_in_parts(tmp_path):
 @pytest.mark.parametrize(
     ("source", "bins", "error", "words"),
     [
-        (VOLUME, (2, 2), ValueError, "each axis"),
+        (VOLUME, (2, 2), ValueError, "each of the 3 axes"),
         (VOLUME, (2, 0, 2), ValueError, "positive"),
         (VOLUME, (2, 2, 2), ValueError, r"makes shape \(5, 19, 36\)"),
         (VOLUME.astype("i8"), (9, 38, 71), TypeError, "would round"),
