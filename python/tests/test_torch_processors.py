@@ -144,7 +144,7 @@ def test_crops_and_mirrors_may_change_between_runs_of_a_graph():
     [
         (dict(crops=[(0, 0, 5, 5)]), "1 crops for 2 images"),
         (dict(crops=[(0, 0, 5, 5), (0.5, 0, 5, 5)]), "whole pixels"),
-        (dict(crops=[(0, 0, 5, 5), (0, 0, 502, 5)]), "crop 1,.* within"),
+        (dict(crops=[(0, 0, 5, 5), (0, 0, 502, 5)]), "crop 1,.* whole pixels within"),
         (dict(mirrors=[1, 0.3]), "true or false"),
         (
             dict(mirrors=[0, 1], fit="crop", shorter_side=9, crops=[(0, 0, 50, 5), (0, 0, 5, 5)]),
