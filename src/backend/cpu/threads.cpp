@@ -19,6 +19,7 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/tbb_allocator.h>
 #include <restride/error.hpp>
 #include <restride/threads.hpp>
 
@@ -264,8 +265,10 @@ void lead_team(int helpers, const std::function<void()>& lead, const std::functi
     openmp::lead_team(helpers, std::ref(timed_lead), help);
     watch.note_team(steady_clock::now() - start - led);
   } else {
+    // Its queued tasks own it. A leak checker cannot see into oneTBB's memory, where they are.
     const auto team =
-        std::make_shared<helper_team>(arena_of(std::min(threads, core_count())), helpers, help);
+        std::allocate_shared<helper_team>(tbb::tbb_allocator<helper_team>{},
+                                          arena_of(std::min(threads, core_count())), helpers, help);
     team->start(0);
     guarded_lead();
     if (2 * team->disband() < helpers) watch.note_missing_helpers(start);

@@ -28,6 +28,7 @@ inline void relax() {
 /// Runs `lead` on the calling thread, and meanwhile `help` on up to `helpers` others, as they
 /// become free. It returns once `lead` has, and each `help` that had started by then. `help` does
 /// not throw.
-void lead_team(int helpers, const std::function<void()>& lead, const std::function<void()>& help);
+RESTRIDE_EXPORT void lead_team(int helpers, const std::function<void()>& lead,
+                               const std::function<void()>& help);
 
 }  // namespace restride::detail::cpu

@@ -104,5 +104,51 @@ TEST_F(threads, a_forked_child_copies_after_its_parent_has) {
   EXPECT_TRUE(large_transpose_is_right());
 }
 
+TEST_F(threads, a_forked_child_leads_a_team_alone) {
+  set_cpu_threads(2);
+  if (cpu_threads() < 2) GTEST_SKIP() << "needs two cores";
+  std::atomic<bool> was_helped{false};
+  const auto help = [&] {
+    was_helped = true;
+    was_helped.notify_one();
+  };
+  detail::cpu::lead_team(1, [&] { was_helped.wait(false); }, help);
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    was_helped = false;
+    bool has_led = false;
+    detail::cpu::lead_team(1, [&] { has_led = true; }, help);
+    _exit(has_led && !was_helped && cpu_threads() == 1 ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+TEST_F(threads, a_helper_that_is_still_queued_at_exit_is_no_leak) {
+  set_cpu_threads(2);
+  if (cpu_threads() < 2) GTEST_SKIP() << "needs two cores";
+  RESTRIDE_DIE_IN_A_FRESH_PROCESS();
+  const auto exit_with_a_queued_helper = [] {
+    static std::atomic<bool> is_worker_taken{false};
+    const auto stay = [] {
+      while (true) pause();
+    };
+    std::thread{[=] {
+      detail::cpu::lead_team(1, stay, [=] {
+        is_worker_taken = true;
+        is_worker_taken.notify_one();
+        stay();
+      });
+    }}.detach();
+    is_worker_taken.wait(false);
+    // On a thread that ends, so that no stack is left with the team's address.
+    std::thread{[] { detail::cpu::lead_team(1, [] {}, [] {}); }}.join();
+    std::exit(0);  // Unlike `_exit`, it runs the sanitizer's check.
+  };
+  EXPECT_EXIT(exit_with_a_queued_helper(), testing::ExitedWithCode(0), "");
+}
+
 }  // namespace
 }  // namespace restride::test
