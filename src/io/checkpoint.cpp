@@ -42,9 +42,7 @@ fs::path checkpoint_in(std::string_view operation, const fs::path& folder) {
   }
   if (problem) throw io_error{fmt::format("{} cannot be read: {}", subject, problem.message())};
   if (indexes.contains(index_name) && files.contains(unsharded_name)) {
-    const weight_map shards = read_index(input_file{operation, folder / index_name});
-    if (std::ranges::none_of(shards,
-                             [](const auto& entry) { return entry.second == unsharded_name; })) {
+    if (!read_index(input_file{operation, folder / index_name}).shards.contains(unsharded_name)) {
       throw io_error{fmt::format("{} holds two checkpoints, {} and {}; open one of those", subject,
                                  unsharded_name, index_name)};
     }
@@ -85,7 +83,7 @@ std::vector<file_contents> open_shards(std::string_view operation, const input_f
 
 }  // namespace
 
-weight_map read_index(const byte_source& file) {
+shard_index read_index(const byte_source& file) {
   const auto refuse = [&](std::string_view cause) {
     throw io_error{fmt::format("{} {}", file.subject(), cause)};
   };
@@ -95,20 +93,23 @@ weight_map read_index(const byte_source& file) {
   if (index.is_discarded()) refuse("is not JSON");
   const auto listed = index.find("weight_map");
   if (listed == index.end() || !listed->is_object()) refuse("has no weight_map");
-  weight_map shards;
+  shard_index result;
   std::map<std::string_view, std::string> normal_paths;
   for (const auto& [name, shard] : listed->get_ref<const nlohmann::json::object_t&>()) {
     if (!shard.is_string()) refuse(fmt::format("names no file for '{}'", printable(name)));
     const auto& path = shard.get_ref<const std::string&>();
     const auto [normal, is_new] = normal_paths.try_emplace(path);
-    if (is_new && !stays_in_folder(path)) {
-      refuse(fmt::format("puts '{}' in '{}', which is outside its folder", printable(name),
-                         printable(path)));
+    if (is_new) {
+      if (!stays_in_folder(path)) {
+        refuse(fmt::format("puts '{}' in '{}', which is outside its folder", printable(name),
+                           printable(path)));
+      }
+      normal->second = fs::path{path}.lexically_normal();
+      result.shards.insert(normal->second);
     }
-    if (is_new) normal->second = fs::path{path}.lexically_normal();
-    shards.emplace_hint(shards.end(), name, normal->second);
+    result.shard_of.emplace_hint(result.shard_of.end(), name, normal->second);
   }
-  return shards;
+  return result;
 }
 
 std::string format_index(const weight_map& shards, std::int64_t total_bytes,
@@ -134,10 +135,8 @@ file_contents open_checkpoint(std::string_view operation, const fs::path& path,
   const auto index = std::make_shared<const input_file>(operation, found);
   if (!found.native().ends_with(index_ending)) return open_safetensors(index, wanted);
 
-  const weight_map shards = read_index(*index);
-  std::set<std::string> distinct;
-  for (const auto& entry : shards) distinct.insert(entry.second);
-  const std::vector<std::string> files{distinct.begin(), distinct.end()};
+  const auto [shard_of, shards] = read_index(*index);
+  const std::vector<std::string> files{shards.begin(), shards.end()};
   std::vector<file_contents> opened =
       open_shards(operation, *index, found.parent_path(), files, wanted);
   file_contents all{subject_of(operation, path), file_format::safetensors};
@@ -147,8 +146,8 @@ file_contents open_checkpoint(std::string_view operation, const fs::path& path,
     all.metadata.merge(shard.metadata);
     for (file_member& member : shard.members) {
       // A tensor that the index leaves out is kept, as transformers keeps it.
-      const auto listed = shards.find(member.name);
-      if (listed != shards.end() && listed->second != files[i]) continue;
+      const auto listed = shard_of.find(member.name);
+      if (listed != shard_of.end() && listed->second != files[i]) continue;
       present.insert(member.name);
       all.members.push_back(std::move(member));
     }
@@ -156,7 +155,7 @@ file_contents open_checkpoint(std::string_view operation, const fs::path& path,
   // A save replaces the index before any shard that it names.
   if (!index->is_at(found))
     throw io_error{index->subject() + " was replaced while it was being read"};
-  for (const auto& [name, shard] : shards) {
+  for (const auto& [name, shard] : shard_of) {
     if (present.contains(name)) continue;
     throw io_error{fmt::format("{} puts '{}' in '{}', which does not hold it", index->subject(),
                                printable(name), printable(shard))};

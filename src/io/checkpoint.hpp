@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 
 #include "formats.hpp"
@@ -16,7 +17,12 @@ inline constexpr const char* unsharded_name = "model.safetensors";
 /// From each tensor's name to its shard's, which lies within the index's folder.
 using weight_map = std::map<std::string, std::string>;
 
-weight_map read_index(const byte_source& file);
+struct shard_index {
+  weight_map shard_of;
+  std::set<std::string> shards;
+};
+
+shard_index read_index(const byte_source& file);
 std::string format_index(const weight_map& shards, std::int64_t total_bytes,
                          std::string_view subject);
 

@@ -107,8 +107,8 @@ class shard_writer {
   [[nodiscard]] std::set<std::string> present_shards() const {
     std::set<std::string> names{unsharded_name};
     try {
-      for (const auto& [tensor, shard] :
-           read_index(input_file{job_.operation, folder_ / index_name})) {
+      const shard_index index = read_index(input_file{job_.operation, folder_ / index_name});
+      for (const std::string& shard : index.shards) {
         if (shard.ends_with(".safetensors") && shard.find('/') == std::string::npos)
           names.insert(shard);
       }

@@ -143,10 +143,12 @@ bool share_bytes(const any_const_view& a, const any_const_view& b) {
 }
 
 void require_disjoint(std::string_view operation, std::string_view role,
-                      const any_const_view& elements, const any_const_view& destination) {
+                      const any_const_view& elements, const any_const_view& destination,
+                      std::string_view advice) {
   if (!share_bytes(elements, destination)) return;
-  throw overlap_error{fmt::format("{}: the {}, {}, overlaps the destination, {}", operation, role,
-                                  describe(elements), describe(destination))};
+  const std::string cause = fmt::format("{}: the {}, {}, overlaps the destination, {}", operation,
+                                        role, describe(elements), describe(destination));
+  throw advice.empty() ? overlap_error{cause} : overlap_error{cause, std::string{advice}};
 }
 
 }  // namespace restride::detail

@@ -165,7 +165,8 @@ class frames_plan final : public launch_plan {
   void share_prefetch(frame_args& args) const {
     const frame_plane& plane = problem_.jobs[0].frame.planes[0];
     const i64 origin = args.source_origins[0] + plane.origin;
-    const i64 begin = origin + plane.begin + modulo(-(origin + plane.begin), VECTOR_BYTES);
+    const i64 first = origin + plane.begin;
+    const i64 begin = first + modulo(-first, VECTOR_BYTES);
     const i64 vectors = std::max<i64>(origin + plane.end - begin, 0) / VECTOR_BYTES;
     const i64 blocks = problem_.images_per_job * args.strips * args.bands;
     args.prefetched_origin = begin;
