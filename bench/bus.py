@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import torch
 from results import Result, Settings
-from timing import POISON, Call, gpu_seconds, wall_seconds
+from timing import POISON, Call, gpu_seconds, noise, wall_seconds
 from torch import Tensor
 
 import restride as rs
@@ -34,28 +34,29 @@ class Crossing:
     expected: Call | None = None  # Where PyTorch's call does other work.
 
 
-def noise(place: str, *shape: int, dtype: torch.dtype = torch.uint8) -> Tensor:
-    values = torch.randint(POISON, shape, dtype=torch.uint8, device="cuda").to(dtype)
+def placed(place: str, *shape: int, dtype: torch.dtype = torch.uint8) -> Tensor:
+    """Random numbers, none of which is the poison."""
+    values = noise(*shape, device=torch.device("cuda")).remainder_(POISON).to(dtype)
     if place == "pinned":
         return torch.empty(shape, dtype=dtype, pin_memory=True).copy_(values)
     return values.to(place)
 
 
 def between(host: Tensor, is_up: bool) -> Crossing:
-    on_gpu = noise("cuda", *host.shape, dtype=host.dtype)
+    on_gpu = placed("cuda", *host.shape, dtype=host.dtype)
     source, out = (host, on_gpu) if is_up else (on_gpu, host)
     ours = functools.partial(rs.copy, source, out, non_blocking=True)
     return Crossing(host.nbytes, is_up, ours, lambda: out.copy_(source, True), [out])
 
 
 def into_new_memory(count: int) -> Crossing:
-    source = noise("cuda", count)
+    source = placed("cuda", count)
     return Crossing(count, False, lambda: rs.copy(source, device="cpu"), source.cpu)
 
 
 def small_arrays(count: int) -> Crossing:
     sizes = [1024 << i % 10 for i in range(count)]
-    pairs = [(noise("cpu", size), noise("cuda", size)) for size in sizes]
+    pairs = [(placed("cpu", size), placed("cuda", size)) for size in sizes]
 
     def theirs() -> None:
         for source, out in pairs:
@@ -66,14 +67,14 @@ def small_arrays(count: int) -> Crossing:
 
 def photographs(count: int) -> Crossing:
     """PyTorch only uploads them."""
-    images = [noise("cpu", 300 + i, 500, 3) for i in range(count)]
+    images = [placed("cpu", 300 + i, 500, 3) for i in range(count)]
     resize = functools.partial(rs.resize, images, (224, 224))
     ours, theirs = lambda: resize(device="cuda:0"), lambda: [image.cuda() for image in images]
     return Crossing(sum(image.nbytes for image in images), True, ours, theirs, expected=resize)
 
 
 def table_rows(place: str, width: int) -> Crossing:
-    table = noise(place, 1_000_000, width, dtype=torch.float32)
+    table = placed(place, 1_000_000, width, dtype=torch.float32)
     rows = torch.randperm(len(table))[:100_000]
     out = torch.empty(len(rows), width, device="cuda")
     ours = functools.partial(rs.gather, table, rows, out=out)
@@ -82,8 +83,8 @@ def table_rows(place: str, width: int) -> Crossing:
 
 def paged_cache(is_up: bool, layers: int, page: Sequence[int], count: int) -> Crossing:
     """The GPU has an array for each layer, and the host's pool keeps a page's layers together."""
-    on_gpu = [noise("cuda", 4 * count, *page) for _ in range(layers)]
-    pool = noise("pinned", 4 * count, layers, *page)
+    on_gpu = [placed("cuda", 4 * count, *page) for _ in range(layers)]
+    pool = placed("pinned", 4 * count, layers, *page)
     on_host = list(pool.unbind(1))
     sources, outs = (on_host, on_gpu) if is_up else (on_gpu, on_host)
     read, written = (torch.randperm(4 * count, device="cuda")[:count] for _ in range(2))
@@ -98,11 +99,11 @@ def paged_cache(is_up: bool, layers: int, page: Sequence[int], count: int) -> Cr
 
 
 def pinned_view(is_up: bool, shape: Sequence[int], cut: Callable[[Tensor], Tensor]) -> Crossing:
-    return between(cut(noise("pinned", *shape)), is_up)
+    return between(cut(placed("pinned", *shape)), is_up)
 
 
 def pageable(is_up: bool, count: int) -> Crossing:
-    return between(noise("cpu", count), is_up)
+    return between(placed("cpu", count), is_up)
 
 
 def both_ways(
@@ -131,6 +132,7 @@ PINNED = {
     **both_ways("rows_4KiB", pinned_view, (16384, 4608), lambda x: x[:, 256:4352]),
     **both_ways("rows_1000B_unaligned", pinned_view, (65536, 1111), lambda x: x[:, 7:1007]),
     **both_ways("rows_128B", pinned_view, (524288, 256), lambda x: x[:, :128]),
+    **both_ways("rows_128B_of_384", pinned_view, (524288, 384), lambda x: x[:, :128]),
     **both_ways("box_4d", pinned_view, (40, 40, 40, 1536), lambda x: x[1:, 1:, 1:, :1024]),
     **both_ways("transposed", pinned_view, (8192, 8192), lambda x: x.T),
 }
@@ -142,7 +144,7 @@ PINNED_PAGES = {
 
 
 def dense_seconds(count: int, is_up: bool, time: Callable[[Call], float]) -> float:
-    return time(between(noise("pinned", count), is_up).torch)
+    return time(between(placed("pinned", count), is_up).torch)
 
 
 def outcome(job: Crossing, call: Call) -> list[Tensor]:

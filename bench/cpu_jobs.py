@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 from results import Result, Settings
-from timing import Call, wall_seconds
+from timing import Call, noise, wall_seconds
 
 import restride as rs
 import restride.torch
@@ -29,8 +29,9 @@ class Job(NamedTuple):
     tolerance: float = 0
 
 
-def noise(dtype: str, *shape: int) -> Any:
-    return RANDOM.integers(16, 236, shape).astype(dtype)
+def levels(dtype: str, *shape: int) -> Any:
+    """Well above 0, so that they can divide."""
+    return noise(*shape).clamp_(16, 235).numpy().astype(dtype)
 
 
 def cv2() -> Any:
@@ -38,12 +39,12 @@ def cv2() -> Any:
 
 
 def cast(source: str, result: str) -> Job:
-    x = noise(source, 900_001)
+    x = levels(source, 900_001)
     return Job(lambda: rs.copy(x, dtype=result), lambda: x.astype(result))
 
 
 def on_image(height: int, width: int, ours: Any, theirs: Any, tolerance: float = 0) -> Job:
-    image, opencv = noise("uint8", height, width, 3), cv2()
+    image, opencv = levels("uint8", height, width, 3), cv2()
     return Job(lambda: ours(image), lambda: theirs(opencv, image), tolerance)
 
 
@@ -58,24 +59,24 @@ def shrink(height: int, width: int) -> Job:
 
 
 def transpose(dtype: str, *shape: int) -> Job:
-    x, theirs = noise(dtype, *shape), cv2().transpose
+    x, theirs = levels(dtype, *shape), cv2().transpose
     return Job(lambda: rs.copy(x.T), lambda: theirs(x))
 
 
 def join(count: int) -> Job:
-    parts = [noise("float32", rows, 24) for rows in RANDOM.integers(1, 30, count)]
+    parts = [levels("float32", rows, 24) for rows in RANDOM.integers(1, 30, count)]
     return Job(lambda: rs.concatenate(parts), lambda: np.concatenate(parts))
 
 
 def flat_field() -> Job:
-    x, dark, flat = (noise(dtype, 600, 801) for dtype in ("uint16", "float32", "float32"))
+    x, dark, flat = (levels(dtype, 600, 801) for dtype in ("uint16", "float32", "float32"))
     return Job(
         lambda: rs.copy(x, dtype="float32", mean=dark, std=flat), lambda: (x - dark) / flat, 1e-5
     )
 
 
 def ghost_cells() -> Job:
-    grid = noise("float64", 66, 66, 66)
+    grid = levels("float64", 66, 66, 66)
     inside = grid[1:-1, 1:-1, 1:-1]
     return Job(
         lambda: rs.pad(inside, grid, before=(1, 1, 1), mode="wrap"),
@@ -84,7 +85,7 @@ def ghost_cells() -> Job:
 
 
 def noise_images() -> list[Image.Image]:
-    return [Image.fromarray(noise("uint8", *RANDOM.integers(300, 900, 2), 3)) for _ in range(16)]
+    return [Image.fromarray(levels("uint8", *RANDOM.integers(300, 900, 2), 3)) for _ in range(16)]
 
 
 def processor(kind: str, **settings: Any) -> Job:

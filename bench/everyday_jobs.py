@@ -38,6 +38,14 @@ class Job:
         return torch.equal(self.out, expected)
 
 
+def as_peer(peer: str, jobs: Sequence[Job]) -> list[Callable[[], object]]:
+    """PyTorch's calls, eager or compiled, for jobs of one shape."""
+    if peer == "torch":
+        return [job.torch for job in jobs]
+    torch.compiler.reset()
+    return [torch.compile(job.torch, dynamic=False) for job in jobs]
+
+
 def new(dtype: torch.dtype, *shape: int) -> Tensor:
     """Random bytes, or random numbers where bytes could make a NaN. Every cast to bytes agrees."""
     if dtype.is_floating_point or dtype.is_complex:

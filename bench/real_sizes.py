@@ -90,6 +90,7 @@ KINDS: dict[str, tuple[range, Callable[[int, int], Job]]] = {
         range(480, 1281, 8),
         lambda n, w: resized(new(uint8, n // w + 1, w * 3 // 4, w, 3), 224),
     ),
+    "scatter_rows": (range(8, 4000, 8), lambda n, w: jobs.scatter(new(bfloat16, n, w), 2 * n, 0)),
 }
 
 
@@ -100,8 +101,8 @@ def measure_one(name: str, make: Callable[[], Job], settings: Settings) -> Resul
         each += [make() for _ in range(min(BYTES_PAST_THE_CACHE // traffic, MOST_CALLS))]
         plain = torch.zeros(len(each), 2, traffic // 128 * 16)
     times = {"restride": in_program_seconds([job.restride for job in each])}
-    if "torch" in settings.peers:
-        times["torch"] = in_program_seconds([job.torch for job in each])
+    for peer in settings.peers:
+        times[peer] = in_program_seconds(jobs.as_peer(peer, each))
     baseline = in_program_seconds([functools.partial(torch.neg, a, out=b) for a, b in plain])
     return Result(name, baseline, times, each[-1].is_right())
 

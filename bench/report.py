@@ -71,9 +71,19 @@ def whole_programs(tables: dict[str, Any]) -> list[str]:
     return [*rows, ""]
 
 
+def call_times(table: dict[str, Any]) -> list[str]:
+    rows = ["\n| A small call, in `calls` | restride | PyTorch |\n|---|---|---|"]
+    for case in table["cases"]:
+        ours, theirs = case["seconds"]["restride"], case["baseline_seconds"]
+        rows.append(f"| `{case['name']}` | {ours * 1e6:.1f} µs | {theirs * 1e6:.1f} µs |")
+    return rows
+
+
 def render(tables: dict[str, Any], is_gpu: bool) -> str:
     if not all(case["verified"] for table in tables.values() for case in table["cases"]):
         raise SystemExit("The run has a wrong result.")
+    tables = dict(tables)
+    calls = tables.pop("calls", None)
     listed = LISTED_IN_FULL + (LISTED_FOR_A_GPU if is_gpu else ())
     short = {name: each for name, each in tables.items() if name in listed}
     lines = [
@@ -88,7 +98,7 @@ def render(tables: dict[str, Any], is_gpu: bool) -> str:
             "\n| Table | A case that restride loses | To | At this speed |\n|---|---|---|---|",
             *lost,
         ]
-    return "\n".join(lines)
+    return "\n".join(lines + (call_times(calls) if calls else []))
 
 
 def main() -> None:

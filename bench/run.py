@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import bus
+import calls
 import cpu_jobs
 import everyday_jobs
 import files
@@ -70,11 +71,9 @@ def jobs(
             continue
         with device:  # Left on, this would slow every call on a tensor.
             job = make()
-        torch.compiler.reset()
         times = {"restride": seconds(job.restride, device)}
         for peer in settings.peers:
-            run = job.torch if peer == "torch" else torch.compile(job.torch, dynamic=False)
-            times[peer] = seconds(run, device)
+            times[peer] = seconds(everyday_jobs.as_peer(peer, [job])[0], device)
         yield Result(name, plain_seconds(job.traffic, device), times, job.is_right())
 
 
@@ -90,7 +89,7 @@ def tables_for(device: str) -> dict[str, Table]:
         return tables
     for name, table in (everyday_jobs.TABLES | quantize.TABLES | narrow.TABLES).items():
         tables[name] = functools.partial(jobs, table)
-    tables |= {"frames": frames.measure, "files": files.measure}
+    tables |= {"frames": frames.measure, "files": files.measure, "calls": calls.measure}
     if device.startswith("cuda"):
         return tables | {"real_sizes": real_sizes.measure} | bus.TABLES
     on_cpu = cpu_jobs.TABLES.items()

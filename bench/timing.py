@@ -6,6 +6,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ import torch
 import restride as rs
 
 Call = Callable[[], object]
+Timed = TypeVar("Timed")
 
 SAMPLES = 5
 BATCH_SECONDS = 2e-3
@@ -60,7 +62,7 @@ def wall_seconds(run: Call, samples: int = SAMPLES, before: Call = lambda: None)
 
 
 def in_turns(
-    calls: dict[str, Call], sample: Callable[[Call], float], turns: int = SAMPLES
+    calls: dict[str, Timed], sample: Callable[[Timed], float], turns: int = SAMPLES
 ) -> dict[str, list[float]]:
     """The calls take turns, so that a busy host or a warm allocator serves them all alike."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
