@@ -89,6 +89,16 @@ TEST_P(stats_accuracy, holds_for_channels_that_do_not_fill_vectors) {
   }
 }
 
+TEST_P(stats_accuracy, holds_for_every_float8) {
+  for (const dtype type : {dtype::float8_e4m3fn, dtype::float8_e5m2, dtype::float8_e8m0fnu}) {
+    stats_case job{{type, {37, 256}}, bytes(std::size_t{37} * 256), {.axis = {0}}};
+    // Each column has a code of its own, under a first row of ordinary numbers.
+    for (std::size_t i = 0; i < job.contents.size(); ++i)
+      job.contents[i] = static_cast<std::byte>(i < 256 ? 0x31 : i % 256);
+    EXPECT_TRUE(is_accurate_on(s, job)) << type.name();
+  }
+}
+
 TEST_P(stats_accuracy, holds_for_rows_that_blocks_share) {
   const layout rows{dtype::float32, {1031, 257}};
   const layout elements{dtype::float32, rows.shape(), rows.strides(), 4};

@@ -12,6 +12,7 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/float8_digits-inl.hpp"
 #include "backend/cpu/scalar_cast.hpp"
 #include "backend/cpu/vector_access-inl.hpp"
 
@@ -118,16 +119,6 @@ HWY_INLINE word_vector to_float8_bits(float_vector value) {
                         hn::Xor(magnitude, hn::ShiftRight<24>(hn::Xor(bits, size))));
 }
 
-/// The float16 numbers with the same digits. `D` has signed lanes of 16 bits.
-template <class Stored, class D>
-HWY_INLINE auto digits_of_float8(D d, const std::byte* source) {
-  const auto bytes = hn::PromoteTo(d, load_as<std::int8_t>(d, source));
-  if constexpr (!float8_format<Stored>::is_e4m3) return hn::ShiftLeft<8>(bytes);
-  const auto digits = hn::AndNot(hn::Set(d, 0x4000), hn::ShiftLeft<7>(bytes));
-  // Only a NaN carries into the bit that was cleared.
-  return hn::Or(digits, hn::And(hn::Add(digits, hn::Set(d, 0x80)), hn::Set(d, 0x4000)));
-}
-
 template <class Stored, class V>
 HWY_INLINE float_vector from_digits(V digits) {
   const float_vector value = [&]() HWY_ATTR {
@@ -137,7 +128,7 @@ HWY_INLINE float_vector from_digits(V digits) {
       return from_float16_bits(hn::And(hn::PromoteTo(words{}, digits), word(0xffff)));
     }
   }();
-  return float8_format<Stored>::is_e4m3 ? hn::Mul(value, hn::Set(floats{}, 256)) : value;
+  return with_float8_exponent<Stored>(value);
 }
 
 /// Loads elements of `Stored` into the working type of `D`, exactly.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "backend/cpu/scalar_cast.hpp"
 
@@ -23,11 +24,23 @@ T load(const std::byte* at) {
   return value;
 }
 
+/// Unlike `std::ranges::minmax`, it has no branch that depends on the data.
+template <class T>
+std::pair<T, T> extremes_of(std::span<const T> values) {
+  T low = values.front();
+  T high = low;
+  for (const T x : values) {
+    low = std::min(low, x);
+    high = std::max(high, x);
+  }
+  return {low, high};
+}
+
 /// Two passes over `values`, which are finite unless `low` or `high` is not.
 moments moments_of(std::span<const double> values, double scale, double low, double high) {
   double total = 0;
   for (const double x : values) total += x * scale;
-  const auto [least, most] = std::ranges::minmax(values);
+  const auto [least, most] = extremes_of(values);
   const double pivot = least == most ? least * scale : total / static_cast<double>(values.size());
   double sum = 0;
   double squares = 0;
@@ -55,7 +68,7 @@ moments piece_of_reals(const stats_problem& problem, const std::byte* first, std
     taken += static_cast<std::size_t>(x != no_data && !(problem.skip_nan && std::isnan(x)));
   }
   if (taken == 0) return kernels::no_moments();
-  auto [low, high] = std::ranges::minmax(std::span{values, taken});
+  auto [low, high] = extremes_of<double>({values, taken});
   if (has_nan && !problem.skip_nan) low = std::numeric_limits<double>::quiet_NaN();
   return moments_of({values, taken}, kernels::scale_for(low, high), low, high);
 }
@@ -71,7 +84,7 @@ moments piece_of_integers(const stats_problem& problem, const std::byte* first, 
     taken += static_cast<std::size_t>(problem.no_data != static_cast<std::uint64_t>(values[taken]));
   }
   if (taken == 0) return kernels::no_moments();
-  const auto [low, high] = std::ranges::minmax(std::span{values, taken});
+  const auto [low, high] = extremes_of<T>({values, taken});
   const T base = std::clamp<T>(0, low, high);
   double distances[piece_size];
   for (std::size_t i = 0; i < taken; ++i) distances[i] = static_cast<double>(values[i] - base);

@@ -4,7 +4,6 @@
 #include "backend/cpu/scalar_cast.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <type_traits>
 
@@ -16,11 +15,11 @@
 // This must come after it.
 #include <hwy/highway.h>
 
+#include "backend/cpu/float8_digits-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace restride::detail::cpu::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 using doubles = hn::ScalableTag<double>;
 using floats = hn::ScalableTag<float>;
@@ -31,17 +30,22 @@ constexpr std::int64_t prefetch_bytes = 4096;
 // Independent sums, to hide the latency of additions.
 constexpr std::size_t chains = 4;
 
-template <class T>
-constexpr auto values_of_bytes = [] {
-  std::array<float, 256> values{};
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = value_of(T{static_cast<std::uint8_t>(i)});
-  return values;
-}();
-
 template <class D>
 HWY_INLINE auto load_as(D d, const std::byte* at) {
   return hn::LoadU(d, reinterpret_cast<const hn::TFromD<D>*>(at));
+}
+
+/// From the bits of float16 numbers.
+template <class D, class V>
+HWY_INLINE auto from_halves(D df, V bits) {
+  const auto value = hn::PromoteTo(df, hn::BitCast(hn::Rebind<hwy::float16_t, D>{}, bits));
+  if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) return value;
+  // Highway's own conversion takes infinities and NaNs for large numbers.
+  const hn::Rebind<std::uint32_t, D> du;
+  const auto halves = hn::PromoteTo(du, hn::BitCast(hn::Rebind<std::uint16_t, D>{}, bits));
+  const auto exponent = hn::Set(du, 0x7c00);
+  const auto special = hn::Eq(hn::And(halves, exponent), exponent);
+  return hn::Or(value, hn::BitCast(df, hn::IfThenElseZero(special, hn::Set(du, 0x7f800000))));
 }
 
 /// As many elements as `d` has lanes, in the narrowest type that vectors can compare.
@@ -51,21 +55,20 @@ HWY_INLINE auto load_comparable(D /*d*/, const std::byte* at) {
   if constexpr (std::is_same_v<T, bool_byte>) {
     const hn::Rebind<std::uint8_t, D> db;
     return hn::Min(load_as(db, at), hn::Set(db, 1));
+  } else if constexpr (std::is_same_v<T, float8_e8m0fnu>) {
+    const hn::Rebind<std::uint32_t, D> du;
+    const auto exponent = hn::PromoteTo(du, load_as(hn::Rebind<std::uint8_t, D>{}, at));
+    // The fraction's top bit makes the first code 2^-127, and the last a NaN.
+    const auto is_end = hn::Or(hn::Eq(exponent, hn::Zero(du)), hn::Eq(exponent, hn::Set(du, 255)));
+    const auto fraction = hn::IfThenElseZero(is_end, hn::Set(du, 1U << 22));
+    return hn::BitCast(df, hn::Or(hn::ShiftLeft<23>(exponent), fraction));
   } else if constexpr (is_float8<T>) {
-    const auto bytes = load_as(hn::Rebind<std::uint8_t, D>{}, at);
-    return hn::GatherIndex(df, values_of_bytes<T>.data(),
-                           hn::PromoteTo(hn::Rebind<std::int32_t, D>{}, bytes));
+    return with_float8_exponent<T>(
+        from_halves(df, digits_of_float8<T>(hn::Rebind<std::int16_t, D>{}, at)));
   } else if constexpr (std::is_same_v<T, bfloat16>) {
     return hn::PromoteTo(df, load_as(hn::Rebind<hwy::bfloat16_t, D>{}, at));
   } else if constexpr (std::is_same_v<T, float16>) {
-    const auto halves = load_as(hn::Rebind<std::uint16_t, D>{}, at);
-    const auto value = hn::PromoteTo(df, load_as(hn::Rebind<hwy::float16_t, D>{}, at));
-    if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) return value;
-    // Highway's own conversion takes infinities and NaNs for large numbers.
-    const hn::Rebind<std::uint32_t, D> du;
-    const auto exponent = hn::Set(du, 0x7c00);
-    const auto special = hn::Eq(hn::And(hn::PromoteTo(du, halves), exponent), exponent);
-    return hn::Or(value, hn::BitCast(df, hn::IfThenElseZero(special, hn::Set(du, 0x7f800000))));
+    return from_halves(df, load_as(hn::Rebind<std::uint16_t, D>{}, at));
   } else {
     return load_as(hn::Rebind<T, D>{}, at);
   }
