@@ -13,7 +13,7 @@ PAGE = Path(__file__).parents[1] / "docs/performance.md"
 # These are beside another library's call, and not a plain copy.
 BESIDE_A_PEER = "cpu_jobs", "processors"
 FILE_JOBS = "load", "one_rank", "save"
-LISTED_IN_FULL = "four_bits", "instruments", "files", *BESIDE_A_PEER
+LISTED_IN_FULL = "statistics", "four_bits", "instruments", "files", *BESIDE_A_PEER
 LISTED_FOR_A_GPU = (
     "bus",
     "pinned",
@@ -22,7 +22,6 @@ LISTED_FOR_A_GPU = (
     "pages",
     "quantize",
     "frames",
-    "statistics",
 )
 
 
