@@ -143,12 +143,10 @@ bool share_bytes(const any_const_view& a, const any_const_view& b) {
 }
 
 void require_disjoint(std::string_view operation, std::string_view role,
-                      const any_const_view& elements, const any_const_view& destination,
-                      std::string_view advice) {
+                      const any_const_view& elements, const any_const_view& destination) {
   if (!share_bytes(elements, destination)) return;
-  const std::string cause = fmt::format("{}: the {}, {}, overlaps the destination, {}", operation,
-                                        role, describe(elements), describe(destination));
-  throw advice.empty() ? overlap_error{cause} : overlap_error{cause, std::string{advice}};
+  throw overlap_error{fmt::format("{}: the {}, {}, overlaps the destination, {}", operation, role,
+                                  describe(elements), describe(destination))};
 }
 
 }  // namespace restride::detail

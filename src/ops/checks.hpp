@@ -43,7 +43,6 @@ void require_distinct_elements(std::string_view operation, const any_const_view&
 [[nodiscard]] bool share_bytes(const any_const_view& a, const any_const_view& b);
 
 void require_disjoint(std::string_view operation, std::string_view role,
-                      const any_const_view& elements, const any_const_view& destination,
-                      std::string_view advice = {});
+                      const any_const_view& elements, const any_const_view& destination);
 
 }  // namespace restride::detail

@@ -274,10 +274,11 @@ void check_and_pad(const stream& s, padding call) {
   require_distinct_elements("pad", call.destination);
   while (call.before.size() < outer.size()) call.before.push_back(0);
   const bool stays = is_in_place(call);
-  if (!stays) {
-    require_disjoint("pad", "source", call.source, call.destination,
-                     "to pad in place, give the source's place in the destination as `before`, "
-                     "with no cast or scale");
+  if (!stays && share_bytes(call.source, call.destination)) {
+    throw overlap_error{fmt::format(
+        "pad: the source, {}, overlaps the destination, {}; to pad in place it must be the part "
+        "that starts at `before`, which is {}, with no cast or scale",
+        describe(call.source), describe(call.destination), call.before.to_string())};
   }
   check_conversion("pad", call.source.dtype(), call.destination.dtype(), call.source.shape(),
                    call.options);

@@ -84,7 +84,7 @@ TEST_P(fills, refusals_write_nothing) {
   EXPECT_REFUSED(pad(s, from.view(), to.view(), {1}), shape_error, "ranks differ");
   EXPECT_REFUSED(pad(s, from.view(), to.view(), {}, 0, {.scale = {1, 2}}), argument_error, "pad");
   EXPECT_REFUSED(pad(s, to.view().slice(0, 0, 1), to.view(), {2, 0}), overlap_error, "source",
-                 "to pad in place", "`before`");
+                 "`before`, which is (2, 0)");
   EXPECT_REFUSED(fill(s, to.view(), std::complex<float>{1, 2}), type_error, "fill", "imaginary");
   EXPECT_REFUSED(fill(s, to.view().reinterpret(dtype::opaque(16)), 1), type_error, "opaque16");
   EXPECT_REFUSED(fill(s, to.view().broadcast({2, 4, 4}), 1), overlap_error, "itself");

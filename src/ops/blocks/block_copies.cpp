@@ -84,15 +84,12 @@ class block_copier {
     const std::int64_t out = pair.destination.elements.dtype().size();
     // A device's own pair counts too, as it may be host memory.
     const std::int64_t bytes_each = (s_.device().is_cpu() ? 1 : 2) * (in + out);
-    const bool is_downloaded = !s_.device().is_cpu() && pair.source.store->is.is_in_memory &&
-                               !pair.destination.store->is.is_in_memory;
-    const std::int64_t widest = std::max(in, out);
-    // Of a download, only the result passes through the host's cache.
-    const std::int64_t enough_bytes =
-        is_downloaded ? file_tuning::enough_downloaded_block_bytes / out * widest
-                      : file_tuning::enough_block_bytes;
     block_limits limits =
-        limits_for(operation, how_.memory, bytes_each, widest, is_thread_safe_, enough_bytes);
+        limits_for(operation, how_.memory, bytes_each, std::max(in, out), is_thread_safe_);
+    const bool is_saved =
+        pair.source.store->is.is_in_memory && !pair.destination.store->is.is_in_memory;
+    if (is_saved && is_thread_safe_ && !s_.device().is_cpu())
+      limits.enough_elements = file_tuning::enough_downloaded_block_bytes / out;
     std::vector sides{side_of(pair.destination), side_of(pair.source)};
     if (pair.destination.store->is.is_sequential) {
       // That order may read the whole source for each block, so its blocks are few.

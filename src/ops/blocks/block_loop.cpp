@@ -13,6 +13,8 @@
 #include <restride/error.hpp>
 #include <restride/threads.hpp>
 
+#include "plan/profile/files.hpp"
+
 namespace restride {
 
 std::int64_t parse_memory(std::string_view text) {
@@ -56,7 +58,7 @@ std::int64_t fewest_blocks(bool is_thread_safe) {
 }
 
 block_limits limits_for(std::string_view operation, std::int64_t memory, std::int64_t bytes_each,
-                        std::int64_t widest, bool is_thread_safe, std::int64_t enough_bytes) {
+                        std::int64_t widest, bool is_thread_safe) {
   using namespace file_tuning;
   bytes_each *= fewest_blocks(is_thread_safe);
   if (memory < bytes_each) {
@@ -65,7 +67,7 @@ block_limits limits_for(std::string_view operation, std::int64_t memory, std::in
                          "raise `memory`"};
   }
   return {std::min(memory / bytes_each, std::max<std::int64_t>(most_block_bytes / widest, 1)),
-          (is_thread_safe ? enough_bytes : enough_sliced_block_bytes) / widest};
+          (is_thread_safe ? enough_block_bytes : enough_sliced_block_bytes) / widest};
 }
 
 block_loop::block_loop(std::int64_t blocks, std::int64_t held_bytes, bool is_thread_safe,

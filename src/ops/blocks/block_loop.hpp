@@ -13,7 +13,6 @@
 #include <restride/blocks.hpp>
 
 #include "plan/blocks/block_grid.hpp"
-#include "plan/profile/files.hpp"
 
 namespace restride::detail {
 
@@ -25,8 +24,7 @@ std::int64_t fewest_blocks(bool is_thread_safe);
 /// For blocks whose elements each need `bytes_each` of `memory`, and have up to `widest` bytes.
 /// Throws `argument_error` if not one fits.
 block_limits limits_for(std::string_view operation, std::int64_t memory, std::int64_t bytes_each,
-                        std::int64_t widest, bool is_thread_safe,
-                        std::int64_t enough_bytes = file_tuning::enough_block_bytes);
+                        std::int64_t widest, bool is_thread_safe);
 
 class RESTRIDE_EXPORT block_loop {
  public:
