@@ -43,7 +43,7 @@ def run_python(program, **settings):
 def library(name):
     try:
         return importlib.import_module(name)
-    except ImportError:
+    except ModuleNotFoundError:  # One that is installed but broken fails the test.
         skip_without(name)
 
 
